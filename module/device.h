@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERFMARK_DEVICE_H
+#define PERFMARK_DEVICE_H
+
+int perfmark_device_register(void);
+void perfmark_device_unregister(void);
+
+#endif

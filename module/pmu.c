@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The software PMU. perf calls add() for exactly the events that watch the running task, this CPU
+ * or the task's cgroup, so a list of those on each CPU is all the routing that a marker needs.
+ */
+#include <linux/module.h>
+#include <linux/percpu.h>
+#include <linux/perf_event.h>
+#include <linux/perfmark.h>
+#include <linux/sched/task_stack.h>
+#include <linux/trace_events.h>
+
+#include "listeners.h"
+#include "pmu.h"
+
+/* Used only on its own CPU, with interrupts off. */
+static DEFINE_PER_CPU(struct list_head, active_events);
+
+/**
+ * perfmark_pmu_deliver() - count a marker in every event that is active here, and sample it
+ * @record: the raw data; its common header is overwritten
+ * @size: its size in bytes, with padding
+ */
+void perfmark_pmu_deliver(struct perfmark_record *record, u32 size)
+{
+	struct pt_regs *regs = task_pt_regs(current);
+	struct perf_event *event;
+	unsigned long flags;
+
+	/* Keeps out the IPIs that add and remove events. */
+	local_irq_save(flags);
+	list_for_each_entry(event, this_cpu_ptr(&active_events), active_entry) {
+		/*
+		 * A list of one: given several, older kernels reuse the first event's sample data,
+		 * such as its call chain, for the others. hlist_entry is never linked to anything.
+		 */
+		struct hlist_head only = { .first = &event->hlist_entry };
+		int context = perf_swevent_get_recursion_context();
+
+		/* A system call cannot start inside another software event. */
+		if (WARN_ON_ONCE(context < 0))
+			break;
+
+		/* This puts the recursion context. */
+		perf_tp_event(0, 1, record, size, regs, &only, context, NULL);
+	}
+	local_irq_restore(flags);
+}
+
+/**
+ * perfmark_event_force_period() - make a sampling event take every marker once
+ * @event: an event that is being initialised
+ *
+ * A longer period drops markers and a frequency also repeats them; either breaks spans. Tools
+ * apply one -F or -c to all their events, so it is overridden and not refused.
+ */
+void perfmark_event_force_period(struct perf_event *event)
+{
+	if (!is_sampling_event(event))
+		return;
+
+	event->attr.freq = 0;
+	event->attr.sample_period = 1;
+	event->hw.sample_period = 1;
+	event->hw.last_period = 1;
+	local64_set(&event->hw.period_left, 1);
+}
+
+static void marker_event_destroy(struct perf_event *event)
+{
+	perfmark_listeners_remove();
+}
+
+static int marker_event_init(struct perf_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+
+	if (attr->type != event->pmu->type)
+		return -ENOENT;
+	if (attr->config != PERFMARK_EVENT_MARKER || attr->config1 || attr->config2)
+		return -EINVAL;
+	/* Markers come from user mode alone, and must never signal their emitter. */
+	if (attr->exclude_user || attr->sigtrap)
+		return -EINVAL;
+	if (has_branch_stack(event))
+		return -EOPNOTSUPP;
+
+	perfmark_event_force_period(event);
+
+	/* A parent outlives its inherited copies, so fork() need not touch the shared count. */
+	if (!event->parent) {
+		perfmark_listeners_add();
+		event->destroy = marker_event_destroy;
+	}
+	return 0;
+}
+
+static int marker_event_check_period(struct perf_event *event, u64 period)
+{
+	return period == 1 ? 0 : -EINVAL;
+}
+
+static int marker_event_add(struct perf_event *event, int flags)
+{
+	event->hw.state = flags & PERF_EF_START ? 0 : PERF_HES_STOPPED;
+	list_add_tail(&event->active_entry, this_cpu_ptr(&active_events));
+	return 0;
+}
+
+static void marker_event_del(struct perf_event *event, int flags)
+{
+	list_del(&event->active_entry);
+}
+
+static void marker_event_start(struct perf_event *event, int flags)
+{
+	event->hw.state = 0;
+}
+
+/* The core may call this from inside perf_tp_event(), so it must leave the list alone. */
+static void marker_event_stop(struct perf_event *event, int flags)
+{
+	event->hw.state = PERF_HES_STOPPED;
+}
+
+/* perf_tp_event() keeps the count up to date. */
+static void marker_event_read(struct perf_event *event)
+{
+}
+
+/*
+ * perfmark/marker/ is a one-bit term, and not a file in events/: perf 6.1 makes each such file's
+ * name a keyword, and could then not parse perfmark:marker. The alias is there for "perf list".
+ */
+PMU_FORMAT_ATTR(marker, "config:0");
+PMU_EVENT_ATTR_STRING(markers, event_attr_markers, "marker=1");
+
+static struct attribute *format_attrs[] = { &format_attr_marker.attr, NULL };
+static struct attribute *event_attrs[] = { &event_attr_markers.attr.attr, NULL };
+
+static const struct attribute_group format_group = { .name = "format", .attrs = format_attrs };
+static const struct attribute_group event_group = { .name = "events", .attrs = event_attrs };
+static const struct attribute_group *attr_groups[] = { &format_group, &event_group, NULL };
+
+static struct pmu marker_pmu = {
+	.module = THIS_MODULE,
+	.task_ctx_nr = perf_sw_context,
+	.capabilities = PERF_PMU_CAP_NO_NMI,
+	.attr_groups = attr_groups,
+	.event_init = marker_event_init,
+	.check_period = marker_event_check_period,
+	.add = marker_event_add,
+	.del = marker_event_del,
+	.start = marker_event_start,
+	.stop = marker_event_stop,
+	.read = marker_event_read,
+};
+
+int __init perfmark_pmu_register(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		INIT_LIST_HEAD(per_cpu_ptr(&active_events, cpu));
+
+	return perf_pmu_register(&marker_pmu, PERFMARK_PMU_NAME, -1);
+}
+
+void perfmark_pmu_unregister(void)
+{
+	perf_pmu_unregister(&marker_pmu);
+}

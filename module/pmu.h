@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PERFMARK_PMU_H
+#define PERFMARK_PMU_H
+
+#include <linux/types.h>
+
+struct perf_event;
+struct perfmark_record;
+
+int perfmark_pmu_register(void);
+void perfmark_pmu_unregister(void);
+void perfmark_pmu_deliver(struct perfmark_record *record, u32 size);
+void perfmark_event_force_period(struct perf_event *event);
+
+#endif
