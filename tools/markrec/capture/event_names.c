@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <glib.h>
+#include <string.h>
+
+#include "capture/event_names.h"
+
+/* Each table is indexed by the kernel's number, and holds the spellings that perf takes. */
+static const char *const hardware[] = {
+	[PERF_COUNT_HW_CPU_CYCLES] = "cycles cpu-cycles",
+	[PERF_COUNT_HW_INSTRUCTIONS] = "instructions",
+	[PERF_COUNT_HW_CACHE_REFERENCES] = "cache-references",
+	[PERF_COUNT_HW_CACHE_MISSES] = "cache-misses",
+	[PERF_COUNT_HW_BRANCH_INSTRUCTIONS] = "branches branch-instructions",
+	[PERF_COUNT_HW_BRANCH_MISSES] = "branch-misses",
+	[PERF_COUNT_HW_BUS_CYCLES] = "bus-cycles",
+	[PERF_COUNT_HW_STALLED_CYCLES_FRONTEND] = "stalled-cycles-frontend idle-cycles-frontend",
+	[PERF_COUNT_HW_STALLED_CYCLES_BACKEND] = "stalled-cycles-backend idle-cycles-backend",
+	[PERF_COUNT_HW_REF_CPU_CYCLES] = "ref-cycles",
+	NULL,
+};
+
+static const char *const software[] = {
+	[PERF_COUNT_SW_CPU_CLOCK] = "cpu-clock",
+	[PERF_COUNT_SW_TASK_CLOCK] = "task-clock",
+	[PERF_COUNT_SW_PAGE_FAULTS] = "page-faults faults",
+	[PERF_COUNT_SW_CONTEXT_SWITCHES] = "context-switches cs",
+	[PERF_COUNT_SW_CPU_MIGRATIONS] = "cpu-migrations migrations",
+	[PERF_COUNT_SW_PAGE_FAULTS_MIN] = "minor-faults",
+	[PERF_COUNT_SW_PAGE_FAULTS_MAJ] = "major-faults",
+	[PERF_COUNT_SW_ALIGNMENT_FAULTS] = "alignment-faults",
+	[PERF_COUNT_SW_EMULATION_FAULTS] = "emulation-faults",
+	[PERF_COUNT_SW_DUMMY] = "dummy",
+	[PERF_COUNT_SW_BPF_OUTPUT] = "bpf-output",
+	[PERF_COUNT_SW_CGROUP_SWITCHES] = "cgroup-switches",
+	NULL,
+};
+
+static const char *const caches[] = {
+	[PERF_COUNT_HW_CACHE_L1D] = "L1-dcache l1-d l1d L1-data",
+	[PERF_COUNT_HW_CACHE_L1I] = "L1-icache l1-i l1i L1-instruction",
+	[PERF_COUNT_HW_CACHE_LL] = "LLC L2",
+	[PERF_COUNT_HW_CACHE_DTLB] = "dTLB d-tlb Data-TLB",
+	[PERF_COUNT_HW_CACHE_ITLB] = "iTLB i-tlb Instruction-TLB",
+	[PERF_COUNT_HW_CACHE_BPU] = "branch bpu btb bpc",
+	[PERF_COUNT_HW_CACHE_NODE] = "node",
+	NULL,
+};
+
+static const char *const cache_operations[] = {
+	[PERF_COUNT_HW_CACHE_OP_READ] = "load loads read",
+	[PERF_COUNT_HW_CACHE_OP_WRITE] = "store stores write",
+	[PERF_COUNT_HW_CACHE_OP_PREFETCH] = "prefetch prefetches speculative-read speculative-load",
+	NULL,
+};
+
+static const char *const cache_results[] = {
+	[PERF_COUNT_HW_CACHE_RESULT_ACCESS] = "refs Reference ops access",
+	[PERF_COUNT_HW_CACHE_RESULT_MISS] = "misses miss",
+	NULL,
+};
+
+/* Returns the index of the entry that the text starts with, and steps past it; or -1. */
+static int take_word(const char **text, const char *const *table)
+{
+	for (int index = 0; table[index]; index++) {
+		for (const char *word = table[index]; *word; word += strspn(word, " ")) {
+			const size_t len = strcspn(word, " ");
+
+			if (!g_ascii_strncasecmp(*text, word, len) &&
+			    (!(*text)[len] || ((*text)[len] == '-' && (*text)[len + 1]))) {
+				*text += len + !!(*text)[len];
+				return index;
+			}
+			word += len;
+		}
+	}
+	return -1;
+}
+
+static bool lookup_plain(const char *name, const char *const *table, enum perf_type_id type,
+			 struct perf_event_attr *attr)
+{
+	const int index = take_word(&name, table);
+
+	attr->type = type;
+	attr->config = (__u64)index;
+	return index >= 0 && !*name;
+}
+
+/* CACHE[-OPERATION][-RESULT], where what is left out means loads and accesses. */
+static bool lookup_cache(const char *name, struct perf_event_attr *attr)
+{
+	const int cache = take_word(&name, caches);
+	const int operation = take_word(&name, cache_operations);
+	const int result = take_word(&name, cache_results);
+
+	attr->type = PERF_TYPE_HW_CACHE;
+	attr->config = (__u64)(MAX(cache, 0) | MAX(operation, 0) << 8 | MAX(result, 0) << 16);
+	return cache >= 0 && !*name;
+}
+
+static bool lookup_raw(const char *name, struct perf_event_attr *attr)
+{
+	guint64 config;
+
+	if (name[0] != 'r' ||
+	    !g_ascii_string_to_unsigned(name + (g_str_has_prefix(name, "r0x") ? 3 : 1), 16, 0,
+					G_MAXUINT64, &config, NULL))
+		return false;
+
+	attr->type = PERF_TYPE_RAW;
+	attr->config = config;
+	return true;
+}
+
+bool event_name_lookup(const char *name, struct perf_event_attr *attr)
+{
+	return lookup_plain(name, hardware, PERF_TYPE_HARDWARE, attr) ||
+	       lookup_plain(name, software, PERF_TYPE_SOFTWARE, attr) || lookup_cache(name, attr) ||
+	       lookup_raw(name, attr);
+}

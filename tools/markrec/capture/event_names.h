@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MARKREC_CAPTURE_EVENT_NAMES_H
+#define MARKREC_CAPTURE_EVENT_NAMES_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+
+/* Sets the type and config for one of perf's hardware, cache or software names, or for rNNN. */
+bool event_name_lookup(const char *name, struct perf_event_attr *attr);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* perf's syntax for events. */
+#ifndef MARKREC_CAPTURE_EVENT_SPEC_H
+#define MARKREC_CAPTURE_EVENT_SPEC_H
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MAX_SAMPLED_EVENTS 256
+
+struct event_spec {
+	char *name;
+	struct perf_event_attr attr; /* only what the text says; a period of 0 if it gives none */
+	bool has_modes; /* the text chose among user, kernel and hypervisor */
+};
+
+/* Returns an array of struct event_spec. */
+GArray *event_specs_new(void);
+
+/* Adds the events of a comma-separated list. "none" and the marker event add nothing. */
+int event_specs_parse(GArray *specs, const char *list);
+
+#endif

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "array.h"
+#include "capture/mappings.h"
+#include "diagnostic.h"
+#include "perfdata/bytes.h"
+#include "symbols/elf_file.h"
+#include "symbols/kernel.h"
+
+/* Now, not at the end: a file may be rebuilt during a long recording. */
+void mappings_note_file(struct header *header, const struct perf_event_header *record)
+{
+	const char *path =
+		(const char *)(record + 1) + sizeof(struct mmap_body) + sizeof(struct mmap2_extra);
+	struct build_id id;
+	int fd;
+
+	if (path[0] != '/' || path[1] == '/' || g_hash_table_contains(header->build_ids, path))
+		return;
+
+	fd = elf_open(path);
+	if (fd < 0)
+		return;
+	id = elf_build_id(fd);
+	close(fd);
+	header_add_build_id(header, path, &id);
+}
+
+void mappings_note_kernel(struct header *header)
+{
+	const struct build_id id = kernel_build_id();
+
+	header_add_build_id(header, KERNEL_OBJECT, &id);
+}
+
+static void write_mapping(struct writer *writer, const char *name, uint64_t start, uint64_t size,
+			  uint64_t offset)
+{
+	const struct mmap_body mapping = { UINT32_MAX, 0, start, size, offset };
+	g_autoptr(GByteArray) body = g_byte_array_new();
+
+	bytes_put(body, &mapping, sizeof(mapping));
+	bytes_put_string(body, name, sizeof(uint64_t));
+	writer_add(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, body->data, body->len,
+		   &(struct record_trailer){});
+}
+
+void mappings_write_kernel(struct writer *writer)
+{
+	const uint64_t start = kernel_symbol_address(KERNEL_ANCHOR);
+	g_autoptr(GArray) modules = kernel_modules();
+	uint64_t end = UINT64_MAX;
+
+	if (!start) {
+		note("kernel samples will have no names: /proc/kallsyms hides its addresses");
+		suggest("sudo sysctl kernel.kptr_restrict=0");
+		return;
+	}
+
+	/* The true end comes late in kallsyms, and reading that far would delay the start. */
+	array_for_each(const struct kernel_module, module, modules)
+		if (module->start > start)
+			end = MIN(end, module->start);
+
+	write_mapping(writer, KERNEL_OBJECT KERNEL_ANCHOR, start, end - start, start);
+	array_for_each(const struct kernel_module, module, modules)
+		write_mapping(writer, module->name, module->start, module->size, 0);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Events written as PMU/TERMS/, which sysfs defines. */
+#ifndef MARKREC_CAPTURE_PMU_H
+#define MARKREC_CAPTURE_PMU_H
+
+#include "capture/event_spec.h"
+
+bool pmu_type(const char *pmu, uint32_t *type);
+int pmu_event_parse(const char *pmu, const char *terms, struct event_spec *spec);
+
+#endif

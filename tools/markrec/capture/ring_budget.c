@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <unistd.h>
+
+#include "capture/ring_budget.h"
+#include "diagnostic.h"
+
+#define SAMPLES_SIZE (512 << 10)
+
+/* Markers come in bursts that samples never do, so they get more where CPUs are few. */
+#define MARKERS_SIZE_MAX (4 << 20)
+#define MARKERS_TOTAL (64 << 20)
+
+static size_t default_markers_size(unsigned int cpus)
+{
+	size_t size = MARKERS_SIZE_MAX;
+
+	while (size > SAMPLES_SIZE && size * cpus > MARKERS_TOTAL)
+		size /= 2;
+	return size;
+}
+
+/* All or none, so that the first CPUs do not starve the last. */
+static int map_all(struct channel channels[CHANNEL_KINDS], const size_t sizes[CHANNEL_KINDS])
+{
+	int err = 0;
+
+	for (int kind = 0; kind < CHANNEL_KINDS && !err; kind++)
+		err = channel_map(&channels[kind], sizes[kind]);
+	for (int kind = 0; kind < CHANNEL_KINDS && err; kind++)
+		channel_unmap(&channels[kind]);
+	return err;
+}
+
+/*
+ * The budget is perf_event_mlock_kb a CPU, shared by all of a user's recordings, and then
+ * RLIMIT_MEMLOCK. Only the kernel knows what is left of it, so this asks, and halves on refusal.
+ */
+int ring_budget_map(struct channel channels[CHANNEL_KINDS], size_t requested, size_t *largest)
+{
+	const unsigned int cpus = channels[CHANNEL_MARKERS].target->cpus->len;
+	size_t sizes[CHANNEL_KINDS] = {
+		[CHANNEL_SAMPLES] = requested ? requested : SAMPLES_SIZE,
+		[CHANNEL_MARKERS] = requested ? requested : default_markers_size(cpus),
+	};
+	int err;
+
+	while ((err = map_all(channels, sizes))) {
+		const int larger = sizes[CHANNEL_MARKERS] > sizes[CHANNEL_SAMPLES] ? CHANNEL_MARKERS :
+										     CHANNEL_SAMPLES;
+
+		if (err != -EPERM && err != -ENOMEM)
+			return fail(err, "cannot map perf's rings: %s", g_strerror(-err));
+		if (sizes[larger] <= (size_t)getpagesize()) {
+			note("cannot map perf's rings: this user's locked memory is used up");
+			suggest("ending other recordings, or a higher 'ulimit -l' or kernel.perf_event_mlock_kb");
+			return err;
+		}
+		sizes[larger] /= 2;
+	}
+
+	*largest = sizes[CHANNEL_MARKERS];
+	if (sizes[CHANNEL_SAMPLES] < requested)
+		note("rings of %zu KiB do not fit the locked-memory limit (ulimit -l): using %zu KiB",
+		     requested >> 10, sizes[CHANNEL_SAMPLES] >> 10);
+	return channel_join(&channels[CHANNEL_SAMPLES]);
+}

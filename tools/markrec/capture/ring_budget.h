@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MARKREC_CAPTURE_RING_BUDGET_H
+#define MARKREC_CAPTURE_RING_BUDGET_H
+
+#include "capture/channel.h"
+
+/*
+ * Maps all the perf rings within the locked memory that the kernel allows. Each gets the requested
+ * size, or with 0 a default, unless that does not fit. Gives the size of the largest.
+ */
+int ring_budget_map(struct channel channels[CHANNEL_KINDS], size_t requested, size_t *largest);
+
+#endif

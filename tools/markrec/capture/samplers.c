@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "array.h"
+#include "capture/samplers.h"
+#include "capture/sysfs.h"
+#include "diagnostic.h"
+
+struct opener {
+	GPtrArray *sources;
+	const struct sampling *sampling;
+	const struct target *target;
+	uint64_t max_frequency;
+	bool lowered_frequency;
+	bool left_out_kernel;
+};
+
+static void set_rate(struct opener *opener, struct perf_event_attr *attr)
+{
+	const struct sampling *sampling = opener->sampling;
+
+	if (!attr->sample_period && sampling->period) {
+		attr->sample_period = sampling->period;
+	} else if (!attr->sample_period) {
+		attr->freq = 1;
+		attr->sample_freq = sampling->frequency ? sampling->frequency : DEFAULT_FREQUENCY;
+	}
+	if (!attr->freq)
+		return;
+
+	/* Only here: asked for its period, a software event with a fixed one samples every count. */
+	attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (attr->sample_freq > opener->max_frequency) {
+		attr->sample_freq = opener->max_frequency;
+		opener->lowered_frequency = true;
+	}
+}
+
+/* Leaves in spec->attr what it tried last. */
+static int try_open(struct opener *opener, struct event_spec *spec)
+{
+	struct source *source;
+	int err;
+
+	set_rate(opener, &spec->attr);
+	if (opener->sampling->stacks)
+		spec->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	/* AMD and Intel give precise samples only for the host. */
+	spec->attr.exclude_guest = spec->attr.precise_ip != 0;
+
+	err = source_open(&source, spec->name, spec->attr, opener->target);
+	if (source_error_is_permission(err) && !spec->has_modes) {
+		g_autofree char *name =
+			g_strconcat(spec->name, g_str_has_suffix(spec->name, "/") ? "u" : ":u", NULL);
+
+		spec->attr.exclude_kernel = 1;
+		spec->attr.exclude_hv = 1;
+		err = source_open(&source, name, spec->attr, opener->target);
+		opener->left_out_kernel |= !err;
+	}
+	if (!err)
+		g_ptr_array_add(opener->sources, source);
+	return err;
+}
+
+static int open_event(struct opener *opener, struct event_spec spec)
+{
+	const int err = try_open(opener, &spec);
+
+	return err ? source_explain(err, spec.name, &spec.attr) : 0;
+}
+
+static int open_default(struct opener *opener)
+{
+	struct event_spec cycles = {
+		.name = (char *)"cycles",
+		.attr = { .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES },
+	};
+	const struct event_spec clock = {
+		.name = (char *)"cpu-clock",
+		.attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK },
+	};
+	const int err = try_open(opener, &cycles);
+
+	if (!source_error_is_unsupported(err))
+		return err ? source_explain(err, cycles.name, &cycles.attr) : 0;
+
+	note("no hardware PMU can sample cycles here: using cpu-clock");
+	return open_event(opener, clock);
+}
+
+int samplers_open(GPtrArray *sources, const struct sampling *sampling, const struct target *target)
+{
+	struct opener opener = {
+		.sources = sources,
+		.sampling = sampling,
+		.target = target,
+		.max_frequency = (uint64_t)sysctl_kernel("perf_event_max_sample_rate", INT32_MAX),
+	};
+	int err = sampling->events ? 0 : open_default(&opener);
+
+	for (unsigned int i = 0; !err && sampling->events && i < sampling->events->len; i++)
+		err = open_event(&opener, *array_at(struct event_spec, sampling->events, i));
+	if (err)
+		return err;
+
+	if (opener.lowered_frequency)
+		note("sampling at %" PRIu64 " Hz, which is kernel.perf_event_max_sample_rate",
+		     opener.max_frequency);
+	if (opener.left_out_kernel)
+		note("sampling user mode only: the kernel needs root, or kernel.perf_event_paranoid=1");
+	return 0;
+}

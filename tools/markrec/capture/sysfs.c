@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "array.h"
+#include "capture/sysfs.h"
+#include "diagnostic.h"
+
+#define MAX_CPU 65535
+
+static G_GNUC_PRINTF(1, 0) char *sysfs_path(const char *fmt, va_list args)
+{
+	const char *root = getenv("SYSFS_PATH");
+	g_autofree char *below = g_strdup_vprintf(fmt, args);
+
+	return g_build_filename(root ? root : "/sys", below, NULL);
+}
+
+static char *read_text(const char *path)
+{
+	char *text = NULL;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
+char *sysfs_read(const char *fmt, ...)
+{
+	g_autofree char *path = NULL;
+	va_list args;
+
+	va_start(args, fmt);
+	path = sysfs_path(fmt, args);
+	va_end(args);
+	return read_text(path);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+char *sysfs_list(const char *fmt, ...)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *path = NULL;
+	g_autoptr(GDir) dir = NULL;
+	const char *name;
+	va_list args;
+
+	va_start(args, fmt);
+	path = sysfs_path(fmt, args);
+	va_end(args);
+
+	dir = g_dir_open(path, 0, NULL);
+	while (dir && (name = g_dir_read_name(dir)))
+		g_ptr_array_add(names, g_strdup(name));
+	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_add(names, NULL);
+	return g_strjoinv(", ", (char **)names->pdata);
+}
+
+GArray *number_list_parse(const char *list, unsigned int max)
+{
+	g_autoptr(GArray) numbers = array_of(int);
+	g_auto(GStrv) ranges = g_strsplit(list, ",", 0);
+
+	for (char **range = ranges; *range; range++) {
+		g_auto(GStrv) ends = g_strsplit(*range, "-", 2);
+		guint64 first, last;
+
+		if (!ends[0] || !g_ascii_string_to_unsigned(ends[0], 10, 0, max, &first, NULL) ||
+		    !g_ascii_string_to_unsigned(ends[!!ends[1]], 10, first, max, &last, NULL))
+			return NULL;
+		for (int number = (int)first; number <= (int)last; number++)
+			g_array_append_val(numbers, number);
+	}
+	return numbers->len ? g_steal_pointer(&numbers) : NULL;
+}
+
+GArray *cpus_online(void)
+{
+	g_autofree char *list = sysfs_read("devices/system/cpu/online");
+	GArray *cpus = list ? number_list_parse(list, MAX_CPU) : NULL;
+
+	if (!cpus) {
+		note("cannot list the CPUs: /sys/devices/system/cpu/online is unreadable");
+		suggest("sudo mount -t sysfs sysfs /sys");
+	}
+	return cpus;
+}
+
+long sysctl_kernel(const char *name, long fallback)
+{
+	g_autofree char *path = g_strconcat("/proc/sys/kernel/", name, NULL);
+	g_autofree char *text = read_text(path);
+
+	return text ? strtol(text, NULL, 10) : fallback;
+}

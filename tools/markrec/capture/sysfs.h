@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the kernel says about CPUs, PMUs and limits. As in perf, $SYSFS_PATH replaces /sys. */
+#ifndef MARKREC_CAPTURE_SYSFS_H
+#define MARKREC_CAPTURE_SYSFS_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Returns a file's text without the white space around it, for g_free(), or NULL. */
+char *sysfs_read(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
+
+/* Returns the names in a folder, sorted and joined by commas, for g_free(). */
+char *sysfs_list(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
+
+/* Returns the numbers in a list such as "0-3,8" as an array of int, or NULL if it is not one. */
+GArray *number_list_parse(const char *list, unsigned int max);
+
+/* Returns an array of int, or NULL after a diagnostic. */
+GArray *cpus_online(void);
+
+/* Reads /proc/sys/kernel/NAME. */
+long sysctl_kernel(const char *name, long fallback);
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The program that markrec launches, and the signals that ask both to stop. */
+#ifndef MARKREC_CAPTURE_WORKLOAD_H
+#define MARKREC_CAPTURE_WORKLOAD_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct workload {
+	const char *name;
+	pid_t pid;
+	int launch_fd; /* the child waits for a byte on it, and sends back exec's errno */
+	int signal_fd; /* readable when workload_update() has work */
+	sigset_t handled;
+	bool exited;
+	int status; /* as a shell gives it */
+	int stop_signal;
+	uint64_t stop_deadline;
+};
+
+/* Forks a child that waits before its exec. It must run before markrec changes its own state. */
+int workload_prepare(struct workload *workload, char *const *command);
+
+/* Lets the child exec. After an error, the status is 127 or 126. */
+int workload_start(struct workload *workload);
+
+/* Takes pending signals, and passes a request to stop on to the program. */
+void workload_update(struct workload *workload);
+
+/* Whether the program was asked to stop and has had its time to. */
+bool workload_overdue(const struct workload *workload);
+
+/* Waits for the program, and returns its status. One that never started is cancelled. */
+int workload_finish(struct workload *workload);
+
+#endif

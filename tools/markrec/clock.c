@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <glib.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "clock.h"
+
+static int64_t namespace_offset;
+
+uint64_t clock_read(clockid_t clock)
+{
+	struct timespec now = {};
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec;
+}
+
+/* The file's first line is "monotonic SECONDS NANOSECONDS". */
+static void namespace_offset_load(void)
+{
+	g_autofree char *text = NULL;
+	char *rest;
+
+	if (!g_file_get_contents("/proc/self/timens_offsets", &text, NULL, NULL) ||
+	    !g_str_has_prefix(text, "monotonic"))
+		return;
+
+	namespace_offset = strtoll(text + strlen("monotonic"), &rest, 10) * (int64_t)NSEC_PER_SEC;
+	namespace_offset += strtoll(rest, NULL, 10);
+}
+
+uint64_t clock_perf_now(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, namespace_offset_load);
+	return clock_read(CLOCK_MONOTONIC) - (uint64_t)namespace_offset;
+}

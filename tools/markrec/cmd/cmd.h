@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The verbs. Each takes the words from its own name on, and returns the exit status. */
+#ifndef MARKREC_CMD_CMD_H
+#define MARKREC_CMD_CMD_H
+
+#define DEFAULT_FILE "perf.data"
+
+enum exit_status {
+	STATUS_OK = 0,
+	STATUS_ERROR = 1,
+	STATUS_USAGE = 2,
+	/* record passes the program's status on, so its own is that of env and timeout. */
+	STATUS_RECORD_ERROR = 125,
+};
+
+int cmd_record(int argc, char **argv);
+int cmd_script(int argc, char **argv);
+
+/* Prints the diagnostics that have been queued. */
+void messages_print(void);
+
+#endif

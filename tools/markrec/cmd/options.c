@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "cmd/options.h"
+#include "diagnostic.h"
+
+int option_refuse(const char *verb, int result, char *const *argv)
+{
+	const char *word = argv[optind - 1];
+
+	if (result == ':')
+		note("%s needs a value", word);
+	else if (optopt && !g_str_has_prefix(word, "--"))
+		note("%s has no option -%c", verb, optopt);
+	else
+		note("%s has no option %s", verb, word);
+	suggest("markrec %s --help", verb);
+	return -EINVAL;
+}
+
+/* Returns the suffix in lower case, for g_free(), or NULL if no positive number comes before it. */
+static char *split_number(const char *text, uint64_t *value)
+{
+	char *end;
+
+	text += strspn(text, " \t");
+	if (!g_ascii_isdigit(*text))
+		return NULL;
+
+	/* Overflow gives the largest value, which every caller refuses. */
+	*value = g_ascii_strtoull(text, &end, g_ascii_strncasecmp(text, "0x", 2) ? 10 : 16);
+	return *value ? g_strstrip(g_ascii_strdown(end, -1)) : NULL;
+}
+
+/* Returns base to the power that k, m or g stands for, or 0. */
+static uint64_t prefix_scale(char letter, uint64_t base)
+{
+	switch (letter) {
+	case 'k':
+		return base;
+	case 'm':
+		return base * base;
+	case 'g':
+		return base * base * base;
+	default:
+		return 0;
+	}
+}
+
+int option_count(const char *option, const char *text, uint64_t max, uint64_t *value)
+{
+	g_autofree char *suffix = split_number(text, value);
+	uint64_t scale = 0;
+
+	if (suffix && strlen(suffix) <= 1)
+		scale = *suffix ? prefix_scale(*suffix, 1000) : 1;
+	if (!scale || *value > max / scale)
+		return fail(-EINVAL, "%s needs a whole number from 1 to %" PRIu64 ", not '%s'", option,
+			    max, text);
+
+	*value *= scale;
+	return 0;
+}
+
+static uint64_t size_scale(const char *suffix, size_t unit)
+{
+	if (!*suffix)
+		return unit;
+	if (!strcmp(suffix, "b"))
+		return 1;
+	if (suffix[1] && strcmp(suffix + 1, "b") != 0 && strcmp(suffix + 1, "ib") != 0)
+		return 0;
+	return prefix_scale(*suffix, 1024);
+}
+
+int option_size(const char *option, const char *text, size_t unit, size_t max, size_t *size)
+{
+	uint64_t value = 0;
+	g_autofree char *suffix = split_number(text, &value);
+	const uint64_t scale = suffix ? size_scale(suffix, unit) : 0;
+
+	if (!scale)
+		return fail(-EINVAL, "%s needs %sa size such as 512K or 16M, not '%s'", option,
+			    unit > 1 ? "a number of pages, or " : "", text);
+	if (value > max / scale)
+		return fail(-E2BIG, "%s %s is above the limit of %zu MiB", option, text, max >> 20);
+
+	*size = value * scale;
+	return 0;
+}

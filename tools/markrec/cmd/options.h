@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the verbs' option parsers share. */
+#ifndef MARKREC_CMD_OPTIONS_H
+#define MARKREC_CMD_OPTIONS_H
+
+#include <getopt.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* From a parser: it has printed the help, and there is nothing more to do. */
+#define OPTIONS_DONE 1
+
+/* Explains the '?' or ':' that getopt_long() returned, and returns an error. */
+int option_refuse(const char *verb, int result, char *const *argv);
+
+/* A number from 1 to max, which may end in k, M or G for powers of 1,000. */
+int option_count(const char *option, const char *text, uint64_t max, uint64_t *value);
+
+/* A size up to max that ends in B, K, M or G, or without a suffix counts units of that size. */
+int option_size(const char *option, const char *text, size_t unit, size_t max, size_t *size);
+
+#endif

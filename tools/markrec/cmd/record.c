@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "capture/workload.h"
+#include "cmd/cmd.h"
+#include "cmd/options.h"
+#include "cmd/record_options.h"
+#include "cmd/record_summary.h"
+#include "diagnostic.h"
+#include "output/live.h"
+#include "perfdata/outfile.h"
+
+struct recording {
+	const struct record_options *options;
+	struct workload workload;
+	struct header *header;
+	struct capture *capture;
+	struct outfile file;
+	struct writer *writer;
+	struct live *live;
+	uint64_t size;
+};
+
+/* Every event takes a descriptor on every CPU. The program, forked already, keeps its limit. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/* All that can fail before the program starts. The output comes last, to spare an earlier one. */
+static int prepare(struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+	int err = workload_prepare(&recording->workload, options->command);
+
+	if (err)
+		return err;
+
+	raise_descriptor_limit();
+	err = capture_open(&recording->capture, &options->capture, recording->workload.pid,
+			   recording->header);
+	if (!err)
+		err = outfile_create(&recording->file, options->output, options->live);
+	if (!err)
+		err = writer_open(&recording->writer, recording->file.fd, options->output,
+				  recording->header);
+	if (err)
+		return err;
+
+	capture_begin(recording->capture, recording->writer);
+	return writer_flush(recording->writer);
+}
+
+static void start_live(struct recording *recording)
+{
+	const struct infile file = {
+		.name = recording->options->output,
+		.fd = recording->file.fd,
+		.header = recording->header,
+		.data.offset = writer_data(recording->writer).offset,
+	};
+
+	recording->live = live_start(&file, STDOUT_FILENO);
+}
+
+static void advance_live(const struct recording *recording)
+{
+	if (recording->live)
+		live_advance(recording->live, writer_data(recording->writer).size);
+}
+
+static bool is_over(struct recording *recording)
+{
+	const struct workload *workload = &recording->workload;
+
+	if (!workload->exited)
+		return workload_overdue(workload);
+	return !recording->options->wait_all || workload->stop_signal ||
+	       !capture_has_tasks(recording->capture);
+}
+
+static void note_survivors(struct recording *recording)
+{
+	const struct workload *workload = &recording->workload;
+
+	if (!workload->exited) {
+		note("the recording has ended; waiting for %s (pid %d) to exit", workload->name,
+		     workload->pid);
+	} else if (!workload->stop_signal && capture_has_tasks(recording->capture)) {
+		note("%s has exited, and what it left running is no longer recorded", workload->name);
+		suggest("--wait-all to follow a daemon");
+	}
+}
+
+static int run(struct recording *recording)
+{
+	int err = 0, unfinished;
+
+	outfile_commit(&recording->file);
+	if (recording->options->live)
+		start_live(recording);
+
+	while (!err && !is_over(recording)) {
+		err = capture_poll(recording->capture, recording->workload.signal_fd);
+		workload_update(&recording->workload);
+		advance_live(recording);
+	}
+	note_survivors(recording);
+	if (!err)
+		err = capture_finish(recording->capture);
+	unfinished = writer_finish(recording->writer, &recording->size);
+	advance_live(recording);
+	return err ? err : unfinished;
+}
+
+static void finish_live(struct recording *recording)
+{
+	/* The file is safe by now, so a signal may cut short a long backlog of output. */
+	pthread_sigmask(SIG_UNBLOCK, &recording->workload.handled, NULL);
+	live_finish(recording->live);
+}
+
+static int record(struct recording *recording)
+{
+	int err = prepare(recording), status;
+	bool started = false;
+
+	messages_print();
+	if (!err)
+		started = !workload_start(&recording->workload);
+	if (started)
+		err = run(recording);
+
+	messages_print();
+	status = workload_finish(&recording->workload);
+	if (recording->live)
+		finish_live(recording);
+	if (started && !err)
+		record_summary(capture_totals(recording->capture), recording->options->output,
+			       recording->file.path ? recording->size : 0);
+	return err ? STATUS_RECORD_ERROR : status;
+}
+
+int cmd_record(int argc, char **argv)
+{
+	struct record_options options;
+	struct recording recording = { .options = &options, .file.fd = -1 };
+	const int err = record_options_parse(&options, argc, argv);
+	int status = err == OPTIONS_DONE ? STATUS_OK : STATUS_RECORD_ERROR;
+
+	if (!err) {
+		recording.header = header_new();
+		recording.header->by_markrec = true;
+		recording.header->command = g_strdupv(argv);
+		status = record(&recording);
+	}
+
+	if (outfile_close(&recording.file))
+		status = STATUS_RECORD_ERROR;
+	writer_free(recording.writer);
+	capture_free(recording.capture);
+	header_free(recording.header);
+	record_options_release(&options);
+	return status;
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/sysfs.h"
+#include "cmd/cmd.h"
+#include "cmd/options.h"
+#include "cmd/record_options.h"
+#include "diagnostic.h"
+
+#define MAX_RING_SIZE (1 << 30)
+
+enum {
+	OPTION_LIVE = 256,
+	OPTION_WAIT_ALL,
+};
+
+static const char help[] =
+	"Usage: markrec [record] [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	"\n"
+	"Run a command, and record its markers beside samples of its threads and children.\n"
+	"\n"
+	"  -e, --event EVENT        sample these events (default: cycles; none: markers alone)\n"
+	"  -F, --freq HZ            take this many samples a second (default: 999), or 'max'\n"
+	"  -c, --count N            take a sample every N events\n"
+	"  -g                       record call stacks, by frame pointer\n"
+	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
+	"  -o, --output FILE        the recording (default: " DEFAULT_FILE ")\n"
+	"      --live               also print the stream on standard output\n"
+	"      --wait-all           record until the command's last descendant has exited\n"
+	"  -h, --help               print this help\n"
+	"\n"
+	"Examples:\n"
+	"  markrec -- ./server --port 8080\n"
+	"  markrec -e cycles:u,cache-misses -F 4999 -g -o run.data -- ./server\n"
+	"  markrec -e none --live -- ./server\n";
+
+static const struct option known[] = {
+	{ "event", required_argument, NULL, 'e' },
+	{ "freq", required_argument, NULL, 'F' },
+	{ "count", required_argument, NULL, 'c' },
+	{ "mmap-pages", required_argument, NULL, 'm' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "live", no_argument, NULL, OPTION_LIVE },
+	{ "wait-all", no_argument, NULL, OPTION_WAIT_ALL },
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+static int parse_frequency(const char *text, uint64_t *frequency)
+{
+	if (g_ascii_strcasecmp(text, "max") != 0)
+		return option_count("-F", text, INT32_MAX, frequency);
+
+	*frequency = (uint64_t)sysctl_kernel("perf_event_max_sample_rate", DEFAULT_FREQUENCY);
+	return 0;
+}
+
+/* Rounded up to a power of two, as perf does. */
+static int parse_perf_ring_size(const char *text, size_t *size)
+{
+	size_t asked;
+	const int err = option_size("-m", text, (size_t)getpagesize(), MAX_RING_SIZE, &asked);
+
+	for (*size = (size_t)getpagesize(); !err && *size < asked;)
+		*size *= 2;
+	return err;
+}
+
+static int take_option(struct record_options *options, int option, char *const *argv)
+{
+	struct sampling *sampling = &options->capture.sampling;
+
+	switch (option) {
+	case 'e':
+		if (!sampling->events)
+			sampling->events = event_specs_new();
+		return event_specs_parse(sampling->events, optarg);
+	case 'F':
+		return parse_frequency(optarg, &sampling->frequency);
+	case 'c':
+		return option_count("-c", optarg, INT64_MAX, &sampling->period);
+	case 'g':
+		sampling->stacks = true;
+		return 0;
+	case 'm':
+		return parse_perf_ring_size(optarg, &options->capture.perf_ring_size);
+	case 'o':
+		options->output = optarg;
+		return 0;
+	case OPTION_LIVE:
+		options->live = true;
+		return 0;
+	case OPTION_WAIT_ALL:
+		options->wait_all = true;
+		return 0;
+	case 'h':
+		fputs(help, stdout);
+		return OPTIONS_DONE;
+	default:
+		return option_refuse("record", option, argv);
+	}
+}
+
+int record_options_parse(struct record_options *options, int argc, char **argv)
+{
+	const struct sampling *sampling = &options->capture.sampling;
+	int option, err = 0;
+
+	*options = (struct record_options){ .output = DEFAULT_FILE };
+	while (!err && (option = getopt_long(argc, argv, "+:e:F:c:gm:o:h", known, NULL)) != -1)
+		err = take_option(options, option, argv);
+	if (err)
+		return err;
+
+	if (sampling->frequency && sampling->period)
+		return fail(-EINVAL, "-F and -c both set how often to sample: give one");
+	if (optind == argc) {
+		note("there is no command to record");
+		suggest("markrec -- COMMAND [ARGUMENT]...");
+		return -EINVAL;
+	}
+	/* Without the verb, a mistyped one must not be run as a command. */
+	if (strcmp(argv[0], "record") != 0 && strcmp(argv[optind - 1], "--") != 0) {
+		note("without the verb 'record', the command must follow --");
+		suggest("markrec [OPTION]... -- %s", argv[optind]);
+		return -EINVAL;
+	}
+	options->command = argv + optind;
+	return 0;
+}
+
+void record_options_release(struct record_options *options)
+{
+	g_clear_pointer(&options->capture.sampling.events, g_array_unref);
+}

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <string.h>
+
+#include "array.h"
+#include "cmd/cmd.h"
+#include "cmd/record_summary.h"
+#include "diagnostic.h"
+
+#define SHELL_SAFE G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_"
+
+static void summarise_counts(const struct capture_totals *totals)
+{
+	bool lost = totals->markers.lost || totals->task_records_lost;
+
+	note("markers: %" PRIu64 " written, %" PRIu64 " lost, %" PRIu64 " emitted",
+	     totals->markers.written, totals->markers.lost, totals->markers_emitted);
+	array_for_each(const struct tally, sampler, totals->samplers) {
+		note("%s samples: %" PRIu64 " written, %" PRIu64 " lost", sampler->name,
+		     sampler->written, sampler->lost);
+		lost |= sampler->lost != 0;
+	}
+	if (totals->task_records_lost)
+		note("%" PRIu64 " records of tasks and mappings were lost, so names may be missing",
+		     totals->task_records_lost);
+	if (lost)
+		suggest("larger rings, so that less is lost: -m %zuK", totals->perf_ring_size >> 8);
+
+	if (totals->throttles) {
+		note("the kernel paused sampling %" PRIu64 " times, because it took too much time",
+		     totals->throttles);
+		suggest("a lower -F or a higher -c");
+	}
+}
+
+static void summarise_file(const char *output, uint64_t size)
+{
+	const bool is_large = size >= 1 << 20;
+	g_autofree char *quoted = g_shell_quote(output);
+
+	note("wrote %s (%.1f %s)", output, (double)size / (is_large ? 1 << 20 : 1 << 10),
+	     is_large ? "MiB" : "KiB");
+	if (!strcmp(output, DEFAULT_FILE))
+		suggest("markrec script");
+	else
+		suggest("markrec script -i %s", output[strspn(output, SHELL_SAFE)] ? quoted : output);
+}
+
+void record_summary(const struct capture_totals *totals, const char *output, uint64_t size)
+{
+	summarise_counts(totals);
+	if (size)
+		summarise_file(output, size);
+}

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cmd/cmd.h"
+#include "cmd/options.h"
+#include "diagnostic.h"
+#include "output/stream.h"
+
+#define OUTPUT_BATCH (64 << 10)
+
+static const char help[] =
+	"Usage: markrec script [-i FILE]\n"
+	"\n"
+	"Print a recording's markers and samples as one stream, in time order:\n"
+	"\n"
+	"  TIME COMM PID/TID [CPU] KIND VALUE TEXT\n"
+	"  TIME COMM PID/TID [CPU] EVENT SYMBOL+OFFSET (OBJECT)\n"
+	"\n"
+	"  -i, --input FILE   the recording (default: " DEFAULT_FILE ")\n"
+	"  -h, --help         print this help\n"
+	"\n"
+	"Example:\n"
+	"  markrec script | grep -A20 'begin  *4711 request'\n";
+
+static int parse_options(int argc, char **argv, const char **input)
+{
+	static const struct option known[] = {
+		{ "input", required_argument, NULL, 'i' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":i:h", known, NULL)) != -1) {
+		if (option == 'h') {
+			fputs(help, stdout);
+			return OPTIONS_DONE;
+		}
+		if (option != 'i')
+			return option_refuse("script", option, argv);
+		*input = optarg;
+	}
+	if (optind == argc)
+		return 0;
+
+	note("script takes no argument '%s'", argv[optind]);
+	suggest("markrec script -i %s", argv[optind]);
+	return -EINVAL;
+}
+
+static int print_file(const struct infile *file)
+{
+	struct reader *reader = reader_new(file);
+	struct sink sink;
+	int err;
+
+	sink_init(&sink, STDOUT_FILENO, OUTPUT_BATCH);
+	err = stream_print(reader, file->header, &sink);
+	if (sink.error && sink.error != -EPIPE)
+		err = fail(sink.error, "cannot write the output: %s", g_strerror(-sink.error));
+	sink_release(&sink);
+	reader_free(reader);
+	return err;
+}
+
+int cmd_script(int argc, char **argv)
+{
+	const char *input = DEFAULT_FILE;
+	int err = parse_options(argc, argv, &input);
+	struct infile file;
+
+	if (err)
+		return err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
+
+	err = infile_open(&file, input);
+	if (!err)
+		err = print_file(&file);
+	infile_close(&file);
+	return err ? STATUS_ERROR : STATUS_OK;
+}

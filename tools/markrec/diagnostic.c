@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <string.h>
+
+#include "diagnostic.h"
+
+static GMutex lock;
+static GQueue pending = G_QUEUE_INIT;
+
+void diagnostic_add(enum diagnostic_kind kind, const char *fmt, ...)
+{
+	const int saved_errno = errno;
+	struct diagnostic *line;
+	va_list args;
+	size_t size;
+	char *text;
+
+	va_start(args, fmt);
+	text = g_strdup_vprintf(fmt, args);
+	va_end(args);
+
+	size = strlen(text) + 1;
+	line = g_malloc(sizeof(*line) + size);
+	line->kind = kind;
+	memcpy(line->text, text, size);
+	g_free(text);
+
+	g_mutex_lock(&lock);
+	g_queue_push_tail(&pending, line);
+	g_mutex_unlock(&lock);
+	errno = saved_errno;
+}
+
+struct diagnostic *diagnostic_take(void)
+{
+	struct diagnostic *line;
+
+	g_mutex_lock(&lock);
+	line = g_queue_pop_head(&pending);
+	g_mutex_unlock(&lock);
+	return line;
+}

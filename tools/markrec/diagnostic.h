@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How the stages tell a command what went wrong. They never print or exit themselves. */
+#ifndef MARKREC_DIAGNOSTIC_H
+#define MARKREC_DIAGNOSTIC_H
+
+#include <glib.h>
+
+enum diagnostic_kind {
+	DIAGNOSTIC_STATEMENT,
+	DIAGNOSTIC_REMEDY,
+};
+
+struct diagnostic {
+	enum diagnostic_kind kind;
+	char text[];
+};
+
+/* Queues a line for the user, from any thread. It keeps errno, and the format may use %m. */
+void diagnostic_add(enum diagnostic_kind kind, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
+
+/* Returns the oldest line, for g_free(), or NULL. */
+struct diagnostic *diagnostic_take(void);
+
+#define note(...) diagnostic_add(DIAGNOSTIC_STATEMENT, __VA_ARGS__)
+#define suggest(...) diagnostic_add(DIAGNOSTIC_REMEDY, __VA_ARGS__)
+
+/* For "return fail(-EINVAL, "what failed: why");". */
+#define fail(err, ...) (note(__VA_ARGS__), (err))
+
+#endif

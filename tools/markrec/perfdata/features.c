@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "perfdata/features.h"
+#include "perfdata/tracing.h"
+
+#define VERSION_PREFIX "markrec "
+
+static void put_sized_string(GByteArray *out, const char *text)
+{
+	bytes_put_u32(out, (uint32_t)string_padded_size(text, FILE_STRING_ALIGN));
+	bytes_put_string(out, text, FILE_STRING_ALIGN);
+}
+
+static char *take_sized_string(struct cursor *in)
+{
+	const uint32_t size = cursor_u32(in);
+	const char *text = cursor_take(in, size);
+
+	return text ? g_strndup(text, size) : g_strdup("");
+}
+
+static void build_ids_write(const struct header *header, GByteArray *out)
+{
+	GHashTableIter iter;
+	void *path, *value;
+
+	g_hash_table_iter_init(&iter, header->build_ids);
+	while (g_hash_table_iter_next(&iter, &path, &value)) {
+		const struct build_id *id = value;
+		struct file_build_id entry = { .pid = -1, .size = id->size };
+
+		if (!id->size)
+			continue;
+		entry.header.misc = strcmp(path, KERNEL_OBJECT) ? PERF_RECORD_MISC_USER :
+								  PERF_RECORD_MISC_KERNEL;
+		entry.header.misc |= MISC_BUILD_ID_SIZE;
+		entry.header.size =
+			(uint16_t)(sizeof(entry) + string_padded_size(path, FILE_STRING_ALIGN));
+		memcpy(entry.bytes, id->bytes, id->size);
+		bytes_put(out, &entry, sizeof(entry));
+		bytes_put_string(out, path, FILE_STRING_ALIGN);
+	}
+}
+
+static void build_ids_read(struct header *header, struct cursor *in)
+{
+	while (cursor_left(in)) {
+		struct build_id id = { .size = BUILD_ID_MAX };
+		g_autofree char *path = NULL;
+		struct file_build_id entry;
+		const char *padded;
+		size_t size;
+
+		cursor_copy(in, &entry, sizeof(entry));
+		/* A size that is too small wraps around, and so overruns. */
+		size = entry.header.size - sizeof(entry);
+		padded = cursor_take(in, size);
+		if (!padded)
+			return;
+
+		if (entry.header.misc & MISC_BUILD_ID_SIZE)
+			id.size = MIN(entry.size, BUILD_ID_MAX);
+		memcpy(id.bytes, entry.bytes, id.size);
+		path = g_strndup(padded, size);
+		header_add_build_id(header, path, &id);
+	}
+}
+
+static struct utsname this_machine(void)
+{
+	struct utsname names = {};
+
+	uname(&names);
+	return names;
+}
+
+static void hostname_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
+{
+	put_sized_string(out, this_machine().nodename);
+}
+
+static void osrelease_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
+{
+	put_sized_string(out, this_machine().release);
+}
+
+static void arch_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
+{
+	put_sized_string(out, this_machine().machine);
+}
+
+static void version_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
+{
+	put_sized_string(out, VERSION_PREFIX MARKREC_VERSION);
+}
+
+static void version_read(struct header *header, struct cursor *in)
+{
+	g_autofree char *version = take_sized_string(in);
+
+	header->by_markrec = g_str_has_prefix(version, VERSION_PREFIX);
+}
+
+static void cpus_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
+{
+	bytes_put_u32(out, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
+	bytes_put_u32(out, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static void command_write(const struct header *header, GByteArray *out)
+{
+	bytes_put_u32(out, g_strv_length(header->command));
+	for (char **word = header->command; *word; word++)
+		put_sized_string(out, *word);
+}
+
+static void events_write(const struct header *header, GByteArray *out)
+{
+	bytes_put_u32(out, header->events->len);
+	bytes_put_u32(out, FILE_ATTR_SIZE);
+	for (unsigned int i = 0; i < header->events->len; i++) {
+		const struct event *event = header_event(header, i);
+
+		bytes_put(out, &event->attr, FILE_ATTR_SIZE);
+		bytes_put_u32(out, event->ids->len);
+		put_sized_string(out, event->name);
+		bytes_put(out, event->ids->data, event->ids->len * sizeof(uint64_t));
+	}
+}
+
+/* Only the names are news. The events come in the same order as the attrs. */
+static void events_read(struct header *header, struct cursor *in)
+{
+	const uint32_t count = cursor_u32(in);
+	const uint32_t attr_size = cursor_u32(in);
+
+	for (unsigned int i = 0; i < MIN(count, header->events->len); i++) {
+		struct event *event = header_event(header, i);
+		uint32_t ids;
+
+		cursor_take(in, attr_size);
+		ids = cursor_u32(in);
+		g_free(event->name);
+		event->name = take_sized_string(in);
+		cursor_take_array(in, ids, sizeof(uint64_t));
+	}
+}
+
+static void sample_time_write(const struct header *header, GByteArray *out)
+{
+	bytes_put_u64(out, header->first_time);
+	bytes_put_u64(out, header->last_time);
+}
+
+static void clock_resolution_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
+{
+	struct timespec resolution = {};
+
+	clock_getres(CLOCK_MONOTONIC, &resolution);
+	bytes_put_u64(out, (uint64_t)resolution.tv_nsec);
+}
+
+/* One instant on both clocks, from which "perf script -F tod" gives the time of day. */
+static void clock_data_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
+{
+	bytes_put_u32(out, 1); /* version */
+	bytes_put_u32(out, CLOCK_MONOTONIC);
+	bytes_put_u64(out, clock_read(CLOCK_REALTIME));
+	bytes_put_u64(out, clock_perf_now());
+}
+
+const struct feature features[] = {
+	{ FEATURE_TRACING_DATA, "tracepoint formats", tracing_data_write, tracing_data_read },
+	{ FEATURE_BUILD_ID, "build ids", build_ids_write, build_ids_read },
+	{ FEATURE_HOSTNAME, "host name", hostname_write, NULL },
+	{ FEATURE_OSRELEASE, "kernel release", osrelease_write, NULL },
+	{ FEATURE_VERSION, "version", version_write, version_read },
+	{ FEATURE_ARCH, "architecture", arch_write, NULL },
+	{ FEATURE_NRCPUS, "CPU count", cpus_write, NULL },
+	{ FEATURE_CMDLINE, "command line", command_write, NULL },
+	{ FEATURE_EVENT_DESC, "event names", events_write, events_read },
+	{ FEATURE_SAMPLE_TIME, "time range", sample_time_write, NULL },
+	{ FEATURE_CLOCKID, "clock resolution", clock_resolution_write, NULL },
+	{ FEATURE_CLOCK_DATA, "clock data", clock_data_write, NULL },
+	{},
+};

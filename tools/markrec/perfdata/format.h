@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* perf.data on disk, after tools/perf/Documentation/perf.data-file-format.txt in the kernel. */
+#ifndef MARKREC_PERFDATA_FORMAT_H
+#define MARKREC_PERFDATA_FORMAT_H
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#define FILE_MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
+#define FILE_PIPE_HEADER_SIZE 16
+#define FILE_STRING_ALIGN 64
+
+/* perf refuses an attr larger than its own, so ours stays at the size that Linux 6.1 has. */
+#define FILE_ATTR_SIZE PERF_ATTR_SIZE_VER7
+
+#define KERNEL_OBJECT "[kernel.kallsyms]"
+#define KERNEL_ANCHOR "_text"
+
+struct file_section {
+	uint64_t offset;
+	uint64_t size;
+};
+
+struct file_header {
+	uint64_t magic;
+	uint64_t size;
+	uint64_t attr_size; /* of an attr and the file_section of its ids */
+	struct file_section attrs;
+	struct file_section data;
+	struct file_section unused;
+	uint64_t features[4]; /* a file_section for each set bit follows the data */
+};
+
+enum file_feature {
+	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
+	FEATURE_VERSION = 5,
+	FEATURE_ARCH = 6,
+	FEATURE_NRCPUS = 7,
+	FEATURE_CMDLINE = 11,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_AUXTRACE = 18,
+	FEATURE_SAMPLE_TIME = 21,
+	FEATURE_CLOCKID = 23,
+	FEATURE_DIR_FORMAT = 24,
+	FEATURE_COMPRESSED = 27,
+	FEATURE_CLOCK_DATA = 29,
+};
+
+/* Record types from here up are perf's own, not the kernel's. They carry no time. */
+#define RECORD_TOOL_FIRST 64
+#define RECORD_FINISHED_ROUND 68
+
+#define BUILD_ID_MAX 20
+#define MISC_BUILD_ID_SIZE (1 << 15)
+
+/* The path follows, padded to FILE_STRING_ALIGN. */
+struct file_build_id {
+	struct perf_event_header header;
+	int32_t pid;
+	uint8_t bytes[BUILD_ID_MAX];
+	uint8_t size;
+	uint8_t reserved[3];
+};
+
+/* What markrec asks of every event, so that all records but samples end alike. */
+#define SAMPLE_TYPE_BASE \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+
+/* How a sample with SAMPLE_TYPE_BASE starts. */
+struct sample_head {
+	struct perf_event_header header;
+	uint64_t id;
+	uint64_t ip;
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t time;
+	uint32_t cpu;
+	uint32_t reserved;
+};
+
+/* How any other record with SAMPLE_TYPE_BASE ends. */
+struct record_trailer {
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t time;
+	uint32_t cpu;
+	uint32_t reserved;
+	uint64_t id;
+};
+
+struct lost_body {
+	uint64_t id;
+	uint64_t count;
+};
+
+/* The path follows, after a struct mmap2_extra in a PERF_RECORD_MMAP2. */
+struct mmap_body {
+	uint32_t pid;
+	uint32_t tid;
+	uint64_t start;
+	uint64_t size;
+	uint64_t offset;
+};
+
+struct mmap2_extra {
+	uint8_t build_id_size; /* these three with PERF_RECORD_MISC_MMAP_BUILD_ID, else the inode */
+	uint8_t reserved[3];
+	uint8_t build_id[BUILD_ID_MAX];
+	uint32_t prot;
+	uint32_t flags;
+};
+
+#endif

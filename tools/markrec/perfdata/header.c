@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "array.h"
+#include "perfdata/header.h"
+
+static void event_free(void *data)
+{
+	struct event *event = data;
+
+	g_array_unref(event->ids);
+	g_free(event->name);
+	g_free(event);
+}
+
+struct header *header_new(void)
+{
+	struct header *header = g_new0(struct header, 1);
+
+	header->events = g_ptr_array_new_with_free_func(event_free);
+	header->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	return header;
+}
+
+void header_free(struct header *header)
+{
+	if (!header)
+		return;
+
+	g_ptr_array_unref(header->events);
+	g_hash_table_unref(header->build_ids);
+	g_strfreev(header->command);
+	g_free(header);
+}
+
+struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,
+			       const char *name)
+{
+	struct event *event = g_new0(struct event, 1);
+
+	event->attr = *attr;
+	event->name = g_strdup(name);
+	event->ids = array_of(uint64_t);
+	g_ptr_array_add(header->events, event);
+	return event;
+}
+
+/* In the file markers are a tracepoint, which is the only raw data that perf can print. */
+struct event *header_add_marker_event(struct header *header, const struct perf_event_attr *attr)
+{
+	struct event *event = header_add_event(header, attr, MARKER_SYSTEM ":" MARKER_NAME);
+
+	event->attr.type = PERF_TYPE_TRACEPOINT;
+	event->attr.config = MARKER_TRACEPOINT_ID;
+	event->is_marker = true;
+	event->layout = marker_record_layout;
+	return event;
+}
+
+void header_add_build_id(struct header *header, const char *path, const struct build_id *id)
+{
+	g_hash_table_replace(header->build_ids, g_strdup(path), g_memdup2(id, sizeof(*id)));
+}
+
+/* Old versions of perf pad a short id with zeros, and do not keep its size. */
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return a->size && b->size && !memcmp(a->bytes, b->bytes, MIN(a->size, b->size));
+}

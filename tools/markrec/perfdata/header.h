@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a recording holds besides its records. Capture and the reader both produce one. */
+#ifndef MARKREC_PERFDATA_HEADER_H
+#define MARKREC_PERFDATA_HEADER_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+#include "perfdata/format.h"
+#include "perfdata/marker.h"
+
+struct build_id {
+	uint8_t size;
+	uint8_t bytes[BUILD_ID_MAX];
+};
+
+struct event {
+	struct perf_event_attr attr;
+	char *name;
+	GArray *ids; /* uint64_t: the ids that its records carry */
+	bool is_marker;
+	struct marker_layout layout;
+};
+
+struct header {
+	GPtrArray *events; /* struct event */
+	GHashTable *build_ids; /* path -> struct build_id */
+	char **command;
+	bool by_markrec;
+	uint64_t first_time;
+	uint64_t last_time;
+};
+
+struct header *header_new(void);
+void header_free(struct header *header);
+struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,
+			       const char *name);
+struct event *header_add_marker_event(struct header *header, const struct perf_event_attr *attr);
+void header_add_build_id(struct header *header, const char *path, const struct build_id *id);
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+
+static inline struct event *header_event(const struct header *header, unsigned int index)
+{
+	return g_ptr_array_index(header->events, index);
+}
+
+static inline void header_cover_time(struct header *header, uint64_t time)
+{
+	if (!header->first_time || time < header->first_time)
+		header->first_time = time;
+	header->last_time = MAX(header->last_time, time);
+}
+
+#endif

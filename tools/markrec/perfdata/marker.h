@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A marker in a sample's raw data. */
+#ifndef MARKREC_PERFDATA_MARKER_H
+#define MARKREC_PERFDATA_MARKER_H
+
+#include <linux/perfmark.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MARKER_SYSTEM "perfmark"
+#define MARKER_NAME "marker"
+
+/* The kernel hands out tracepoint ids from 1 up, so none that shares a file will have this one. */
+#define MARKER_TRACEPOINT_ID 65000
+
+enum marker_field {
+	MARKER_KIND,
+	MARKER_FLAGS,
+	MARKER_SEQ,
+	MARKER_VALUE,
+	MARKER_CALLER,
+	MARKER_START,
+	MARKER_END,
+	MARKER_TEXT,
+	MARKER_FIELD_COUNT
+};
+
+/* Where the fields lie. The PMU's record and the tracepoint's differ. */
+struct marker_layout {
+	struct {
+		uint16_t offset;
+		uint16_t size;
+	} fields[MARKER_FIELD_COUNT];
+};
+
+struct marker {
+	enum perfmark_kind kind; /* may be one that a later version added */
+	uint16_t flags;
+	uint32_t seq;
+	uint64_t value;
+	uint64_t caller;
+	uint64_t start_ns;
+	uint64_t end_ns;
+	const char *text; /* any bytes */
+	size_t text_len;
+};
+
+/* That of struct perfmark_record. */
+extern const struct marker_layout marker_record_layout;
+
+const char *marker_field_name(enum marker_field field);
+const char *marker_kind_name(enum perfmark_kind kind);
+bool marker_decode(const struct marker_layout *layout, const uint8_t *raw, size_t size,
+		   struct marker *marker);
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "diagnostic.h"
+#include "perfdata/outfile.h"
+
+/* A recording holds addresses and whatever the program put into its markers. */
+#define FILE_MODE 0600
+
+static int refuse(int err, const char *path, const char *why)
+{
+	note("cannot write %s: %s", path, why);
+	suggest("-o FILE, naming a file in a folder that you can write to");
+	return err;
+}
+
+static int refuse_errno(const char *path)
+{
+	const int err = errno;
+
+	return refuse(-err, path, strerror(err));
+}
+
+static int open_device(struct outfile *file, const char *path, bool readable)
+{
+	if (readable) {
+		path = g_get_tmp_dir();
+		file->fd = open(path, O_RDWR | O_TMPFILE | O_CLOEXEC, FILE_MODE);
+	} else {
+		file->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	}
+	return file->fd < 0 ? refuse_errno(path) : 0;
+}
+
+/* Not to PATH.old yet, since a failed start must spare that file as well. */
+static int set_earlier_aside(struct outfile *file)
+{
+	g_autofree char *old = g_strconcat(file->path, ".old", NULL);
+	g_autofree char *aside = g_strconcat(file->path, ".XXXXXX", NULL);
+	int fd, err;
+
+	if (g_file_test(old, G_FILE_TEST_IS_DIR))
+		return refuse(-EISDIR, old, "it is a folder");
+
+	fd = mkostemp(aside, O_CLOEXEC);
+	if (fd < 0)
+		return refuse_errno(file->path);
+	close(fd);
+
+	if (rename(file->path, aside)) {
+		err = refuse_errno(file->path);
+		unlink(aside);
+		return err;
+	}
+	file->earlier = g_steal_pointer(&aside);
+	return 0;
+}
+
+int outfile_create(struct outfile *file, const char *path, bool readable)
+{
+	struct stat st;
+	const bool exists = !stat(path, &st);
+	int err;
+
+	*file = (struct outfile){ .fd = -1 };
+	if (!strcmp(path, "-") || (exists && (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))))
+		return refuse(-ESPIPE, path, "recording to a pipe is not supported");
+	if (exists && S_ISCHR(st.st_mode))
+		return open_device(file, path, readable);
+	if (exists && !S_ISREG(st.st_mode))
+		return refuse(-EISDIR, path, "it is not a regular file");
+
+	file->path = exists ? realpath(path, NULL) : g_strdup(path);
+	if (!file->path)
+		return refuse_errno(path);
+
+	err = exists ? set_earlier_aside(file) : 0;
+	if (err)
+		return err;
+
+	file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+	if (file->fd < 0)
+		return refuse_errno(path);
+	return 0;
+}
+
+static void move_earlier(struct outfile *file, const char *to)
+{
+	if (rename(file->earlier, to))
+		note("the earlier recording is now %s, since it cannot be renamed to %s: %m",
+		     file->earlier, to);
+}
+
+void outfile_commit(struct outfile *file)
+{
+	g_autofree char *old = NULL;
+	struct stat st;
+
+	file->committed = true;
+	if (!file->earlier)
+		return;
+
+	/* An empty file, such as mktemp makes, is not worth a real PATH.old. */
+	if (!stat(file->earlier, &st) && !st.st_size) {
+		unlink(file->earlier);
+		return;
+	}
+	old = g_strconcat(file->path, ".old", NULL);
+	move_earlier(file, old);
+}
+
+int outfile_close(struct outfile *file)
+{
+	int err = 0;
+
+	if (!file->committed && file->earlier)
+		move_earlier(file, file->path);
+	else if (!file->committed && file->path && file->fd >= 0)
+		unlink(file->path);
+
+	/* A network file system may report a failed write only now. */
+	if (file->fd >= 0 && close(file->fd))
+		err = fail(-errno, "cannot finish the recording: %m");
+	g_free(file->path);
+	g_free(file->earlier);
+	return err;
+}

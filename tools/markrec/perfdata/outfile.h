@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Creating the output so that an earlier recording is replaced only once a new one has begun. */
+#ifndef MARKREC_PERFDATA_OUTFILE_H
+#define MARKREC_PERFDATA_OUTFILE_H
+
+#include <stdbool.h>
+
+struct outfile {
+	int fd;
+	char *path; /* with links resolved; NULL for a device, such as /dev/null */
+	char *earlier; /* where the earlier file waits until outfile_commit(), or NULL */
+	bool committed;
+};
+
+/* With readable set, what is written can be read back through fd, even if path is a device. */
+int outfile_create(struct outfile *file, const char *path, bool readable);
+
+/* The earlier file becomes PATH.old. */
+void outfile_commit(struct outfile *file);
+
+/* Without a commit, this puts everything back as it was. */
+int outfile_close(struct outfile *file);
+
+#endif

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "diagnostic.h"
+#include "perfdata/order.h"
+#include "perfdata/reader.h"
+
+/* Above the largest record, whose size is 16 bits. */
+#define BLOCK_SIZE (256 << 10)
+
+struct reader {
+	const struct infile *file;
+	struct decoder *decoder;
+	struct order *order;
+	reader_wait_fn wait;
+	void *wait_context;
+	uint64_t data_size;
+	uint64_t scanned; /* bytes of data that are with the order */
+	GBytes *block;
+	const uint8_t *at;
+	const uint8_t *block_end;
+	bool at_end;
+	int error;
+	uint64_t damaged;
+};
+
+static uint64_t time_of(void *decoder, const uint8_t *record)
+{
+	return decoder_time(decoder, record);
+}
+
+struct reader *reader_new(const struct infile *file)
+{
+	struct reader *reader = g_new0(struct reader, 1);
+
+	reader->file = file;
+	reader->data_size = file->data.size;
+	reader->decoder = decoder_new(file->header);
+	reader->order = order_new(time_of, reader->decoder);
+	return reader;
+}
+
+void reader_follow(struct reader *reader, reader_wait_fn wait, void *context)
+{
+	reader->wait = wait;
+	reader->wait_context = context;
+}
+
+void reader_free(struct reader *reader)
+{
+	if (!reader)
+		return;
+
+	order_free(reader->order);
+	decoder_free(reader->decoder);
+	g_bytes_unref(reader->block);
+	g_free(reader);
+}
+
+/* Returns whether the block holds the whole of the next record. */
+static bool peek(const struct reader *reader, struct perf_event_header *head)
+{
+	const size_t left = (size_t)(reader->block_end - reader->at);
+
+	if (left < sizeof(*head))
+		return false;
+	memcpy(head, reader->at, sizeof(*head));
+	return head->size >= sizeof(*head) && head->size <= left;
+}
+
+/* A block starts at a record, so one that the last block cut is read again. Returns 0 at the end. */
+static int load_block(struct reader *reader)
+{
+	const uint64_t offset = reader->file->data.offset + reader->scanned;
+	struct perf_event_header head;
+	uint8_t *bytes;
+	size_t size;
+	int err;
+
+	if (reader->scanned == reader->data_size && reader->wait)
+		reader->data_size = reader->wait(reader->wait_context, reader->scanned);
+	size = (size_t)MIN(reader->data_size - reader->scanned, BLOCK_SIZE);
+	if (!size)
+		return 0;
+
+	bytes = g_malloc(size);
+	g_bytes_unref(reader->block);
+	reader->block = g_bytes_new_take(bytes, size);
+	reader->at = bytes;
+	reader->block_end = bytes + size;
+	err = infile_read(reader->file, bytes, size, offset);
+	if (err)
+		return err;
+	if (!peek(reader, &head))
+		return fail(-EINVAL, "cannot read %s past byte %" PRIu64 ": a record's size is damaged",
+			    reader->file->name, offset);
+	return 1;
+}
+
+/* Hands records to the order until it may release some. */
+static void scan_round(struct reader *reader)
+{
+	struct perf_event_header head;
+	int loaded;
+
+	do {
+		while (peek(reader, &head)) {
+			const uint8_t *record = reader->at;
+
+			reader->at += head.size;
+			reader->scanned += head.size;
+			if (head.type < RECORD_TOOL_FIRST) {
+				order_add(reader->order, reader->block, record);
+			} else if (head.type == RECORD_FINISHED_ROUND) {
+				order_end_round(reader->order);
+				return;
+			}
+		}
+		loaded = load_block(reader);
+	} while (loaded > 0);
+
+	reader->error = loaded;
+	reader->at_end = true;
+	order_end(reader->order);
+}
+
+int reader_next(struct reader *reader, struct record *record)
+{
+	for (;;) {
+		const uint8_t *bytes = order_next(reader->order);
+
+		if (bytes && decoder_decode(reader->decoder, bytes, record))
+			return 1;
+		if (bytes)
+			reader->damaged++;
+		else if (!reader->at_end)
+			scan_round(reader);
+		else
+			break;
+	}
+
+	if (reader->damaged)
+		return fail(-EINVAL, "left out %" PRIu64 " damaged records of %s", reader->damaged,
+			    reader->file->name);
+	return reader->error;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads a file's records in time order. It holds two rounds in memory, not the file. */
+#ifndef MARKREC_PERFDATA_READER_H
+#define MARKREC_PERFDATA_READER_H
+
+#include "perfdata/infile.h"
+#include "perfdata/record.h"
+
+struct reader;
+
+/* Waits until a growing file's data is longer than size, or complete. Returns its size then. */
+typedef uint64_t (*reader_wait_fn)(void *context, uint64_t size);
+
+struct reader *reader_new(const struct infile *file);
+void reader_follow(struct reader *reader, reader_wait_fn wait, void *context);
+void reader_free(struct reader *reader);
+
+/*
+ * Returns 1 with a record that is valid until the next call, 0 at the end, or an error. Damage is
+ * reported at the end, after every record that could be read.
+ */
+int reader_next(struct reader *reader, struct record *record);
+
+#endif

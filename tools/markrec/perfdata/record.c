@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The layouts are those that linux/perf_event.h gives with enum perf_event_type. */
+#include "array.h"
+#include "perfdata/bytes.h"
+#include "perfdata/record.h"
+
+#define TRAILER_FIELDS                                                               \
+	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
+	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
+struct decoder {
+	const struct header *header;
+	GHashTable *events; /* id -> struct event */
+	/* Where the id lies, in bytes from a sample's start and from another record's end; or 0. */
+	size_t sample_id_at;
+	size_t trailer_id_at;
+	uint64_t last_id;
+	const struct event *last_event;
+};
+
+/* The bytes that these fields take, where each is 8 bytes. */
+static size_t fields_size(uint64_t present, uint64_t fields)
+{
+	size_t size = 0;
+
+	for (uint64_t left = present & fields; left; left &= left - 1)
+		size += sizeof(uint64_t);
+	return size;
+}
+
+/* perf gives all the events of a file their id in the same place. */
+static void locate_ids(struct decoder *decoder, const struct perf_event_attr *attr)
+{
+	const uint64_t type = attr->sample_type;
+	const uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+
+	if (type & PERF_SAMPLE_IDENTIFIER) {
+		decoder->sample_id_at = sizeof(struct perf_event_header);
+		decoder->trailer_id_at = sizeof(uint64_t);
+	} else if (type & PERF_SAMPLE_ID) {
+		decoder->sample_id_at = sizeof(struct perf_event_header) + fields_size(type, before);
+		decoder->trailer_id_at =
+			fields_size(type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
+	}
+	if (!attr->sample_id_all)
+		decoder->trailer_id_at = 0;
+}
+
+struct decoder *decoder_new(const struct header *header)
+{
+	struct decoder *decoder = g_new0(struct decoder, 1);
+
+	decoder->header = header;
+	decoder->events = g_hash_table_new(g_int64_hash, g_int64_equal);
+	decoder->last_event = header_event(header, 0);
+	locate_ids(decoder, &decoder->last_event->attr);
+	for (unsigned int i = 0; i < header->events->len; i++)
+		array_for_each(uint64_t, id, header_event(header, i)->ids)
+			g_hash_table_insert(decoder->events, id, header_event(header, i));
+	return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (decoder)
+		g_hash_table_unref(decoder->events);
+	g_free(decoder);
+}
+
+/* Records that the recorder made up have id 0, and the first event's layout. */
+static const struct event *event_by_id(struct decoder *decoder, uint64_t id)
+{
+	if (id != decoder->last_id) {
+		decoder->last_id = id;
+		decoder->last_event = id ? g_hash_table_lookup(decoder->events, &id) :
+					   header_event(decoder->header, 0);
+	}
+	return decoder->last_event;
+}
+
+/* Reads a uint64_t at an offset that may have wrapped around. */
+static uint64_t word_at(const uint8_t *bytes, size_t size, size_t offset)
+{
+	struct cursor in = cursor_over(bytes, size);
+
+	cursor_take(&in, offset);
+	return cursor_u64(&in);
+}
+
+static const struct event *event_of(struct decoder *decoder, const uint8_t *bytes,
+				    const struct perf_event_header *head)
+{
+	uint64_t id = 0;
+
+	if (head->type == PERF_RECORD_SAMPLE && decoder->sample_id_at)
+		id = word_at(bytes, head->size, decoder->sample_id_at);
+	else if (head->type != PERF_RECORD_SAMPLE && decoder->trailer_id_at)
+		id = word_at(bytes, head->size, head->size - decoder->trailer_id_at);
+	return event_by_id(decoder, id);
+}
+
+uint64_t decoder_time(struct decoder *decoder, const uint8_t *bytes)
+{
+	const uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+	struct perf_event_header head;
+	const struct event *event;
+	uint64_t type;
+
+	memcpy(&head, bytes, sizeof(head));
+	event = event_of(decoder, bytes, &head);
+	type = event ? event->attr.sample_type : 0;
+	if (!(type & PERF_SAMPLE_TIME))
+		return 0;
+	if (head.type == PERF_RECORD_SAMPLE)
+		return word_at(bytes, head.size, sizeof(head) + fields_size(type, before));
+	if (!event->attr.sample_id_all)
+		return 0;
+	return word_at(bytes, head.size,
+		       head.size - fields_size(type, TRAILER_FIELDS & ~PERF_SAMPLE_TID));
+}
+
+static void take_task(struct cursor *in, struct record *record)
+{
+	record->pid = cursor_u32(in);
+	record->tid = cursor_u32(in);
+}
+
+/* The fields that samples and trailers share, in their shared order. */
+static void take_origin(struct cursor *in, uint64_t type, struct record *record)
+{
+	if (type & PERF_SAMPLE_TID)
+		take_task(in, record);
+	if (type & PERF_SAMPLE_TIME)
+		record->time = cursor_u64(in);
+	cursor_take(in, fields_size(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	if (type & PERF_SAMPLE_CPU) {
+		record->cpu = cursor_u32(in);
+		cursor_u32(in);
+	}
+}
+
+static void skip_read_values(struct cursor *in, uint64_t format)
+{
+	const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
+	const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+	cursor_take(in, fields_size(format, times));
+	cursor_take_array(in, count,
+			  sizeof(uint64_t) + fields_size(format, PERF_FORMAT_ID | PERF_FORMAT_LOST));
+}
+
+static bool decode_sample(struct cursor *in, struct record *record)
+{
+	const struct perf_event_attr *attr = &record->event->attr;
+	const uint64_t type = attr->sample_type;
+	const uint8_t *raw;
+	uint32_t raw_size;
+
+	record->kind = RECORD_SAMPLE;
+	if (type & PERF_SAMPLE_IDENTIFIER)
+		cursor_u64(in);
+	record->ip = type & PERF_SAMPLE_IP ? cursor_u64(in) : 0;
+	take_origin(in, type, record);
+	record->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(in) : attr->sample_period;
+	if (type & PERF_SAMPLE_READ)
+		skip_read_values(in, attr->read_format);
+	record->stack_size = type & PERF_SAMPLE_CALLCHAIN ? cursor_u64(in) : 0;
+	record->stack = cursor_take_array(in, record->stack_size, sizeof(uint64_t));
+	if (!record->event->is_marker || !(type & PERF_SAMPLE_RAW))
+		return true;
+
+	record->kind = RECORD_MARKER;
+	raw_size = cursor_u32(in);
+	raw = cursor_take(in, raw_size);
+	return raw && marker_decode(&record->event->layout, raw, raw_size, &record->marker);
+}
+
+/* Takes the trailer off the end of a record that is not a sample. */
+static bool decode_trailer(struct cursor *in, struct record *record)
+{
+	const struct perf_event_attr *attr = &record->event->attr;
+	const uint64_t type = attr->sample_id_all ? attr->sample_type & TRAILER_FIELDS : 0;
+	const size_t size = fields_size(type, TRAILER_FIELDS);
+	struct cursor trailer;
+
+	if (size > cursor_left(in))
+		return false;
+
+	in->end -= size;
+	trailer = cursor_over(in->end, size);
+	take_origin(&trailer, type, record);
+	return true;
+}
+
+static void decode_mmap(struct cursor *in, bool extended, struct record *record)
+{
+	struct record_mmap *mmap = &record->mmap;
+	struct mmap2_extra extra;
+
+	record->kind = RECORD_MMAP;
+	take_task(in, record);
+	mmap->start = cursor_u64(in);
+	mmap->size = cursor_u64(in);
+	mmap->offset = cursor_u64(in);
+	mmap->build_id.size = 0;
+	if (extended) {
+		cursor_copy(in, &extra, sizeof(extra));
+		if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+			mmap->build_id.size = MIN(extra.build_id_size, BUILD_ID_MAX);
+		memcpy(mmap->build_id.bytes, extra.build_id, BUILD_ID_MAX);
+	}
+	mmap->path = cursor_string(in);
+}
+
+static void decode_lifetime(struct cursor *in, enum record_kind kind, struct record *record)
+{
+	record->kind = kind;
+	record->pid = cursor_u32(in);
+	record->parent.pid = cursor_u32(in);
+	record->tid = cursor_u32(in);
+	record->parent.tid = cursor_u32(in);
+}
+
+/* Only markrec gives markers a ring of their own, so that a loss there is all markers. */
+static void decode_lost(struct decoder *decoder, struct cursor *in, struct record *record)
+{
+	const uint64_t id = cursor_u64(in);
+	const struct event *event = id ? event_by_id(decoder, id) : NULL;
+
+	record->kind = RECORD_LOST;
+	record->lost.count = cursor_u64(in);
+	record->lost.markers = decoder->header->by_markrec && event && event->is_marker;
+}
+
+static void decode_body(struct decoder *decoder, struct cursor *in, uint32_t type,
+			struct record *record)
+{
+	switch (type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		decode_mmap(in, type == PERF_RECORD_MMAP2, record);
+		break;
+	case PERF_RECORD_COMM:
+		record->kind = RECORD_COMM;
+		take_task(in, record);
+		record->comm = cursor_string(in);
+		break;
+	case PERF_RECORD_FORK:
+		decode_lifetime(in, RECORD_FORK, record);
+		break;
+	case PERF_RECORD_EXIT:
+		decode_lifetime(in, RECORD_EXIT, record);
+		break;
+	case PERF_RECORD_LOST:
+		decode_lost(decoder, in, record);
+		break;
+	default:
+		record->kind = RECORD_OTHER;
+		break;
+	}
+}
+
+/* Returns false if the record is damaged. */
+bool decoder_decode(struct decoder *decoder, const uint8_t *bytes, struct record *record)
+{
+	struct perf_event_header head;
+	struct cursor in;
+
+	memcpy(&head, bytes, sizeof(head));
+	in = cursor_over(bytes + sizeof(head), head.size - sizeof(head));
+	record->misc = head.misc;
+	record->time = 0;
+	record->pid = 0;
+	record->tid = 0;
+	record->cpu = CPU_UNKNOWN;
+	record->event = event_of(decoder, bytes, &head);
+	if (!record->event)
+		return false;
+
+	if (head.type == PERF_RECORD_SAMPLE)
+		return decode_sample(&in, record) && !in.overrun;
+	if (!decode_trailer(&in, record))
+		return false;
+	decode_body(decoder, &in, head.type, record);
+	return !in.overrun;
+}

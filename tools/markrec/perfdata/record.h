@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One record of a perf.data file, decoded. Its pointers lead into the bytes that it came from. */
+#ifndef MARKREC_PERFDATA_RECORD_H
+#define MARKREC_PERFDATA_RECORD_H
+
+#include "perfdata/header.h"
+
+enum record_kind {
+	RECORD_OTHER,
+	RECORD_SAMPLE,
+	RECORD_MARKER,
+	RECORD_MMAP,
+	RECORD_COMM,
+	RECORD_FORK,
+	RECORD_EXIT,
+	RECORD_LOST,
+};
+
+struct record_mmap {
+	uint64_t start;
+	uint64_t size;
+	uint64_t offset;
+	const char *path;
+	struct build_id build_id; /* of size 0 if the record has none */
+};
+
+struct record {
+	enum record_kind kind;
+	uint16_t misc;
+	const struct event *event;
+	uint64_t time;
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t cpu; /* CPU_UNKNOWN if it was not recorded */
+
+	/* Samples and markers. */
+	uint64_t ip;
+	uint64_t period;
+	uint64_t stack_size;
+	const uint8_t *stack; /* unaligned uint64_t: addresses, and PERF_CONTEXT_* between them */
+
+	union {
+		struct marker marker;
+		struct record_mmap mmap;
+		const char *comm;
+		struct {
+			uint32_t pid;
+			uint32_t tid;
+		} parent;
+		struct {
+			uint64_t count;
+			bool markers; /* else records of any kind */
+		} lost;
+	};
+};
+
+#define CPU_UNKNOWN UINT32_MAX
+
+struct decoder;
+
+struct decoder *decoder_new(const struct header *header);
+void decoder_free(struct decoder *decoder);
+
+/* Both take a whole record from the kernel. One without a time has time 0. */
+uint64_t decoder_time(struct decoder *decoder, const uint8_t *bytes);
+bool decoder_decode(struct decoder *decoder, const uint8_t *bytes, struct record *record);
+
+#endif

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <event-parse.h>
+#include <unistd.h>
+
+#include "perfdata/tracing.h"
+
+#define TRACING_MAGIC "\027\010Dtracing"
+#define TRACING_MAGIC_SIZE (sizeof(TRACING_MAGIC) - 1)
+
+/* perf has no use for ftrace's page header, but it must parse. */
+static const char page_format[] = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+				  "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+				  "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+				  "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:1;\n";
+
+static const char common_fields[] =
+	"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+	"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
+	"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
+	"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n";
+
+static void format_add_fields(GString *format)
+{
+	for (int i = 0; i < MARKER_FIELD_COUNT; i++) {
+		const unsigned int size = marker_record_layout.fields[i].size;
+
+		if (i == MARKER_TEXT)
+			g_string_append(format, "\tfield:__data_loc char[]");
+		else
+			g_string_append_printf(format, "\tfield:u%u", size * 8);
+		g_string_append_printf(format, " %s;\toffset:%u;\tsize:%u;\tsigned:0;\n",
+				       marker_field_name(i), marker_record_layout.fields[i].offset,
+				       size);
+	}
+}
+
+/* Prints as the module's tracepoint does. */
+static void format_add_print(GString *format)
+{
+	g_autofree char *negative =
+		g_strdup_printf("((REC->kind == %d) && (REC->value >> 63))", PERFMARK_KIND_GAUGE);
+
+	g_string_append(format, "print fmt: \"%s %s%llu %s%s\", __print_symbolic(REC->kind");
+	for (int kind = 0; kind < PERFMARK_KIND_COUNT; kind++)
+		g_string_append_printf(format, ", { %d, \"%s\" }", kind, marker_kind_name(kind));
+	g_string_append_printf(format,
+			       "), %s ? \"-\" : \"\", %s ? (0 - REC->value) : REC->value, "
+			       "__get_str(text), (REC->flags & %d) ? \" [truncated]\" : \"\"\n",
+			       negative, negative, PERFMARK_FLAG_TRUNCATED);
+}
+
+static char *marker_format(void)
+{
+	GString *format = g_string_new(NULL);
+
+	g_string_printf(format, "name: %s\nID: %d\nformat:\n%s\n", MARKER_NAME,
+			MARKER_TRACEPOINT_ID, common_fields);
+	format_add_fields(format);
+	g_string_append_c(format, '\n');
+	format_add_print(format);
+	return g_string_free(format, FALSE);
+}
+
+static void put_file(GByteArray *out, const char *contents)
+{
+	bytes_put_u64(out, strlen(contents));
+	bytes_put(out, contents, strlen(contents));
+}
+
+void tracing_data_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
+{
+	const uint8_t machine[] = { G_BYTE_ORDER == G_BIG_ENDIAN, sizeof(long) };
+	g_autofree char *format = marker_format();
+
+	bytes_put(out, TRACING_MAGIC, TRACING_MAGIC_SIZE);
+	bytes_put_string(out, "0.6", 1);
+	bytes_put(out, machine, sizeof(machine));
+	bytes_put_u32(out, (uint32_t)getpagesize());
+	bytes_put_string(out, "header_page", 1);
+	put_file(out, page_format);
+	bytes_put_string(out, "header_event", 1);
+	put_file(out, "");
+	bytes_put_u32(out, 0); /* ftrace's own formats */
+	bytes_put_u32(out, 1); /* systems */
+	bytes_put_string(out, MARKER_SYSTEM, 1);
+	bytes_put_u32(out, 1); /* its events */
+	put_file(out, format);
+	bytes_put_u32(out, 0); /* kallsyms */
+	bytes_put_u32(out, 0); /* printk formats */
+	bytes_put_u64(out, 0); /* saved command names */
+}
+
+static void adopt_marker_format(struct header *header, struct tep_event *format)
+{
+	struct marker_layout layout = {};
+
+	for (int i = 0; i < MARKER_FIELD_COUNT; i++) {
+		const struct tep_format_field *field = tep_find_field(format, marker_field_name(i));
+
+		if (field) {
+			layout.fields[i].offset = (uint16_t)field->offset;
+			layout.fields[i].size = (uint16_t)field->size;
+		}
+	}
+
+	for (unsigned int i = 0; i < header->events->len; i++) {
+		struct event *event = header_event(header, i);
+
+		if (event->attr.type == PERF_TYPE_TRACEPOINT &&
+		    event->attr.config == (uint64_t)format->id) {
+			event->is_marker = true;
+			event->layout = layout;
+		}
+	}
+}
+
+/* Returns false if it does not parse. */
+static bool read_marker_format(struct header *header, const char *text, size_t size)
+{
+	const char *print = memmem(text, size, "print fmt:", strlen("print fmt:"));
+	/* Only the fields matter, so the parser is spared the C expression that prints them. */
+	g_autofree char *fields =
+		g_strdup_printf("%.*sprint fmt: \"\"\n", print ? (int)(print - text) : 0, text);
+	struct tep_handle *parser = tep_alloc();
+	struct tep_event *format = NULL;
+	const bool parsed =
+		!tep_parse_format(parser, &format, fields, strlen(fields), MARKER_SYSTEM);
+
+	if (parsed && !strcmp(format->name, MARKER_NAME))
+		adopt_marker_format(header, format);
+	tep_free(parser);
+	return parsed;
+}
+
+static void read_system(struct header *header, struct cursor *in, const char *system)
+{
+	for (uint32_t left = cursor_u32(in); left && !in->overrun; left--) {
+		const uint64_t size = cursor_u64(in);
+		const char *text = cursor_take(in, size);
+
+		if (text && !strcmp(system, MARKER_SYSTEM) && !read_marker_format(header, text, size))
+			in->overrun = true;
+	}
+}
+
+void tracing_data_read(struct header *header, struct cursor *in)
+{
+	cursor_take(in, TRACING_MAGIC_SIZE);
+	cursor_string(in); /* version */
+	cursor_take(in, 2 + sizeof(uint32_t)); /* byte order, size of long, page size */
+	for (int i = 0; i < 2; i++) { /* header_page and header_event */
+		cursor_string(in);
+		cursor_take(in, cursor_u64(in));
+	}
+
+	read_system(header, in, "ftrace");
+	for (uint32_t left = cursor_u32(in); left && !in->overrun; left--)
+		read_system(header, in, cursor_string(in));
+}

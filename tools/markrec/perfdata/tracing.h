@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* FEATURE_TRACING_DATA: the tracefs format files that say how to decode tracepoints. */
+#ifndef MARKREC_PERFDATA_TRACING_H
+#define MARKREC_PERFDATA_TRACING_H
+
+#include "perfdata/bytes.h"
+#include "perfdata/header.h"
+
+void tracing_data_write(const struct header *header, GByteArray *out);
+void tracing_data_read(struct header *header, struct cursor *in);
+
+#endif

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <unistd.h>
+
+#include "diagnostic.h"
+#include "perfdata/features.h"
+#include "perfdata/writer.h"
+
+/* Small enough to stay in the CPU's cache until the kernel has copied it. */
+#define BUFFER_SIZE (256 << 10)
+
+struct writer {
+	int fd;
+	int error;
+	const char *name;
+	const struct header *header;
+	struct file_header file;
+	/* Two earlier sizes of the data, a buffer apart, to go back to when the disk is full. */
+	uint64_t checkpoints[2];
+	size_t used;
+	uint8_t buffer[BUFFER_SIZE] __attribute__((aligned(8)));
+};
+
+static int write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		const ssize_t count =
+			pwrite(fd, (const uint8_t *)bytes + done, size - done, (off_t)(offset + done));
+
+		if (count < 0 && errno != EINTR)
+			return -errno;
+		done += (size_t)MAX(count, 0);
+	}
+	return 0;
+}
+
+static int explain(const struct writer *writer, int err)
+{
+	note("cannot write %s: %s", writer->name, g_strerror(-err));
+	suggest("-o FILE, naming a regular file on a disk with room");
+	return err;
+}
+
+/* The file starts with its header, each event's ids, and the attrs that point to them. */
+static GByteArray *preamble_build(struct writer *writer)
+{
+	g_autoptr(GByteArray) attrs = g_byte_array_new();
+	GByteArray *out = g_byte_array_new();
+	struct file_header *file = &writer->file;
+
+	g_byte_array_set_size(out, sizeof(*file));
+	for (unsigned int i = 0; i < writer->header->events->len; i++) {
+		const struct event *event = header_event(writer->header, i);
+		const struct file_section ids = { out->len, event->ids->len * sizeof(uint64_t) };
+
+		bytes_put(out, event->ids->data, ids.size);
+		bytes_put(attrs, &event->attr, FILE_ATTR_SIZE);
+		bytes_put(attrs, &ids, sizeof(ids));
+	}
+
+	*file = (struct file_header){
+		.magic = FILE_MAGIC,
+		.size = sizeof(*file),
+		.attr_size = FILE_ATTR_SIZE + sizeof(struct file_section),
+		.attrs = { out->len, attrs->len },
+		.data = { out->len + attrs->len, 0 },
+	};
+	bytes_put(out, attrs->data, attrs->len);
+	memcpy(out->data, file, sizeof(*file));
+	return out;
+}
+
+int writer_open(struct writer **result, int fd, const char *name, const struct header *header)
+{
+	struct writer *writer = g_new0(struct writer, 1);
+	g_autoptr(GByteArray) preamble = NULL;
+	int err;
+
+	writer->fd = fd;
+	writer->name = name;
+	writer->header = header;
+	*result = writer;
+
+	preamble = preamble_build(writer);
+	err = write_at(fd, preamble->data, preamble->len, 0);
+	return err ? explain(writer, err) : 0;
+}
+
+void writer_free(struct writer *writer)
+{
+	g_free(writer);
+}
+
+int writer_flush(struct writer *writer)
+{
+	struct file_section *data = &writer->file.data;
+	const size_t size = writer->used;
+
+	writer->used = 0;
+	if (writer->error || !size)
+		return writer->error;
+
+	writer->error = write_at(writer->fd, writer->buffer, size, data->offset + data->size);
+	if (writer->error)
+		return explain(writer, writer->error);
+
+	data->size += size;
+	if (data->size - writer->checkpoints[1] >= BUFFER_SIZE / 2) {
+		writer->checkpoints[0] = writer->checkpoints[1];
+		writer->checkpoints[1] = data->size;
+	}
+	return 0;
+}
+
+void *writer_append(struct writer *writer, uint16_t size)
+{
+	if (G_UNLIKELY(writer->used + size > BUFFER_SIZE))
+		writer_flush(writer);
+
+	writer->used += size;
+	return writer->buffer + writer->used - size;
+}
+
+void writer_add(struct writer *writer, enum perf_event_type type, uint16_t misc, const void *body,
+		size_t size, const struct record_trailer *trailer)
+{
+	const uint16_t total = (uint16_t)(sizeof(struct perf_event_header) + size + sizeof(*trailer));
+	struct perf_event_header *record = writer_append(writer, total);
+
+	*record = (struct perf_event_header){ .type = type, .misc = misc, .size = total };
+	memcpy(mempcpy(record + 1, body, size), trailer, sizeof(*trailer));
+}
+
+void writer_end_round(struct writer *writer)
+{
+	struct perf_event_header *record = writer_append(writer, sizeof(*record));
+
+	*record = (struct perf_event_header){ .type = RECORD_FINISHED_ROUND, .size = sizeof(*record) };
+}
+
+struct file_section writer_data(const struct writer *writer)
+{
+	return writer->file.data;
+}
+
+/* A table of sections, then the sections. */
+static GByteArray *features_build(struct writer *writer, uint64_t offset)
+{
+	GByteArray *out = g_byte_array_new();
+	unsigned int count = 0;
+
+	while (features[count].name)
+		count++;
+	g_byte_array_set_size(out, count * sizeof(struct file_section));
+
+	for (unsigned int i = 0; i < count; i++) {
+		struct file_section section = { .offset = offset + out->len };
+
+		features[i].write(writer->header, out);
+		section.size = offset + out->len - section.offset;
+		memcpy(out->data + i * sizeof(section), &section, sizeof(section));
+		writer->file.features[0] |= UINT64_C(1) << features[i].bit;
+	}
+	return out;
+}
+
+/* The header goes last: until then its data size is 0, which marks the file as unfinished. */
+static int seal(struct writer *writer, uint64_t *size)
+{
+	const uint64_t end = writer->file.data.offset + writer->file.data.size;
+	g_autoptr(GByteArray) tail = features_build(writer, end);
+	const int err = write_at(writer->fd, tail->data, tail->len, end);
+
+	*size = end + tail->len;
+	return err ? err : write_at(writer->fd, &writer->file, sizeof(writer->file), 0);
+}
+
+int writer_finish(struct writer *writer, uint64_t *size)
+{
+	int err = writer_flush(writer);
+
+	if (!err) {
+		err = seal(writer, size);
+		if (!err)
+			return 0;
+		explain(writer, err);
+	}
+
+	/* Giving up the last records makes room for what readers need to open the rest. */
+	writer->file.data.size = writer->checkpoints[0];
+	if (writer->file.data.size && !seal(writer, size) && !ftruncate(writer->fd, (off_t)*size))
+		note("%s is readable, but holds only the start of the recording", writer->name);
+	return err;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Writes a perf.data file. After an error it discards records, and writer_flush() reports it. */
+#ifndef MARKREC_PERFDATA_WRITER_H
+#define MARKREC_PERFDATA_WRITER_H
+
+#include "perfdata/header.h"
+
+struct writer;
+
+/* The header's events must be complete. The name is for messages. */
+int writer_open(struct writer **result, int fd, const char *name, const struct header *header);
+void writer_free(struct writer *writer);
+
+/* Returns room for a record, 8-byte aligned, which the caller fills before the next call. */
+void *writer_append(struct writer *writer, uint16_t size);
+
+/* Adds a record that is not a sample. The body's size is a multiple of 8. */
+void writer_add(struct writer *writer, enum perf_event_type type, uint16_t misc, const void *body,
+		size_t size, const struct record_trailer *trailer);
+
+/* Promises that no later record is older than the newest one before the previous promise. */
+void writer_end_round(struct writer *writer);
+
+int writer_flush(struct writer *writer);
+
+/* The records that have reached the file. */
+struct file_section writer_data(const struct writer *writer);
+
+/* Completes the file, and gives its size. After an error it keeps as many records as it can. */
+int writer_finish(struct writer *writer, uint64_t *size);
+
+#endif

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <elfutils/libdwelf.h>
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "array.h"
+#include "symbols/elf_file.h"
+
+int elf_open(const char *path)
+{
+	struct stat st;
+	int fd;
+
+	/* The path comes from a recording, and merely opening a device can have effects. */
+	if (stat(path, &st))
+		return -errno;
+	if (!S_ISREG(st.st_mode))
+		return -ENOEXEC;
+
+	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int elf_open_own_vdso(void)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it as a number. */
+	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+	ssize_t size;
+	int fd;
+
+	if (!image)
+		return -ENOENT;
+
+	size = (ssize_t)(image->e_shoff + (size_t)image->e_shnum * image->e_shentsize);
+	fd = memfd_create("vdso", MFD_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	if (write(fd, image, (size_t)size) == size)
+		return fd;
+	close(fd);
+	return -EIO;
+}
+
+struct build_id elf_build_id(int fd)
+{
+	struct build_id id = {};
+	const void *bytes;
+	ssize_t size;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ, NULL);
+	size = dwelf_elf_gnu_build_id(elf, &bytes);
+	if (size > 0) {
+		id.size = (uint8_t)MIN(size, BUILD_ID_MAX);
+		memcpy(id.bytes, bytes, id.size);
+	}
+	elf_end(elf);
+	return id;
+}
+
+static GArray *code_segments(Elf *elf)
+{
+	GArray *segments = array_of(GElf_Phdr);
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+			g_array_append_val(segments, segment);
+	return segments;
+}
+
+static bool is_code_symbol(const GElf_Sym *sym, const char *name)
+{
+	if (!name || !*name || sym->st_shndx == SHN_UNDEF || sym->st_shndx == SHN_ABS)
+		return false;
+
+	switch (GELF_ST_TYPE(sym->st_info)) {
+	case STT_FUNC:
+	case STT_GNU_IFUNC:
+		return true;
+	case STT_NOTYPE: /* assembly labels, but not Arm's mapping symbols */
+		return *name != '$' && GELF_ST_VISIBILITY(sym->st_other) == STV_DEFAULT;
+	default:
+		return false;
+	}
+}
+
+static enum symbol_binding binding_of(const GElf_Sym *sym)
+{
+	if (GELF_ST_BIND(sym->st_info) == STB_WEAK)
+		return SYMBOL_WEAK;
+	return GELF_ST_BIND(sym->st_info) == STB_GLOBAL ? SYMBOL_GLOBAL : SYMBOL_LOCAL;
+}
+
+static void add_symbols(Dwfl_Module *module, struct symtab *symtab)
+{
+	GElf_Addr bias = 0, address;
+	g_autoptr(GArray) segments = code_segments(dwfl_module_getelf(module, &bias));
+	const int count = dwfl_module_getsymtab(module);
+	GElf_Sym sym;
+
+	for (int i = 0; i < count; i++) {
+		const char *name =
+			dwfl_module_getsym_info(module, i, &sym, &address, NULL, NULL, NULL);
+
+		if (!is_code_symbol(&sym, name))
+			continue;
+		array_for_each(const GElf_Phdr, segment, segments) {
+			const uint64_t into = address - bias - segment->p_vaddr;
+
+			if (into < segment->p_memsz)
+				symtab_add(symtab, (struct symbol){ segment->p_offset + into,
+								    sym.st_size, name,
+								    binding_of(&sym) });
+		}
+	}
+}
+
+/* libdwfl takes .symtab, or that of a separate debug file, or else .dynsym. */
+int elf_load_symbols(int fd, const char *path, struct symtab *symtab)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
+	const int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	Dwfl_Module *module;
+	Dwfl *dwfl;
+
+	if (own_fd < 0)
+		return -errno;
+
+	dwfl = dwfl_begin(&callbacks);
+	module = dwfl ? dwfl_report_elf(dwfl, path, path, own_fd, 0, true) : NULL;
+	if (module) {
+		dwfl_report_end(dwfl, NULL, NULL);
+		add_symbols(module, symtab);
+	} else {
+		close(own_fd);
+	}
+	dwfl_end(dwfl);
+	return module ? 0 : -ENOEXEC;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MARKREC_SYMBOLS_ELF_FILE_H
+#define MARKREC_SYMBOLS_ELF_FILE_H
+
+#include "perfdata/header.h"
+#include "symbols/symtab.h"
+
+/* Both return a descriptor or an error. */
+int elf_open(const char *path);
+int elf_open_own_vdso(void);
+
+/* Its size is 0 if the file has none. */
+struct build_id elf_build_id(int fd);
+
+/* Adds the file's functions, each at its offset in the file, as mappings count. */
+int elf_load_symbols(int fd, const char *path, struct symtab *symtab);
+
+#endif

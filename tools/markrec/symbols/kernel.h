@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The running kernel's symbols and modules. Where addresses are hidden from this user, they are 0. */
+#ifndef MARKREC_SYMBOLS_KERNEL_H
+#define MARKREC_SYMBOLS_KERNEL_H
+
+#include "perfdata/header.h"
+#include "symbols/symtab.h"
+
+struct kernel_module {
+	char name[64]; /* in brackets, as kallsyms and perf have it */
+	uint64_t start;
+	uint64_t size;
+};
+
+struct build_id kernel_build_id(void);
+uint64_t kernel_symbol_address(const char *name);
+
+/* Returns an array of struct kernel_module. */
+GArray *kernel_modules(void);
+
+/* Returns the text of /proc/kallsyms, which takes the kernel a while to make. */
+char *kallsyms_read(void);
+
+/* Adds one module's functions, or with "" the kernel's own, each at its offset from base. */
+void kallsyms_load(const char *text, const char *module, uint64_t base, struct symtab *symtab);
+
+#endif

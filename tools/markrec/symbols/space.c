@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "array.h"
+#include "symbols/space.h"
+
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	struct object *object;
+};
+
+struct space {
+	GArray *mappings; /* sorted, and without overlaps */
+};
+
+struct space *space_new(const struct space *parent)
+{
+	struct space *space = g_rc_box_new(struct space);
+
+	space->mappings = parent ? g_array_copy(parent->mappings) : array_of(struct mapping);
+	return space;
+}
+
+struct space *space_ref(struct space *space)
+{
+	return g_rc_box_acquire(space);
+}
+
+static void space_clear(void *space)
+{
+	g_array_unref(((struct space *)space)->mappings);
+}
+
+void space_unref(struct space *space)
+{
+	g_rc_box_release_full(space, space_clear);
+}
+
+static const struct mapping *mapping_at(const struct space *space, unsigned int index)
+{
+	return index < space->mappings->len ? array_at(struct mapping, space->mappings, index) : NULL;
+}
+
+static unsigned int first_ending_after(const struct space *space, uint64_t address)
+{
+	unsigned int low = 0, high = space->mappings->len;
+
+	while (low < high) {
+		const unsigned int middle = low + (high - low) / 2;
+
+		if (array_at(struct mapping, space->mappings, middle)->end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void space_map(struct space *space, uint64_t start, uint64_t size, struct object *object,
+	       uint64_t offset)
+{
+	const uint64_t end = start + MIN(size, UINT64_MAX - start);
+	const unsigned int first = first_ending_after(space, start);
+	const unsigned int last = first_ending_after(space, end);
+	const struct mapping *below = mapping_at(space, first), *above = mapping_at(space, last);
+	unsigned int count = 0, covered = last - first;
+	struct mapping pieces[3];
+
+	if (start == end)
+		return;
+
+	if (below && below->start < start)
+		pieces[count++] = (struct mapping){ below->start, start, below->offset, below->object };
+	pieces[count++] = (struct mapping){ start, end, offset, object };
+	if (above && above->start < end) {
+		pieces[count++] = (struct mapping){ end, above->end,
+						    above->offset + end - above->start, above->object };
+		covered++;
+	}
+
+	if (covered)
+		g_array_remove_range(space->mappings, first, covered);
+	g_array_insert_vals(space->mappings, first, pieces, count);
+}
+
+struct location space_locate(const struct space *space, uint64_t address)
+{
+	const struct mapping *mapping = mapping_at(space, first_ending_after(space, address));
+	struct location location = { .offset = address };
+
+	if (!mapping || mapping->start > address)
+		return location;
+
+	location.object = mapping->object;
+	location.offset = address - mapping->start + mapping->offset;
+	location.symbol = object_symbol(mapping->object, location.offset);
+	if (location.symbol)
+		location.offset -= location.symbol->start;
+	return location;
+}

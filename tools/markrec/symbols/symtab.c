@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "array.h"
+#include "symbols/symtab.h"
+
+/* How far the last symbol reaches when it has no size. */
+#define LAST_SYMBOL_SIZE 4096
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+struct symtab {
+	GArray *symbols;
+	GStringChunk *names;
+};
+
+struct symtab *symtab_new(void)
+{
+	struct symtab *symtab = g_new(struct symtab, 1);
+
+	symtab->symbols = array_of(struct symbol);
+	symtab->names = g_string_chunk_new(16 << 10);
+	return symtab;
+}
+
+void symtab_free(struct symtab *symtab)
+{
+	if (!symtab)
+		return;
+
+	g_array_unref(symtab->symbols);
+	g_string_chunk_free(symtab->names);
+	g_free(symtab);
+}
+
+void symtab_add(struct symtab *symtab, struct symbol symbol)
+{
+	symbol.name = g_string_chunk_insert(symtab->names, symbol.name);
+	g_array_append_val(symtab->symbols, symbol);
+}
+
+/* By address, then the best name first. */
+static int symbol_compare(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	int order = COMPARE(a->start, b->start);
+
+	if (!order)
+		order = COMPARE(!a->size, !b->size);
+	if (!order)
+		order = COMPARE(b->binding, a->binding);
+	if (!order)
+		order = COMPARE(strspn(a->name, "_"), strspn(b->name, "_"));
+	if (!order)
+		order = COMPARE(strlen(b->name), strlen(a->name));
+	return order;
+}
+
+void symtab_seal(struct symtab *symtab)
+{
+	struct symbol *last = NULL;
+	unsigned int kept = 0;
+
+	g_array_sort(symtab->symbols, symbol_compare);
+	array_for_each(const struct symbol, symbol, symtab->symbols) {
+		if (last && last->start == symbol->start)
+			continue;
+		if (last && !last->size)
+			last->size = symbol->start - last->start;
+		last = array_at(struct symbol, symtab->symbols, kept++);
+		*last = *symbol;
+	}
+	if (last && !last->size)
+		last->size = LAST_SYMBOL_SIZE;
+	g_array_set_size(symtab->symbols, kept);
+}
+
+const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
+{
+	const struct symbol *symbols = (const struct symbol *)symtab->symbols->data;
+	unsigned int low = 0, high = symtab->symbols->len;
+
+	while (low < high) {
+		const unsigned int middle = low + (high - low) / 2;
+
+		if (symbols[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && address - symbols[low - 1].start < symbols[low - 1].size ? &symbols[low - 1] :
+										 NULL;
+}

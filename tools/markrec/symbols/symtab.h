@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One object's symbols, looked up by address. */
+#ifndef MARKREC_SYMBOLS_SYMTAB_H
+#define MARKREC_SYMBOLS_SYMTAB_H
+
+#include <stdint.h>
+
+/* Worst first. */
+enum symbol_binding {
+	SYMBOL_WEAK,
+	SYMBOL_LOCAL,
+	SYMBOL_GLOBAL,
+};
+
+struct symbol {
+	uint64_t start;
+	uint64_t size; /* 0 when adding: up to the next symbol */
+	const char *name;
+	enum symbol_binding binding;
+};
+
+struct symtab;
+
+struct symtab *symtab_new(void);
+void symtab_free(struct symtab *symtab);
+
+/* Copies the name. */
+void symtab_add(struct symtab *symtab, struct symbol symbol);
+
+/* Ends the adding. Of several names for one address it keeps the one that perf shows. */
+void symtab_seal(struct symtab *symtab);
+
+const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address);
+
+#endif
