@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+include tools/config.mk
+
+define HELP
+make                 perfmark.ko here, and the tools in .build
+make module          the module alone; KDIR=... for another kernel
+make tools           markrec, libperfmark and the examples alone
+make install         all of it; honours PREFIX and DESTDIR
+make install-tools   all but the module
+make deps            install the packages that building needs
+make demo            record an example and show the result
+make check           run the tests
+make lint            run the linters
+make vm CMD='...'    run a command in a guest with the module; GUEST=6.1, 6.12 or arm64
+make clean           remove what was built; distclean also removes what was downloaded
+endef
+
+GUEST ?= 6.12
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# Looked up once, and only by the targets that need it.
+KDIR ?= $(eval KDIR := $(shell $(SCRIPTS)/find-headers))$(KDIR)
+STAGE = $(O)/module/$(subst /,_,$(abspath $(KDIR)))
+
+.PHONY: all help module tools install install-module install-tools deps demo check lint vm clean \
+	distclean
+all: tools module
+
+help:
+	@: $(info $(HELP))
+
+tools:
+	@$(MAKE) $(JOBS) -C tools
+
+module:
+	@test -n '$(KDIR)'
+	+@$(SCRIPTS)/build-module '$(KDIR)' '$(STAGE)' $(if $(WERROR),KCFLAGS=-Werror)
+	@cmp -s '$(STAGE)/perfmark.ko' perfmark.ko || cp '$(STAGE)/perfmark.ko' perfmark.ko
+
+install: install-tools install-module
+
+install-tools:
+	@$(MAKE) $(JOBS) -C tools install
+
+# Where modprobe looks, which does not depend on PREFIX.
+install-module: module
+	@$(SCRIPTS)/install-module perfmark.ko '$(DESTDIR)'
+
+deps:
+	@$(SCRIPTS)/need-packages build module
+
+demo:
+	@$(MAKE) -C selftests demo
+
+check:
+	@$(MAKE) -C selftests check
+
+lint:
+	@$(MAKE) -C selftests lint
+
+# The command travels in the environment as it was typed, so make expands nothing in it.
+unexport CMD
+vm: MAKEOVERRIDES =
+vm: export PERFMARK_VM_COMMAND = $(value CMD)
+vm:
+	@$(MAKE) -C selftests vm GUEST=$(GUEST)
+
+clean:
+	rm -rf $(O) perfmark.ko
+
+distclean: clean
+	rm -rf $(CACHE)

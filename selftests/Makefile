@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-2.0
+# Builds and runs the tests. Documentation/testing.md has the details.
+include ../tools/config.mk
+
+GUEST ?= 6.12
+GUESTS := arm64 6.1 6.12
+LOADED := $(wildcard /sys/module/perfmark)
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
+
+.PHONY: all run check check-guests vm demo lint programs tools FORCE
+all:
+	@$(MAKE) $(JOBS) -s programs
+
+# $(call prepare,PLACES,TARGET): installs, fetches and builds what those places need.
+guests_of = $(filter $(GUESTS),$(1))
+define prepare
+	@$(SCRIPTS)/need-packages build test $(if $(call guests_of,$(1)),guest) $(filter arm64,$(1))
+	+@$(MAKE) $(JOBS) -s $(2) $(addprefix module-,$(call guests_of,$(1))) \
+		$(if $(filter arm64,$(1)),arm64-$(2)) >&2
+endef
+
+define run_in
+	$(call prepare,$(1),programs)
+	@./run $(O) $(CACHE) $(1)
+endef
+
+run:
+	$(call run_in,$(if $(LOADED),in-place,$(GUEST)))
+
+check:
+	$(call run_in,$(if $(LOADED),in-place,$(GUESTS)) host)
+
+check-guests:
+	$(call run_in,$(GUESTS))
+
+GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
+BOOT = vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)
+
+vm:
+	@test -n "$$PERFMARK_VM_COMMAND" || { echo "try: make vm CMD='markrec -- shop'" >&2; exit 2; }
+	@test -n '$(call guests_of,$(GUEST))' || \
+		{ echo "there is no guest '$(GUEST)': choose among $(GUESTS)" >&2; exit 2; }
+	$(call prepare,$(GUEST),tools)
+	@$(BOOT) "$$PERFMARK_VM_COMMAND"
+
+demo:
+	$(call prepare,$(if $(LOADED),,$(GUEST)),tools)
+ifdef LOADED
+	@../tools/examples/demo $(O)
+else
+	@echo "The module is not loaded here, so this runs in a QEMU guest, with emulated times."
+	@$(BOOT) 'tools/examples/demo /run/perfmark'
+endif
+
+lint:
+	@$(SCRIPTS)/need-packages build guest lint
+	@$(MAKE) $(JOBS) -s $(HARNESS) $(CACHE)/guest/6.1/release $(CACHE)/guest/6.12/release
+	@$(SCRIPTS)/lint $(KSRC) $(CACHE) $(O) $(BASE_CFLAGS) $(MARKREC_CFLAGS)
+
+# Downloads
+
+$(CACHE)/kernel-tools/tools/testing/selftests/kselftest_harness.h:
+	@$(SCRIPTS)/fetch-kernel-tools $(CACHE) $(CACHE)/kernel-tools
+
+.PRECIOUS: $(CACHE)/guest/%/release
+$(CACHE)/guest/%/release: vm/fetch-guest
+	@vm/fetch-guest $(CACHE) $*
+
+# The guests' builds
+
+ARM64_ROOT := $(CACHE)/guest/arm64/root
+ARM64_PREFIX := aarch64-linux-gnu-
+
+module-arm64: KBUILD_ARGS = ARCH=arm64 CROSS_COMPILE=$(ARM64_PREFIX)
+module-%: $(CACHE)/guest/%/release FORCE
+	+@$(SCRIPTS)/build-module $(CACHE)/guest/$*/build $(O)/guest/$* $(KBUILD_ARGS) W=1 \
+		CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror)
+
+arm64-programs: $(HARNESS)
+arm64-%: $(CACHE)/guest/arm64/release FORCE
+	@PKG_CONFIG_SYSROOT_DIR=$(ARM64_ROOT) \
+	PKG_CONFIG_LIBDIR=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/pkgconfig \
+		$(MAKE) $* O=$(O)/arm64 CROSS_COMPILE=$(ARM64_PREFIX) \
+		CFLAGS='-O2 -g --sysroot=$(ARM64_ROOT)' LDFLAGS=
+
+# The test programs
+
+TESTS := $(patsubst %.c,$(O)/tests/%,$(wildcard */*_test.c))
+SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard support/*.c))
+APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
+	plugin.so host)
+LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
+
+# The harness shadows names, compares signed with unsigned, and leaves parameters unused.
+TEST_CFLAGS = -I. -isystem $(dir $(HARNESS)) $(MARKREC_CFLAGS) -Wno-shadow -Wno-sign-compare \
+	-Wno-unused-parameter -Wno-missing-prototypes
+
+# In a make of its own, which sees the tools' files as they are once built.
+programs: tools $(HARNESS)
+	@$(MAKE) test-programs
+
+.PHONY: test-programs
+test-programs: $(TESTS) $(APPS)
+	@:
+
+tools:
+	@$(MAKE) -C ../tools
+
+$(O)/obj/selftests/%.o: %.c $(O)/obj/flags
+	$(call step,CC) $(COMPILE) $(TEST_CFLAGS) -c -o $@ $<
+
+# Unit tests call into markrec, so every test can link the parts of it that it uses.
+$(O)/obj/selftests/support.a: $(SUPPORT) $(wildcard $(O)/obj/markrec/*/*.o) \
+		$(filter-out %/main.o,$(wildcard $(O)/obj/markrec/*.o))
+	$(call step,AR) rm -f $@; $(AR) qcsT $@ $^
+
+$(TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o $(O)/obj/selftests/support.a
+	$(call step,LD) $(LINK) -o $@ $^ -Wl,--wrap=main $(LINK_LIBRARY) $(MARKREC_LIBS)
+
+APP_SOURCE = $(COMPILE) $(LDFLAGS) -pthread -o $@ $<
+
+$(O)/tests/apps/spinner: apps/spinner.c $(O)/obj/flags
+	$(call step,CC) $(APP_SOURCE) -fPIE -pie $(LINK_LIBRARY)
+
+$(O)/tests/apps/spinner-fixed: apps/spinner.c $(O)/obj/flags
+	$(call step,CC) $(APP_SOURCE) -fno-PIE -no-pie $(LINK_LIBRARY)
+
+$(O)/tests/apps/spinner-stripped: apps/spinner.c $(O)/obj/flags
+	$(call step,CC) $(APP_SOURCE) -rdynamic -s $(LINK_LIBRARY)
+
+$(O)/tests/apps/spinner-static: apps/spinner.c $(O)/lib/libperfmark.a
+	$(call step,CC) $(APP_SOURCE) -static $(O)/lib/libperfmark.a
+
+$(O)/tests/apps/plugin.so: apps/plugin.c $(O)/obj/flags
+	$(call step,CC) $(APP_SOURCE) -fPIC -shared $(LINK_LIBRARY)
+
+$(O)/tests/apps/host: apps/host.c $(O)/obj/flags
+	$(call step,CC) $(APP_SOURCE)
+
+-include $(wildcard $(O)/obj/selftests/*/*.d $(O)/tests/apps/*.d)

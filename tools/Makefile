@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0
+# libperfmark, markrec and the examples.
+include config.mk
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+SONAME := libperfmark.so.1
+
+objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
+LIB_OBJECTS := $(call objects,$(wildcard lib/*.c))
+MARKREC_OBJECTS := $(call objects,$(wildcard markrec/*.c markrec/*/*.c))
+EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
+
+.PHONY: all install packages
+all: $(O)/bin/markrec $(O)/lib/libperfmark.so $(O)/lib/libperfmark.a $(EXAMPLES)
+	@:
+
+packages:
+	@$(PKG_CONFIG) --exists $(MARKREC_PACKAGES) || { \
+		echo "cannot build markrec: pkg-config does not find all of $(MARKREC_PACKAGES)"; \
+		echo "try: make deps"; exit 1; } >&2
+
+# Changes when the flags do, and so rebuilds everything.
+$(O)/obj/flags: packages
+	@mkdir -p $(@D)
+	@echo '$(COMPILE) $(LDFLAGS) $(VERSION)' | cmp -s - $@ || \
+		echo '$(COMPILE) $(LDFLAGS) $(VERSION)' >$@
+
+$(LIB_OBJECTS): PART_CFLAGS = -fPIC -fvisibility=hidden
+$(MARKREC_OBJECTS): PART_CFLAGS = $(MARKREC_CFLAGS)
+$(O)/obj/%.o: %.c $(O)/obj/flags
+	$(call step,CC) $(COMPILE) $(PART_CFLAGS) -c -o $@ $<
+
+# nodelete: the library's descriptor and mappings last as long as the process.
+$(O)/lib/$(SONAME): $(LIB_OBJECTS) lib/libperfmark.map
+	$(call step,LD) $(LINK) -shared -o $@ $(LIB_OBJECTS) -Wl,-soname,$(SONAME) \
+		-Wl,--version-script,lib/libperfmark.map -Wl,-z,defs,-z,now,-z,nodelete
+
+$(O)/lib/libperfmark.so: $(O)/lib/$(SONAME)
+	@ln -sf $(SONAME) $@
+
+$(O)/lib/libperfmark.a: $(LIB_OBJECTS)
+	$(call step,AR) rm -f $@; $(AR) rcs $@ $^
+
+$(O)/bin/markrec: $(MARKREC_OBJECTS)
+	$(call step,LD) $(LINK) -o $@ $^ $(MARKREC_LIBS)
+
+$(EXAMPLES): $(O)/%: $(O)/obj/%.o $(O)/lib/libperfmark.so
+	$(call step,LD) $(LINK) -o $@ $< -L$(O)/lib -lperfmark -pthread -Wl,-rpath,'$$ORIGIN/../lib'
+
+install: all
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(O)/bin/markrec
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include' lib/perfmark.h
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include/linux' ../uapi/linux/perfmark.h
+	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(O)/lib/$(SONAME) $(O)/lib/libperfmark.a
+	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libperfmark.so'
+	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
+		lib/perfmark.pc.in | install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/perfmark.pc'
+ifeq ($(DESTDIR)$(shell id -u),0)
+	$(if $(filter /usr /usr/local,$(PREFIX)),/sbin/ldconfig)
+endif
+
+-include $(wildcard $(O)/obj/*/*.d $(O)/obj/markrec/*/*.d)

@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0
+# Settings that the top level, tools and selftests share.
+
+TOP := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))/..)
+SCRIPTS := $(TOP)/tools/scripts
+VERSION := 0.1.0
+
+# What is built goes into O, and what is downloaded into CACHE.
+O ?= $(TOP)/.build
+CACHE ?= $(TOP)/.cache
+override O := $(abspath $(O))
+override CACHE := $(abspath $(CACHE))
+
+# A kernel tree, for the kselftest harness and checkpatch. The default one is fetched on demand.
+KSRC ?= $(CACHE)/kernel-tools
+
+ifdef CROSS_COMPILE
+override CC := $(CROSS_COMPILE)gcc
+override AR := $(CROSS_COMPILE)ar
+endif
+
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
+
+# Frame pointers, so that "markrec -g" can see through our own code.
+BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -fno-omit-frame-pointer \
+	-I$(TOP)/uapi -I$(TOP)/tools/lib
+
+MARKREC_PACKAGES := glib-2.0 libdw libelf libtraceevent
+MARKREC_CFLAGS = -I$(TOP)/tools/markrec -DMARKREC_VERSION='"$(VERSION)"' \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MARKREC_PACKAGES)))
+MARKREC_LIBS = $(shell $(PKG_CONFIG) --libs $(MARKREC_PACKAGES)) -pthread
+
+COMPILE = $(CC) $(BASE_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(LDFLAGS)
+
+# Prints a step's name, or with V=1 its command, and makes the target's folder.
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+step = $(if $(V)$(SILENT),,@printf '  %-4s %s\n' $(1) $(patsubst $(TOP)/%,%,$@);) mkdir -p $(@D);
+
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+.DELETE_ON_ERROR:
