@@ -82,7 +82,8 @@ static int open_markers(struct channel *channel, bool stacks)
 	}
 	if (access(PERFMARK_DEVICE, R_OK | W_OK)) {
 		note("cannot record markers: the program could not open " PERFMARK_DEVICE ": %m");
-		suggest("sudo chmod 666 " PERFMARK_DEVICE ", or for a container --device " PERFMARK_DEVICE);
+		suggest("sudo chmod 666 " PERFMARK_DEVICE
+			", or for a container --device " PERFMARK_DEVICE);
 		return -errno;
 	}
 	return add_source(channel, PERFMARK_PMU_NAME "/marker/", attr);
@@ -140,13 +141,15 @@ int capture_open(struct capture **result, const struct capture_options *options,
 	if (!capture->target.cpus)
 		return -ENOENT;
 
-	err = samplers_open(channels[CHANNEL_SAMPLES].sources, &options->sampling, &capture->target);
+	err = samplers_open(channels[CHANNEL_SAMPLES].sources, &options->sampling,
+			    &capture->target);
 	if (!err)
 		err = open_tasks(&channels[CHANNEL_SAMPLES]);
 	if (!err)
 		err = open_markers(&channels[CHANNEL_MARKERS], options->sampling.stacks);
 	if (!err)
-		err = ring_budget_map(channels, options->perf_ring_size, &capture->totals.perf_ring_size);
+		err = ring_budget_map(channels, options->perf_ring_size,
+				      &capture->totals.perf_ring_size);
 	if (err)
 		return err;
 
@@ -221,7 +224,8 @@ static int end_round_if_due(struct capture *capture)
 
 static void wait_for_records(struct capture *capture, int wake_fd, int timeout_ms)
 {
-	*array_at(struct pollfd, capture->polled, 0) = (struct pollfd){ .fd = wake_fd, .events = POLLIN };
+	*array_at(struct pollfd, capture->polled, 0) =
+		(struct pollfd){ .fd = wake_fd, .events = POLLIN };
 	poll(array_at(struct pollfd, capture->polled, 0), capture->polled->len, timeout_ms);
 
 	/* A ring hangs up when its last task has gone, and would then end every wait. */

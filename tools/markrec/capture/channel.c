@@ -94,13 +94,15 @@ static void take_sample(const struct drain *drain, const struct sample_head *sam
 
 	if (channel->kind == CHANNEL_MARKERS)
 		marker_sample_copy(drain->writer, sample,
-				   channel_source(channel, 0)->attr.sample_type & PERF_SAMPLE_CALLCHAIN);
+				   channel_source(channel, 0)->attr.sample_type &
+					   PERF_SAMPLE_CALLCHAIN);
 	else
 		copy_record(drain->writer, &sample->header);
 }
 
 /* The kernel names whichever event wrote next. Only the markers' ring has one event to name. */
-static void write_lost(const struct drain *drain, uint64_t count, const struct record_trailer *trailer)
+static void write_lost(const struct drain *drain, uint64_t count,
+		       const struct record_trailer *trailer)
 {
 	const struct channel *channel = drain->channel;
 	const struct lost_body lost = { channel->kind == CHANNEL_MARKERS ? trailer->id : 0, count };
@@ -155,7 +157,8 @@ static int settle_losses(const struct drain *drain)
 	uint64_t total = 0, lost;
 
 	for (unsigned int source = 0; source < channel->sources->len; source++) {
-		const int err = source_collect(channel_source(channel, source), drain->index, &lost);
+		const int err =
+			source_collect(channel_source(channel, source), drain->index, &lost);
 
 		if (err)
 			return err;

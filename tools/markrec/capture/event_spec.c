@@ -91,7 +91,8 @@ static int parse_one(GArray *specs, const char *text)
 	if (strlen(text) > MAX_NAME)
 		return fail(-E2BIG, "an event is longer than the limit of %d bytes", MAX_NAME);
 	if (specs->len == MAX_SAMPLED_EVENTS)
-		return fail(-E2BIG, "there are more events than the limit of %d", MAX_SAMPLED_EVENTS);
+		return fail(-E2BIG, "there are more events than the limit of %d",
+			    MAX_SAMPLED_EVENTS);
 
 	spec.name = g_strdup(text);
 	err = strchr(text, '/') ? parse_with_pmu(text, &spec) : parse_with_name(text, &spec);

@@ -10,7 +10,8 @@
 int perf_ring_map(struct perf_ring *ring, int fd, size_t size)
 {
 	/* Writable, so that the kernel heeds our tail, and drops and counts when it is full. */
-	void *base = mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *base =
+		mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (base == MAP_FAILED)
 		return -errno;

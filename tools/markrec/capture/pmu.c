@@ -38,14 +38,15 @@ static int apply_format(const char *term, const char *format, uint64_t value,
 	__u64 *field = bits ? config_field(attr, parts[0]) : NULL;
 
 	if (!field)
-		return fail(-EINVAL, "cannot set the term %s: its format, %s, is not supported", term,
-			    format);
+		return fail(-EINVAL, "cannot set the term %s: its format, %s, is not supported",
+			    term, format);
 
 	array_for_each(const int, bit, bits) {
 		*field = (*field & ~(1ULL << *bit)) | (value & 1) << *bit;
 		value >>= 1;
 	}
-	return value ? fail(-ERANGE, "the value of %s does not fit its %u bits", term, bits->len) : 0;
+	return value ? fail(-ERANGE, "the value of %s does not fit its %u bits", term, bits->len) :
+		       0;
 }
 
 static int unknown_term(const char *pmu, const char *term)
@@ -53,12 +54,14 @@ static int unknown_term(const char *pmu, const char *term)
 	g_autofree char *formats = sysfs_list(PMUS "/%s/format", pmu);
 
 	note("the PMU %s has no term or event '%s'", pmu, term);
-	suggest("an event from /sys/" PMUS "/%s/events, or the terms %s%sconfig, period, freq, name",
+	suggest("an event from /sys/" PMUS
+		"/%s/events, or the terms %s%sconfig, period, freq, name",
 		pmu, formats, *formats ? ", " : "");
 	return -ENOENT;
 }
 
-static int apply_number(const char *pmu, const char *term, const char *text, struct event_spec *spec)
+static int apply_number(const char *pmu, const char *term, const char *text,
+			struct event_spec *spec)
 {
 	g_autofree char *format = sysfs_read(PMUS "/%s/format/%s", pmu, term);
 	const bool is_hex = !g_ascii_strncasecmp(text, "0x", 2);
@@ -70,7 +73,8 @@ static int apply_number(const char *pmu, const char *term, const char *text, str
 		return unknown_term(pmu, term);
 	if (!g_ascii_string_to_unsigned(text + (is_hex ? 2 : 0), is_hex ? 16 : 10, is_rate,
 					is_rate ? G_MAXINT64 : G_MAXUINT64, &value, NULL)) {
-		note("the term %s needs a %snumber, not '%s'", term, is_rate ? "positive " : "", text);
+		note("the term %s needs a %snumber, not '%s'", term, is_rate ? "positive " : "",
+		     text);
 		suggest("%s=60, or %s=0x3c for hexadecimal", term, term);
 		return -EINVAL;
 	}

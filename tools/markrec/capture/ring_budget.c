@@ -46,8 +46,9 @@ int ring_budget_map(struct channel channels[CHANNEL_KINDS], size_t requested, si
 	int err;
 
 	while ((err = map_all(channels, sizes))) {
-		const int larger = sizes[CHANNEL_MARKERS] > sizes[CHANNEL_SAMPLES] ? CHANNEL_MARKERS :
-										     CHANNEL_SAMPLES;
+		const int larger = sizes[CHANNEL_MARKERS] > sizes[CHANNEL_SAMPLES] ?
+					   CHANNEL_MARKERS :
+					   CHANNEL_SAMPLES;
 
 		if (err != -EPERM && err != -ENOMEM)
 			return fail(err, "cannot map perf's rings: %s", g_strerror(-err));

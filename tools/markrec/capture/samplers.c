@@ -50,8 +50,8 @@ static int try_open(struct opener *opener, struct event_spec *spec)
 
 	err = source_open(&source, spec->name, spec->attr, opener->target);
 	if (source_error_is_permission(err) && !spec->has_modes) {
-		g_autofree char *name =
-			g_strconcat(spec->name, g_str_has_suffix(spec->name, "/") ? "u" : ":u", NULL);
+		g_autofree char *name = g_strconcat(
+			spec->name, g_str_has_suffix(spec->name, "/") ? "u" : ":u", NULL);
 
 		spec->attr.exclude_kernel = 1;
 		spec->attr.exclude_hv = 1;

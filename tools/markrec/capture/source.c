@@ -18,6 +18,8 @@ static void attr_complete(struct perf_event_attr *attr)
 	attr->sample_id_all = 1;
 	/* The ring reports a loss only once it has room again, which at the end it never does. */
 	attr->read_format = PERF_FORMAT_LOST;
+	/* Newer kernels want privilege for any stack that does not say this. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->disabled = 1;
 	attr->enable_on_exec = 1;
 	attr->inherit = 1;
@@ -111,7 +113,8 @@ int source_explain(int err, const char *name, const struct perf_event_attr *attr
 		     attr->precise_ip ? " with that precision" : "");
 		suggest("-e cpu-clock, which needs no hardware PMU");
 	} else if (err == -EMFILE) {
-		note("cannot open %s: each event takes a descriptor a CPU, and they have run out", name);
+		note("cannot open %s: each event takes a descriptor a CPU, and they have run out",
+		     name);
 		suggest("fewer events, or a higher 'ulimit -Hn'");
 	} else if (err == -EINVAL) {
 		note("cannot open %s: the kernel finds it invalid, or cannot sample it for one process",

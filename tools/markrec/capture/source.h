@@ -29,7 +29,7 @@ struct source {
 /* It starts at the target's exec. An error has no diagnostic yet, so that callers can retry. */
 int source_open(struct source **result, const char *name, struct perf_event_attr attr,
 		const struct target *target);
-void source_free(void *source);
+void source_free(void *data);
 
 /* Gives the cause and the remedy for an error from source_open(), and returns it. */
 int source_explain(int err, const char *name, const struct perf_event_attr *attr);

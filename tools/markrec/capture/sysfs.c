@@ -84,7 +84,7 @@ GArray *cpus_online(void)
 
 	if (!cpus) {
 		note("cannot list the CPUs: /sys/devices/system/cpu/online is unreadable");
-		suggest("sudo mount -t sysfs sysfs /sys");
+		suggest("sudo mount -t sysfs none /sys");
 	}
 	return cpus;
 }

@@ -111,9 +111,8 @@ int workload_start(struct workload *workload)
 	int err = 0;
 
 	/* A successful exec closes the other end. */
-	if (send(workload->launch_fd, "", 1, MSG_NOSIGNAL) < 0)
-		err = errno;
-	else if (TEMP_FAILURE_RETRY(read(workload->launch_fd, &err, sizeof(err))) < 0)
+	if (send(workload->launch_fd, "", 1, MSG_NOSIGNAL) < 0 ||
+	    TEMP_FAILURE_RETRY(read(workload->launch_fd, &err, sizeof(err))) < 0)
 		err = errno;
 
 	close(workload->launch_fd);

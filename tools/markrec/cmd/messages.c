@@ -13,7 +13,8 @@ void messages_print(void)
 	while ((line = diagnostic_take())) {
 		g_autofree char *text = escape_string(line->text);
 
-		fprintf(stderr, "%s: %s\n", line->kind == DIAGNOSTIC_REMEDY ? "try" : "markrec", text);
+		fprintf(stderr, "%s: %s\n", line->kind == DIAGNOSTIC_REMEDY ? "try" : "markrec",
+			text);
 		g_free(line);
 	}
 }

@@ -57,8 +57,8 @@ int option_count(const char *option, const char *text, uint64_t max, uint64_t *v
 	if (suffix && strlen(suffix) <= 1)
 		scale = *suffix ? prefix_scale(*suffix, 1000) : 1;
 	if (!scale || *value > max / scale)
-		return fail(-EINVAL, "%s needs a whole number from 1 to %" PRIu64 ", not '%s'", option,
-			    max, text);
+		return fail(-EINVAL, "%s needs a whole number from 1 to %" PRIu64 ", not '%s'",
+			    option, max, text);
 
 	*value *= scale;
 	return 0;

@@ -94,7 +94,8 @@ static void note_survivors(struct recording *recording)
 		note("the recording has ended; waiting for %s (pid %d) to exit", workload->name,
 		     workload->pid);
 	} else if (!workload->stop_signal && capture_has_tasks(recording->capture)) {
-		note("%s has exited, and what it left running is no longer recorded", workload->name);
+		note("%s has exited, and what it left running is no longer recorded",
+		     workload->name);
 		suggest("--wait-all to follow a daemon");
 	}
 }

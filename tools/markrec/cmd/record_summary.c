@@ -33,17 +33,29 @@ static void summarise_counts(const struct capture_totals *totals)
 	}
 }
 
+/* Quotes without backslashes, which printing a message would double. */
+static char *shell_word(const char *text)
+{
+	GString *word = g_string_new(text);
+
+	if (text[strspn(text, SHELL_SAFE)]) {
+		g_string_replace(word, "'", "'\"'\"'", 0);
+		g_string_append_c(g_string_prepend_c(word, '\''), '\'');
+	}
+	return g_string_free(word, FALSE);
+}
+
 static void summarise_file(const char *output, uint64_t size)
 {
 	const bool is_large = size >= 1 << 20;
-	g_autofree char *quoted = g_shell_quote(output);
+	g_autofree char *quoted = shell_word(output);
 
 	note("wrote %s (%.1f %s)", output, (double)size / (is_large ? 1 << 20 : 1 << 10),
 	     is_large ? "MiB" : "KiB");
 	if (!strcmp(output, DEFAULT_FILE))
 		suggest("markrec script");
 	else
-		suggest("markrec script -i %s", output[strspn(output, SHELL_SAFE)] ? quoted : output);
+		suggest("markrec script -i %s", quoted);
 }
 
 void record_summary(const struct capture_totals *totals, const char *output, uint64_t size)

@@ -10,19 +10,18 @@
 
 #define OUTPUT_BATCH (64 << 10)
 
-static const char help[] =
-	"Usage: markrec script [-i FILE]\n"
-	"\n"
-	"Print a recording's markers and samples as one stream, in time order:\n"
-	"\n"
-	"  TIME COMM PID/TID [CPU] KIND VALUE TEXT\n"
-	"  TIME COMM PID/TID [CPU] EVENT SYMBOL+OFFSET (OBJECT)\n"
-	"\n"
-	"  -i, --input FILE   the recording (default: " DEFAULT_FILE ")\n"
-	"  -h, --help         print this help\n"
-	"\n"
-	"Example:\n"
-	"  markrec script | grep -A20 'begin  *4711 request'\n";
+static const char help[] = "Usage: markrec script [-i FILE]\n"
+			   "\n"
+			   "Print a recording's markers and samples as one stream, in time order:\n"
+			   "\n"
+			   "  TIME COMM PID/TID [CPU] KIND VALUE TEXT\n"
+			   "  TIME COMM PID/TID [CPU] EVENT SYMBOL+OFFSET (OBJECT)\n"
+			   "\n"
+			   "  -i, --input FILE   the recording (default: " DEFAULT_FILE ")\n"
+			   "  -h, --help         print this help\n"
+			   "\n"
+			   "Example:\n"
+			   "  markrec script | grep -A20 'begin  *4711 request'\n";
 
 static int parse_options(int argc, char **argv, const char **input)
 {

@@ -8,8 +8,8 @@
 /* C1 controls, line and paragraph separators, and the controls that reverse text's direction. */
 static bool steers_display(gunichar c)
 {
-	return c <= 0x9f || c == 0x61c || c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202e) ||
-	       (c >= 0x2066 && c <= 0x2069);
+	return c <= 0x9f || c == 0x61c || c == 0x200e || c == 0x200f ||
+	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
 /* Returns the length of a multi-byte character that is safe to show, or 0. */

@@ -43,7 +43,8 @@ static inline const void *cursor_take_array(struct cursor *cursor, uint64_t coun
 {
 	uint64_t total;
 
-	return cursor_take(cursor, __builtin_mul_overflow(count, size, &total) ? UINT64_MAX : total);
+	return cursor_take(cursor,
+			   __builtin_mul_overflow(count, size, &total) ? UINT64_MAX : total);
 }
 
 static inline void cursor_copy(struct cursor *cursor, void *to, size_t size)
@@ -74,7 +75,8 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 
 static inline const char *cursor_string(struct cursor *cursor)
 {
-	const char *text = cursor_take(cursor, strnlen((const char *)cursor->at, cursor_left(cursor)) + 1);
+	const char *text =
+		cursor_take(cursor, strnlen((const char *)cursor->at, cursor_left(cursor)) + 1);
 
 	return text ? text : "";
 }

@@ -66,8 +66,9 @@ struct file_build_id {
 };
 
 /* What markrec asks of every event, so that all records but samples end alike. */
-#define SAMPLE_TYPE_BASE \
-	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
+#define SAMPLE_TYPE_BASE                                                                \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
+	 PERF_SAMPLE_CPU)
 
 /* How a sample with SAMPLE_TYPE_BASE starts. */
 struct sample_head {

@@ -49,8 +49,8 @@ static int section_load(const struct infile *file, struct file_section section, 
 	if (err)
 		return err;
 	if (section.size > MAX_SECTION_SIZE)
-		return fail(-E2BIG, "cannot read %s: its %s take more than %d MiB", file->name, what,
-			    MAX_SECTION_SIZE >> 20);
+		return fail(-E2BIG, "cannot read %s: its %s take more than %d MiB", file->name,
+			    what, MAX_SECTION_SIZE >> 20);
 
 	*bytes = g_malloc(section.size + 1);
 	return infile_read(file, *bytes, section.size, section.offset);
@@ -88,7 +88,8 @@ static int head_load(const struct infile *file, struct file_header *head)
 	return section_check(file, head->data, "records");
 }
 
-static int event_load(struct infile *file, const uint8_t *entry, size_t attr_size, uint64_t *id_count)
+static int event_load(struct infile *file, const uint8_t *entry, size_t attr_size,
+		      uint64_t *id_count)
 {
 	struct perf_event_attr attr = {};
 	g_autofree uint8_t *ids = NULL;
@@ -135,13 +136,15 @@ static int feature_load(struct infile *file, const struct file_header *head,
 			const struct feature *feature)
 {
 	const uint64_t earlier = head->features[0] & ((UINT64_C(1) << feature->bit) - 1);
-	const uint64_t entry = (uint64_t)__builtin_popcountll(earlier) * sizeof(struct file_section);
+	const uint64_t entry =
+		(uint64_t)__builtin_popcountll(earlier) * sizeof(struct file_section);
 	g_autofree uint8_t *bytes = NULL;
 	struct file_section section;
 	struct cursor in;
 	int err;
 
-	err = infile_read(file, &section, sizeof(section), head->data.offset + head->data.size + entry);
+	err = infile_read(file, &section, sizeof(section),
+			  head->data.offset + head->data.size + entry);
 	if (!err)
 		err = section_load(file, section, feature->name, &bytes);
 	if (err)

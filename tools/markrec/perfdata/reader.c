@@ -94,7 +94,8 @@ static int load_block(struct reader *reader)
 	if (err)
 		return err;
 	if (!peek(reader, &head))
-		return fail(-EINVAL, "cannot read %s past byte %" PRIu64 ": a record's size is damaged",
+		return fail(-EINVAL,
+			    "cannot read %s past byte %" PRIu64 ": a record's size is damaged",
 			    reader->file->name, offset);
 	return 1;
 }

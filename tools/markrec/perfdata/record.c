@@ -4,7 +4,7 @@
 #include "perfdata/bytes.h"
 #include "perfdata/record.h"
 
-#define TRAILER_FIELDS                                                               \
+#define TRAILER_FIELDS                                                                 \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
@@ -32,13 +32,15 @@ static size_t fields_size(uint64_t present, uint64_t fields)
 static void locate_ids(struct decoder *decoder, const struct perf_event_attr *attr)
 {
 	const uint64_t type = attr->sample_type;
-	const uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+	const uint64_t before =
+		PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
 
 	if (type & PERF_SAMPLE_IDENTIFIER) {
 		decoder->sample_id_at = sizeof(struct perf_event_header);
 		decoder->trailer_id_at = sizeof(uint64_t);
 	} else if (type & PERF_SAMPLE_ID) {
-		decoder->sample_id_at = sizeof(struct perf_event_header) + fields_size(type, before);
+		decoder->sample_id_at =
+			sizeof(struct perf_event_header) + fields_size(type, before);
 		decoder->trailer_id_at =
 			fields_size(type, PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU);
 	}
@@ -132,7 +134,8 @@ static void take_origin(struct cursor *in, uint64_t type, struct record *record)
 		take_task(in, record);
 	if (type & PERF_SAMPLE_TIME)
 		record->time = cursor_u64(in);
-	cursor_take(in, fields_size(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	cursor_take(in,
+		    fields_size(type, PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
 	if (type & PERF_SAMPLE_CPU) {
 		record->cpu = cursor_u32(in);
 		cursor_u32(in);
@@ -146,7 +149,8 @@ static void skip_read_values(struct cursor *in, uint64_t format)
 
 	cursor_take(in, fields_size(format, times));
 	cursor_take_array(in, count,
-			  sizeof(uint64_t) + fields_size(format, PERF_FORMAT_ID | PERF_FORMAT_LOST));
+			  sizeof(uint64_t) +
+				  fields_size(format, PERF_FORMAT_ID | PERF_FORMAT_LOST));
 }
 
 static bool decode_sample(struct cursor *in, struct record *record)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <event-parse.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "perfdata/tracing.h"
@@ -43,10 +43,11 @@ static void format_add_print(GString *format)
 	g_string_append(format, "print fmt: \"%s %s%llu %s%s\", __print_symbolic(REC->kind");
 	for (int kind = 0; kind < PERFMARK_KIND_COUNT; kind++)
 		g_string_append_printf(format, ", { %d, \"%s\" }", kind, marker_kind_name(kind));
+	g_string_append_printf(format, "), %s ? \"-\" : \"\"", negative);
+	g_string_append_printf(format, ", %s ? (0 - REC->value) : REC->value", negative);
 	g_string_append_printf(format,
-			       "), %s ? \"-\" : \"\", %s ? (0 - REC->value) : REC->value, "
-			       "__get_str(text), (REC->flags & %d) ? \" [truncated]\" : \"\"\n",
-			       negative, negative, PERFMARK_FLAG_TRUNCATED);
+			       ", __get_str(text), (REC->flags & %d) ? \" [truncated]\" : \"\"\n",
+			       PERFMARK_FLAG_TRUNCATED);
 }
 
 static char *marker_format(void)
@@ -90,46 +91,52 @@ void tracing_data_write(const struct header *header G_GNUC_UNUSED, GByteArray *o
 	bytes_put_u64(out, 0); /* saved command names */
 }
 
-static void adopt_marker_format(struct header *header, struct tep_event *format)
+/* Returns the number after the label, or -1. */
+static long number_after(const char *text, const char *label)
 {
-	struct marker_layout layout = {};
+	const char *found = text ? strstr(text, label) : NULL;
 
+	return found ? strtol(found + strlen(label), NULL, 10) : -1;
+}
+
+/* Not through libtraceevent, which crashes on a damaged format. Returns false for one. */
+static bool layout_parse(const char *format, struct marker_layout *layout)
+{
 	for (int i = 0; i < MARKER_FIELD_COUNT; i++) {
-		const struct tep_format_field *field = tep_find_field(format, marker_field_name(i));
+		g_autofree char *name = g_strdup_printf(" %s;", marker_field_name(i));
+		const char *field = strstr(format, name);
+		const long offset = number_after(field, "offset:"),
+			   size = number_after(field, "size:");
 
-		if (field) {
-			layout.fields[i].offset = (uint16_t)field->offset;
-			layout.fields[i].size = (uint16_t)field->size;
-		}
+		if (offset < 0 || offset > UINT16_MAX || size < 1 || size > (long)sizeof(uint64_t))
+			return false;
+		layout->fields[i].offset = (uint16_t)offset;
+		layout->fields[i].size = (uint16_t)size;
 	}
+	return true;
+}
+
+static bool read_marker_format(struct header *header, const char *text, size_t size)
+{
+	g_autofree char *format = g_strndup(text, size);
+	const long id = number_after(format, "\nID: ");
+	struct marker_layout layout;
+
+	if (!g_str_has_prefix(format, "name: " MARKER_NAME "\n"))
+		return true;
+	if (id < 0 || !layout_parse(format, &layout))
+		return false;
 
 	for (unsigned int i = 0; i < header->events->len; i++) {
 		struct event *event = header_event(header, i);
 
 		if (event->attr.type == PERF_TYPE_TRACEPOINT &&
-		    event->attr.config == (uint64_t)format->id) {
+		    event->attr.config == (uint64_t)id) {
 			event->is_marker = true;
 			event->layout = layout;
 		}
 	}
-}
-
-/* Returns false if it does not parse. */
-static bool read_marker_format(struct header *header, const char *text, size_t size)
-{
-	const char *print = memmem(text, size, "print fmt:", strlen("print fmt:"));
-	/* Only the fields matter, so the parser is spared the C expression that prints them. */
-	g_autofree char *fields =
-		g_strdup_printf("%.*sprint fmt: \"\"\n", print ? (int)(print - text) : 0, text);
-	struct tep_handle *parser = tep_alloc();
-	struct tep_event *format = NULL;
-	const bool parsed =
-		!tep_parse_format(parser, &format, fields, strlen(fields), MARKER_SYSTEM);
-
-	if (parsed && !strcmp(format->name, MARKER_NAME))
-		adopt_marker_format(header, format);
-	tep_free(parser);
-	return parsed;
+	return true;
 }
 
 static void read_system(struct header *header, struct cursor *in, const char *system)
@@ -138,7 +145,8 @@ static void read_system(struct header *header, struct cursor *in, const char *sy
 		const uint64_t size = cursor_u64(in);
 		const char *text = cursor_take(in, size);
 
-		if (text && !strcmp(system, MARKER_SYSTEM) && !read_marker_format(header, text, size))
+		if (text && !strcmp(system, MARKER_SYSTEM) &&
+		    !read_marker_format(header, text, size))
 			in->overrun = true;
 	}
 }

@@ -24,8 +24,8 @@ struct writer {
 static int write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 {
 	for (size_t done = 0; done < size;) {
-		const ssize_t count =
-			pwrite(fd, (const uint8_t *)bytes + done, size - done, (off_t)(offset + done));
+		const ssize_t count = pwrite(fd, (const uint8_t *)bytes + done, size - done,
+					     (off_t)(offset + done));
 
 		if (count < 0 && errno != EINTR)
 			return -errno;
@@ -124,7 +124,8 @@ void *writer_append(struct writer *writer, uint16_t size)
 void writer_add(struct writer *writer, enum perf_event_type type, uint16_t misc, const void *body,
 		size_t size, const struct record_trailer *trailer)
 {
-	const uint16_t total = (uint16_t)(sizeof(struct perf_event_header) + size + sizeof(*trailer));
+	const uint16_t total =
+		(uint16_t)(sizeof(struct perf_event_header) + size + sizeof(*trailer));
 	struct perf_event_header *record = writer_append(writer, total);
 
 	*record = (struct perf_event_header){ .type = type, .misc = misc, .size = total };
@@ -135,7 +136,8 @@ void writer_end_round(struct writer *writer)
 {
 	struct perf_event_header *record = writer_append(writer, sizeof(*record));
 
-	*record = (struct perf_event_header){ .type = RECORD_FINISHED_ROUND, .size = sizeof(*record) };
+	*record = (struct perf_event_header){ .type = RECORD_FINISHED_ROUND,
+					      .size = sizeof(*record) };
 }
 
 struct file_section writer_data(const struct writer *writer)

@@ -117,9 +117,9 @@ static void add_symbols(Dwfl_Module *module, struct symtab *symtab)
 			const uint64_t into = address - bias - segment->p_vaddr;
 
 			if (into < segment->p_memsz)
-				symtab_add(symtab, (struct symbol){ segment->p_offset + into,
-								    sym.st_size, name,
-								    binding_of(&sym) });
+				symtab_add(symtab,
+					   (struct symbol){ segment->p_offset + into, sym.st_size,
+							    name, binding_of(&sym) });
 		}
 	}
 }

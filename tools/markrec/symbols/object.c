@@ -81,7 +81,8 @@ static char *module_name(const char *path)
 
 	if (!base)
 		return g_strdup(path);
-	return g_strdelimit(g_strdup_printf("[%.*s]", (int)strcspn(base + 1, "."), base + 1), "-", '_');
+	return g_strdelimit(g_strdup_printf("[%.*s]", (int)strcspn(base + 1, "."), base + 1), "-",
+			    '_');
 }
 
 static void identify_kernel_part(struct object *object, const struct record_mmap *mmap,

@@ -38,7 +38,8 @@ void space_unref(struct space *space)
 
 static const struct mapping *mapping_at(const struct space *space, unsigned int index)
 {
-	return index < space->mappings->len ? array_at(struct mapping, space->mappings, index) : NULL;
+	return index < space->mappings->len ? array_at(struct mapping, space->mappings, index) :
+					      NULL;
 }
 
 static unsigned int first_ending_after(const struct space *space, uint64_t address)
@@ -70,11 +71,13 @@ void space_map(struct space *space, uint64_t start, uint64_t size, struct object
 		return;
 
 	if (below && below->start < start)
-		pieces[count++] = (struct mapping){ below->start, start, below->offset, below->object };
+		pieces[count++] =
+			(struct mapping){ below->start, start, below->offset, below->object };
 	pieces[count++] = (struct mapping){ start, end, offset, object };
 	if (above && above->start < end) {
-		pieces[count++] = (struct mapping){ end, above->end,
-						    above->offset + end - above->start, above->object };
+		pieces[count++] =
+			(struct mapping){ end, above->end, above->offset + end - above->start,
+					  above->object };
 		covered++;
 	}
 
