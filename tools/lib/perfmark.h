@@ -42,7 +42,7 @@ int perf_marker_begin(const char *name, uint64_t value);
 int perf_marker_end(const char *name);
 
 /* Begins a span here and ends it with the enclosing block, which the name must outlive. */
-#define PERF_MARKER_SCOPE(name, value)                                      \
+#define PERF_MARKER_SCOPE(name, value)                                       \
 	const char *const PERF_MARKER_JOIN_(perf_marker_scope_, __COUNTER__) \
 		__attribute__((cleanup(perf_marker_scope_end_), unused)) =   \
 			perf_marker_scope_begin_(name, value)

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How libperfmark uses the module. */
+#include <linux/seccomp.h>
+#include <perfmark.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "support/probe.h"
+#include "support/scenario.h"
+#include "support/test.h"
+
+TEST(a_running_program_wakes_for_a_listener_and_falls_silent_again)
+{
+	struct probe probe;
+
+	ASSERT_FALSE(perf_marker_enabled()) TH_LOG("another recording is running");
+	EXPECT_EQ(0, perf_marker_context(9));
+
+	probe = probe_self();
+	EXPECT_TRUE(perf_marker_enabled());
+	EXPECT_EQ(9, perf_marker_context(4));
+	EXPECT_EQ(1, probe_drain(probe, 4));
+	probe_close(probe);
+	EXPECT_FALSE(perf_marker_enabled());
+}
+
+static void mark_without_system_calls(void)
+{
+	perf_marker(0, "sets things up");
+	REQUIRE(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT));
+	perf_marker(0, "inline");
+	(perf_marker_printf)("%s", "through the symbol");
+	syscall(SYS_exit, 0);
+}
+
+TEST(without_a_listener_there_is_no_system_call)
+{
+	child_join(child_start(mark_without_system_calls));
+}
+
+TEST(without_a_descriptor_to_spare_a_call_fails_and_later_recovers)
+{
+	struct rlimit normal, none;
+	struct probe probe;
+
+	perf_marker(0, "sets things up");
+	ASSERT_EQ(0, close_range(3, ~0U, 0));
+	probe = probe_self();
+	ASSERT_EQ(0, getrlimit(RLIMIT_NOFILE, &normal));
+	none = (struct rlimit){ probe.fd + 1, normal.rlim_max };
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &none));
+	EXPECT_EQ(-EMFILE, perf_marker(1, "no descriptor"));
+
+	none.rlim_cur++;
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &none));
+	EXPECT_EQ(0, perf_marker(1, "one descriptor"));
+	EXPECT_EQ(1, probe_drain(probe, 1));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What markrec gets from the module alone. */
+#include <perfmark.h>
+
+#include "support/scenario.h"
+#include "support/stream.h"
+#include "support/test.h"
+
+TEST(echo_makes_a_marker)
+{
+	const struct stream stream = markers_of("sh -c 'echo from the shell >/dev/perfmark'");
+
+	ASSERT_EQ(1, stream.count);
+	EXPECT_STREQ("from the shell", stream.entries[0].text);
+}
+
+static __attribute__((noinline)) void handle_request(void)
+{
+	perf_marker_printf("with a %s", "stack");
+}
+
+SCENARIO(nested)
+{
+	handle_request();
+	__asm__ __volatile__("");
+}
+
+TEST(a_markers_stack_starts_in_the_program)
+{
+	const char *text;
+
+	shell_ok("markrec -g -e none -- $SELF nested");
+	text = shell_ok("markrec script");
+	EXPECT_TRUE(g_regex_match_simple("with a stack\n\thandle_request.*\n\tscenario_nested",
+					 text, 0, 0))
+	TH_LOG("%s", text);
+	EXPECT_CONTAINS(perf_read("script"), "scenario_nested");
+}
+
+TEST(a_recording_inside_another_reaches_both)
+{
+	EXPECT_EQ(8, markers_of("markrec -e none -o inner.data -- $APPS/spinner 1").count);
+	EXPECT_EQ(8, stream_parse(shell_ok("markrec script -i inner.data")).count);
+}
+
+SCENARIO(says_tid)
+{
+	perf_marker(gettid(), "tid");
+}
+
+TEST(in_a_pid_namespace_the_raw_data_has_the_recorders_view)
+{
+	const char *text;
+
+	shell_ok("unshare --pid --fork --mount-proc markrec -e none -- $SELF says_tid");
+	text = perf_read("report --stdio -s common_pid,value");
+	EXPECT_TRUE(g_regex_match_simple("% +2 +2 *\n", text, 0, 0)) TH_LOG("%s", text);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0
+/* markrec's command line, as far as it goes without recording. */
+#include "cmd/options.h"
+#include "support/shell.h"
+#include "support/test.h"
+
+static size_t size_of(const char *text)
+{
+	size_t size;
+
+	return option_size("-m", text, 4096, 1 << 30, &size) ? 0 : size;
+}
+
+static uint64_t count_in(const char *text)
+{
+	uint64_t count;
+
+	return option_count("-c", text, INT64_MAX, &count) ? 0 : count;
+}
+
+TEST(sizes_are_read_as_people_type_them)
+{
+	EXPECT_EQ(8 * 4096, size_of("8"));
+	EXPECT_EQ(100, size_of("100B"));
+	EXPECT_EQ(512 << 10, size_of("512k"));
+	EXPECT_EQ(16 << 20, size_of(" 16 MiB\r"));
+	EXPECT_EQ(1 << 30, size_of("1GB"));
+	EXPECT_EQ(0, size_of("2G") | size_of("0") | size_of("-1") | size_of("1.5M") |
+			     size_of("1Mx") | size_of("") | size_of("99999999999999999999G"));
+}
+
+TEST(counts_are_read_as_people_type_them)
+{
+	EXPECT_EQ(999, count_in("0999"));
+	EXPECT_EQ(4096, count_in("0x1000"));
+	EXPECT_EQ(10000, count_in("10k"));
+	EXPECT_EQ(0, count_in("1,000") | count_in("1e6") | count_in("0") | count_in("-5") |
+			     count_in("9223372036854775808"));
+}
+
+TEST(a_mistake_is_named_and_runs_nothing)
+{
+	static const struct {
+		const char *words;
+		int status;
+		const char *message;
+	} mistakes[] = {
+		{ "", 2, "Usage:" },
+		{ "touch ran", 2, "try: markrec -- touch" },
+		{ "-g touch ran", 125, "must follow --" },
+		{ "--", 125, "no command" },
+		{ "record -F", 125, "-F needs a value" },
+		{ "-gZ -- touch ran", 125, "no option -Z" },
+		{ "-F fast -- touch ran", 125, "not 'fast'" },
+		{ "-F 9 -c 9 -- touch ran", 125, "give one" },
+		{ "-m 64G -- touch ran", 125, "limit of 1024 MiB" },
+		{ "-e $'\\e[2J' -- touch ran", 125, "unknown event '\\x1b[2J'" },
+		{ "script perf.data", 2, "try: markrec script -i perf.data" },
+		{ "script", 1, "perf.data: No such file" },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(mistakes); i++) {
+		const struct result result = shell("markrec %s", mistakes[i].words);
+
+		EXPECT_STATUS(mistakes[i].status, result);
+		EXPECT_CONTAINS(result.err, mistakes[i].message);
+	}
+	EXPECT_STREQ("", shell_ok("ls"));
+}
+
+TEST(help_goes_to_standard_output)
+{
+	EXPECT_CONTAINS(shell_ok("markrec --help"), "script");
+	EXPECT_CONTAINS(shell_ok("markrec record --help"), "--mmap-pages");
+	EXPECT_CONTAINS(shell_ok("markrec script -h"), "--input");
+	EXPECT_CONTAINS(shell_ok("markrec --version"), "markrec " MARKREC_VERSION);
+}
+
+TEST_HARNESS_MAIN
