@@ -4,34 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
-#define PERFMARK_BUILDING_LIBRARY
-#include "perfmark.h"
-
-#include "device.h"
+#include "dispatch.h"
+#include "format.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
 /* One byte more than fits, which shows that text is too long and whether the cut splits a character. */
 #define TEXT_SCAN (PERFMARK_TEXT_MAX + 1)
 
-/* Sends the first call past the inline check, to set things up. */
-static const uint32_t not_set_up = 1;
-
-const uint32_t *perf_marker_listeners = &not_set_up;
-__thread uint64_t perf_marker_context_id;
-
-static __thread uint32_t last_seq __attribute__((tls_model("initial-exec")));
-
-static bool listening(void)
-{
-	const uint32_t *word = __atomic_load_n(&perf_marker_listeners, __ATOMIC_ACQUIRE);
-
-	if (word == &not_set_up) {
-		word = perfmark_device_listeners();
-		__atomic_store_n(&perf_marker_listeners, word, __ATOMIC_RELEASE);
-	}
-	return __atomic_load_n(word, __ATOMIC_RELAXED);
-}
+THREAD_LOCAL uint64_t perf_marker_context_id;
 
 static size_t text_length(const char *text)
 {
@@ -47,28 +28,27 @@ static size_t text_cut(const char *text)
 	return PERFMARK_TEXT_MAX;
 }
 
-static int submit(struct perfmark_marker *marker, const char *text, size_t len)
+ALWAYS_INLINE int submit(struct perfmark_marker marker, const char *text, size_t len)
 {
-	if (len > PERFMARK_TEXT_MAX) {
+	if (unlikely(len > PERFMARK_TEXT_MAX)) {
 		len = text_cut(text);
-		marker->flags |= PERFMARK_FLAG_TRUNCATED;
+		marker.flags |= PERFMARK_FLAG_TRUNCATED;
 	}
-	marker->size = sizeof(*marker);
-	marker->text = (uintptr_t)text;
-	marker->text_len = (uint32_t)len;
-	marker->seq = __atomic_add_fetch(&last_seq, 1, __ATOMIC_RELAXED);
-	return perfmark_device_emit(marker);
+	marker.text_len = (uint32_t)len;
+	return dispatch(marker, text);
 }
 
-static int emit(enum perfmark_kind kind, uint64_t value, const char *text, size_t len,
-		uintptr_t caller)
+/* For every kind but a span. */
+static int emit(uint8_t kind, uint64_t value, const char *text, size_t len, uintptr_t caller)
 {
-	struct perfmark_marker marker = { .kind = kind, .value = value, .caller = caller };
-
-	return submit(&marker, text, len);
+	if (kind == PERFMARK_KIND_SPAN)
+		__builtin_unreachable();
+	return submit((struct perfmark_marker){ .kind = kind, .value = value, .caller = caller },
+		      text, len);
 }
 
-static int emit_string(enum perfmark_kind kind, uint64_t value, const char *text, uintptr_t caller)
+ALWAYS_INLINE int emit_string(enum perfmark_kind kind, uint64_t value, const char *text,
+			      uintptr_t caller)
 {
 	return listening() ? emit(kind, value, text, text_length(text), caller) : 0;
 }
@@ -80,21 +60,33 @@ static int emit_async(enum perfmark_kind kind, uint64_t id, const char *name, ui
 	return id ? emit(kind, id, name, text_length(name), caller) : -EINVAL;
 }
 
-static PERF_MARKER_FORMAT_(0) int emit_formatted(const char *fmt, va_list args, uintptr_t caller)
+static PERF_MARKER_FORMAT_(0) int format_fully(char *text, size_t size, const char *fmt,
+					       va_list args)
+{
+	const int saved_errno = errno;
+	int len = vsnprintf(text, size, fmt, args);
+
+	if (len < 0)
+		len = -errno;
+	errno = saved_errno;
+	return len;
+}
+
+/* It gets the arguments twice, since an attempt at formatting uses them up. */
+static PERF_MARKER_FORMAT_(0) int emit_formatted(const char *fmt, va_list *args, va_list again,
+						 uintptr_t caller)
 {
 	char text[TEXT_SCAN + 1];
-	int saved_errno, len;
+	int len;
 
 	if (!listening())
 		return 0;
 	if (!fmt)
 		return -EINVAL;
 
-	saved_errno = errno;
-	len = vsnprintf(text, sizeof(text), fmt, args);
+	len = perfmark_format_simple(text, sizeof(text), fmt, args);
 	if (len < 0)
-		len = -errno;
-	errno = saved_errno;
+		len = format_fully(text, sizeof(text), fmt, again);
 	return len < 0 ? len : emit(PERFMARK_KIND_MARK, 0, text, (size_t)len, caller);
 }
 
@@ -118,18 +110,27 @@ bool perf_marker_enabled(void)
 
 int perf_marker_printf(const char *fmt, ...)
 {
-	va_list args;
+	va_list args, again;
 	int err;
 
+	/* A va_copy() here would load what va_start() has only just stored in pieces, and stall. */
 	va_start(args, fmt);
-	err = emit_formatted(fmt, args, CALLER);
+	va_start(again, fmt);
+	err = emit_formatted(fmt, &args, again, CALLER);
+	va_end(again);
 	va_end(args);
 	return err;
 }
 
 int perf_marker_vprintf(const char *fmt, va_list args)
 {
-	return emit_formatted(fmt, args, CALLER);
+	va_list copy;
+	int err;
+
+	va_copy(copy, args);
+	err = emit_formatted(fmt, &copy, args, CALLER);
+	va_end(copy);
+	return err;
 }
 
 int perf_marker(uint64_t value, const char *text)
@@ -192,7 +193,7 @@ int perf_marker_span(const char *name, uint64_t value, uint64_t start_ns, uint64
 
 	if (!listening())
 		return 0;
-	return start_ns <= end_ns ? submit(&marker, name, text_length(name)) : -EINVAL;
+	return start_ns <= end_ns ? submit(marker, name, text_length(name)) : -EINVAL;
 }
 
 int perf_marker_async_begin(const char *name, uint64_t id)

@@ -3,8 +3,6 @@
 
 #include "analysis/tasks.h"
 
-#define COMM_SIZE 16
-
 /* A thread can still be sampled just after its exit record, so the latest to exit are kept. */
 #define EXITED_KEPT 1024
 

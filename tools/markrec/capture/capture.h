@@ -4,34 +4,30 @@
 #define MARKREC_CAPTURE_CAPTURE_H
 
 #include "capture/samplers.h"
+#include "capture/totals.h"
+#include "capture/transport.h"
 #include "perfdata/writer.h"
 
 struct capture_options {
 	struct sampling sampling;
-	size_t perf_ring_size; /* 0 for the default */
-};
-
-struct tally {
-	const char *name;
-	uint64_t written;
-	uint64_t lost;
-};
-
-struct capture_totals {
-	struct tally markers;
-	uint64_t markers_emitted;
-	GArray *samplers; /* struct tally; the names belong to the capture */
-	uint64_t task_records_lost;
-	uint64_t throttles;
+	enum transport transport;
+	/* 0 for the defaults. */
 	size_t perf_ring_size;
+	size_t marker_ring_size;
 };
 
 struct capture;
 
-/* Adds its events to the header. capture_free() must follow, even after an error. */
-int capture_open(struct capture **result, const struct capture_options *options, pid_t pid,
-		 struct header *header);
+/* It will add its events to the header. capture_free() must follow, even after an error. */
+int capture_new(struct capture **result, const struct capture_options *options,
+		struct header *header);
 void capture_free(struct capture *capture);
+
+/* Returns NAME=VALUE for the program's environment, or NULL. */
+char *capture_environment(const struct capture *capture);
+
+/* Watches the process from its next exec on. */
+int capture_attach(struct capture *capture, pid_t pid);
 
 /* Writes what must come before the first sample. */
 void capture_begin(struct capture *capture, struct writer *writer);

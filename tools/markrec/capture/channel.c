@@ -19,8 +19,7 @@ struct channel_ring {
 struct drain {
 	struct channel *channel;
 	unsigned int index;
-	struct writer *writer;
-	struct header *header;
+	struct channel_output to;
 };
 
 static struct channel_ring *ring_at(const struct channel *channel, unsigned int index)
@@ -55,6 +54,7 @@ int channel_map(struct channel *channel, size_t size)
 {
 	int err = 0;
 
+	channel->ring_size = size;
 	g_array_set_size(channel->rings, channel->sources->len ? channel->target->cpus->len : 0);
 	for (unsigned int i = 0; i < channel->rings->len && !err; i++)
 		err = perf_ring_map(&ring_at(channel, i)->ring, source_on(channel, 0, i)->fd, size);
@@ -90,14 +90,14 @@ static void take_sample(const struct drain *drain, const struct sample_head *sam
 	for (unsigned int source = 0; source < channel->sources->len; source++)
 		if (source_on(channel, source, drain->index)->id == sample->id)
 			channel_source(channel, source)->written++;
-	header_cover_time(drain->header, sample->time);
+	header_cover_time(drain->to.header, sample->time);
 
 	if (channel->kind == CHANNEL_MARKERS)
-		marker_sample_copy(drain->writer, sample,
+		marker_sample_copy(drain->to.writer, sample,
 				   channel_source(channel, 0)->attr.sample_type &
 					   PERF_SAMPLE_CALLCHAIN);
 	else
-		copy_record(drain->writer, &sample->header);
+		copy_record(drain->to.writer, &sample->header);
 }
 
 /* The kernel names whichever event wrote next. Only the markers' ring has one event to name. */
@@ -107,7 +107,7 @@ static void write_lost(const struct drain *drain, uint64_t count,
 	const struct channel *channel = drain->channel;
 	const struct lost_body lost = { channel->kind == CHANNEL_MARKERS ? trailer->id : 0, count };
 
-	writer_add(drain->writer, PERF_RECORD_LOST, 0, &lost, sizeof(lost), trailer);
+	writer_add(drain->to.writer, PERF_RECORD_LOST, 0, &lost, sizeof(lost), trailer);
 	ring_at(channel, drain->index)->reported_lost += count;
 }
 
@@ -124,7 +124,10 @@ static void take_record(void *context, const struct perf_event_header *record)
 		write_lost(drain, lost->count, (const void *)(lost + 1));
 		return;
 	case PERF_RECORD_MMAP2:
-		mappings_note_file(drain->header, record);
+		if (drain->to.rings &&
+		    ring_transport_see_mapping(drain->to.rings, (const void *)record))
+			return;
+		mappings_note_file(drain->to.header, (const void *)record);
 		break;
 	case PERF_RECORD_THROTTLE:
 		drain->channel->throttles++;
@@ -132,12 +135,12 @@ static void take_record(void *context, const struct perf_event_header *record)
 	default:
 		break;
 	}
-	copy_record(drain->writer, record);
+	copy_record(drain->to.writer, record);
 }
 
-void channel_drain(struct channel *channel, struct writer *writer, struct header *header)
+void channel_drain(struct channel *channel, const struct channel_output *output)
 {
-	struct drain drain = { channel, 0, writer, header };
+	struct drain drain = { channel, 0, *output };
 
 	for (; drain.index < channel->rings->len; drain.index++)
 		perf_ring_drain(&ring_at(channel, drain.index)->ring, take_record, &drain);
@@ -165,22 +168,22 @@ static int settle_losses(const struct drain *drain)
 		total += lost;
 		trailer.id = source_on(channel, source, drain->index)->id;
 		if (lost && (source || channel->kind == CHANNEL_MARKERS))
-			writer_add(drain->writer, PERF_RECORD_LOST_SAMPLES, 0, &lost, sizeof(lost),
-				   &trailer);
+			writer_add(drain->to.writer, PERF_RECORD_LOST_SAMPLES, 0, &lost,
+				   sizeof(lost), &trailer);
 	}
 	if (total > reported)
 		write_lost(drain, total - reported, &trailer);
 	return 0;
 }
 
-int channel_finish(struct channel *channel, struct writer *writer, struct header *header)
+int channel_finish(struct channel *channel, const struct channel_output *output)
 {
-	struct drain drain = { channel, 0, writer, header };
+	struct drain drain = { channel, 0, *output };
 	int err = 0;
 
 	for (unsigned int source = 0; source < channel->sources->len; source++)
 		source_disable(channel_source(channel, source));
-	channel_drain(channel, writer, header);
+	channel_drain(channel, output);
 	for (; drain.index < channel->rings->len && !err; drain.index++)
 		err = settle_losses(&drain);
 	return err;

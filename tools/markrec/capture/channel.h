@@ -3,6 +3,7 @@
 #ifndef MARKREC_CAPTURE_CHANNEL_H
 #define MARKREC_CAPTURE_CHANNEL_H
 
+#include "capture/ring_transport.h"
 #include "capture/source.h"
 #include "perfdata/writer.h"
 
@@ -17,7 +18,15 @@ struct channel {
 	const struct target *target;
 	GPtrArray *sources; /* struct source; the first owns the rings */
 	GArray *rings;
+	size_t ring_size;
 	uint64_t throttles;
+};
+
+/* Where records go. */
+struct channel_output {
+	struct writer *writer;
+	struct header *header;
+	struct ring_transport *rings; /* or NULL */
 };
 
 void channel_init(struct channel *channel, enum channel_kind kind, const struct target *target);
@@ -35,9 +44,9 @@ void channel_unmap(struct channel *channel);
 /* Sends the other sources' records to the rings. */
 int channel_join(const struct channel *channel);
 
-void channel_drain(struct channel *channel, struct writer *writer, struct header *header);
+void channel_drain(struct channel *channel, const struct channel_output *output);
 
 /* Stops the sources, and writes their last records and the losses that no ring has reported. */
-int channel_finish(struct channel *channel, struct writer *writer, struct header *header);
+int channel_finish(struct channel *channel, const struct channel_output *output);
 
 #endif

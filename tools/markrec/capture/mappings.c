@@ -9,10 +9,9 @@
 #include "symbols/kernel.h"
 
 /* Now, not at the end: a file may be rebuilt during a long recording. */
-void mappings_note_file(struct header *header, const struct perf_event_header *record)
+void mappings_note_file(struct header *header, const struct mmap2_record *record)
 {
-	const char *path =
-		(const char *)(record + 1) + sizeof(struct mmap_body) + sizeof(struct mmap2_extra);
+	const char *path = record->path;
 	struct build_id id;
 	int fd;
 

@@ -6,7 +6,7 @@
 #include "perfdata/writer.h"
 
 /* Keeps the build id of the file that a PERF_RECORD_MMAP2 names. */
-void mappings_note_file(struct header *header, const struct perf_event_header *record);
+void mappings_note_file(struct header *header, const struct mmap2_record *record);
 void mappings_note_kernel(struct header *header);
 
 /* Writes where the kernel and its modules lie. */

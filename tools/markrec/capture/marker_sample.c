@@ -4,6 +4,7 @@
 #include "capture/marker_sample.h"
 
 #define COMMON_SIZE offsetof(struct perfmark_record, kind)
+#define TEXT_OFFSET offsetof(struct perfmark_record, data)
 
 /*
  * Counts the frames inside libc and libperfmark. A stack is its length, PERF_CONTEXT_USER and the
@@ -60,4 +61,71 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 		to = copy_stack(to, stack, skipped);
 	memcpy(to, raw_size, sizeof(*raw_size) + *raw_size);
 	memcpy(to + sizeof(*raw_size), &common, COMMON_SIZE);
+}
+
+/* Straight into place, since a struct that is stored in pieces and then copied stalls the CPU. */
+#define PUT(raw, field, value)                                              \
+	memcpy((raw) + offsetof(struct perfmark_record, field),             \
+	       &(typeof(((struct perfmark_record *)NULL)->field)){ value }, \
+	       sizeof(((struct perfmark_record *)NULL)->field))
+
+static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, const struct marker *marker)
+{
+	memset(raw + size - sizeof(uint64_t), 0, sizeof(uint64_t));
+	memset(raw, 0, 2 * sizeof(uint64_t));
+	PUT(raw, common_type, MARKER_TRACEPOINT_ID);
+	PUT(raw, common_pid, (int32_t)tid);
+	PUT(raw, kind, (uint8_t)marker->kind);
+	PUT(raw, flags, marker->flags);
+	PUT(raw, seq, marker->seq);
+	PUT(raw, value, marker->value);
+	PUT(raw, caller, marker->caller);
+	PUT(raw, start_ns, marker->start_ns);
+	PUT(raw, end_ns, marker->end_ns);
+	PUT(raw, text_loc, (uint32_t)((marker->text_len + 1) << 16 | TEXT_OFFSET));
+	memcpy(raw + TEXT_OFFSET, marker->text, marker->text_len);
+}
+
+void marker_sample_write(struct writer *writer, const struct marker_format *format,
+			 const struct marker_origin *origin, const struct marker *marker)
+{
+	/* The raw data's size field, the record and the text's NUL, padded. */
+	const size_t tail =
+		(sizeof(uint32_t) + TEXT_OFFSET + marker->text_len + 1 + 7) & ~(size_t)7;
+	const uint16_t size = (uint16_t)(sizeof(struct sample_head) + tail +
+					 (format->has_stack ? 3 * sizeof(uint64_t) : 0));
+	struct sample_head *sample = writer_append(writer, size);
+	uint64_t *next = (uint64_t *)(sample + 1);
+	const uint32_t raw_size = (uint32_t)(tail - sizeof(raw_size));
+
+	*sample = (struct sample_head){
+		.header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, size },
+		.id = format->id,
+		.ip = marker->caller,
+		.pid = origin->pid,
+		.tid = origin->tid,
+		.time = origin->time,
+		.cpu = origin->cpu,
+	};
+	if (format->has_stack) {
+		*next++ = 2;
+		*next++ = PERF_CONTEXT_USER;
+		*next++ = marker->caller;
+	}
+	put_raw(mempcpy(next, &raw_size, sizeof(raw_size)), raw_size, origin->tid, marker);
+}
+
+void marker_loss_write(struct writer *writer, const struct marker_format *format,
+		       const struct marker_origin *origin, uint64_t count)
+{
+	const struct lost_body lost = { format->id, count };
+	const struct record_trailer trailer = {
+		.pid = origin->pid,
+		.tid = origin->tid,
+		.time = origin->time,
+		.cpu = origin->cpu,
+		.id = format->id,
+	};
+
+	writer_add(writer, PERF_RECORD_LOST, 0, &lost, sizeof(lost), &trailer);
 }

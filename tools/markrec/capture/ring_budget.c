@@ -20,6 +20,16 @@ static size_t default_markers_size(unsigned int cpus)
 	return size;
 }
 
+/* To a power of two, as perf does. */
+static size_t round_up_size(size_t asked)
+{
+	size_t size = (size_t)getpagesize();
+
+	while (size < asked)
+		size *= 2;
+	return size;
+}
+
 /* All or none, so that the first CPUs do not starve the last. */
 static int map_all(struct channel channels[CHANNEL_KINDS], const size_t sizes[CHANNEL_KINDS])
 {
@@ -36,14 +46,19 @@ static int map_all(struct channel channels[CHANNEL_KINDS], const size_t sizes[CH
  * The budget is perf_event_mlock_kb a CPU, shared by all of a user's recordings, and then
  * RLIMIT_MEMLOCK. Only the kernel knows what is left of it, so this asks, and halves on refusal.
  */
-int ring_budget_map(struct channel channels[CHANNEL_KINDS], size_t requested, size_t *largest)
+int ring_budget_map(struct channel channels[CHANNEL_KINDS], size_t general, size_t for_markers)
 {
 	const unsigned int cpus = channels[CHANNEL_MARKERS].target->cpus->len;
-	size_t sizes[CHANNEL_KINDS] = {
-		[CHANNEL_SAMPLES] = requested ? requested : SAMPLES_SIZE,
-		[CHANNEL_MARKERS] = requested ? requested : default_markers_size(cpus),
-	};
+	const size_t asked[CHANNEL_KINDS] = { general, for_markers ? for_markers : general };
+	size_t sizes[CHANNEL_KINDS] = { SAMPLES_SIZE, default_markers_size(cpus) };
 	int err;
+
+	for (int kind = 0; kind < CHANNEL_KINDS; kind++) {
+		if (!channels[kind].sources->len)
+			sizes[kind] = 0;
+		else if (asked[kind])
+			sizes[kind] = round_up_size(asked[kind]);
+	}
 
 	while ((err = map_all(channels, sizes))) {
 		const int larger = sizes[CHANNEL_MARKERS] > sizes[CHANNEL_SAMPLES] ?
@@ -60,9 +75,10 @@ int ring_budget_map(struct channel channels[CHANNEL_KINDS], size_t requested, si
 		sizes[larger] /= 2;
 	}
 
-	*largest = sizes[CHANNEL_MARKERS];
-	if (sizes[CHANNEL_SAMPLES] < requested)
-		note("rings of %zu KiB do not fit the locked-memory limit (ulimit -l): using %zu KiB",
-		     requested >> 10, sizes[CHANNEL_SAMPLES] >> 10);
+	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
+		if (sizes[kind] && sizes[kind] < asked[kind])
+			note("%s rings of %zu KiB do not fit the locked-memory limit (ulimit -l): using %zu KiB",
+			     kind == CHANNEL_MARKERS ? "marker" : "sample", asked[kind] >> 10,
+			     sizes[kind] >> 10);
 	return channel_join(&channels[CHANNEL_SAMPLES]);
 }

@@ -6,8 +6,8 @@
 
 /*
  * Maps all the perf rings within the locked memory that the kernel allows. Each gets the requested
- * size, or with 0 a default, unless that does not fit. Gives the size of the largest.
+ * size, or with 0 a default, unless that does not fit. The markers' size comes before the general.
  */
-int ring_budget_map(struct channel channels[CHANNEL_KINDS], size_t requested, size_t *largest);
+int ring_budget_map(struct channel channels[CHANNEL_KINDS], size_t general, size_t for_markers);
 
 #endif

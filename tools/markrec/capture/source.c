@@ -11,7 +11,20 @@
 #include "diagnostic.h"
 #include "perfdata/format.h"
 
-static void attr_complete(struct perf_event_attr *attr)
+/* It needs no privilege to watch the kernel. */
+struct perf_event_attr source_dummy_attr(void)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.size = FILE_ATTR_SIZE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_period = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+}
+
+void source_complete_attr(struct perf_event_attr *attr)
 {
 	attr->size = FILE_ATTR_SIZE;
 	attr->sample_type |= SAMPLE_TYPE_BASE;
@@ -48,7 +61,7 @@ int source_open(struct source **result, const char *name, struct perf_event_attr
 {
 	struct source *source = g_new0(struct source, 1);
 
-	attr_complete(&attr);
+	source_complete_attr(&attr);
 	source->name = g_strdup(name);
 	source->attr = attr;
 	source->cpus = array_of(struct source_cpu);
@@ -112,6 +125,8 @@ int source_explain(int err, const char *name, const struct perf_event_attr *attr
 		note("cannot open %s: this machine cannot sample it%s", name,
 		     attr->precise_ip ? " with that precision" : "");
 		suggest("-e cpu-clock, which needs no hardware PMU");
+	} else if (err == -ENOSYS) {
+		note("cannot open %s: this kernel or sandbox has no perf_event_open", name);
 	} else if (err == -EMFILE) {
 		note("cannot open %s: each event takes a descriptor a CPU, and they have run out",
 		     name);
@@ -124,6 +139,20 @@ int source_explain(int err, const char *name, const struct perf_event_attr *attr
 		note("cannot open %s: %s", name, g_strerror(-err));
 	}
 	return err;
+}
+
+bool source_is_possible(void)
+{
+	struct perf_event_attr attr = source_dummy_attr();
+	const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	const int err = fd < 0 ? -errno : 0;
+
+	if (fd >= 0)
+		close(fd);
+	if (!source_error_is_permission(err) && err != -ENOSYS)
+		return true;
+	source_explain(err, "perf events", &attr);
+	return false;
 }
 
 void source_disable(const struct source *source)

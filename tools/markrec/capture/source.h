@@ -26,6 +26,14 @@ struct source {
 	uint64_t count;
 };
 
+/* Whether perf_event_open is allowed at all. If not, it says why. */
+bool source_is_possible(void);
+
+struct perf_event_attr source_dummy_attr(void);
+
+/* Adds what every source has, as source_open() does. */
+void source_complete_attr(struct perf_event_attr *attr);
+
 /* It starts at the target's exec. An error has no diagnostic yet, so that callers can retry. */
 int source_open(struct source **result, const char *name, struct perf_event_attr attr,
 		const struct target *target);

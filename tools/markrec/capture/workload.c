@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -61,7 +62,7 @@ static int take_over_signals(struct workload *workload)
 	return workload->signal_fd < 0 ? fail(-errno, "cannot watch for signals: %m") : 0;
 }
 
-int workload_prepare(struct workload *workload, char *const *command)
+int workload_prepare(struct workload *workload, char *const *command, char *variable)
 {
 	int ends[2];
 
@@ -73,6 +74,8 @@ int workload_prepare(struct workload *workload, char *const *command)
 	workload->pid = fork();
 	if (!workload->pid) {
 		close(ends[0]);
+		if (variable)
+			putenv(variable);
 		child_run(ends[1], command);
 	}
 	close(ends[1]);

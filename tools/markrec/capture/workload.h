@@ -19,8 +19,11 @@ struct workload {
 	uint64_t stop_deadline;
 };
 
-/* Forks a child that waits before its exec. It must run before markrec changes its own state. */
-int workload_prepare(struct workload *workload, char *const *command);
+/*
+ * Forks a child that waits before its exec, with NAME=VALUE added to its environment unless that is
+ * NULL. It must run before markrec changes its own limits or signals.
+ */
+int workload_prepare(struct workload *workload, char *const *command, char *variable);
 
 /* Lets the child exec. After an error, the status is 127 or 126. */
 int workload_start(struct workload *workload);

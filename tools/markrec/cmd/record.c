@@ -38,14 +38,18 @@ static void raise_descriptor_limit(void)
 static int prepare(struct recording *recording)
 {
 	const struct record_options *options = recording->options;
-	int err = workload_prepare(&recording->workload, options->command);
+	int err = capture_new(&recording->capture, &options->capture, recording->header);
 
+	if (!err) {
+		g_autofree char *variable = capture_environment(recording->capture);
+
+		err = workload_prepare(&recording->workload, options->command, variable);
+	}
 	if (err)
 		return err;
 
 	raise_descriptor_limit();
-	err = capture_open(&recording->capture, &options->capture, recording->workload.pid,
-			   recording->header);
+	err = capture_attach(recording->capture, recording->workload.pid);
 	if (!err)
 		err = outfile_create(&recording->file, options->output, options->live);
 	if (!err)
@@ -114,8 +118,8 @@ static int run(struct recording *recording)
 		advance_live(recording);
 	}
 	note_survivors(recording);
-	if (!err)
-		err = capture_finish(recording->capture);
+	unfinished = capture_finish(recording->capture);
+	err = err ? err : unfinished;
 	unfinished = writer_finish(recording->writer, &recording->size);
 	advance_live(recording);
 	return err ? err : unfinished;
@@ -152,7 +156,11 @@ static int record(struct recording *recording)
 int cmd_record(int argc, char **argv)
 {
 	struct record_options options;
-	struct recording recording = { .options = &options, .file.fd = -1 };
+	struct recording recording = {
+		.options = &options,
+		.workload = { .launch_fd = -1, .signal_fd = -1 },
+		.file.fd = -1,
+	};
 	const int err = record_options_parse(&options, argc, argv);
 	int status = err == OPTIONS_DONE ? STATUS_OK : STATUS_RECORD_ERROR;
 

@@ -14,6 +14,8 @@
 
 enum {
 	OPTION_LIVE = 256,
+	OPTION_RING_SIZE,
+	OPTION_TRANSPORT,
 	OPTION_WAIT_ALL,
 };
 
@@ -28,6 +30,8 @@ static const char help[] =
 	"  -g                       record call stacks, by frame pointer\n"
 	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
 	"  -o, --output FILE        the recording (default: " DEFAULT_FILE ")\n"
+	"      --transport WAY      how markers travel: kernel, ring, or auto (the default)\n"
+	"      --ring-size SIZE     the size of each ring of markers, as in 64M\n"
 	"      --live               also print the stream on standard output\n"
 	"      --wait-all           record until the command's last descendant has exited\n"
 	"  -h, --help               print this help\n"
@@ -43,6 +47,8 @@ static const struct option known[] = {
 	{ "count", required_argument, NULL, 'c' },
 	{ "mmap-pages", required_argument, NULL, 'm' },
 	{ "output", required_argument, NULL, 'o' },
+	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
+	{ "ring-size", required_argument, NULL, OPTION_RING_SIZE },
 	{ "live", no_argument, NULL, OPTION_LIVE },
 	{ "wait-all", no_argument, NULL, OPTION_WAIT_ALL },
 	{ "help", no_argument, NULL, 'h' },
@@ -58,15 +64,18 @@ static int parse_frequency(const char *text, uint64_t *frequency)
 	return 0;
 }
 
-/* Rounded up to a power of two, as perf does. */
-static int parse_perf_ring_size(const char *text, size_t *size)
+static int parse_transport(const char *text, enum transport *transport)
 {
-	size_t asked;
-	const int err = option_size("-m", text, (size_t)getpagesize(), MAX_RING_SIZE, &asked);
+	static const char *const names[] = {
+		[TRANSPORT_AUTO] = "auto",
+		[TRANSPORT_KERNEL] = "kernel",
+		[TRANSPORT_RING] = "ring",
+	};
 
-	for (*size = (size_t)getpagesize(); !err && *size < asked;)
-		*size *= 2;
-	return err;
+	for (*transport = 0; *transport < G_N_ELEMENTS(names); ++*transport)
+		if (!g_ascii_strcasecmp(text, names[*transport]))
+			return 0;
+	return fail(-EINVAL, "--transport is auto, kernel or ring, not '%s'", text);
 }
 
 static int take_option(struct record_options *options, int option, char *const *argv)
@@ -86,7 +95,13 @@ static int take_option(struct record_options *options, int option, char *const *
 		sampling->stacks = true;
 		return 0;
 	case 'm':
-		return parse_perf_ring_size(optarg, &options->capture.perf_ring_size);
+		return option_size("-m", optarg, (size_t)getpagesize(), MAX_RING_SIZE,
+				   &options->capture.perf_ring_size);
+	case OPTION_RING_SIZE:
+		return option_size("--ring-size", optarg, 1, MAX_RING_SIZE,
+				   &options->capture.marker_ring_size);
+	case OPTION_TRANSPORT:
+		return parse_transport(optarg, &options->capture.transport);
 	case 'o':
 		options->output = optarg;
 		return 0;

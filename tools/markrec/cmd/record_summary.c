@@ -7,24 +7,26 @@
 #include "cmd/record_summary.h"
 #include "diagnostic.h"
 
+#define GROWTH 4
 #define SHELL_SAFE G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_"
 
 static void summarise_counts(const struct capture_totals *totals)
 {
-	bool lost = totals->markers.lost || totals->task_records_lost;
-
 	note("markers: %" PRIu64 " written, %" PRIu64 " lost, %" PRIu64 " emitted",
 	     totals->markers.written, totals->markers.lost, totals->markers_emitted);
 	array_for_each(const struct tally, sampler, totals->samplers) {
 		note("%s samples: %" PRIu64 " written, %" PRIu64 " lost", sampler->name,
 		     sampler->written, sampler->lost);
-		lost |= sampler->lost != 0;
 	}
 	if (totals->task_records_lost)
 		note("%" PRIu64 " records of tasks and mappings were lost, so names may be missing",
 		     totals->task_records_lost);
-	if (lost)
-		suggest("larger rings, so that less is lost: -m %zuK", totals->perf_ring_size >> 8);
+	if (totals->marker_ring_size)
+		suggest("larger rings for markers: --ring-size %zuK",
+			totals->marker_ring_size * GROWTH >> 10);
+	if (totals->sample_ring_size)
+		suggest("larger rings for samples: -m %zuK",
+			totals->sample_ring_size * GROWTH >> 10);
 
 	if (totals->throttles) {
 		note("the kernel paused sampling %" PRIu64 " times, because it took too much time",

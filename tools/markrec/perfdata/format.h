@@ -53,6 +53,7 @@ enum file_feature {
 #define RECORD_TOOL_FIRST 64
 #define RECORD_FINISHED_ROUND 68
 
+#define COMM_SIZE 16
 #define BUILD_ID_MAX 20
 #define MISC_BUILD_ID_SIZE (1 << 15)
 
@@ -107,11 +108,27 @@ struct mmap_body {
 };
 
 struct mmap2_extra {
-	uint8_t build_id_size; /* these three with PERF_RECORD_MISC_MMAP_BUILD_ID, else the inode */
-	uint8_t reserved[3];
-	uint8_t build_id[BUILD_ID_MAX];
+	union {
+		struct {
+			uint64_t device;
+			uint64_t inode;
+			uint64_t inode_generation;
+		};
+		struct { /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
+			uint8_t build_id_size;
+			uint8_t reserved[3];
+			uint8_t build_id[BUILD_ID_MAX];
+		};
+	};
 	uint32_t prot;
 	uint32_t flags;
+};
+
+struct mmap2_record {
+	struct perf_event_header header;
+	struct mmap_body body;
+	struct mmap2_extra extra;
+	char path[];
 };
 
 #endif

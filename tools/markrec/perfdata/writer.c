@@ -132,6 +132,19 @@ void writer_add(struct writer *writer, enum perf_event_type type, uint16_t misc,
 	memcpy(mempcpy(record + 1, body, size), trailer, sizeof(*trailer));
 }
 
+void writer_add_name(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time,
+		     const char *comm)
+{
+	struct {
+		uint32_t pid, tid;
+		char comm[COMM_SIZE];
+	} body = { .pid = pid, .tid = tid };
+
+	g_strlcpy(body.comm, comm, sizeof(body.comm));
+	writer_add(writer, PERF_RECORD_COMM, 0, &body, sizeof(body),
+		   &(struct record_trailer){ .pid = pid, .tid = tid, .time = time });
+}
+
 void writer_end_round(struct writer *writer)
 {
 	struct perf_event_header *record = writer_append(writer, sizeof(*record));

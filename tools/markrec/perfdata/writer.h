@@ -18,6 +18,9 @@ void *writer_append(struct writer *writer, uint16_t size);
 void writer_add(struct writer *writer, enum perf_event_type type, uint16_t misc, const void *body,
 		size_t size, const struct record_trailer *trailer);
 
+void writer_add_name(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time,
+		     const char *comm);
+
 /* Promises that no later record is older than the newest one before the previous promise. */
 void writer_end_round(struct writer *writer);
 

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* Sends a marker to whichever transports have a listener. */
+#ifndef PERFMARK_LIB_DISPATCH_H
+#define PERFMARK_LIB_DISPATCH_H
+
+#define PERFMARK_BUILDING_LIBRARY
+#include "perfmark.h"
+#include "ring.h"
+
+struct transports {
+	const uint32_t
+		*kernel; /* NULL until set up; then a word that is not 0 while it has a listener */
+	const struct recorder *recorder; /* NULL without one */
+};
+
+extern struct transports perfmark_transports __attribute__((visibility("hidden")));
+extern THREAD_LOCAL uint32_t perfmark_last_seq __attribute__((visibility("hidden")));
+
+/* Sets things up, and points the inline check at the right word. Returns whether anybody listens. */
+bool perfmark_transports_update(void);
+
+/* Takes the marker by value, so that the quick path need not build it in memory. */
+int perfmark_dispatch_slowly(struct perfmark_marker marker, const char *text, uintptr_t frame);
+
+ALWAYS_INLINE const struct recorder *recorder_listening(void)
+{
+	const struct recorder *recorder =
+		__atomic_load_n(&perfmark_transports.recorder, __ATOMIC_ACQUIRE);
+
+	return recorder && __atomic_load_n(&recorder->status->recording, __ATOMIC_RELAXED) ?
+		       recorder :
+		       NULL;
+}
+
+/* Only after set-up. */
+ALWAYS_INLINE bool kernel_listening(void)
+{
+	return __atomic_load_n(__atomic_load_n(&perfmark_transports.kernel, __ATOMIC_RELAXED),
+			       __ATOMIC_RELAXED);
+}
+
+ALWAYS_INLINE bool listening(void)
+{
+	if (recorder_listening())
+		return true;
+	if (unlikely(__atomic_load_n(&perf_marker_listeners, __ATOMIC_ACQUIRE) !=
+		     __atomic_load_n(&perfmark_transports.kernel, __ATOMIC_RELAXED)))
+		return perfmark_transports_update();
+	return kernel_listening();
+}
+
+/* One instruction, so that a signal handler cannot take the same number. */
+ALWAYS_INLINE uint32_t next_seq(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	uint32_t step = 1;
+
+	/* The builtin would add a lock prefix, which costs as much as the rest of a marker. */
+	__asm__ __volatile__("xaddl %0, %1" : "+r"(step), "+m"(perfmark_last_seq));
+	return step + 1;
+#else
+	return __atomic_add_fetch(&perfmark_last_seq, 1, __ATOMIC_RELAXED);
+#endif
+}
+
+/* Only after listening() has returned true. */
+ALWAYS_INLINE int dispatch(struct perfmark_marker marker, const char *text)
+{
+	const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+	const struct recorder *recorder = recorder_listening();
+
+	marker.seq = next_seq();
+	if (recorder && !unlikely(kernel_listening()) &&
+	    ring_emit_quickly(recorder, &marker, text, frame))
+		return 0;
+	return perfmark_dispatch_slowly(marker, text, frame);
+}
+
+#endif

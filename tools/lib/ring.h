@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The ring transport's writing end. A ring has one writer at a time, so a marker needs no atomic
+ * instruction. A signal handler that interrupts a marker writes to a ring of its own.
+ */
+#ifndef PERFMARK_LIB_RING_H
+#define PERFMARK_LIB_RING_H
+
+#include <sched.h>
+#include <string.h>
+#if __has_include(<sys/rseq.h>)
+#include <sys/rseq.h>
+#endif
+
+#include "recorder.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/* A marker, and handlers three deep that each interrupt one. */
+#define RING_LEVELS 4
+
+/* All that we need to know of a ring. None of it is read back from the shared memory. */
+struct ring {
+	struct ring_control *control; /* NULL without a ring */
+	char *at;
+	char *limit; /* leaves room for a jump */
+	uint64_t entries;
+	uint64_t dropped;
+	uint32_t chunks;
+	uint32_t generation;
+};
+
+struct ring_level {
+	uintptr_t frame; /* on the stack of the call that is using the ring, or 0 */
+	struct ring ring;
+};
+
+extern THREAD_LOCAL struct ring_level perfmark_levels[RING_LEVELS]
+	__attribute__((visibility("hidden")));
+
+/* Sets up the release of rings at a thread's exit. */
+void perfmark_ring_init(void);
+
+int perfmark_ring_emit_slowly(const struct recorder *recorder, const struct perfmark_marker *marker,
+			      const char *text, uintptr_t frame);
+
+ALWAYS_INLINE uint16_t current_cpu(void)
+{
+#ifdef RSEQ_SIG
+	const struct rseq *area =
+		(const void *)((char *)__builtin_thread_pointer() + __rseq_offset);
+	const int32_t cpu = (int32_t)__atomic_load_n(&area->cpu_id, __ATOMIC_RELAXED);
+
+	if (!unlikely(cpu < 0))
+		return (uint16_t)cpu;
+#endif
+	return (uint16_t)sched_getcpu();
+}
+
+/* Most texts are short, and calling memcpy() would cost more than copying them. */
+ALWAYS_INLINE void copy_text(char *to, const char *from, size_t len)
+{
+	if (len > 16) {
+		memcpy(to, from, len);
+	} else if (len >= 8) {
+		memcpy(to, from, 8);
+		memcpy(to + len - 8, from + len - 8, 8);
+	} else if (len >= 4) {
+		memcpy(to, from, 4);
+		memcpy(to + len - 4, from + len - 4, 4);
+	} else if (len) {
+		to[0] = from[0];
+		to[len / 2] = from[len / 2];
+		to[len - 1] = from[len - 1];
+	}
+}
+
+ALWAYS_INLINE bool ring_has_room(const struct ring *ring, size_t size)
+{
+	return size <= (size_t)(ring->limit - ring->at);
+}
+
+/* The ring must have room. */
+ALWAYS_INLINE void ring_append(struct ring *ring, enum ring_clock clock,
+			       const struct perfmark_marker *marker, const char *text)
+{
+	const size_t size = ring_entry_size(marker->kind, marker->text_len);
+	struct ring_control *control = ring->control;
+	struct ring_entry *entry = (struct ring_entry *)ring->at;
+
+	__atomic_store_n(&control->stamping, 1, __ATOMIC_RELAXED);
+	signal_fence();
+	entry->stamp = unlikely(clock != RING_CLOCK_COUNTER) ? ring_clock_ns(CLOCK_MONOTONIC) :
+							       ring_counter();
+	entry->value = marker->value;
+	entry->caller = marker->caller;
+	entry->seq = marker->seq;
+	entry->cpu = current_cpu();
+	entry->text_len = (uint16_t)marker->text_len;
+	entry->kind = (uint8_t)marker->kind;
+	entry->flags = (uint8_t)marker->flags;
+	copy_text((char *)entry + RING_TEXT_OFFSET, text, marker->text_len);
+	if (marker->kind == PERFMARK_KIND_SPAN) {
+		const uint64_t times[] = { marker->start_ns, marker->end_ns };
+
+		memcpy((char *)entry + size - sizeof(times), times, sizeof(times));
+	}
+
+	ring->at = (char *)entry + size;
+	__atomic_store_n(&control->entries, ++ring->entries, __ATOMIC_RELEASE);
+	__atomic_store_n(&control->stamping, 0, __ATOMIC_RELEASE);
+}
+
+/* Returns false if the marker is one for perfmark_ring_emit_slowly(). */
+ALWAYS_INLINE bool ring_emit_quickly(const struct recorder *recorder,
+				     const struct perfmark_marker *marker, const char *text,
+				     uintptr_t frame)
+{
+	struct ring_level *level = &perfmark_levels[0];
+	struct ring *ring = &level->ring;
+	bool fits;
+
+	if (unlikely(level->frame))
+		return false;
+
+	level->frame = frame;
+	signal_fence();
+	fits = ring->generation ==
+		       __atomic_load_n(&recorder->process->generation, __ATOMIC_RELAXED) &&
+	       ring_has_room(ring, ring_entry_size(marker->kind, marker->text_len));
+	if (!unlikely(!fits))
+		ring_append(ring, recorder->clock, marker, text);
+	signal_fence();
+	level->frame = 0;
+	return fits;
+}
+
+#endif

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The ring transport, between libperfmark and markrec. Statically linked programs speak their
+ * version forever, so version 1 never changes: a later one adds to it, and recorders speak both.
+ *
+ * The recorder names a private folder in RING_ENVIRONMENT. It holds a file with a struct
+ * ring_status, and a socket. A thread makes a ring in a memfd, connects, sends a struct ring_hello
+ * with the descriptor, and hangs up. Nothing comes back, so it never waits.
+ *
+ * A ring is a struct ring_control and then chunks. The writer fills one chunk with entries, takes
+ * the lowest free one, and leaves a jump to it. So a ring only ever touches as much memory as its
+ * longest backlog, however large it is.
+ */
+#ifndef PERFMARK_RING_PROTOCOL_H
+#define PERFMARK_RING_PROTOCOL_H
+
+#include <linux/perfmark.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define RING_VERSION 1
+#define RING_MAGIC 0x6b72616d66726570ULL /* "perfmark" */
+
+#define RING_ENVIRONMENT "PERFMARK_RECORDER"
+#define RING_STATUS_FILE "/status"
+#define RING_SOCKET_FILE "/socket"
+#define RING_MEMFD_NAME "perfmark-ring"
+
+#define RING_CHUNK_SIZE (16U << 10)
+#define RING_MIN_CHUNKS 2U
+#define RING_MAX_CHUNKS 65536U
+
+/* Keeps what one side writes off the other's cache lines, prefetched neighbours included. */
+#define RING_APART __attribute__((aligned(128)))
+
+enum ring_clock {
+	RING_CLOCK_MONOTONIC = 0, /* the writer's own, in nanoseconds */
+	RING_CLOCK_COUNTER = 1, /* ring_counter() */
+};
+
+struct ring_status {
+	uint64_t magic;
+	uint32_t version; /* the newest that the recorder speaks */
+	uint32_t recording; /* 0 once it has ended */
+	uint32_t clock; /* an enum ring_clock */
+	uint32_t chunks; /* the most that a ring may have */
+	uint64_t pid_namespace; /* the inode of the recorder's /proc/self/ns/pid */
+
+	/* From programs: the markers that had no ring to go into, and the last errno that kept one. */
+	uint64_t lost RING_APART;
+	int32_t lost_error;
+};
+
+/*
+ * The thread may not share the recorder's pid namespace. It has mapped the memfd executable for a
+ * moment, so that perf's record of that mapping shows its id as the recorder knows it.
+ */
+#define RING_HELLO_FOREIGN 0x1
+
+struct ring_hello {
+	uint32_t version;
+	uint32_t flags;
+	uint32_t clock;
+	uint32_t chunks;
+	uint64_t image; /* differs after an exec */
+	int64_t realtime_lead; /* ring_realtime_lead(), which shows a time namespace */
+};
+
+struct ring_control {
+	/* The writer's. */
+	uint64_t entries; /* how many it has completed, of every kind */
+	uint64_t dropped; /* markers that found no free chunk */
+	uint32_t stamping; /* not 0 from before it reads the clock until it has counted the entry */
+	uint32_t retired; /* not 0 once it will write no more */
+
+	/* A bit for each chunk. The writer sets it, and the recorder clears it on leaving the chunk. */
+	uint64_t in_use[] RING_APART;
+};
+
+/* Below these, an entry's kind is an enum perfmark_kind. */
+enum ring_entry_kind {
+	RING_ENTRY_THREAD =
+		0xfe, /* later entries are this thread's: its id as value, its name as text */
+	RING_ENTRY_JUMP =
+		0xff, /* the next entry starts chunk seq; the value is dropped as it stood */
+};
+
+/* The text is padded to 8 bytes. After it, a span has its start and its end. */
+struct ring_entry {
+	uint64_t stamp;
+	uint64_t value;
+	uint64_t caller;
+	uint32_t seq;
+	uint16_t cpu;
+	uint16_t text_len;
+	uint8_t kind;
+	uint8_t flags;
+	char text[6];
+};
+
+#define RING_TEXT_OFFSET offsetof(struct ring_entry, text)
+#define RING_SPAN_TIMES_SIZE (2 * sizeof(uint64_t))
+
+static inline size_t ring_entry_size(unsigned int kind, size_t text_len)
+{
+	return ((RING_TEXT_OFFSET + text_len + 7) & ~(size_t)7) +
+	       (kind == PERFMARK_KIND_SPAN ? RING_SPAN_TIMES_SIZE : 0);
+}
+
+/* Chunk 0 is in use from the start, and shares a page with the control where it can. */
+static inline size_t ring_chunk_offset(uint32_t chunks, uint32_t index)
+{
+	return sizeof(struct ring_control) + (size_t)(chunks + 1023) / 1024 * 128 +
+	       (size_t)index * RING_CHUNK_SIZE;
+}
+
+static inline size_t ring_size(uint32_t chunks)
+{
+	return ring_chunk_offset(chunks, chunks);
+}
+
+/* RING_COUNTER_SOURCE is the kernel's clocksource while it trusts the counter on all CPUs. */
+#if defined(__x86_64__) || defined(__i386__)
+#define RING_COUNTER_SOURCE "tsc"
+static inline uint64_t ring_counter(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+#elif defined(__aarch64__)
+#define RING_COUNTER_SOURCE "arch_sys_counter"
+static inline uint64_t ring_counter(void)
+{
+	uint64_t count;
+
+	/* Without the isb, the count may be read long before the code that precedes it has run. */
+	__asm__ __volatile__("isb; mrs %0, cntvct_el0" : "=r"(count));
+	return count;
+}
+#else
+#define RING_COUNTER_SOURCE ""
+static inline uint64_t ring_counter(void)
+{
+	return 0;
+}
+#endif
+
+static inline uint64_t ring_clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* CLOCK_REALTIME less CLOCK_MONOTONIC. A delay between the readings only ever lowers it. */
+static inline int64_t ring_realtime_lead(void)
+{
+	int64_t best = INT64_MIN;
+
+	for (int i = 0; i < 3; i++) {
+		const uint64_t real = ring_clock_ns(CLOCK_REALTIME);
+		const int64_t lead = (int64_t)(real - ring_clock_ns(CLOCK_MONOTONIC));
+
+		best = lead > best ? lead : best;
+	}
+	return best;
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which way the markers travel. */
+#ifndef MARKREC_CAPTURE_TRANSPORT_H
+#define MARKREC_CAPTURE_TRANSPORT_H
+
+#include <stdbool.h>
+
+enum transport {
+	TRANSPORT_AUTO,
+	TRANSPORT_KERNEL,
+	TRANSPORT_RING,
+};
+
+struct transport_choice {
+	enum transport transport; /* never TRANSPORT_AUTO */
+	bool has_perf; /* whether perf_event_open is allowed at all */
+};
+
+/* It says so when it settles for less than the default. */
+int transport_choose(enum transport asked, struct transport_choice *choice);
+
+#endif
