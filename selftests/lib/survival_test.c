@@ -40,7 +40,7 @@ SCENARIO(threads)
 
 	pthread_barrier_init(&together, NULL, 8);
 	threads_run(8, count_up);
-	REQUIRE(descriptors_open() <= before + 1);
+	REQUIRE(descriptors_open() <= before + sysconf(_SC_NPROCESSORS_CONF));
 }
 
 TEST(threads_that_all_make_the_first_call_keep_their_order)
@@ -186,8 +186,8 @@ SCENARIO(reuses)
 	REQUIRE(!fstat(file, &mine) && mine.st_size == 0);
 	for (int fd = file; fd < 100; fd++)
 		REQUIRE(!fstat(fd, &now) && now.st_ino == mine.st_ino);
-	/* Those, ".", "..", the folder, and at most one of the library's. */
-	REQUIRE(descriptors_open() <= 100 + 3 + 1);
+	/* Those, ".", "..", the folder, and at most one of the library's for each CPU. */
+	REQUIRE(descriptors_open() <= 100 + 3 + sysconf(_SC_NPROCESSORS_CONF));
 }
 
 TEST(a_reused_descriptor_is_neither_written_nor_closed)

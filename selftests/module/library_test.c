@@ -8,6 +8,7 @@
 
 #include "support/probe.h"
 #include "support/scenario.h"
+#include "support/shell.h"
 #include "support/test.h"
 
 TEST(a_running_program_wakes_for_a_listener_and_falls_silent_again)
@@ -56,6 +57,45 @@ TEST(without_a_descriptor_to_spare_a_call_fails_and_later_recovers)
 	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &none));
 	EXPECT_EQ(0, perf_marker(1, "one descriptor"));
 	EXPECT_EQ(1, probe_drain(probe, 1));
+}
+
+static void mark_on_each_cpu(unsigned int number)
+{
+	for (int turn = 0; turn < 2; turn++) {
+		cpu_hop(turn);
+		REQUIRE(!perf_marker(1, "here"));
+	}
+}
+
+static unsigned int devices_open(void)
+{
+	return count_of(shell_ok("ls -l /proc/%d/fd", getpid()), PERFMARK_DEVICE);
+}
+
+TEST(threads_use_an_open_file_for_each_cpu)
+{
+	const struct probe probe = probe_self();
+
+	mark_on_each_cpu(0);
+	EXPECT_EQ(1, devices_open());
+	threads_run(4, mark_on_each_cpu);
+	EXPECT_LE(2, devices_open());
+	EXPECT_GE(3, devices_open());
+	probe_close(probe);
+}
+
+TEST(after_a_chroot_threads_share_the_first)
+{
+	struct perf_event_attr attr = probe_attr();
+	int counter;
+
+	attr.inherit = 1;
+	counter = event_open(attr, 0, -1, -1, 0);
+	perf_marker(0, "sets things up");
+	scratch_enter();
+	ASSERT_EQ(0, chroot("."));
+	threads_run(4, mark_on_each_cpu);
+	EXPECT_EQ(9, event_count(counter));
 }
 
 TEST_HARNESS_MAIN

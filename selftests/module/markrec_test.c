@@ -43,6 +43,32 @@ TEST(a_recording_inside_another_reaches_both)
 	EXPECT_EQ(8, stream_parse(shell_ok("markrec script -i inner.data")).count);
 }
 
+SCENARIO(assorted)
+{
+	cpu_hop(0);
+	perf_marker_printf("%4000d", 1);
+	perf_marker_span("span", 2, 3, 4);
+	perf_marker_label("key", "text");
+}
+
+/* The two record one run, so all but the times and the ids is the same. */
+TEST(both_transports_can_listen_and_give_the_same_records)
+{
+	static const char *const views[] = {
+		"perf evlist -v -i $file",
+		"perf script -F comm,pid,tid,cpu,event,trace,ip,sym -i $file",
+		"perf report --stdio --raw-trace -s trace -i $file | grep seq= | sort",
+		"markrec script -i $file | cut -c17-",
+	};
+
+	shell_ok(
+		"markrec -e none -- markrec -e none --transport=ring -o ring.data -- $SELF assorted");
+	EXPECT_EQ(3, stream_read().count);
+	for (int i = 0; i < ARRAY_SIZE(views); i++)
+		EXPECT_STREQ(shell_ok("file=perf.data; %s", views[i]),
+			     shell_ok("file=ring.data; %s", views[i]));
+}
+
 SCENARIO(says_tid)
 {
 	perf_marker(gettid(), "tid");

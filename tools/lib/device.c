@@ -10,14 +10,22 @@
 #include <stdbool.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cpu.h"
 #include "device.h"
 
 /* Clear of the numbers that programs expect from open(), yet inside the first descriptor table. */
-#define PREFERRED_FD 60
+#define PREFERRED_FD 48
+
+/* We take at most one in this many of the descriptors that the program may have. */
+#define FD_SHARE 16
+#define MAX_HANDLES 256
 
 /* Only a program that keeps closing the descriptor under us uses these up. */
 #define MAX_ATTEMPTS 8
@@ -26,12 +34,17 @@ static const uint32_t nobody;
 static const uint32_t *_Atomic listeners;
 static _Atomic dev_t device_number;
 
-/* The descriptor, under a count of replacements: a new descriptor may get the old number. */
-static _Atomic uint64_t handle = UINT32_MAX;
+/*
+ * Each is a descriptor plus 1, or 0, under a count of replacements, since a new descriptor may get
+ * the old number. Where threads share their descriptors, every system call writes its file's
+ * reference count. So each CPU has its own open file, and no cache line moves between CPUs.
+ */
+static _Atomic uint64_t handles[MAX_HANDLES];
+static _Atomic unsigned int handle_limit = 1;
 
 static int handle_fd(uint64_t value)
 {
-	return (int)(uint32_t)value;
+	return (int)((uint32_t)value - 1);
 }
 
 static int device_open(void)
@@ -52,11 +65,11 @@ static int device_open(void)
 }
 
 /* The stale descriptor is never closed: its number may belong to the program now. */
-static void handle_replace(uint64_t stale, int fd)
+static void handle_replace(_Atomic uint64_t *handle, uint64_t stale, int fd)
 {
-	const uint64_t fresh = ((stale >> 32) + 1) << 32 | (uint32_t)fd;
+	const uint64_t fresh = ((stale >> 32) + 1) << 32 | ((uint32_t)fd + 1);
 
-	if (!atomic_compare_exchange_strong(&handle, &stale, fresh))
+	if (!atomic_compare_exchange_strong(handle, &stale, fresh))
 		syscall(SYS_close, fd);
 }
 
@@ -64,6 +77,7 @@ static const uint32_t *device_map(void)
 {
 	const struct perfmark_listeners *page = MAP_FAILED;
 	const int fd = device_open();
+	struct rlimit limit;
 	struct stat st;
 
 	if (fd < 0)
@@ -78,7 +92,9 @@ static const uint32_t *device_map(void)
 	}
 
 	device_number = st.st_rdev;
-	handle_replace(UINT32_MAX, fd);
+	handle_replace(&handles[0], 0, fd);
+	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur >= FD_SHARE)
+		handle_limit = (unsigned int)MIN(limit.rlim_cur / FD_SHARE, MAX_HANDLES);
 	return &page->count;
 }
 
@@ -110,25 +126,25 @@ static bool is_device(int fd)
 }
 
 /* No other driver has our ioctl number, so a descriptor that was closed or reused just fails. */
-static int device_send(const struct perfmark_marker *marker)
+static int device_send(_Atomic uint64_t *handle, const struct perfmark_marker *marker)
 {
 	int err = 0;
 
 	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-		const uint64_t tried = handle;
+		const uint64_t tried = *handle;
 		int fd = handle_fd(tried);
 
 		if (!ioctl(fd, PERFMARK_IOC_MARK, marker))
 			return 0;
 
 		err = -errno;
-		if (err != -EBADF && err != -ENOTTY && is_device(fd) && tried == handle)
+		if (err != -EBADF && err != -ENOTTY && is_device(fd) && tried == *handle)
 			break;
 
 		fd = device_open();
 		if (fd < 0)
 			return fd;
-		handle_replace(tried, fd);
+		handle_replace(handle, tried, fd);
 	}
 	return err;
 }
@@ -136,8 +152,14 @@ static int device_send(const struct perfmark_marker *marker)
 int perfmark_device_emit(const struct perfmark_marker *marker)
 {
 	const int saved_errno = errno;
-	const int err = device_send(marker);
+	const unsigned int index = __libc_single_threaded ? 0 : current_cpu() % handle_limit;
+	int err = device_send(&handles[index], marker);
 
+	/* After a chroot, say, the descriptor from the set-up is the only one to be had. */
+	if (err && index && handle_fd(handles[index]) < 0) {
+		handle_limit = 1;
+		err = device_send(&handles[0], marker);
+	}
 	errno = saved_errno;
 	return err;
 }

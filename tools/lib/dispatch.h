@@ -13,8 +13,8 @@ struct transports {
 	const struct recorder *recorder; /* NULL without one */
 };
 
-extern struct transports perfmark_transports __attribute__((visibility("hidden")));
-extern THREAD_LOCAL uint32_t perfmark_last_seq __attribute__((visibility("hidden")));
+extern struct transports perfmark_transports HIDDEN;
+extern THREAD_LOCAL uint32_t perfmark_last_seq HIDDEN;
 
 /* Sets things up, and points the inline check at the right word. Returns whether anybody listens. */
 bool perfmark_transports_update(void);

@@ -6,18 +6,10 @@
 #ifndef PERFMARK_LIB_RING_H
 #define PERFMARK_LIB_RING_H
 
-#include <sched.h>
 #include <string.h>
-#if __has_include(<sys/rseq.h>)
-#include <sys/rseq.h>
-#endif
 
+#include "cpu.h"
 #include "recorder.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-#define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 /* A marker, and handlers three deep that each interrupt one. */
 #define RING_LEVELS 4
@@ -38,27 +30,13 @@ struct ring_level {
 	struct ring ring;
 };
 
-extern THREAD_LOCAL struct ring_level perfmark_levels[RING_LEVELS]
-	__attribute__((visibility("hidden")));
+extern THREAD_LOCAL struct ring_level perfmark_levels[RING_LEVELS] HIDDEN;
 
 /* Sets up the release of rings at a thread's exit. */
 void perfmark_ring_init(void);
 
 int perfmark_ring_emit_slowly(const struct recorder *recorder, const struct perfmark_marker *marker,
 			      const char *text, uintptr_t frame);
-
-ALWAYS_INLINE uint16_t current_cpu(void)
-{
-#ifdef RSEQ_SIG
-	const struct rseq *area =
-		(const void *)((char *)__builtin_thread_pointer() + __rseq_offset);
-	const int32_t cpu = (int32_t)__atomic_load_n(&area->cpu_id, __ATOMIC_RELAXED);
-
-	if (!unlikely(cpu < 0))
-		return (uint16_t)cpu;
-#endif
-	return (uint16_t)sched_getcpu();
-}
 
 /* Most texts are short, and calling memcpy() would cost more than copying them. */
 ALWAYS_INLINE void copy_text(char *to, const char *from, size_t len)

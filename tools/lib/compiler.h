@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PERFMARK_LIB_COMPILER_H
+#define PERFMARK_LIB_COMPILER_H
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define HIDDEN __attribute__((visibility("hidden")))
+
+/* Any other model may call malloc() at a thread's first use. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+#endif
