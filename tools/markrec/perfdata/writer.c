@@ -4,6 +4,7 @@
 
 #include "diagnostic.h"
 #include "perfdata/features.h"
+#include "perfdata/writeback.h"
 #include "perfdata/writer.h"
 
 /* Small enough to stay in the CPU's cache until the kernel has copied it. */
@@ -17,6 +18,7 @@ struct writer {
 	struct file_header file;
 	/* Two earlier sizes of the data, a buffer apart, to go back to when the disk is full. */
 	uint64_t checkpoints[2];
+	struct writeback writeback;
 	size_t used;
 	uint8_t buffer[BUFFER_SIZE] __attribute__((aligned(8)));
 };
@@ -77,6 +79,7 @@ int writer_open(struct writer **result, int fd, const char *name, const struct h
 	int err;
 
 	writer->fd = fd;
+	writer->writeback.fd = fd;
 	writer->name = name;
 	writer->header = header;
 	*result = writer;
@@ -105,6 +108,7 @@ int writer_flush(struct writer *writer)
 		return explain(writer, writer->error);
 
 	data->size += size;
+	writeback_advance(&writer->writeback, data->offset + data->size);
 	if (data->size - writer->checkpoints[1] >= BUFFER_SIZE / 2) {
 		writer->checkpoints[0] = writer->checkpoints[1];
 		writer->checkpoints[1] = data->size;
@@ -194,6 +198,7 @@ int writer_finish(struct writer *writer, uint64_t *size)
 {
 	int err = writer_flush(writer);
 
+	writeback_stop(&writer->writeback);
 	if (!err) {
 		err = seal(writer, size);
 		if (!err)
