@@ -8,7 +8,7 @@ LOADED := $(wildcard /sys/module/perfmark)
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
 
-.PHONY: all run check check-guests vm demo lint programs tools FORCE
+.PHONY: all run check check-native check-guests vm demo lint programs tools FORCE
 all:
 	@$(MAKE) $(JOBS) -s programs
 
@@ -29,7 +29,10 @@ run:
 	$(call run_in,$(if $(LOADED),in-place,$(GUEST)))
 
 check:
-	$(call run_in,$(if $(LOADED),in-place,$(GUESTS)) host)
+	$(call run_in,$(if $(LOADED),in-place,$(GUESTS)) ring host)
+
+check-native:
+	$(call run_in,$(if $(filter 0,$(shell id -u)),ring) host)
 
 check-guests:
 	$(call run_in,$(GUESTS))
@@ -89,7 +92,7 @@ arm64-%: $(CACHE)/guest/arm64/release FORCE
 TESTS := $(patsubst %.c,$(O)/tests/%,$(wildcard */*_test.c))
 SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard support/*.c))
 APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
-	plugin.so host)
+	plugin.so plugin-static.so host)
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
 
 # The harness shadows names, compares signed with unsigned, and leaves parameters unused.
@@ -111,7 +114,7 @@ $(O)/obj/selftests/%.o: %.c $(O)/obj/flags
 	$(call step,CC) $(COMPILE) $(TEST_CFLAGS) -c -o $@ $<
 
 # Unit tests call into markrec, so every test can link the parts of it that it uses.
-$(O)/obj/selftests/support.a: $(SUPPORT) $(wildcard $(O)/obj/markrec/*/*.o) \
+$(O)/obj/selftests/support.a: $(SUPPORT) $(O)/obj/lib/format.o $(wildcard $(O)/obj/markrec/*/*.o) \
 		$(filter-out %/main.o,$(wildcard $(O)/obj/markrec/*.o))
 	$(call step,AR) rm -f $@; $(AR) qcsT $@ $^
 
@@ -134,6 +137,9 @@ $(O)/tests/apps/spinner-static: apps/spinner.c $(O)/lib/libperfmark.a
 
 $(O)/tests/apps/plugin.so: apps/plugin.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -fPIC -shared $(LINK_LIBRARY)
+
+$(O)/tests/apps/plugin-static.so: apps/plugin.c $(O)/lib/libperfmark.a
+	$(call step,CC) $(APP_SOURCE) -fPIC -shared $(O)/lib/libperfmark.a
 
 $(O)/tests/apps/host: apps/host.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE)

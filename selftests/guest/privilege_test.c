@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* markrec without privileges, under the kernel's limits. */
+#include "support/ordering.h"
 #include "support/stream.h"
 #include "support/test.h"
 
@@ -33,15 +34,33 @@ TEST(at_paranoid_2_the_kernel_is_refused_by_name)
 	EXPECT_CONTAINS(result.err, "try: the modifier :u");
 }
 
-TEST(at_paranoid_3_it_names_the_setting_and_starts_nothing)
+TEST(at_paranoid_3_the_kernel_transport_names_the_setting_and_starts_nothing)
 {
-	const struct result result = with_setting(
-		PARANOID, "3", "echo earlier >perf.data; " AS_NOBODY "markrec -- touch started");
+	const struct result result = with_setting(PARANOID, "3",
+						  "echo earlier >perf.data; " AS_NOBODY
+						  "markrec --transport=kernel -- touch started");
 
 	EXPECT_STATUS(125, result);
 	EXPECT_CONTAINS(result.err, "perf_event_paranoid is 3");
 	EXPECT_CONTAINS(result.err, "try: sudo sysctl kernel.perf_event_paranoid=2");
 	EXPECT_STREQ("perf.data\nearlier\n", shell_ok("ls; cat perf.data"));
+}
+
+TEST(at_paranoid_3_the_default_is_markers_alone)
+{
+	const struct result result =
+		with_setting(PARANOID, "3", AS_NOBODY "markrec -- $APPS/spinner 1");
+
+	EXPECT_STATUS(0, result);
+	EXPECT_CONTAINS(result.err, "try: sudo sysctl kernel.perf_event_paranoid=2");
+	EXPECT_CONTAINS(result.err, "recording markers alone");
+	EXPECT_EQ(8, stream_read().count);
+}
+
+TEST(rings_need_no_privilege)
+{
+	shell_ok(AS_NOBODY "markrec --transport=ring -e cpu-clock -- $APPS/spinner 40");
+	EXPECT_ORDERED(ordering_by_markrec("cpu-clock:u"), 320);
 }
 
 TEST(an_unwritable_folder_spares_the_earlier_file)
@@ -59,9 +78,10 @@ TEST(a_restricted_device_is_named)
 {
 	const struct result result =
 		shell("trap 'chmod 666 /dev/perfmark' EXIT; chmod 600 /dev/perfmark\n" AS_NOBODY
-		      "markrec -- true");
+		      "markrec -- true && " AS_NOBODY "markrec --transport=kernel -- true");
 
 	EXPECT_STATUS(125, result);
+	EXPECT_CONTAINS(result.err, "(Permission denied): using the ring transport");
 	EXPECT_CONTAINS(result.err, "/dev/perfmark: Permission denied\ntry: ");
 }
 

@@ -68,16 +68,19 @@ TEST_F(unload, is_refused_while_ftrace_records_the_tracepoint)
 	EXPECT_CONTAINS(shell_ok("cat " TRACING "/trace"), " longest\n");
 }
 
-TEST(without_the_module_markrec_says_how_to_load_it)
+TEST(without_the_module_markrec_uses_rings_or_says_how_to_load_it)
 {
-	struct result result;
+	struct result result, automatic;
 
 	ASSERT_EQ(0, unload());
-	result = shell("markrec -- touch started");
+	result = shell("markrec --transport=kernel -- touch started");
+	automatic = shell("markrec -e none -- $APPS/spinner 1");
 	shell_ok("/run/busybox/insmod $PERFMARK_KO");
 	EXPECT_STATUS(125, result);
 	EXPECT_CONTAINS(result.err, "module is not loaded\ntry: sudo insmod perfmark.ko");
-	EXPECT_STREQ("", shell_ok("ls"));
+	EXPECT_CONTAINS(automatic.err, "module is not loaded: using the ring transport\n");
+	EXPECT_EQ(8, stream_read().count);
+	EXPECT_STREQ("perf.data\n", shell_ok("ls"));
 }
 
 TEST_HARNESS_MAIN

@@ -16,6 +16,13 @@ TEST(the_default_is_cycles_and_they_fall_between_the_right_markers)
 	EXPECT_ORDERED(ordering_by_perf("cycles"), 240);
 }
 
+TEST(so_they_do_over_rings)
+{
+	shell_ok("markrec --transport=ring -- $APPS/spinner 30");
+	EXPECT_ORDERED(ordering_by_markrec("cycles"), 240);
+	EXPECT_ORDERED(ordering_by_perf("cycles"), 240);
+}
+
 TEST(generic_raw_and_pmu_spellings_sample_the_same_event)
 {
 	/* Event 0x11 is CPU_CYCLES. The guest's clock runs at 1 GHz, and the threads spin for 60 ms. */

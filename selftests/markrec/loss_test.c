@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every marker is written or counted as lost, and none costs a sample. */
 #include <perfmark.h>
-#include <signal.h>
 
+#include "support/recorder.h"
 #include "support/scenario.h"
 #include "support/stream.h"
 #include "support/test.h"
 
-#define SMALL_RINGS "-m 64K"
+#define SMALL_RINGS "--ring-size 64K"
 #define BURST 10000
 
 static void burst(unsigned int number)
@@ -17,30 +17,20 @@ static void burst(unsigned int number)
 		perf_marker(i, "flood");
 }
 
-static void stop_recorder(void)
-{
-	char *path = g_strdup_printf("/proc/%d/stat", getppid());
-	char *state = NULL;
-
-	REQUIRE(!kill(getppid(), SIGSTOP));
-	while (g_file_get_contents(path, &state, NULL, NULL) && !strstr(state, ") T "))
-		usleep(1000);
-}
-
 /* The rings are still full at the exit, so nothing in them says that markers were lost. */
 SCENARIO(ends_full)
 {
-	stop_recorder();
+	recorder_stop();
 	threads_run(2, burst);
 	cpu_burn(100);
-	REQUIRE(!kill(getppid(), SIGCONT));
+	recorder_continue();
 }
 
 SCENARIO(recovers)
 {
-	stop_recorder();
+	recorder_stop();
 	burst(0);
-	REQUIRE(!kill(getppid(), SIGCONT));
+	recorder_continue();
 	sleep(1);
 	perf_marker(0, "afterwards");
 }
@@ -115,11 +105,11 @@ TEST(the_counts_add_up_while_the_recorder_races_a_flood)
 
 SCENARIO(outlasts_ring)
 {
-	stop_recorder();
+	recorder_stop();
 	cpu_hop(0);
 	cpu_burn(600);
 	perf_marker(0, "kept");
-	REQUIRE(!kill(getppid(), SIGCONT));
+	recorder_continue();
 }
 
 TEST(lost_samples_are_not_taken_for_lost_markers)

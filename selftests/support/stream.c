@@ -64,7 +64,7 @@ char *perf_read(const char *arguments)
 struct stream markers_of(const char *command)
 {
 	const struct summary summary = summary_parse(shell_ok(
-		"markrec -e none -m 16M -- %s 2>messages || ! cat messages >&2 && cat messages",
+		"markrec -e none --ring-size 16M -- %s 2>messages || ! cat messages >&2 && cat messages",
 		command));
 	const struct stream stream = stream_read();
 
