@@ -10,6 +10,7 @@ make install-tools   all but the module
 make deps            install the packages that building needs
 make demo            record an example and show the result
 make check           run the tests
+make bench           measure markers and the recorder beside their peers
 make lint            run the linters
 make vm CMD='...'    run a command in a guest with the module; GUEST=6.1, 6.12 or arm64
 make clean           remove what was built; distclean also removes what was downloaded
@@ -22,7 +23,7 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 KDIR ?= $(eval KDIR := $(shell $(SCRIPTS)/find-headers))$(KDIR)
 STAGE = $(O)/module/$(subst /,_,$(abspath $(KDIR)))
 
-.PHONY: all help module tools install install-module install-tools deps demo check lint vm clean \
+.PHONY: all help module tools install install-module install-tools deps demo check bench lint vm clean \
 	distclean
 all: tools module
 
@@ -54,6 +55,11 @@ demo:
 
 check:
 	@$(MAKE) -C selftests check
+
+bench:
+	@$(SCRIPTS)/need-packages build bench
+	@$(MAKE) $(JOBS) -sC tools
+	@$(MAKE) -C tools/bench
 
 lint:
 	@$(MAKE) -C selftests lint

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The one loop that times every peer's calls. Usage: PROGRAM CALL COUNT THREADS
+ * Each thread runs ROUNDS rounds of COUNT calls on a CPU of its own, all at the same time, and prints
+ * each round's nanoseconds a call: "ROUND WALL CPU".
+ */
+#ifndef BENCH_COST_H
+#define BENCH_COST_H
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "timing.h"
+
+#define ROUNDS 7
+
+/* Lets each peer's consumer catch up, so that none has to drop. */
+#define PAUSE_US 100000
+
+#define DEFINE_CALL(name, statement)                 \
+	static void name(uint64_t count)             \
+	{                                            \
+		for (uint64_t i = 0; i < count; i++) \
+			statement;                   \
+	}
+
+struct call {
+	const char *name;
+	void (*repeat)(uint64_t count);
+};
+
+static struct {
+	const struct call *call;
+	uint64_t count;
+	cpu_set_t cpus;
+	int threads;
+	int started;
+	int arrived;
+} job;
+
+static void take_own_cpu(int number)
+{
+	cpu_set_t one;
+	int cpu = 0;
+
+	while (!CPU_ISSET(cpu, &job.cpus) || number--)
+		cpu++;
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	sched_setaffinity(0, sizeof(one), &one);
+}
+
+static void *run_rounds(void *unused)
+{
+	take_own_cpu(__atomic_fetch_add(&job.started, 1, __ATOMIC_RELAXED));
+	for (int round = 0; round < ROUNDS; round++) {
+		uint64_t wall, cpu;
+
+		usleep(PAUSE_US);
+		/* Spinning, since a thread that had to be woken would start late. */
+		__atomic_add_fetch(&job.arrived, 1, __ATOMIC_RELAXED);
+		while (__atomic_load_n(&job.arrived, __ATOMIC_RELAXED) < (round + 1) * job.threads)
+			continue;
+
+		cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		wall = clock_ns(CLOCK_MONOTONIC);
+		job.call->repeat(job.count);
+		wall = clock_ns(CLOCK_MONOTONIC) - wall;
+		cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
+		printf("%d %.3f %.3f\n", round, (double)wall / (double)job.count,
+		       (double)cpu / (double)job.count);
+	}
+	return unused;
+}
+
+/* The calls end with one that has no name. */
+static int cost_main(int argc, char **argv, const struct call *calls)
+{
+	pthread_t threads[CPU_SETSIZE];
+
+	if (argc != 4 || sched_getaffinity(0, sizeof(job.cpus), &job.cpus))
+		return EXIT_FAILURE;
+	for (job.call = calls; job.call->name && strcmp(job.call->name, argv[1]) != 0;)
+		job.call++;
+	job.count = strtoull(argv[2], NULL, 10);
+	job.threads = (int)strtol(argv[3], NULL, 10);
+	if (!job.call->name || job.threads > CPU_COUNT(&job.cpus))
+		return EXIT_FAILURE;
+
+	for (int i = 0; i < job.threads; i++)
+		if (pthread_create(&threads[i], NULL, run_rounds, NULL))
+			return EXIT_FAILURE;
+	for (int i = 0; i < job.threads; i++)
+		pthread_join(threads[i], NULL);
+	return EXIT_SUCCESS;
+}
+
+#endif
