@@ -10,8 +10,8 @@
 #include "pmu.h"
 #include "trace.h"
 
-/* Records up to this size are built on the stack. It leaves room for 199 bytes of text. */
-#define SHORT_RECORD_SIZE 256
+/* Records up to this size, with 71 bytes of text, are built on the stack, which may be zeroed. */
+#define SHORT_RECORD_SIZE 128
 
 #define TEXT_OFFSET offsetof(struct perfmark_record, data)
 

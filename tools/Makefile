@@ -26,7 +26,7 @@ $(O)/obj/flags: packages
 	@echo '$(COMPILE) $(LDFLAGS) $(VERSION)' | cmp -s - $@ || \
 		echo '$(COMPILE) $(LDFLAGS) $(VERSION)' >$@
 
-$(LIB_OBJECTS): PART_CFLAGS = -fPIC -fvisibility=hidden
+$(LIB_OBJECTS): PART_CFLAGS = -fPIC -fvisibility=hidden -fno-plt
 $(MARKREC_OBJECTS): PART_CFLAGS = $(MARKREC_CFLAGS)
 $(O)/obj/%.o: %.c $(O)/obj/flags
 	$(call step,CC) $(COMPILE) $(PART_CFLAGS) -c -o $@ $<

@@ -91,6 +91,12 @@ TEST(sigint_and_sigterm_reach_the_program_and_leave_a_valid_file)
 	EXPECT_CONTAINS(perf_read("script"), "serving");
 }
 
+TEST(a_signal_that_is_meant_for_the_program_does_not_end_the_recording)
+{
+	EXPECT_EQ(8,
+		  markers_of("sh -c 'kill -USR1 $PPID; kill -USR2 $PPID; $APPS/spinner 1'").count);
+}
+
 TEST(a_graceful_shutdown_is_recorded)
 {
 	EXPECT_EQ(3, stop_with("TERM", "graceful"));

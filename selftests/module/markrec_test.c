@@ -69,6 +69,17 @@ TEST(both_transports_can_listen_and_give_the_same_records)
 			     shell_ok("file=ring.data; %s", views[i]));
 }
 
+SCENARIO(jails_itself)
+{
+	REQUIRE(!chroot(".") && !setuid(65534));
+	REQUIRE(!perf_marker(0, "first, from the jail"));
+}
+
+TEST(a_program_can_change_its_root_and_user_before_its_first_marker)
+{
+	EXPECT_EQ(1, markers_of("$SELF jails_itself").count);
+}
+
 SCENARIO(says_tid)
 {
 	perf_marker(gettid(), "tid");

@@ -128,4 +128,24 @@ TEST(a_thread_that_stalls_after_its_stamp_puts_nothing_out_of_order)
 	EXPECT_EQ(151, count_of(perf_read("script"), "\n"));
 }
 
+static void mark_once(unsigned int number)
+{
+	perf_marker(0, "once");
+}
+
+SCENARIO(stalls_after_a_jump)
+{
+	abandon_at_depth(256);
+	for (int i = 0; i < 25; i++) {
+		usleep(100000);
+		threads_run(1, mark_once);
+	}
+	threads_run(2, slow_or_steady);
+}
+
+TEST(nor_does_it_once_the_recorder_has_given_up_on_another_thread)
+{
+	EXPECT_EQ(176, markers_of("$SELF stalls_after_a_jump").count);
+}
+
 TEST_HARNESS_MAIN

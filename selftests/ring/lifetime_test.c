@@ -3,6 +3,7 @@
 #include <perfmark.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "support/recorder.h"
@@ -75,6 +76,39 @@ SCENARIO(short_lives)
 TEST(rings_are_reclaimed_after_exit_and_exec)
 {
 	EXPECT_EQ(20 * 11, count_own_tids(markers_of("$SELF short_lives 19")));
+}
+
+SCENARIO(vforks)
+{
+	if (!vfork())
+		_exit(perf_marker(0, "in the child") != -ECHILD);
+	REQUIRE(wait(NULL) > 0);
+	for (int i = 0; i < 4; i++) {
+		mark_tid(0);
+		usleep(200000);
+	}
+}
+
+TEST(a_first_marker_in_a_child_of_vfork_costs_its_parent_nothing)
+{
+	EXPECT_CONTAINS(shell_ok("markrec -e none -- $SELF vforks 2>&1"), "4 written, 1 lost");
+}
+
+SCENARIO(locks_memory)
+{
+	unsigned char resident;
+	size_t size;
+	char *ring;
+
+	REQUIRE(!mlockall(MCL_FUTURE));
+	mark_tid(0);
+	ring = own_ring(&size);
+	REQUIRE(!mincore(ring + (1 << 20), 1, &resident) && !(resident & 1));
+}
+
+TEST(mlockall_does_not_fill_a_new_ring)
+{
+	EXPECT_EQ(1, markers_of("$SELF locks_memory").count);
 }
 
 static pthread_key_t late_key;

@@ -62,6 +62,20 @@ TEST(where_perf_is_forbidden_it_says_so_and_records_the_markers_alone)
 	EXPECT_EQ(50, count_of(perf_read("script"), "perfmark:marker: mark 0 thread-"));
 }
 
+TEST(there_wait_all_still_waits_for_a_daemon_that_has_yet_to_mark)
+{
+	shell_ok(
+		"$SELF without_perf 'markrec --wait-all -- setsid -f sh -c \"sleep 0.3; $APPS/spinner 1\"'");
+	EXPECT_EQ(8, stream_read().count);
+}
+
+TEST(a_cleared_environment_is_given_as_a_reason_for_no_markers)
+{
+	EXPECT_CONTAINS(shell_ok("markrec -- env -i $APPS/spinner 1 2>&1"),
+			"no program sent markers");
+	EXPECT_LACKS(shell_ok("markrec -- $APPS/spinner 1 2>&1"), "no program sent markers");
+}
+
 TEST(stacks_at_markers_are_said_to_need_the_kernel)
 {
 	EXPECT_CONTAINS(shell_ok("markrec -g -- $APPS/spinner 1 2>&1"),

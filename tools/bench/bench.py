@@ -21,7 +21,7 @@ PERF_RECORD = ["perf", "record", "--no-bpf-event", "-o", "perf.data"]
 
 ROUNDS = 7  # as in cost.h
 CALLS = 200_000
-RUNS = 5
+RUNS = 7
 
 missed: list[str] = []
 
@@ -63,14 +63,13 @@ class Cost:
 
     best: float
     first: float
-    best_cpu: float
 
     @staticmethod
     def parse(output: str) -> "Cost":
         lines = [[float(word) for word in line.split()] for line in output.splitlines()]
         rounds = [[line for line in lines if line[0] == number] for number in range(ROUNDS)]
         wall = [max(line[1] for line in threads) for threads in rounds]
-        return Cost(min(wall), wall[0], min(max(line[2] for line in threads) for threads in rounds))
+        return Cost(min(wall), wall[0])
 
 
 def in_turns(*contenders: Callable[[], Cost]) -> list[Cost]:
@@ -84,7 +83,9 @@ def in_turns(*contenders: Callable[[], Cost]) -> list[Cost]:
 
 def markers_in_file() -> int:
     """As stock perf counts them."""
-    found = re.search(r"perfmark:marker stats:\s+SAMPLE events:\s+(\d+)", run("perf", "report", "--stats"))
+    found = re.search(
+        r"perfmark:marker stats:\s+SAMPLE events:\s+(\d+)", run("perf", "report", "--stats")
+    )
     os.unlink("perf.data")
     return int(found[1]) if found else 0
 
@@ -96,7 +97,9 @@ def record(emitted: int, *command: object) -> str:
 
 
 def perfmark(call: str, threads: int = 1) -> Cost:
-    return Cost.parse(record(ROUNDS * CALLS * threads, BENCH / "cost-perfmark", call, CALLS, threads))
+    return Cost.parse(
+        record(ROUNDS * CALLS * threads, BENCH / "cost-perfmark", call, CALLS, threads)
+    )
 
 
 def lttng(call: str) -> Cost:
@@ -107,15 +110,33 @@ def lttng(call: str) -> Cost:
     return Cost.parse(output)
 
 
-def alone(program: str, calls: int) -> Cost:
+def alone(program: str, calls: int, threads: int = 1) -> Cost:
     """With no recorder, and no network."""
-    return Cost.parse(run("unshare", "--map-root-user", "--net", "env", "TRACY_NO_SYS_TRACE=1", BENCH / program, "marker", calls, 1))
+    return Cost.parse(
+        run(
+            "unshare",
+            "--map-root-user",
+            "--net",
+            "env",
+            "TRACY_NO_SYS_TRACE=1",
+            BENCH / program,
+            "marker",
+            calls,
+            threads,
+        )
+    )
 
 
 def measure_silent() -> None:
     ours, theirs = (alone(f"cost-{who}", 20_000_000).best for who in ("perfmark", "lttng"))
     what = "Nobody listening / LTTng-UST"
-    row(what, f"{ours:.2f} ns", f"{theirs:.2f} ns", f"{ours / theirs:.3f}x", verdict(what, "<= 1 ns", ours <= 1))
+    row(
+        what,
+        f"{ours:.2f} ns",
+        f"{theirs:.2f} ns",
+        f"{ours / theirs:.3f}x",
+        verdict(what, "<= 1 ns", ours <= 1),
+    )
 
 
 def measure_marker() -> None:
@@ -139,9 +160,15 @@ def measure_printf() -> None:
 
 def measure_scaling() -> None:
     cpus = len(os.sched_getaffinity(0))
-    every, one = in_turns(lambda: perfmark("marker", cpus), lambda: perfmark("marker"))
+    every, one, every_silent, one_silent = in_turns(
+        lambda: perfmark("marker", cpus),
+        lambda: perfmark("marker"),
+        lambda: alone("cost-perfmark", 40 * CALLS, cpus),
+        lambda: alone("cost-perfmark", 40 * CALLS),
+    )
     ratio(f"All {cpus} CPUs at once / one thread", every.best, one.best, "ns", 1.2)
-    ratio("  in the threads' own CPU time", every.best_cpu, one.best_cpu, "ns")
+    # A loop that writes nothing shows how much of that is the machine's doing.
+    ratio("  40 calls that nobody listens to", 40 * every_silent.best, 40 * one_silent.best, "ns")
 
 
 def measure_first() -> None:
@@ -152,7 +179,17 @@ def measure_first() -> None:
 
 def peak_memory(*command: object) -> tuple[float, str]:
     """The recorder's peak resident megabytes, its share of the rings included."""
-    output = run(*MARKREC, "-e", "none", "--", "sh", "-c", '"$@"; grep VmHWM /proc/$PPID/status', "sh", *command)
+    output = run(
+        *MARKREC,
+        "-e",
+        "none",
+        "--",
+        "sh",
+        "-c",
+        '"$@"; grep VmHWM /proc/$PPID/status',
+        "sh",
+        *command,
+    )
     return int(output.split()[-2]) * 1024 / 1e6, output
 
 
@@ -162,7 +199,12 @@ def measure_sustained() -> None:
     seconds = int(run(*MARKREC, "-e", "none", "--", BENCH / "sustained", rate, count)) / 1e9
     lost = count - markers_in_file()
     what = f"Sustained for {seconds:.2f} s, to a file"
-    row(what, f"{count / seconds / 1e6:.2f} M/s", result=f"{lost} lost", target=verdict(what, "5 M/s, 0 lost", seconds < 5.01 and not lost))
+    row(
+        what,
+        f"{count / seconds / 1e6:.2f} M/s",
+        result=f"{lost} lost",
+        target=verdict(what, "5 M/s, 0 lost", seconds < 5.01 and not lost),
+    )
 
 
 def measure_memory() -> None:
@@ -186,7 +228,9 @@ def wall_ms(*command: object) -> float:
 
 
 def measure_start() -> None:
-    runs = [(wall_ms(*MARKREC, "--", "true"), wall_ms(*PERF_RECORD, "--", "true")) for _ in range(21)]
+    runs = [
+        (wall_ms(*MARKREC, "--", "true"), wall_ms(*PERF_RECORD, "--", "true")) for _ in range(21)
+    ]
     ours, theirs = (statistics.median(own) for own in zip(*runs))
     ratio("Start and finish / perf record", ours, theirs, "ms", 0.5)
 
@@ -194,19 +238,30 @@ def measure_start() -> None:
 def measure_slowdown() -> None:
     options = ["-e", "cpu-clock", "-F", "999", "-g", "--"]
     recorders = [[*MARKREC, *options], [*PERF_RECORD, *options], []]
-    runs = [[int(run(*recorder, BENCH / "fixed-work")) / 1e6 for recorder in recorders] for _ in range(21)]
+    runs = [
+        [int(run(*recorder, BENCH / "fixed-work")) / 1e6 for recorder in recorders]
+        for _ in range(21)
+    ]
     ours, theirs, plain = (statistics.median(own) for own in zip(*runs))
     pairs = [mine / perfs for mine, perfs, _ in runs]
     error = 2 * statistics.stdev(pairs) / len(pairs) ** 0.5
     what = "A sampled program / under perf record"
-    row(what, f"{ours:.1f} ms", f"{theirs:.1f} ms", f"{ours / theirs:.3f}x", verdict(what, f"<= 1x +-{error:.3f}", ours / theirs <= 1 + error))
+    row(
+        what,
+        f"{ours:.1f} ms",
+        f"{theirs:.1f} ms",
+        f"{ours / theirs:.3f}x",
+        verdict(what, f"<= 1x +-{error:.3f}", ours / theirs <= 1 + error),
+    )
     ratio("  / without a recorder", ours, plain, "ms")
 
 
 def measure_ioctl() -> None:
     count = 2000
     command = f"CMD=tools/bench/in-guest /run/perfmark/bench {count}"
-    output = run("env", "ICOUNT=1", "CPUS=1", "make", "-sC", HERE / "../..", "vm", f"O={BUILD}", command)
+    output = run(
+        "env", "ICOUNT=1", "CPUS=1", "make", "-sC", HERE / "../..", "vm", f"O={BUILD}", command
+    )
     costs = {}
     for way in ("ioctl", "usdt", "trace_marker"):
         *rounds, recorded = re.findall(rf"^{way} (.*)$", output, re.MULTILINE)
@@ -217,8 +272,18 @@ def measure_ioctl() -> None:
 
 
 def main() -> int:
-    measures = (measure_silent, measure_marker, measure_printf, measure_scaling, measure_first, measure_sustained,
-                measure_memory, measure_start, measure_slowdown, measure_ioctl)
+    measures = (
+        measure_silent,
+        measure_marker,
+        measure_printf,
+        measure_scaling,
+        measure_first,
+        measure_sustained,
+        measure_memory,
+        measure_start,
+        measure_slowdown,
+        measure_ioctl,
+    )
     row("", "perfmark", "other", "ratio", "target")
     # On the build's disk, since /tmp may be memory.
     with tempfile.TemporaryDirectory(dir=BUILD) as scratch:

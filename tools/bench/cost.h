@@ -2,7 +2,7 @@
 /*
  * The one loop that times every peer's calls. Usage: PROGRAM CALL COUNT THREADS
  * Each thread runs ROUNDS rounds of COUNT calls on a CPU of its own, all at the same time, and prints
- * each round's nanoseconds a call: "ROUND WALL CPU".
+ * each round's nanoseconds a call: "ROUND NS".
  */
 #ifndef BENCH_COST_H
 #define BENCH_COST_H
@@ -58,7 +58,7 @@ static void *run_rounds(void *unused)
 {
 	take_own_cpu(__atomic_fetch_add(&job.started, 1, __ATOMIC_RELAXED));
 	for (int round = 0; round < ROUNDS; round++) {
-		uint64_t wall, cpu;
+		uint64_t start;
 
 		usleep(PAUSE_US);
 		/* Spinning, since a thread that had to be woken would start late. */
@@ -66,13 +66,10 @@ static void *run_rounds(void *unused)
 		while (__atomic_load_n(&job.arrived, __ATOMIC_RELAXED) < (round + 1) * job.threads)
 			continue;
 
-		cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-		wall = clock_ns(CLOCK_MONOTONIC);
+		start = clock_ns(CLOCK_MONOTONIC);
 		job.call->repeat(job.count);
-		wall = clock_ns(CLOCK_MONOTONIC) - wall;
-		cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu;
-		printf("%d %.3f %.3f\n", round, (double)wall / (double)job.count,
-		       (double)cpu / (double)job.count);
+		printf("%d %.3f\n", round,
+		       (double)(clock_ns(CLOCK_MONOTONIC) - start) / (double)job.count);
 	}
 	return unused;
 }

@@ -39,7 +39,8 @@ ALWAYS_INLINE int submit(struct perfmark_marker marker, const char *text, size_t
 }
 
 /* For every kind but a span. */
-static int emit(uint8_t kind, uint64_t value, const char *text, size_t len, uintptr_t caller)
+ALWAYS_INLINE int emit_inline(uint8_t kind, uint64_t value, const char *text, size_t len,
+			      uintptr_t caller)
 {
 	if (kind == PERFMARK_KIND_SPAN)
 		__builtin_unreachable();
@@ -47,10 +48,14 @@ static int emit(uint8_t kind, uint64_t value, const char *text, size_t len, uint
 		      text, len);
 }
 
-ALWAYS_INLINE int emit_string(enum perfmark_kind kind, uint64_t value, const char *text,
-			      uintptr_t caller)
+static int emit(uint8_t kind, uint64_t value, const char *text, size_t len, uintptr_t caller)
 {
-	return listening() ? emit(kind, value, text, text_length(text), caller) : 0;
+	return emit_inline(kind, value, text, len, caller);
+}
+
+static int emit_string(enum perfmark_kind kind, uint64_t value, const char *text, uintptr_t caller)
+{
+	return listening() ? emit_inline(kind, value, text, text_length(text), caller) : 0;
 }
 
 static int emit_async(enum perfmark_kind kind, uint64_t id, const char *name, uintptr_t caller)

@@ -11,4 +11,14 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
+/* It cannot fault. On x86 the builtin would only prefetch for reading. */
+ALWAYS_INLINE void prefetch_for_writing(const char *at)
+{
+#ifdef __x86_64__
+	__asm__("prefetchw %a0" : : "p"(at));
+#else
+	__builtin_prefetch(at, 1);
+#endif
+}
+
 #endif

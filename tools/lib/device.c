@@ -81,7 +81,7 @@ static const uint32_t *device_map(void)
 	struct stat st;
 
 	if (fd < 0)
-		return &nobody;
+		return fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM ? NULL : &nobody;
 
 	/* A redirection made as root while the module was out leaves a plain file at this path. */
 	if (!fstat(fd, &st) && S_ISCHR(st.st_mode))
@@ -98,7 +98,7 @@ static const uint32_t *device_map(void)
 	return &page->count;
 }
 
-/* Returns a word that is not 0 while the kernel has a listener. The first call sets it up. */
+/* Returns a word that is not 0 while the kernel has a listener, or NULL if it cannot tell yet. */
 const uint32_t *perfmark_device_listeners(void)
 {
 	const uint32_t *winner = listeners;
@@ -112,7 +112,7 @@ const uint32_t *perfmark_device_listeners(void)
 	mine = device_map();
 	if (atomic_compare_exchange_strong(&listeners, &winner, mine))
 		winner = mine;
-	else if (mine != &nobody)
+	else if (mine && mine != &nobody)
 		munmap((void *)mine, sizeof(struct perfmark_listeners));
 	errno = saved_errno;
 	return winner;
@@ -126,7 +126,8 @@ static bool is_device(int fd)
 }
 
 /* No other driver has our ioctl number, so a descriptor that was closed or reused just fails. */
-static int device_send(_Atomic uint64_t *handle, const struct perfmark_marker *marker)
+static __attribute__((cold)) int device_send(_Atomic uint64_t *handle,
+					     const struct perfmark_marker *marker)
 {
 	int err = 0;
 
@@ -149,10 +150,9 @@ static int device_send(_Atomic uint64_t *handle, const struct perfmark_marker *m
 	return err;
 }
 
-int perfmark_device_emit(const struct perfmark_marker *marker)
+static __attribute__((cold)) int device_recover(unsigned int index,
+						const struct perfmark_marker *marker)
 {
-	const int saved_errno = errno;
-	const unsigned int index = __libc_single_threaded ? 0 : current_cpu() % handle_limit;
 	int err = device_send(&handles[index], marker);
 
 	/* After a chroot, say, the descriptor from the set-up is the only one to be had. */
@@ -160,6 +160,20 @@ int perfmark_device_emit(const struct perfmark_marker *marker)
 		handle_limit = 1;
 		err = device_send(&handles[0], marker);
 	}
+	return err;
+}
+
+/* A failed ioctl emits nothing, so it is safe to make again. */
+int perfmark_device_emit(const struct perfmark_marker *marker)
+{
+	const unsigned int index = __libc_single_threaded ? 0 : current_cpu() % handle_limit;
+	const int saved_errno = errno;
+	int err;
+
+	if (!unlikely(ioctl(handle_fd(handles[index]), PERFMARK_IOC_MARK, marker)))
+		return 0;
+
+	err = device_recover(index, marker);
 	errno = saved_errno;
 	return err;
 }

@@ -5,11 +5,11 @@
 
 #define PERFMARK_BUILDING_LIBRARY
 #include "perfmark.h"
+#include "device.h"
 #include "ring.h"
 
 struct transports {
-	const uint32_t
-		*kernel; /* NULL until set up; then a word that is not 0 while it has a listener */
+	const uint32_t *kernel; /* not 0 while the module has a listener */
 	const struct recorder *recorder; /* NULL without one */
 };
 
@@ -19,8 +19,8 @@ extern THREAD_LOCAL uint32_t perfmark_last_seq HIDDEN;
 /* Sets things up, and points the inline check at the right word. Returns whether anybody listens. */
 bool perfmark_transports_update(void);
 
-/* Takes the marker by value, so that the quick path need not build it in memory. */
-int perfmark_dispatch_slowly(struct perfmark_marker marker, const char *text, uintptr_t frame);
+int perfmark_dispatch_slowly(const struct recorder *recorder, const struct perfmark_marker *marker,
+			     const char *text, uintptr_t frame);
 
 ALWAYS_INLINE const struct recorder *recorder_listening(void)
 {
@@ -32,7 +32,6 @@ ALWAYS_INLINE const struct recorder *recorder_listening(void)
 		       NULL;
 }
 
-/* Only after set-up. */
 ALWAYS_INLINE bool kernel_listening(void)
 {
 	return __atomic_load_n(__atomic_load_n(&perfmark_transports.kernel, __ATOMIC_RELAXED),
@@ -63,17 +62,34 @@ ALWAYS_INLINE uint32_t next_seq(void)
 #endif
 }
 
-/* Only after listening() has returned true. */
+/* The marker comes by value, and is only put together in memory if the quick way fails. */
 ALWAYS_INLINE int dispatch(struct perfmark_marker marker, const char *text)
 {
 	const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
 	const struct recorder *recorder = recorder_listening();
+	struct perfmark_marker whole;
 
 	marker.seq = next_seq();
-	if (recorder && !unlikely(kernel_listening()) &&
+	if (!unlikely(!recorder || kernel_listening()) &&
 	    ring_emit_quickly(recorder, &marker, text, frame))
 		return 0;
-	return perfmark_dispatch_slowly(marker, text, frame);
+
+	/* Field by field, or the compiler keeps the original in memory as well. */
+	whole = (struct perfmark_marker){
+		.size = sizeof(whole),
+		.kind = marker.kind,
+		.flags = marker.flags,
+		.value = marker.value,
+		.text = (uintptr_t)text,
+		.text_len = marker.text_len,
+		.seq = marker.seq,
+		.caller = marker.caller,
+		.start_ns = marker.start_ns,
+		.end_ns = marker.end_ns,
+	};
+	if (recorder)
+		return perfmark_dispatch_slowly(recorder, &whole, text, frame);
+	return kernel_listening() ? perfmark_device_emit(&whole) : 0;
 }
 
 #endif

@@ -112,6 +112,8 @@ const struct recorder *perfmark_recorder_find(void)
 			winner = found;
 		else if (mine)
 			recorder_free(mine);
+		if (winner != &none)
+			perfmark_recorder_join(winner);
 		errno = saved_errno;
 	}
 	return winner == &none ? NULL : winner;
@@ -129,6 +131,7 @@ uint32_t perfmark_recorder_join(const struct recorder *recorder)
 
 	foreign = stat("/proc/self/ns/pid", &st) || st.st_ino != recorder->pid_namespace;
 	__atomic_store_n(&process->foreign, foreign, __ATOMIC_RELAXED);
+	__atomic_store_n(&process->pid, getpid(), __ATOMIC_RELAXED);
 	mine = ++last_generation;
 	return __atomic_compare_exchange_n(&process->generation, &winner, mine, false,
 					   __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ?
@@ -176,6 +179,21 @@ static int hello_send(const struct recorder *recorder, struct ring_hello *hello,
 	return err;
 }
 
+/* After mlockall(MCL_FUTURE), a plain mmap() would fill and lock the whole ring, or be refused. */
+static void *map_unlocked(size_t size, int fd)
+{
+	void *page = map(1, MAP_SHARED, fd), *whole;
+
+	if (!page)
+		return NULL;
+	munlock(page, 1);
+	whole = mremap(page, 1, size, MREMAP_MAYMOVE);
+	if (whole != MAP_FAILED)
+		return whole;
+	munmap(page, 1);
+	return NULL;
+}
+
 static void show_thread_to_perf(int fd)
 {
 	void *at = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_SHARED, fd, 0);
@@ -201,7 +219,7 @@ static int ring_share(const struct recorder *recorder, int fd, uint32_t chunks,
 
 	if (ftruncate(fd, (off_t)size) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))
 		return -errno;
-	mapped = map(size, MAP_SHARED, fd);
+	mapped = map_unlocked(size, fd);
 	if (!mapped)
 		return -errno;
 

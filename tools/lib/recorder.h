@@ -4,6 +4,7 @@
 #define PERFMARK_LIB_RECORDER_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 #include <sys/un.h>
 
 #include "ring_protocol.h"
@@ -13,6 +14,7 @@
 /* In memory that fork() wipes, since a child must not write to its parent's rings. */
 struct recorder_process {
 	uint32_t generation; /* 0 until it has a ring; then unlike any of its ancestors' */
+	pid_t pid; /* which a child of vfork() does not have, though it has our memory */
 	bool foreign; /* see RING_HELLO_FOREIGN */
 	uint64_t spares[RECORDER_SPARE_BYTES / sizeof(uint64_t)]; /* ring.c's */
 };

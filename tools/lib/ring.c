@@ -88,7 +88,7 @@ static bool ring_introduce_thread(struct ring *ring, enum ring_clock clock)
 	char name[COMM_SIZE] = "";
 
 	prctl(PR_GET_NAME, name);
-	entry.text_len = (uint32_t)strnlen(name, sizeof(name));
+	entry.text_len = (uint32_t)strnlen(name, COMM_SIZE - 1);
 	if (!ring_make_room(ring, ring_entry_size(entry.kind, entry.text_len)))
 		return false;
 	ring_append(ring, clock, &entry, name);
@@ -150,7 +150,6 @@ static int ring_create(const struct recorder *recorder, struct ring *ring)
 
 static int ring_replace(const struct recorder *recorder, struct ring *ring)
 {
-	perfmark_recorder_join(recorder);
 	ring_retire(recorder, ring);
 	/* glibc allocates nothing for its first 32 keys, which is why ours is made so early. */
 	if (has_exit_key)
@@ -167,6 +166,11 @@ static int ring_replace(const struct recorder *recorder, struct ring *ring)
 static int ring_obtain(const struct recorder *recorder, struct ring *ring)
 {
 	sigset_t blocked, before;
+
+	/* A ring from a child of vfork() would end with the child, and leave its parent writing to it. */
+	perfmark_recorder_join(recorder);
+	if (getpid() != __atomic_load_n(&recorder->process->pid, __ATOMIC_RELAXED))
+		return -ECHILD;
 
 	if (retry.waited < retry.patience) {
 		retry.waited++;

@@ -14,6 +14,9 @@
 /* A marker, and handlers three deep that each interrupt one. */
 #define RING_LEVELS 4
 
+/* A chunk's lines were last in the recorder's cache, and take a dozen markers' time to get back. */
+#define RING_PREFETCH 1024
+
 /* All that we need to know of a ring. None of it is read back from the shared memory. */
 struct ring {
 	struct ring_control *control; /* NULL without a ring */
@@ -41,8 +44,13 @@ int perfmark_ring_emit_slowly(const struct recorder *recorder, const struct perf
 /* Most texts are short, and calling memcpy() would cost more than copying them. */
 ALWAYS_INLINE void copy_text(char *to, const char *from, size_t len)
 {
-	if (len > 16) {
+	if (len > 32) {
+		/* Knowing the limit, gcc would use "rep movs", which takes longer than all the rest. */
+		__asm__("" : "+r"(len));
 		memcpy(to, from, len);
+	} else if (len > 16) {
+		memcpy(to, from, 16);
+		memcpy(to + len - 16, from + len - 16, 16);
 	} else if (len >= 8) {
 		memcpy(to, from, 8);
 		memcpy(to + len - 8, from + len - 8, 8);
@@ -73,6 +81,7 @@ ALWAYS_INLINE void ring_append(struct ring *ring, enum ring_clock clock,
 	signal_fence();
 	entry->stamp = unlikely(clock != RING_CLOCK_COUNTER) ? ring_clock_ns(CLOCK_MONOTONIC) :
 							       ring_counter();
+	prefetch_for_writing((char *)entry + RING_PREFETCH);
 	entry->value = marker->value;
 	entry->caller = marker->caller;
 	entry->seq = marker->seq;

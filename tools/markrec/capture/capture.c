@@ -133,6 +133,11 @@ int capture_poll(struct capture *capture, int wake_fd)
 			     rings ? ring_transport_settled(rings) : UINT64_MAX);
 }
 
+bool capture_sees_all_tasks(const struct capture *capture)
+{
+	return capture->choice.has_perf;
+}
+
 bool capture_has_tasks(struct capture *capture)
 {
 	return capture->choice.has_perf ? perf_events_have_tasks(&capture->perf) :

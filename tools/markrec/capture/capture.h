@@ -35,6 +35,9 @@ void capture_begin(struct capture *capture, struct writer *writer);
 /* Waits a moment for records or for wake_fd, then writes what has come. */
 int capture_poll(struct capture *capture, int wake_fd);
 
+/* Without perf, only tasks that have marked are known. */
+bool capture_sees_all_tasks(const struct capture *capture);
+
 /* Whether a watched task is still alive. */
 bool capture_has_tasks(struct capture *capture);
 

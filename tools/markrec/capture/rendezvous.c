@@ -8,6 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "array.h"
 #include "capture/rendezvous.h"
 #include "diagnostic.h"
 
@@ -15,6 +16,11 @@
 #define MAX_WAITING 256
 
 #define SHARED_MEMORY "/dev/shm"
+
+struct connection {
+	int fd;
+	uint64_t serial;
+};
 
 static char *path_of(const struct rendezvous *rendezvous, const char *file)
 {
@@ -83,7 +89,9 @@ int rendezvous_open(struct rendezvous *rendezvous, enum ring_clock clock, uint32
 {
 	int err;
 
-	*rendezvous = (struct rendezvous){ .status_fd = -1, .socket_fd = -1 };
+	*rendezvous = (struct rendezvous){ .status_fd = -1,
+					   .socket_fd = -1,
+					   .waiting = array_of(struct connection) };
 	err = folder_create(rendezvous);
 	if (!err)
 		err = status_create(rendezvous, clock, chunks);
@@ -92,8 +100,9 @@ int rendezvous_open(struct rendezvous *rendezvous, enum ring_clock clock, uint32
 
 void rendezvous_close(struct rendezvous *rendezvous)
 {
-	while (rendezvous->waiting.length)
-		close(GPOINTER_TO_INT(g_queue_pop_head(&rendezvous->waiting)));
+	array_for_each(const struct connection, connection, rendezvous->waiting)
+		close(connection->fd);
+	g_array_unref(rendezvous->waiting);
 	if (rendezvous->socket_fd >= 0)
 		close(rendezvous->socket_fd);
 	if (rendezvous->status_fd >= 0) {
@@ -155,36 +164,39 @@ static int offer_receive(int connection, struct offer *offer)
 	return -EPROTO;
 }
 
-static void serve(struct rendezvous *rendezvous, int connection, GArray *offers)
+static void serve(struct rendezvous *rendezvous, struct connection connection, GArray *offers)
 {
-	struct offer offer;
-	const int status = offer_receive(connection, &offer);
+	struct offer offer = { .serial = connection.serial };
+	const int status = offer_receive(connection.fd, &offer);
 
 	if (status == -EAGAIN) {
-		g_queue_push_tail(&rendezvous->waiting, GINT_TO_POINTER(connection));
+		g_array_append_val(rendezvous->waiting, connection);
 		return;
 	}
 	if (status > 0)
 		g_array_append_val(offers, offer);
 	rendezvous->refused += status < 0;
-	close(connection);
+	close(connection.fd);
 }
 
 bool rendezvous_collect(struct rendezvous *rendezvous, GArray *offers)
 {
-	for (unsigned int left = rendezvous->waiting.length; left; left--)
-		serve(rendezvous, GPOINTER_TO_INT(g_queue_pop_head(&rendezvous->waiting)), offers);
+	g_autoptr(GArray) waited = rendezvous->waiting;
 
-	for (unsigned int held = rendezvous->waiting.length + offers->len; held < MAX_WAITING;
+	rendezvous->waiting = array_of(struct connection);
+	array_for_each(const struct connection, connection, waited)
+		serve(rendezvous, *connection, offers);
+
+	for (unsigned int held = rendezvous->waiting->len + offers->len; held < MAX_WAITING;
 	     held++) {
-		const int connection =
+		const int fd =
 			accept4(rendezvous->socket_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
-		if (connection < 0)
+		if (fd < 0)
 			return false;
-		serve(rendezvous, connection, offers);
+		serve(rendezvous, (struct connection){ fd, ++rendezvous->accepted }, offers);
 	}
-	return rendezvous->waiting.length < MAX_WAITING;
+	return rendezvous->waiting->len < MAX_WAITING;
 }
 
 void rendezvous_stop(const struct rendezvous *rendezvous)

@@ -13,13 +13,15 @@ struct rendezvous {
 	char *folder;
 	int status_fd;
 	int socket_fd;
-	GQueue waiting; /* connections that have yet to send their ring */
+	GArray *waiting; /* struct connection: those that have yet to send their ring */
+	uint64_t accepted;
 	uint64_t refused;
 };
 
 struct offer {
 	struct ring_hello hello;
 	int fd; /* the taker closes it */
+	uint64_t serial; /* rises in the order of connecting, which may not be that of arrival */
 	pid_t pid; /* as the kernel vouches for it, in our namespace */
 };
 

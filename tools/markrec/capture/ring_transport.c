@@ -27,21 +27,28 @@
 
 struct member {
 	struct thread_ring ring;
+	uint64_t image;
 	bool foreign; /* its tid has yet to be looked up */
 	bool orphaned; /* its process has exited or execed */
+};
+
+struct image {
+	uint64_t id;
+	uint64_t serial;
 };
 
 struct ring_transport {
 	struct rendezvous rendezvous;
 	uint32_t chunks;
 	GArray *members;
-	GHashTable *images; /* pid -> the low bits of its newest ring's image */
+	GHashTable *images; /* pid -> struct image: the program that it runs now */
 	GHashTable *tids; /* the low bits of a ring's inode -> the thread that perf saw map it */
 	struct ring_output output;
 	uint64_t accepted_until; /* every ring that was sent before this is a member */
 	uint64_t swept_at;
 	int patience;
 	uint64_t damaged;
+	uint64_t unmappable;
 	uint64_t untranslated;
 };
 
@@ -63,7 +70,7 @@ int ring_transport_open(struct ring_transport **result, size_t size)
 	*result = transport;
 	transport->chunks = chunks_for(size);
 	transport->members = array_of(struct member);
-	transport->images = g_hash_table_new(NULL, NULL);
+	transport->images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	transport->tids = g_hash_table_new(NULL, NULL);
 	transport->patience = BUSY_SLEEP_MS;
 	transport->accepted_until = clock_perf_now();
@@ -103,18 +110,30 @@ void ring_transport_begin(struct ring_transport *transport, struct writer *write
 	transport->output.writes_names = writes_names;
 }
 
+static const struct image *image_of(const struct ring_transport *transport, pid_t pid)
+{
+	return g_hash_table_lookup(transport->images, GINT_TO_POINTER(pid));
+}
+
 static void admit(struct ring_transport *transport, const struct offer *offer)
 {
-	struct member member = { .foreign = offer->hello.flags & RING_HELLO_FOREIGN };
+	const struct image *known = image_of(transport, offer->pid);
+	const struct image image = { offer->hello.image, offer->serial };
+	struct member member = { .foreign = offer->hello.flags & RING_HELLO_FOREIGN,
+				 .image = image.id };
+	const int err =
+		thread_ring_map(&member.ring, offer, transport->chunks, transport->accepted_until);
 
-	if (thread_ring_map(&member.ring, offer, transport->chunks, transport->accepted_until)) {
-		transport->rendezvous.refused++;
-	} else {
-		g_array_append_val(transport->members, member);
-		g_hash_table_insert(transport->images, GINT_TO_POINTER(offer->pid),
-				    GSIZE_TO_POINTER(member.ring.image));
-	}
 	close(offer->fd);
+	transport->unmappable += err == -ENOMEM;
+	transport->rendezvous.refused += err && err != -ENOMEM;
+	if (err)
+		return;
+
+	g_array_append_val(transport->members, member);
+	if (!known || known->serial < image.serial)
+		g_hash_table_insert(transport->images, GINT_TO_POINTER(offer->pid),
+				    g_memdup2(&image, sizeof(image)));
 }
 
 void ring_transport_accept(struct ring_transport *transport)
@@ -163,8 +182,8 @@ static void find_orphans(struct ring_transport *transport)
 
 		if (kill(pid, 0) && errno == ESRCH)
 			g_hash_table_remove(transport->images, GINT_TO_POINTER(pid));
-		member->orphaned = g_hash_table_lookup(transport->images, GINT_TO_POINTER(pid)) !=
-				   GSIZE_TO_POINTER(member->ring.image);
+		member->orphaned =
+			!image_of(transport, pid) || image_of(transport, pid)->id != member->image;
 	}
 }
 
@@ -247,7 +266,9 @@ static void explain_ringless(uint64_t count, int reason)
 	} else if (reason == ENOMEM || reason == EFBIG) {
 		remedy = "a smaller --ring-size, or higher limits (ulimit -v, -f)";
 	} else if (reason == EDEADLK) {
-		why = "signal handlers interrupted markers more than three deep";
+		why = "signal handlers interrupted markers, or jumped out of them, more than three deep";
+	} else if (reason == ECHILD) {
+		why = "they came from a child of vfork()";
 	}
 	note("%" PRIu64 " markers were lost for want of a ring: %s", count, why);
 	if (remedy)
@@ -264,6 +285,14 @@ static void explain_trouble(const struct ring_transport *transport)
 		note("refused %" PRIu64
 		     " rings, which were another user's or not valid; their markers are not counted",
 		     transport->rendezvous.refused);
+	if (transport->unmappable) {
+		note("markrec had no address space left for %" PRIu64
+		     " rings; their markers are missing, and not counted",
+		     transport->unmappable);
+		suggest("a smaller --ring-size, or a higher 'ulimit -v' or vm.max_map_count");
+	}
+	if (!transport->rendezvous.accepted)
+		note("no program sent markers: it must use libperfmark, and keep its user and $" RING_ENVIRONMENT);
 	if (transport->untranslated)
 		note("%" PRIu64
 		     " threads that may be in another pid namespace keep their own idea of their tid",

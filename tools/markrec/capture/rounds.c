@@ -10,27 +10,13 @@
 #define ROUND_NS (200 * NSEC_PER_MSEC)
 #define ROUND_BYTES (8 << 20)
 
-/* A thread that is stopped in the middle of a marker must not make a round endless. */
-#define MAX_HOLD_NS (2 * NSEC_PER_SEC)
-
-static bool is_held_back(struct rounds *rounds, uint64_t settled, uint64_t now)
-{
-	if (settled >= rounds->started || settled == rounds->given_up_on)
-		return false;
-	if (now - rounds->started < MAX_HOLD_NS)
-		return true;
-
-	rounds->given_up_on = settled;
-	return false;
-}
-
 int rounds_update(struct rounds *rounds, struct writer *writer, uint64_t settled)
 {
 	int err = writer_flush(writer);
 	const uint64_t size = writer_data(writer).size - rounds->offset, now = clock_perf_now();
 
 	if (err || (now - rounds->started < ROUND_NS && size < ROUND_BYTES) ||
-	    is_held_back(rounds, settled, now))
+	    settled < rounds->started)
 		return err;
 
 	/* One empty round releases the last records to a live reader. More would only fill the file. */

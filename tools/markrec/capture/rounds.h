@@ -9,7 +9,6 @@ struct rounds {
 	uint64_t started; /* on perf's clock */
 	uint64_t offset;
 	unsigned int empty;
-	uint64_t given_up_on;
 };
 
 /* To be called after a pass over all rings. No marker older than settled is still to come. */

@@ -10,6 +10,9 @@
 #include "capture/thread_ring.h"
 #include "clock.h"
 
+/* A thread that is stopped in the middle of a marker must not make a round endless. */
+#define MAX_HOLD_NS (2 * NSEC_PER_SEC)
+
 /* Years of dropping at full speed: a count above it was scribbled. */
 #define MAX_DROPPED (UINT64_C(1) << 52)
 
@@ -50,8 +53,8 @@ int thread_ring_map(struct thread_ring *ring, const struct offer *offer, uint32_
 		.clock = hello->clock == RING_CLOCK_COUNTER ? RING_CLOCK_COUNTER :
 							      RING_CLOCK_MONOTONIC,
 		.time_offset = time_offset(hello->realtime_lead),
+		.stamping_since = since,
 		.settled = since,
-		.image = hello->image,
 		.origin = { .pid = (uint32_t)offer->pid, .tid = (uint32_t)offer->pid },
 	};
 	if (ring->chunks < RING_MIN_CHUNKS || ring->chunks > max_chunks ||
@@ -198,7 +201,8 @@ void thread_ring_drain(struct thread_ring *ring, struct ring_output *output, uin
 	const bool stamping = __atomic_load_n(&ring->control->stamping, __ATOMIC_ACQUIRE);
 	const uint64_t entries = __atomic_load_n(&ring->control->entries, __ATOMIC_ACQUIRE);
 
-	if (entries != ring->entries && !ring->damaged) {
+	/* A handler that forks in the middle of a marker has the child store a stale count. */
+	if (entries > ring->entries && !ring->damaged) {
 		const uint64_t latest = clock_perf_now();
 
 		ring->damaged = entries - ring->entries > capacity;
@@ -207,7 +211,9 @@ void thread_ring_drain(struct thread_ring *ring, struct ring_output *output, uin
 			ring->entries++;
 		}
 	}
-	ring->settled = stamping && !ring->damaged ? MAX(ring->settled, ring->last_time) : now;
+	ring->stamping_since =
+		stamping && !ring->damaged ? MAX(ring->stamping_since, ring->last_time) : now;
+	ring->settled = ring->stamping_since + MAX_HOLD_NS < now ? now : ring->stamping_since;
 }
 
 bool thread_ring_is_retired(const struct thread_ring *ring)
@@ -218,6 +224,7 @@ bool thread_ring_is_retired(const struct thread_ring *ring)
 
 void thread_ring_finish(struct thread_ring *ring, struct ring_output *output, uint64_t now)
 {
+	ring->damaged |= __atomic_load_n(&ring->control->entries, __ATOMIC_RELAXED) < ring->entries;
 	if (!ring->damaged)
 		ring->damaged = !take_dropped(
 			ring, __atomic_load_n(&ring->control->dropped, __ATOMIC_RELAXED));

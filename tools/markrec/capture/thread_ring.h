@@ -30,9 +30,9 @@ struct thread_ring {
 	enum ring_clock clock;
 	int64_t time_offset; /* from the writer's CLOCK_MONOTONIC to perf's */
 	uint64_t last_time;
+	uint64_t stamping_since; /* at the earliest, if a marker is in flight */
 	uint64_t settled; /* no marker older than this is still to come */
 
-	uint64_t image;
 	uint64_t inode;
 	struct marker_origin origin;
 	bool tid_is_known; /* so the writer's word for it is ignored */

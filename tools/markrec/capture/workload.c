@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -57,6 +58,9 @@ static int take_over_signals(struct workload *workload)
 	/* A failed write must leave markrec alive, to finish the file. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	/* So must a signal to the whole job that is meant for the program, as log rotation sends. */
+	signal(SIGUSR1, SIG_IGN);
+	signal(SIGUSR2, SIG_IGN);
 
 	workload->signal_fd = signalfd(-1, &workload->handled, SFD_NONBLOCK | SFD_CLOEXEC);
 	return workload->signal_fd < 0 ? fail(-errno, "cannot watch for signals: %m") : 0;
@@ -84,21 +88,29 @@ int workload_prepare(struct workload *workload, char *const *command, char *vari
 	return take_over_signals(workload);
 }
 
-static void reap(struct workload *workload, int options)
+static void reap(struct workload *workload, pid_t which, int options)
 {
 	int status;
+	pid_t pid;
 
-	if (workload->exited || waitpid(workload->pid, &status, options) != workload->pid)
-		return;
+	while ((pid = waitpid(which, &status, options)) > 0) {
+		if (pid != workload->pid)
+			continue;
+		workload->exited = true;
+		workload->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) :
+							 WEXITSTATUS(status);
+	}
+	workload->has_children = !pid;
+}
 
-	workload->exited = true;
-	workload->status =
-		WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+void workload_adopt_orphans(struct workload *workload)
+{
+	workload->adopts = !prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 static int explain_exec(struct workload *workload, int err)
 {
-	reap(workload, 0);
+	reap(workload, workload->pid, 0);
 	workload->status = err == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 	if (err == ENOENT && !strchr(workload->name, '/')) {
 		note("cannot run %s: command not found", workload->name);
@@ -142,7 +154,7 @@ void workload_update(struct workload *workload)
 
 	while (read(workload->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGCHLD)
-			reap(workload, WNOHANG);
+			reap(workload, workload->adopts ? -1 : workload->pid, WNOHANG);
 		else
 			request_stop(workload, &info);
 	}
@@ -177,7 +189,7 @@ int workload_finish(struct workload *workload)
 	if (workload->launch_fd >= 0) {
 		close(workload->launch_fd);
 		if (workload->pid > 0)
-			reap(workload, 0);
+			reap(workload, workload->pid, 0);
 	} else if (workload->pid > 0 && !workload->exited) {
 		await_exit(workload);
 	}

@@ -13,6 +13,8 @@ struct workload {
 	int launch_fd; /* the child waits for a byte on it, and sends back exec's errno */
 	int signal_fd; /* readable when workload_update() has work */
 	sigset_t handled;
+	bool adopts;
+	bool has_children; /* once it has exited: orphans that markrec adopted are alive */
 	bool exited;
 	int status; /* as a shell gives it */
 	int stop_signal;
@@ -24,6 +26,9 @@ struct workload {
  * NULL. It must run before markrec changes its own limits or signals.
  */
 int workload_prepare(struct workload *workload, char *const *command, char *variable);
+
+/* Makes markrec, not init, the parent of what the program leaves behind. */
+void workload_adopt_orphans(struct workload *workload);
 
 /* Lets the child exec. After an error, the status is 127 or 126. */
 int workload_start(struct workload *workload);

@@ -49,6 +49,8 @@ static int prepare(struct recording *recording)
 		return err;
 
 	raise_descriptor_limit();
+	if (options->wait_all && !capture_sees_all_tasks(recording->capture))
+		workload_adopt_orphans(&recording->workload);
 	err = capture_attach(recording->capture, recording->workload.pid);
 	if (!err)
 		err = outfile_create(&recording->file, options->output, options->live);
@@ -86,8 +88,9 @@ static bool is_over(struct recording *recording)
 
 	if (!workload->exited)
 		return workload_overdue(workload);
-	return !recording->options->wait_all || workload->stop_signal ||
-	       !capture_has_tasks(recording->capture);
+	if (!recording->options->wait_all || workload->stop_signal)
+		return true;
+	return !workload->has_children && !capture_has_tasks(recording->capture);
 }
 
 static void note_survivors(struct recording *recording)
