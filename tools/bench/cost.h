@@ -21,11 +21,11 @@
 /* Lets each peer's consumer catch up, so that none has to drop. */
 #define PAUSE_US 100000
 
-#define DEFINE_CALL(name, statement)                 \
-	static void name(uint64_t count)             \
-	{                                            \
-		for (uint64_t i = 0; i < count; i++) \
-			statement;                   \
+#define DEFINE_CALL(name, statement)                                        \
+	static void name(uint64_t count)                                    \
+	{                                                                   \
+		for (uint64_t i = 0; i < count; i++)                        \
+			statement; /* NOLINT(bugprone-macro-parentheses) */ \
 	}
 
 struct call {

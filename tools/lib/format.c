@@ -78,6 +78,8 @@ static enum length take_length(const char **fmt)
 	}
 }
 
+/* NOLINTBEGIN(clang-analyzer-valist.Uninitialized): it cannot follow a pointer to one. */
+
 /* Sign-extends it or not. On Linux a size_t is as wide as a long, and an intmax_t as a long long. */
 static uint64_t take_integer(va_list *args, enum length length, bool is_signed)
 {
@@ -110,6 +112,8 @@ static char *put_conversion(char *to, const char *end, const char **fmt, va_list
 	*to = (char)(letter == 'c' ? va_arg(*args, int) : '%');
 	return to + 1;
 }
+
+/* NOLINTEND(clang-analyzer-valist.Uninitialized) */
 
 int perfmark_format_simple(char *text, size_t size, const char *fmt, va_list *args)
 {

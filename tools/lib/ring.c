@@ -84,11 +84,14 @@ static bool ring_make_room(struct ring *ring, size_t size)
 
 static bool ring_introduce_thread(struct ring *ring, enum ring_clock clock)
 {
-	struct perfmark_marker entry = { .kind = RING_ENTRY_THREAD, .value = (uint64_t)gettid() };
+	struct perfmark_marker entry = {
+		.kind = RING_ENTRY_THREAD,
+		.value = (uint64_t)gettid(),
+		.text_len = COMM_SIZE,
+	};
 	char name[COMM_SIZE] = "";
 
 	prctl(PR_GET_NAME, name);
-	entry.text_len = (uint32_t)strnlen(name, COMM_SIZE - 1);
 	if (!ring_make_room(ring, ring_entry_size(entry.kind, entry.text_len)))
 		return false;
 	ring_append(ring, clock, &entry, name);

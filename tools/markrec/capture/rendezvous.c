@@ -33,7 +33,7 @@ static int folder_create(struct rendezvous *rendezvous)
 	const char *parent = access(SHARED_MEMORY, W_OK) ? g_get_tmp_dir() : SHARED_MEMORY;
 	g_autofree char *folder = g_canonicalize_filename("markrec-XXXXXX", parent);
 
-	if (!mkdtemp(folder) || chmod(folder, S_IRWXU)) {
+	if (!mkdtemp(folder) || chmod(folder, 0700)) {
 		note("cannot make a folder in %s for the ring transport: %m", parent);
 		suggest("a writable " SHARED_MEMORY ", or TMPDIR");
 		return -errno;
@@ -59,7 +59,7 @@ static int status_create(struct rendezvous *rendezvous, enum ring_clock clock, u
 	status.pid_namespace = st.st_ino;
 
 	rendezvous->status_fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0);
-	if (rendezvous->status_fd < 0 || fchmod(rendezvous->status_fd, S_IRUSR | S_IWUSR) ||
+	if (rendezvous->status_fd < 0 || fchmod(rendezvous->status_fd, 0600) ||
 	    write(rendezvous->status_fd, &status, sizeof(status)) != sizeof(status))
 		return fail(-EIO, "cannot write %s for the ring transport: %m", path);
 	return 0;
@@ -80,7 +80,7 @@ static int socket_create(struct rendezvous *rendezvous)
 	rendezvous->socket_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (rendezvous->socket_fd < 0 ||
 	    bind(rendezvous->socket_fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    chmod(path, S_IRUSR | S_IWUSR) || listen(rendezvous->socket_fd, INT_MAX))
+	    chmod(path, 0600) || listen(rendezvous->socket_fd, INT_MAX))
 		return fail(-errno, "cannot listen on %s: %m", path);
 	return 0;
 }
