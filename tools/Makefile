@@ -16,8 +16,9 @@ all: $(O)/bin/markrec $(O)/lib/libperfmark.so $(O)/lib/libperfmark.a $(EXAMPLES)
 	@:
 
 packages:
-	@$(PKG_CONFIG) --exists $(MARKREC_PACKAGES) || { \
-		echo "cannot build markrec: pkg-config does not find all of $(MARKREC_PACKAGES)"; \
+	@$(PKG_CONFIG) --exists $(MARKREC_PACKAGES) && \
+		$(CC) $(CPPFLAGS) $(CFLAGS) -E -include libiberty/demangle.h - </dev/null >/dev/null || { \
+		echo "cannot build markrec: it needs the headers of $(MARKREC_PACKAGES) and libiberty"; \
 		echo "try: make deps"; exit 1; } >&2
 
 # Changes when the flags do, and so rebuilds everything.

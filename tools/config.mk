@@ -30,7 +30,7 @@ BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -fno-omit-frame-p
 MARKREC_PACKAGES := glib-2.0 libdw libelf
 MARKREC_CFLAGS = -I$(TOP)/tools/markrec -DMARKREC_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MARKREC_PACKAGES)))
-MARKREC_LIBS = $(shell $(PKG_CONFIG) --libs $(MARKREC_PACKAGES)) -pthread
+MARKREC_LIBS = $(shell $(PKG_CONFIG) --libs $(MARKREC_PACKAGES)) -liberty -pthread
 
 COMPILE = $(CC) $(BASE_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)

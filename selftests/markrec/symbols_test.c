@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names for addresses, checked against stock perf's. */
+#include <sys/mman.h>
+
 #include "support/scenario.h"
 #include "support/stream.h"
 #include "support/test.h"
@@ -86,6 +88,66 @@ TEST(a_changed_or_missing_program_gets_a_warning_and_no_names)
 	EXPECT_LACKS(result.out, "spin_");
 	EXPECT_CONTAINS(result.out, "[unknown]+0x");
 	EXPECT_CONTAINS(shell("rm app; markrec script").err, "/app: No such file");
+}
+
+TEST(cxx_and_rust_names_are_demangled)
+{
+	struct stream stream;
+
+	shell_ok("markrec -e cpu-clock:u -- $APPS/layers");
+	stream = stream_read();
+	EXPECT_LT(5, stream_count(stream, "cpu-clock:u", "shop::Basket<int>::total+"));
+	EXPECT_LT(5, stream_count(stream, "cpu-clock:u", "shop::price::total+"));
+	EXPECT_LT(5, stream_count(stream, "cpu-clock:u", "shop::stock::count+"));
+}
+
+TEST(dwarf_unwinds_through_code_without_frame_pointers)
+{
+	GRegex *whole =
+		g_regex_new("total\\+.*\n.*slow_compare\\+.*\n(?:\t.*\n)+?.*sort_two", 0, 0, NULL);
+	unsigned int stacks;
+	const char *text;
+
+	shell_ok("markrec -e cpu-clock --call-graph dwarf -- $APPS/layers");
+	text = shell_ok("markrec script");
+	stacks = g_strv_length(g_regex_split(whole, text, 0)) - 1;
+	EXPECT_LT(10, stacks);
+	EXPECT_EQ(count_of(text, "\n\tshop::Basket") + count_of(text, "\n\tshop::price"), stacks);
+	EXPECT_TRUE(g_regex_match(whole, perf_read("script --no-inline"), 0, NULL));
+}
+
+/* Copies the code of a function that is known to be short, and runs the copy. */
+static __attribute__((noinline, aligned(64))) void countdown(long count)
+{
+	while (count--)
+		__asm__ __volatile__("");
+}
+
+SCENARIO(compiles)
+{
+	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *map = g_strdup_printf("/tmp/perf-%d.map", getpid());
+	const uint64_t end = monotonic_ns() + 50000000;
+
+	memcpy(code + 128, countdown, 128);
+	__builtin___clear_cache(code, code + 256);
+	REQUIRE(g_file_set_contents(
+		map,
+		g_strdup_printf("nonsense\n%lx 80 JS:*made up.js:1\r\n", (uintptr_t)code + 128), -1,
+		NULL));
+	puts(map);
+	while (monotonic_ns() < end)
+		((void (*)(long))(code + 128))(1000000);
+}
+
+TEST(generated_code_has_the_names_in_its_perf_map)
+{
+	const char *map = g_strchomp(shell_ok("markrec -e cpu-clock:u -- $SELF compiles"));
+
+	EXPECT_LT(5, stream_count(stream_read(), "cpu-clock:u", "JS:*made up.js:1+"));
+	ASSERT_EQ(0, unlink(map));
+	EXPECT_CONTAINS(shell("markrec script").err, map);
 }
 
 TEST_HARNESS_MAIN

@@ -72,8 +72,8 @@ TEST(there_wait_all_still_waits_for_a_daemon_that_has_yet_to_mark)
 TEST(a_cleared_environment_is_given_as_a_reason_for_no_markers)
 {
 	EXPECT_CONTAINS(shell_ok("markrec -- env -i $APPS/spinner 1 2>&1"),
-			"no program sent markers");
-	EXPECT_LACKS(shell_ok("markrec -- $APPS/spinner 1 2>&1"), "no program sent markers");
+			"no program sent a marker");
+	EXPECT_LACKS(shell_ok("markrec -- $APPS/spinner 1 2>&1"), "no program sent a marker");
 }
 
 TEST(stacks_at_markers_are_said_to_need_the_kernel)

@@ -45,7 +45,7 @@ TEST(names_and_terms_mean_what_they_mean_to_perf)
 		"core/event=0x3c/ core/event=0x1c2,umask=3,inv/u core/mem-loads/k core/config=0x1234/";
 
 	make_sysfs();
-	for (char **event = g_strsplit_set(events, " \n", 0); *event; event++) {
+	for (char **event = g_strsplit_set(events, "\n ", 0); *event; event++) {
 		const struct perf_event_attr *attr = &parse(*event)->attr;
 		const char *dump =
 			strstr(shell("perf stat -vv -e %s true", *event).err, "perf_event_attr:");

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/tasks.h"
+#include "symbols/unwind.h"
 
 /* A thread can still be sampled just after its exit record, so the latest to exit are kept. */
 #define EXITED_KEPT 1024
@@ -20,6 +21,9 @@ struct tasks {
 	GHashTable *threads; /* tid -> struct thread */
 	struct thread *last;
 	GQueue exited; /* tids */
+	struct unwinder *unwinder;
+	uint64_t unwound[MAX_FRAMES];
+	unsigned int unwound_count;
 };
 
 static void thread_free(void *data)
@@ -36,12 +40,14 @@ struct tasks *tasks_new(const struct header *header)
 
 	tasks->objects = objects_new(header);
 	tasks->kernel = space_new(NULL);
+	tasks->unwinder = unwinder_new();
 	tasks->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
 	return tasks;
 }
 
 void tasks_free(struct tasks *tasks)
 {
+	unwinder_free(tasks->unwinder);
 	g_queue_clear(&tasks->exited);
 	g_hash_table_unref(tasks->threads);
 	space_unref(tasks->kernel);
@@ -154,7 +160,8 @@ void tasks_update(struct tasks *tasks, const struct record *record)
 		on_exit_record(tasks, record);
 		break;
 	case RECORD_MMAP:
-		on_mmap(tasks, record);
+		if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+			on_mmap(tasks, record);
 		break;
 	default:
 		break;
@@ -171,6 +178,22 @@ struct location tasks_locate(struct tasks *tasks, const struct record *sample)
 	return space_locate(space_of(tasks, sample, is_kernel_record(sample)), sample->ip);
 }
 
+/* These follow the frames that the kernel walked. */
+static bool next_unwound_frame(struct tasks *tasks, const struct record *sample,
+			       struct frames *frames, struct location *location)
+{
+	const struct space *space = space_of(tasks, sample, false);
+	const uint64_t index = frames->index++ - sample->stack_size;
+
+	if (!index)
+		tasks->unwound_count =
+			unwinder_walk(tasks->unwinder, space, sample, tasks->unwound);
+	if (index >= tasks->unwound_count)
+		return false;
+	*location = space_locate(space, tasks->unwound[index]);
+	return true;
+}
+
 bool tasks_next_frame(struct tasks *tasks, const struct record *sample, struct frames *frames,
 		      struct location *location)
 {
@@ -184,5 +207,5 @@ bool tasks_next_frame(struct tasks *tasks, const struct record *sample, struct f
 		}
 		frames->in_kernel = entry == PERF_CONTEXT_KERNEL;
 	}
-	return false;
+	return sample->user.registers && next_unwound_frame(tasks, sample, frames, location);
 }

@@ -18,7 +18,7 @@ const char *tasks_comm(struct tasks *tasks, const struct record *record);
 /* Where a sample was taken. */
 struct location tasks_locate(struct tasks *tasks, const struct record *sample);
 
-/* Walks a sample's stack from the innermost frame. Start with a zeroed struct. */
+/* Walks a sample's stack from the innermost frame. Start with a zeroed struct, one walk at a time. */
 struct frames {
 	uint64_t index;
 	bool in_kernel;

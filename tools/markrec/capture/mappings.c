@@ -15,10 +15,11 @@ void mappings_note_file(struct header *header, const struct mmap2_record *record
 	struct build_id id;
 	int fd;
 
-	if (path[0] != '/' || path[1] == '/' || g_hash_table_contains(header->build_ids, path))
+	if (record->header.misc & PERF_RECORD_MISC_MMAP_DATA || path[0] != '/' || path[1] == '/' ||
+	    g_hash_table_contains(header->build_ids, path))
 		return;
 
-	fd = elf_open(path);
+	fd = regular_file_open(path);
 	if (fd < 0)
 		return;
 	id = elf_build_id(fd);

@@ -61,6 +61,8 @@ int perf_events_open(struct perf_events *events, pid_t pid, const struct capture
 		return -ENOENT;
 
 	attr_track_tasks(&tasks);
+	/* Stock perf finds the call-frame information through them. */
+	tasks.mmap_data = options->sampling.stack_copy != 0;
 	err = samplers_open(events->channels[CHANNEL_SAMPLES].sources, &options->sampling,
 			    &events->target);
 	if (!err)
@@ -68,9 +70,7 @@ int perf_events_open(struct perf_events *events, pid_t pid, const struct capture
 	if (!err && markers)
 		err = add_ring_owner(events, CHANNEL_MARKERS, PERFMARK_PMU_NAME "/marker/",
 				     *markers);
-	return err ? err :
-		     ring_budget_map(events->channels, options->perf_ring_size,
-				     options->marker_ring_size);
+	return err ? err : ring_budget_map(events->channels, options);
 }
 
 static void add_ids(struct event *event, const struct channel *channel, unsigned int index)

@@ -7,15 +7,15 @@
 
 #define SAMPLES_SIZE (512 << 10)
 
-/* Markers come in bursts that samples never do, so they get more where CPUs are few. */
-#define MARKERS_SIZE_MAX (4 << 20)
-#define MARKERS_TOTAL (64 << 20)
+/* Markers come in bursts and copies of stacks are large, so they get more where CPUs are few. */
+#define ROOMY_SIZE_MAX (4 << 20)
+#define ROOMY_TOTAL (64 << 20)
 
-static size_t default_markers_size(unsigned int cpus)
+static size_t roomy_size(unsigned int cpus)
 {
-	size_t size = MARKERS_SIZE_MAX;
+	size_t size = ROOMY_SIZE_MAX;
 
-	while (size > SAMPLES_SIZE && size * cpus > MARKERS_TOTAL)
+	while (size > SAMPLES_SIZE && size * cpus > ROOMY_TOTAL)
 		size /= 2;
 	return size;
 }
@@ -46,11 +46,14 @@ static int map_all(struct channel channels[CHANNEL_KINDS], const size_t sizes[CH
  * The budget is perf_event_mlock_kb a CPU, shared by all of a user's recordings, and then
  * RLIMIT_MEMLOCK. Only the kernel knows what is left of it, so this asks, and halves on refusal.
  */
-int ring_budget_map(struct channel channels[CHANNEL_KINDS], size_t general, size_t for_markers)
+int ring_budget_map(struct channel channels[CHANNEL_KINDS], const struct capture_options *options)
 {
 	const unsigned int cpus = channels[CHANNEL_MARKERS].target->cpus->len;
+	const size_t general = options->perf_ring_size, for_markers = options->marker_ring_size;
 	const size_t asked[CHANNEL_KINDS] = { general, for_markers ? for_markers : general };
-	size_t sizes[CHANNEL_KINDS] = { SAMPLES_SIZE, default_markers_size(cpus) };
+	size_t sizes[CHANNEL_KINDS] = { options->sampling.stack_copy ? roomy_size(cpus) :
+								       SAMPLES_SIZE,
+					roomy_size(cpus) };
 	int err;
 
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++) {

@@ -2,12 +2,13 @@
 #ifndef MARKREC_CAPTURE_RING_BUDGET_H
 #define MARKREC_CAPTURE_RING_BUDGET_H
 
+#include "capture/capture.h"
 #include "capture/channel.h"
 
 /*
  * Maps all the perf rings within the locked memory that the kernel allows. Each gets the requested
  * size, or with 0 a default, unless that does not fit. The markers' size comes before the general.
  */
-int ring_budget_map(struct channel channels[CHANNEL_KINDS], size_t general, size_t for_markers);
+int ring_budget_map(struct channel channels[CHANNEL_KINDS], const struct capture_options *options);
 
 #endif

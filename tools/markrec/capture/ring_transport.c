@@ -156,8 +156,9 @@ bool ring_transport_see_mapping(struct ring_transport *transport, const struct m
 	if (!g_str_has_prefix(record->path, "/memfd:" RING_MEMFD_NAME))
 		return false;
 
-	g_hash_table_insert(transport->tids, GSIZE_TO_POINTER(record->extra.inode),
-			    GUINT_TO_POINTER(record->body.tid));
+	if (!(record->header.misc & PERF_RECORD_MISC_MMAP_DATA))
+		g_hash_table_insert(transport->tids, GSIZE_TO_POINTER(record->extra.inode),
+				    GUINT_TO_POINTER(record->body.tid));
 	return true;
 }
 
@@ -292,7 +293,7 @@ static void explain_trouble(const struct ring_transport *transport)
 		suggest("a smaller --ring-size, or a higher 'ulimit -v' or vm.max_map_count");
 	}
 	if (!transport->rendezvous.accepted)
-		note("no program sent markers: it must use libperfmark, and keep its user and $" RING_ENVIRONMENT);
+		note("no program sent a marker: it must use libperfmark, and keep its user and $" RING_ENVIRONMENT);
 	if (transport->untranslated)
 		note("%" PRIu64
 		     " threads that may be in another pid namespace keep their own idea of their tid",

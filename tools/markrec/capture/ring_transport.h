@@ -21,7 +21,7 @@ void ring_transport_begin(struct ring_transport *transport, struct writer *write
 /* Takes new rings. perf's rings must be drained between this and ring_transport_drain(). */
 void ring_transport_accept(struct ring_transport *transport);
 
-/* Takes a PERF_RECORD_MMAP2. Returns true if it was only a thread showing us its id. */
+/* Takes a PERF_RECORD_MMAP2. Returns true if it is of a ring, and so not for the file. */
 bool ring_transport_see_mapping(struct ring_transport *transport,
 				const struct mmap2_record *record);
 

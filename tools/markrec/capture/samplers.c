@@ -5,6 +5,7 @@
 #include "capture/samplers.h"
 #include "capture/sysfs.h"
 #include "diagnostic.h"
+#include "user_registers.h"
 
 struct opener {
 	GPtrArray *sources;
@@ -36,6 +37,19 @@ static void set_rate(struct opener *opener, struct perf_event_attr *attr)
 	}
 }
 
+static void set_stacks(const struct sampling *sampling, struct perf_event_attr *attr)
+{
+	if (sampling->stacks)
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (!sampling->stack_copy)
+		return;
+
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = USER_REGISTERS;
+	attr->sample_stack_user = sampling->stack_copy;
+	attr->exclude_callchain_user = 1;
+}
+
 /* Leaves in spec->attr what it tried last. */
 static int try_open(struct opener *opener, struct event_spec *spec)
 {
@@ -43,8 +57,7 @@ static int try_open(struct opener *opener, struct event_spec *spec)
 	int err;
 
 	set_rate(opener, &spec->attr);
-	if (opener->sampling->stacks)
-		spec->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	set_stacks(opener->sampling, &spec->attr);
 	/* AMD and Intel give precise samples only for the host. */
 	spec->attr.exclude_guest = spec->attr.precise_ip != 0;
 

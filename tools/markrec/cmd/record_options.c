@@ -9,11 +9,15 @@
 #include "cmd/options.h"
 #include "cmd/record_options.h"
 #include "diagnostic.h"
+#include "user_registers.h"
 
 #define MAX_RING_SIZE (1 << 30)
+#define DEFAULT_STACK_COPY 8192
+#define MAX_STACK_COPY 65528 /* the kernel's */
 
 enum {
 	OPTION_LIVE = 256,
+	OPTION_CALL_GRAPH,
 	OPTION_RING_SIZE,
 	OPTION_TRANSPORT,
 	OPTION_WAIT_ALL,
@@ -28,6 +32,7 @@ static const char help[] =
 	"  -F, --freq HZ            take this many samples a second (default: 999), or 'max'\n"
 	"  -c, --count N            take a sample every N events\n"
 	"  -g                       record call stacks, by frame pointer\n"
+	"      --call-graph HOW     the same by fp, or by dwarf[,BYTES] for code without them\n"
 	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
 	"  -o, --output FILE        the recording (default: " DEFAULT_FILE ")\n"
 	"      --transport WAY      how markers travel: kernel, ring, or auto (the default)\n"
@@ -45,6 +50,7 @@ static const struct option known[] = {
 	{ "event", required_argument, NULL, 'e' },
 	{ "freq", required_argument, NULL, 'F' },
 	{ "count", required_argument, NULL, 'c' },
+	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
 	{ "mmap-pages", required_argument, NULL, 'm' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
@@ -61,6 +67,28 @@ static int parse_frequency(const char *text, uint64_t *frequency)
 		return option_count("-F", text, INT32_MAX, frequency);
 
 	*frequency = (uint64_t)sysctl_kernel("perf_event_max_sample_rate", DEFAULT_FREQUENCY);
+	return 0;
+}
+
+static int parse_call_graph(const char *text, struct sampling *sampling)
+{
+	g_auto(GStrv) parts = g_strsplit(text, ",", 2);
+	size_t size = DEFAULT_STACK_COPY;
+
+	sampling->stacks = true;
+	sampling->stack_copy = 0;
+	if (!g_ascii_strcasecmp(text, "fp"))
+		return 0;
+	if (!parts[0] || g_ascii_strcasecmp(g_strstrip(parts[0]), "dwarf") != 0)
+		return fail(-EINVAL, "--call-graph is fp or dwarf[,BYTES], not '%s'", text);
+	if (!USER_REGISTERS)
+		return fail(-EOPNOTSUPP, "--call-graph dwarf works only on x86-64 and arm64");
+	if (parts[1] && option_size("--call-graph dwarf", parts[1], 1, MAX_RING_SIZE, &size))
+		return -EINVAL;
+	if (size > MAX_STACK_COPY)
+		return fail(-E2BIG, "--call-graph dwarf copies at most %d bytes", MAX_STACK_COPY);
+
+	sampling->stack_copy = (uint32_t)(size + 7) & ~7U;
 	return 0;
 }
 
@@ -94,6 +122,8 @@ static int take_option(struct record_options *options, int option, char *const *
 	case 'g':
 		sampling->stacks = true;
 		return 0;
+	case OPTION_CALL_GRAPH:
+		return parse_call_graph(optarg, sampling);
 	case 'm':
 		return option_size("-m", optarg, (size_t)getpagesize(), MAX_RING_SIZE,
 				   &options->capture.perf_ring_size);

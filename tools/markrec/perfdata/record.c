@@ -153,6 +153,34 @@ static void skip_read_values(struct cursor *in, uint64_t format)
 				  fields_size(format, PERF_FORMAT_ID | PERF_FORMAT_LOST));
 }
 
+static void skip_branches(struct cursor *in, uint64_t branch_type)
+{
+	const uint64_t count = cursor_u64(in);
+
+	if (branch_type & PERF_SAMPLE_BRANCH_HW_INDEX)
+		cursor_u64(in);
+	cursor_take_array(in, count, sizeof(struct perf_branch_entry));
+}
+
+static void take_user_state(struct cursor *in, struct record *record)
+{
+	const struct perf_event_attr *attr = &record->event->attr;
+	uint64_t abi, room;
+
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(in, attr->branch_sample_type);
+	abi = cursor_u64(in);
+	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return;
+
+	record->user.is_64_bit = abi == PERF_SAMPLE_REGS_ABI_64;
+	record->user.registers = cursor_take(in, fields_size(attr->sample_regs_user, UINT64_MAX));
+	room = cursor_u64(in);
+	record->user.stack = cursor_take(in, room);
+	record->user.stack_size = room ? cursor_u64(in) : 0;
+	record->user.stack_size = MIN(record->user.stack_size, room);
+}
+
 static bool decode_sample(struct cursor *in, struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
@@ -170,12 +198,15 @@ static bool decode_sample(struct cursor *in, struct record *record)
 		skip_read_values(in, attr->read_format);
 	record->stack_size = type & PERF_SAMPLE_CALLCHAIN ? cursor_u64(in) : 0;
 	record->stack = cursor_take_array(in, record->stack_size, sizeof(uint64_t));
+	raw_size = type & PERF_SAMPLE_RAW ? cursor_u32(in) : 0;
+	raw = cursor_take(in, raw_size);
+	record->user.registers = NULL;
+	if (type & PERF_SAMPLE_REGS_USER && type & PERF_SAMPLE_STACK_USER)
+		take_user_state(in, record);
 	if (!record->event->is_marker || !(type & PERF_SAMPLE_RAW))
 		return true;
 
 	record->kind = RECORD_MARKER;
-	raw_size = cursor_u32(in);
-	raw = cursor_take(in, raw_size);
 	return raw && marker_decode(&record->event->layout, raw, raw_size, &record->marker);
 }
 

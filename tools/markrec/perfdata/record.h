@@ -39,6 +39,14 @@ struct record {
 	uint64_t stack_size;
 	const uint8_t *stack; /* unaligned uint64_t: addresses, and PERF_CONTEXT_* between them */
 
+	struct {
+		const uint8_t
+			*registers; /* unaligned uint64_t; NULL unless there is a stack to unwind */
+		bool is_64_bit;
+		const uint8_t *stack; /* a copy, from the stack pointer up */
+		uint64_t stack_size;
+	} user;
+
 	union {
 		struct marker marker;
 		struct record_mmap mmap;

@@ -12,8 +12,9 @@
 
 #include "array.h"
 #include "symbols/elf_file.h"
+#include "symbols/plt.h"
 
-int elf_open(const char *path)
+int regular_file_open(const char *path)
 {
 	struct stat st;
 	int fd;
@@ -103,10 +104,12 @@ static enum symbol_binding binding_of(const GElf_Sym *sym)
 static void add_symbols(Dwfl_Module *module, struct symtab *symtab)
 {
 	GElf_Addr bias = 0, address;
-	g_autoptr(GArray) segments = code_segments(dwfl_module_getelf(module, &bias));
+	Elf *elf = dwfl_module_getelf(module, &bias);
+	g_autoptr(GArray) segments = code_segments(elf);
 	const int count = dwfl_module_getsymtab(module);
 	GElf_Sym sym;
 
+	plt_add_symbols(elf, symtab);
 	for (int i = 0; i < count; i++) {
 		const char *name =
 			dwfl_module_getsym_info(module, i, &sym, &address, NULL, NULL, NULL);
@@ -118,8 +121,10 @@ static void add_symbols(Dwfl_Module *module, struct symtab *symtab)
 
 			if (into < segment->p_memsz)
 				symtab_add(symtab,
-					   (struct symbol){ segment->p_offset + into, sym.st_size,
-							    name, binding_of(&sym) });
+					   (struct symbol){ .start = segment->p_offset + into,
+							    .size = sym.st_size,
+							    .name = name,
+							    .binding = binding_of(&sym) });
 		}
 	}
 }

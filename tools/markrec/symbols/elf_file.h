@@ -6,7 +6,7 @@
 #include "symbols/symtab.h"
 
 /* Both return a descriptor or an error. */
-int elf_open(const char *path);
+int regular_file_open(const char *path);
 int elf_open_own_vdso(void);
 
 /* Its size is 0 if the file has none. */

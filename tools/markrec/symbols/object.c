@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,12 +7,14 @@
 #include "array.h"
 #include "diagnostic.h"
 #include "symbols/elf_file.h"
+#include "symbols/jit.h"
 #include "symbols/kernel.h"
 #include "symbols/object.h"
 
 enum object_kind {
 	OBJECT_ANONYMOUS,
 	OBJECT_FILE,
+	OBJECT_JIT,
 	OBJECT_VDSO,
 	OBJECT_KERNEL,
 	OBJECT_MODULE,
@@ -24,6 +27,7 @@ struct object {
 	char *anchor; /* the kernel's: the symbol that offsets count from */
 	struct build_id recorded;
 	struct symtab *symtab;
+	bool is_usable;
 };
 
 struct objects {
@@ -101,8 +105,17 @@ static void identify_kernel_part(struct object *object, const struct record_mmap
 	}
 }
 
-static void identify_user_part(struct object *object, const struct record_mmap *mmap)
+static void identify_user_part(struct object *object, const struct record *record, uint64_t *offset)
 {
+	const struct record_mmap *mmap = &record->mmap;
+
+	if (jit_may_own(mmap->path)) {
+		object->kind = OBJECT_JIT;
+		object->name = g_strdup_printf("/tmp/perf-%u.map", record->pid);
+		*offset = mmap->start;
+		return;
+	}
+
 	object->name = g_strdup(mmap->path);
 	/* Ours is the 64-bit vDSO, and a 32-bit program has another. */
 	if (!strcmp(mmap->path, "[vdso]") && mmap->start > UINT32_MAX)
@@ -120,7 +133,7 @@ struct object *objects_get(struct objects *objects, const struct record *mmap, u
 	if ((mmap->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
 		identify_kernel_part(object, &mmap->mmap, offset);
 	else
-		identify_user_part(object, &mmap->mmap);
+		identify_user_part(object, mmap, offset);
 
 	/* The vDSO and the modules are as good as the kernel that they came with. */
 	listed = g_hash_table_lookup(objects->header->build_ids,
@@ -166,6 +179,16 @@ static const char *load_elf(struct object *object, int fd)
 	return problem;
 }
 
+static const char *load_jit(struct object *object)
+{
+	const int fd = regular_file_open(object->name);
+
+	if (fd < 0)
+		return g_strerror(-fd);
+	jit_load_symbols(fd, object->symtab);
+	return NULL;
+}
+
 static uint64_t module_address(const char *name)
 {
 	g_autoptr(GArray) modules = kernel_modules();
@@ -199,7 +222,9 @@ static const char *load(struct object *object)
 	if (object->kind == OBJECT_ANONYMOUS)
 		return NULL;
 	if (object->kind == OBJECT_FILE)
-		return load_elf(object, elf_open(object->name));
+		return load_elf(object, regular_file_open(object->name));
+	if (object->kind == OBJECT_JIT)
+		return load_jit(object);
 	if (!is_as_recorded(object, kernel_build_id()))
 		return "the recording was made on another kernel";
 	if (object->kind == OBJECT_VDSO)
@@ -207,16 +232,31 @@ static const char *load(struct object *object)
 	return load_kernel_part(object);
 }
 
+static void load_once(struct object *object)
+{
+	const char *problem;
+
+	if (object->symtab)
+		return;
+
+	object->symtab = symtab_new();
+	problem = load(object);
+	symtab_seal(object->symtab);
+	object->is_usable = !problem;
+	if (problem)
+		note("no symbols for %s: %s", object->name, problem);
+}
+
 const struct symbol *object_symbol(struct object *object, uint64_t offset)
 {
-	if (!object->symtab) {
-		const char *problem;
-
-		object->symtab = symtab_new();
-		problem = load(object);
-		symtab_seal(object->symtab);
-		if (problem)
-			note("no symbols for %s: %s", object->name, problem);
-	}
+	load_once(object);
 	return symtab_find(object->symtab, offset);
+}
+
+int object_open(struct object *object)
+{
+	load_once(object);
+	if (object->is_usable && object->kind == OBJECT_FILE)
+		return regular_file_open(object->name);
+	return object->is_usable && object->kind == OBJECT_VDSO ? elf_open_own_vdso() : -ENOEXEC;
 }

@@ -20,4 +20,7 @@ const char *object_name(const struct object *object);
 /* Gives no name rather than a wrong one, and notes once why an object has none. */
 const struct symbol *object_symbol(struct object *object, uint64_t offset);
 
+/* Returns a descriptor of its ELF file, if it has one that is as recorded, or an error. */
+int object_open(struct object *object);
+
 #endif

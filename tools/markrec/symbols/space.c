@@ -11,12 +11,16 @@ struct mapping {
 
 struct space {
 	GArray *mappings; /* sorted, and without overlaps */
+	uint64_t layout;
 };
+
+static _Atomic uint64_t last_layout;
 
 struct space *space_new(const struct space *parent)
 {
 	struct space *space = g_rc_box_new(struct space);
 
+	space->layout = ++last_layout;
 	space->mappings = parent ? g_array_copy(parent->mappings) : array_of(struct mapping);
 	return space;
 }
@@ -81,22 +85,35 @@ void space_map(struct space *space, uint64_t start, uint64_t size, struct object
 		covered++;
 	}
 
-	if (covered)
+	if (covered) {
 		g_array_remove_range(space->mappings, first, covered);
+		space->layout = ++last_layout;
+	}
 	g_array_insert_vals(space->mappings, first, pieces, count);
+}
+
+uint64_t space_layout(const struct space *space)
+{
+	return space->layout;
+}
+
+struct object *space_object(const struct space *space, uint64_t address, uint64_t *offset)
+{
+	const struct mapping *mapping = mapping_at(space, first_ending_after(space, address));
+
+	if (!mapping || mapping->start > address)
+		return NULL;
+	*offset = address - mapping->start + mapping->offset;
+	return mapping->object;
 }
 
 struct location space_locate(const struct space *space, uint64_t address)
 {
-	const struct mapping *mapping = mapping_at(space, first_ending_after(space, address));
 	struct location location = { .offset = address };
 
-	if (!mapping || mapping->start > address)
-		return location;
-
-	location.object = mapping->object;
-	location.offset = address - mapping->start + mapping->offset;
-	location.symbol = object_symbol(mapping->object, location.offset);
+	location.object = space_object(space, address, &location.offset);
+	if (location.object)
+		location.symbol = object_symbol(location.object, location.offset);
 	if (location.symbol)
 		location.offset -= location.symbol->start;
 	return location;

@@ -23,4 +23,10 @@ void space_map(struct space *space, uint64_t start, uint64_t size, struct object
 	       uint64_t offset);
 struct location space_locate(const struct space *space, uint64_t address);
 
+/* Returns the object at an address, and gives the offset into it; or NULL. */
+struct object *space_object(const struct space *space, uint64_t address, uint64_t *offset);
+
+/* A number that no other space has, and that changes when a mapping replaces another. */
+uint64_t space_layout(const struct space *space);
+
 #endif

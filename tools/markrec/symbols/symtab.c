@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <libiberty/demangle.h>
 #include <string.h>
 
 #include "array.h"
@@ -75,9 +76,22 @@ void symtab_seal(struct symtab *symtab)
 	g_array_set_size(symtab->symbols, kept);
 }
 
-const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
+/* On first use, since few of a large program's symbols are ever hit. */
+static void demangle(struct symtab *symtab, struct symbol *symbol)
 {
-	const struct symbol *symbols = (const struct symbol *)symtab->symbols->data;
+	const char *suffix = symbol->name + strcspn(symbol->name, "@");
+	g_autofree char *mangled = g_strndup(symbol->name, (size_t)(suffix - symbol->name));
+	g_autofree char *plain = cplus_demangle(mangled, DMGL_AUTO);
+	g_autofree char *whole = plain ? g_strconcat(plain, suffix, NULL) : NULL;
+
+	if (whole)
+		symbol->name = g_string_chunk_insert(symtab->names, whole);
+	symbol->is_demangled = true;
+}
+
+const struct symbol *symtab_find(struct symtab *symtab, uint64_t address)
+{
+	struct symbol *symbols = (struct symbol *)symtab->symbols->data;
 	unsigned int low = 0, high = symtab->symbols->len;
 
 	while (low < high) {
@@ -88,6 +102,9 @@ const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
 		else
 			high = middle;
 	}
-	return low && address - symbols[low - 1].start < symbols[low - 1].size ? &symbols[low - 1] :
-										 NULL;
+	if (!low || address - symbols[low - 1].start >= symbols[low - 1].size)
+		return NULL;
+	if (!symbols[low - 1].is_demangled)
+		demangle(symtab, &symbols[low - 1]);
+	return &symbols[low - 1];
 }

@@ -3,6 +3,7 @@
 #ifndef MARKREC_SYMBOLS_SYMTAB_H
 #define MARKREC_SYMBOLS_SYMTAB_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Worst first. */
@@ -17,6 +18,7 @@ struct symbol {
 	uint64_t size; /* 0 when adding: up to the next symbol */
 	const char *name;
 	enum symbol_binding binding;
+	bool is_demangled; /* the table's own */
 };
 
 struct symtab;
@@ -30,6 +32,7 @@ void symtab_add(struct symtab *symtab, struct symbol symbol);
 /* Ends the adding. Of several names for one address it keeps the one that perf shows. */
 void symtab_seal(struct symtab *symtab);
 
-const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address);
+/* C++ and Rust names come demangled, without their parameters. */
+const struct symbol *symtab_find(struct symtab *symtab, uint64_t address);
 
 #endif

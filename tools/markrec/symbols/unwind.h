@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Walks a sample's copy of the user stack by the objects' call-frame information. */
+#ifndef MARKREC_SYMBOLS_UNWIND_H
+#define MARKREC_SYMBOLS_UNWIND_H
+
+#include "symbols/space.h"
+
+#define MAX_FRAMES 127 /* as the kernel's default */
+
+struct unwinder;
+
+struct unwinder *unwinder_new(void);
+void unwinder_free(struct unwinder *unwinder);
+
+/* Gives the frames, innermost first, and returns their number. A caller's is inside its call. */
+unsigned int unwinder_walk(struct unwinder *unwinder, const struct space *space,
+			   const struct record *sample, uint64_t frames[MAX_FRAMES]);
+
+#endif

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The registers that unwinding needs, on the architecture that markrec is built for. */
+#ifndef MARKREC_USER_REGISTERS_H
+#define MARKREC_USER_REGISTERS_H
+
+#include <stdint.h>
+
+/*
+ * USER_REGISTERS is perf's own choice for sample_regs_user, and 0 where we cannot unwind.
+ * DWARF_REGISTERS gives perf's number for each of DWARF's, from 0 up.
+ */
+#if defined(__x86_64__)
+#include <asm/perf_regs.h>
+
+#define USER_REGISTERS UINT64_C(0xff0fff)
+#define REGISTER_SP PERF_REG_X86_SP
+#define REGISTER_PC PERF_REG_X86_IP
+#define DWARF_REGISTERS                                                                      \
+	PERF_REG_X86_AX, PERF_REG_X86_DX, PERF_REG_X86_CX, PERF_REG_X86_BX, PERF_REG_X86_SI, \
+		PERF_REG_X86_DI, PERF_REG_X86_BP, PERF_REG_X86_SP, PERF_REG_X86_R8,          \
+		PERF_REG_X86_R9, PERF_REG_X86_R10, PERF_REG_X86_R11, PERF_REG_X86_R12,       \
+		PERF_REG_X86_R13, PERF_REG_X86_R14, PERF_REG_X86_R15, PERF_REG_X86_IP
+#elif defined(__aarch64__)
+#include <asm/perf_regs.h>
+
+#define USER_REGISTERS UINT64_C(0x1ffffffff)
+#define REGISTER_SP PERF_REG_ARM64_SP
+#define REGISTER_PC PERF_REG_ARM64_PC
+#define DWARF_REGISTERS                                                                           \
+	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, \
+		25, 26, 27, 28, 29, PERF_REG_ARM64_LR, PERF_REG_ARM64_SP
+#else
+#define USER_REGISTERS UINT64_C(0)
+#define REGISTER_SP 0
+#define REGISTER_PC 0
+#define DWARF_REGISTERS 0
+#endif
+
+#endif
