@@ -63,20 +63,25 @@ class Cost:
 
     best: float
     first: float
+    best_of_all: float
 
     @staticmethod
     def parse(output: str) -> "Cost":
         lines = [[float(word) for word in line.split()] for line in output.splitlines()]
         rounds = [[line for line in lines if line[0] == number] for number in range(ROUNDS)]
         wall = [max(line[1] for line in threads) for threads in rounds]
-        return Cost(min(wall), wall[0])
+        return Cost(min(wall), wall[0], min(wall))
 
 
 def in_turns(*contenders: Callable[[], Cost]) -> list[Cost]:
     """Each one's median run. They take turns, so that a change in the machine hits them alike."""
     runs = [[contender() for contender in contenders] for _ in range(RUNS)]
     return [
-        Cost(*(statistics.median(values) for values in zip(*(vars(cost).values() for cost in own))))
+        Cost(
+            statistics.median(cost.best for cost in own),
+            statistics.median(cost.first for cost in own),
+            min(cost.best for cost in own),
+        )
         for own in zip(*runs)
     ]
 
@@ -167,6 +172,7 @@ def measure_scaling() -> None:
         lambda: alone("cost-perfmark", 40 * CALLS),
     )
     ratio(f"All {cpus} CPUs at once / one thread", every.best, one.best, "ns", 1.2)
+    ratio("  in the best round of all the runs", every.best_of_all, one.best_of_all, "ns")
     # A loop that writes nothing shows how much of that is the machine's doing.
     ratio("  40 calls that nobody listens to", 40 * every_silent.best, 40 * one_silent.best, "ns")
 
@@ -177,20 +183,12 @@ def measure_first() -> None:
     row("  99th percentile", f"{times[494]:.1f} us")
 
 
-def peak_memory(*command: object) -> tuple[float, str]:
-    """The recorder's peak resident megabytes, its share of the rings included."""
-    output = run(
-        *MARKREC,
-        "-e",
-        "none",
-        "--",
-        "sh",
-        "-c",
-        '"$@"; grep VmHWM /proc/$PPID/status',
-        "sh",
-        *command,
-    )
-    return int(output.split()[-2]) * 1024 / 1e6, output
+def memory(emitted: int, *command: object) -> tuple[float, float]:
+    """The recorder's megabytes: resident at the peak, rings included, and its own at the end."""
+    os.sync()
+    status = record(emitted, "sh", "-c", '"$@"; cat /proc/$PPID/status', "sh", *command)
+    peak, own = (int(re.findall(rf"{name}:\s*(\d+)", status)[0]) for name in ("VmHWM", "RssAnon"))
+    return peak * 1024 / 1e6, own * 1024 / 1e6
 
 
 def measure_sustained() -> None:
@@ -208,16 +206,16 @@ def measure_sustained() -> None:
 
 
 def measure_memory() -> None:
-    sizes = []
-    for count in (10_000_000, 1_000_000):
-        os.sync()
-        sizes.append(peak_memory(BENCH / "sustained", 1_000_000, count)[0])
-        require_all("markrec", markers_in_file(), count)
-    ratio("Recorder's memory, 10M / 1M markers", sizes[0], sizes[1], "MB", 1.25)
+    def medians(count: int) -> list[float]:
+        runs = [memory(count, BENCH / "sustained", 1_000_000, count) for _ in range(3)]
+        return [statistics.median(values) for values in zip(*runs)]
+
+    long, short = medians(10_000_000), medians(1_000_000)
+    ratio("Recorder's memory, 10M / 1M markers", long[0], short[0], "MB", 1.25)
+    ratio("  its own, without rings and libraries", long[1], short[1], "MB")
 
     # Enough markers for every ring to go round its chunks several times.
-    size = peak_memory(BENCH / "idle-threads", 1000, 50, 30)[0]
-    require_all("markrec", markers_in_file(), 1000 * 50 * 30)
+    size = memory(1000 * 50 * 30, BENCH / "idle-threads", 1000, 50, 30)[0]
     bound("Recorder's memory, 1,000 idle threads", size, "MB", 100)
 
 
