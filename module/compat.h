@@ -4,6 +4,7 @@
 #define PERFMARK_COMPAT_H
 
 #include <linux/mm.h>
+#include <linux/perf_event.h>
 #include <linux/version.h>
 
 #if !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_EVENT_TRACING)
@@ -17,6 +18,35 @@
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #define vm_flags_clear(vma, flags) ((vma)->vm_flags &= ~(flags))
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+/* These refuse PERF_SAMPLE_READ with inherit, but do not swap a context that has work pending. */
+#define COMPAT_SAMPLE_READ 0
+
+/* Not before the first add(), since an event has no context while it is initialised. */
+static inline void compat_forbid_context_swap(struct perf_event *event)
+{
+	if (!event->hw.flags)
+		local_inc(&event->ctx->nr_pending);
+	event->hw.flags = 1;
+}
+
+static inline void compat_allow_context_swap(struct perf_event *event)
+{
+	if (event->hw.flags)
+		local_dec(&event->ctx->nr_pending);
+}
+#else
+#define COMPAT_SAMPLE_READ PERF_SAMPLE_READ
+
+static inline void compat_forbid_context_swap(struct perf_event *event)
+{
+}
+
+static inline void compat_allow_context_swap(struct perf_event *event)
+{
+}
 #endif
 
 #endif

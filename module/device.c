@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* /dev/perfmark: takes arguments from user space. It keeps no state for an open file. */
+/* /dev/perfmark: takes arguments from user space. An open file holds no state. */
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -112,6 +112,11 @@ static struct miscdevice device = {
 	/* A marker reaches only those who may already profile its emitter. */
 	.mode = 0666,
 };
+
+bool perfmark_device_owns(const struct file *file)
+{
+	return file->f_op == &device_fops;
+}
 
 int __init perfmark_device_register(void)
 {

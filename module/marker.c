@@ -97,8 +97,9 @@ static int record_fill(struct perfmark_record *record, u32 size,
  */
 int perfmark_marker_emit(const struct perfmark_marker *marker)
 {
-	u64 short_record[SHORT_RECORD_SIZE / sizeof(u64)];
-	struct perfmark_record *record = (void *)short_record;
+	u64 short_buffer[(PERFMARK_RECORD_HEADROOM + SHORT_RECORD_SIZE) / sizeof(u64)];
+	struct perfmark_record *record;
+	void *buffer = short_buffer;
 	u32 size;
 	int err;
 
@@ -107,19 +108,20 @@ int perfmark_marker_emit(const struct perfmark_marker *marker)
 		return err;
 
 	size = record_size(marker->text_len);
-	if (size > sizeof(short_record)) {
-		record = kmalloc(size, GFP_KERNEL);
-		if (!record)
+	if (size > SHORT_RECORD_SIZE) {
+		buffer = kmalloc(PERFMARK_RECORD_HEADROOM + size, GFP_KERNEL);
+		if (!buffer)
 			return -ENOMEM;
 	}
 
+	record = buffer + PERFMARK_RECORD_HEADROOM;
 	err = record_fill(record, size, marker);
 	if (!err) {
 		perfmark_pmu_deliver(record, size);
 		trace_marker(record, marker->text_len + 1);
 	}
 
-	if (size > sizeof(short_record))
-		kfree(record);
+	if (size > SHORT_RECORD_SIZE)
+		kfree(buffer);
 	return err;
 }

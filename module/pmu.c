@@ -10,39 +10,72 @@
 #include <linux/sched/task_stack.h>
 #include <linux/trace_events.h>
 
+#include "counters.h"
 #include "listeners.h"
 #include "pmu.h"
 
 /* Used only on its own CPU, with interrupts off. */
 static DEFINE_PER_CPU(struct list_head, active_events);
 
+static bool is_anchor(const struct perf_event *event)
+{
+	return event->attr.config == PERFMARK_EVENT_COUNTERS;
+}
+
+static __always_inline void event_deliver(struct perf_event *event, void *record, u32 size)
+{
+	/*
+	 * A list of one: given several, older kernels reuse the first event's sample data, such as
+	 * its call chain, for the others. hlist_entry is never linked to anything.
+	 */
+	struct hlist_head only = { .first = &event->hlist_entry };
+	int context = perf_swevent_get_recursion_context();
+
+	/* A system call cannot start inside another software event. */
+	if (WARN_ON_ONCE(context < 0))
+		return;
+
+	/* This puts the recursion context. */
+	perf_tp_event(0, 1, record, size, task_pt_regs(current), &only, context, NULL);
+}
+
+/* The fields move into the headroom, to make way for the counters, and then back for the next event. */
+static noinline void event_deliver_with_counters(struct perf_event *event,
+						 struct perfmark_record *record, u32 size)
+{
+	struct perfmark_record *longer = (void *)record - PERFMARK_RECORD_HEADROOM;
+	struct perfmark_counters counters;
+
+	static_assert(offsetof(struct perfmark_record, data) == PERFMARK_COUNTERS_OFFSET);
+
+	perfmark_counters_read(event, &counters);
+	memcpy(longer, record, PERFMARK_COUNTERS_OFFSET);
+	memcpy(longer->data, &counters, sizeof(counters));
+	longer->text_loc += sizeof(counters);
+
+	event_deliver(event, longer, size + sizeof(counters));
+
+	longer->text_loc -= sizeof(counters);
+	memcpy(record, longer, PERFMARK_COUNTERS_OFFSET);
+}
+
 /**
  * perfmark_pmu_deliver() - count a marker in every event that is active here, and sample it
- * @record: the raw data; its common header is overwritten
+ * @record: the raw data, after PERFMARK_RECORD_HEADROOM spare bytes; its common header is overwritten
  * @size: its size in bytes, with padding
  */
 void perfmark_pmu_deliver(struct perfmark_record *record, u32 size)
 {
-	struct pt_regs *regs = task_pt_regs(current);
 	struct perf_event *event;
 	unsigned long flags;
 
 	/* Keeps out the IPIs that add and remove events. */
 	local_irq_save(flags);
 	list_for_each_entry(event, this_cpu_ptr(&active_events), active_entry) {
-		/*
-		 * A list of one: given several, older kernels reuse the first event's sample data,
-		 * such as its call chain, for the others. hlist_entry is never linked to anything.
-		 */
-		struct hlist_head only = { .first = &event->hlist_entry };
-		int context = perf_swevent_get_recursion_context();
-
-		/* A system call cannot start inside another software event. */
-		if (WARN_ON_ONCE(context < 0))
-			break;
-
-		/* This puts the recursion context. */
-		perf_tp_event(0, 1, record, size, regs, &only, context, NULL);
+		if (event->attr.config & PERFMARK_EVENT_COUNTERS)
+			event_deliver_with_counters(event, record, size);
+		else
+			event_deliver(event, record, size);
 	}
 	local_irq_restore(flags);
 }
@@ -68,22 +101,41 @@ void perfmark_event_force_period(struct perf_event *event)
 
 static void marker_event_destroy(struct perf_event *event)
 {
+	perfmark_counters_drop_key(event);
 	perfmark_listeners_remove();
 }
 
-static int marker_event_init(struct perf_event *event)
+static int marker_event_check(const struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
 	if (attr->type != event->pmu->type)
 		return -ENOENT;
-	if (attr->config != PERFMARK_EVENT_MARKER || attr->config1 || attr->config2)
+	if (!attr->config || attr->config & ~(u64)(PERFMARK_EVENT_MARKER | PERFMARK_EVENT_COUNTERS))
+		return -EINVAL;
+	if ((attr->config1 && !(attr->config & PERFMARK_EVENT_COUNTERS)) || attr->config2)
 		return -EINVAL;
 	/* Markers come from user mode alone, and must never signal their emitter. */
 	if (attr->exclude_user || attr->sigtrap)
 		return -EINVAL;
-	if (has_branch_stack(event))
-		return -EOPNOTSUPP;
+	return attr->sample_type & PERF_SAMPLE_BRANCH_STACK ? -EOPNOTSUPP : 0;
+}
+
+static int marker_event_init(struct perf_event *event)
+{
+	int err = marker_event_check(event);
+
+	if (!err && is_anchor(event))
+		err = perfmark_anchor_init(event);
+	if (!err && event->attr.config & PERFMARK_EVENT_COUNTERS)
+		err = perfmark_counters_take_key(event);
+	if (err)
+		return err;
+
+	if (is_anchor(event)) {
+		event->destroy = perfmark_anchor_destroy;
+		return 0;
+	}
 
 	perfmark_event_force_period(event);
 
@@ -103,7 +155,10 @@ static int marker_event_check_period(struct perf_event *event, u64 period)
 static int marker_event_add(struct perf_event *event, int flags)
 {
 	event->hw.state = flags & PERF_EF_START ? 0 : PERF_HES_STOPPED;
-	list_add_tail(&event->active_entry, this_cpu_ptr(&active_events));
+	if (is_anchor(event))
+		perfmark_anchor_add(event);
+	else
+		list_add_tail(&event->active_entry, this_cpu_ptr(&active_events));
 	return 0;
 }
 

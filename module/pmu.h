@@ -2,10 +2,12 @@
 #ifndef PERFMARK_PMU_H
 #define PERFMARK_PMU_H
 
+#include <linux/perfmark.h>
 #include <linux/types.h>
 
+#define PERFMARK_RECORD_HEADROOM sizeof(struct perfmark_counters)
+
 struct perf_event;
-struct perfmark_record;
 
 int perfmark_pmu_register(void);
 void perfmark_pmu_unregister(void);

@@ -25,6 +25,17 @@ TEST(at_paranoid_2_it_records_markers_and_user_mode)
 	EXPECT_STREQ("", shell(AS_NOBODY "perf report --stdio").err);
 }
 
+TEST(at_paranoid_2_what_only_the_kernel_counts_is_not_counted)
+{
+	struct stream stream;
+
+	shell_ok(AS_NOBODY
+		 "markrec -e none --count context-switches,task-clock -- $APPS/spinner 1");
+	stream = stream_read();
+	EXPECT_EQ(8, stream_count(stream, "mark", "\tcontext-switches:u=not counted\t"));
+	EXPECT_LT(1000000, entry_count(&stream.entries[7], "task-clock:u"));
+}
+
 TEST(at_paranoid_2_the_kernel_is_refused_by_name)
 {
 	const struct result result = shell(AS_NOBODY "markrec -e cpu-clock:k -- true");

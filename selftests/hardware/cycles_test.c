@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* On the arm64 guest, whose emulated PMU counts and interrupts. */
+#include <perfmark.h>
+
 #include "support/ordering.h"
+#include "support/scenario.h"
 #include "support/stream.h"
 #include "support/test.h"
 
@@ -38,6 +41,56 @@ TEST(generic_raw_and_pmu_spellings_sample_the_same_event)
 		EXPECT_LT(60, stream_count(stream_read(), events[i], "spin_"));
 		EXPECT_GT(240, stream_count(stream_read(), events[i], "spin_"));
 	}
+}
+
+/* Two instructions a turn, on arm64. */
+static void count_down(uint64_t turns)
+{
+#ifdef __aarch64__
+	__asm__ __volatile__("1: subs %0, %0, 1; b.ne 1b" : "+r"(turns) : : "cc");
+#endif
+}
+
+static void run_turns(unsigned int number)
+{
+	cpu_hop(0);
+	for (int warm = 0; warm < 2; warm++) {
+		perf_marker(0, "before");
+		count_down(1000000 * (number + 1));
+		perf_marker(warm ? 2000000 * (number + 1) : 0, "after");
+	}
+}
+
+SCENARIO(turns)
+{
+	cpu_hop(0);
+	threads_run(8, run_turns);
+}
+
+TEST(threads_that_share_a_cpu_get_their_own_instructions)
+{
+	GHashTable *last = g_hash_table_new(NULL, NULL);
+	uint64_t least = UINT64_MAX, most = 0;
+	struct stream stream;
+
+	shell_ok("markrec -e none --count instructions:u -- $SELF turns");
+	stream = stream_read();
+	EXPECT_EQ(32, stream.count);
+	entries_for_each(entry, stream) {
+		const struct entry *before = g_hash_table_lookup(last, GINT_TO_POINTER(entry->tid));
+
+		g_hash_table_insert(last, GINT_TO_POINTER(entry->tid), (void *)entry);
+		if (entry->value) {
+			const uint64_t extra = entry_count(entry, "instructions:u") -
+					       entry_count(before, "instructions:u") - entry->value;
+
+			least = MIN(least, extra);
+			most = MAX(most, extra);
+		}
+	}
+	/* The rest is the library's own, and the same for every thread. */
+	EXPECT_GT(500, most);
+	EXPECT_EQ(least, most);
 }
 
 TEST(cycles_work_unprivileged)

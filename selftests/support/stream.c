@@ -82,6 +82,15 @@ unsigned int stream_count(struct stream stream, const char *what, const char *pa
 	return count;
 }
 
+uint64_t entry_count(const struct entry *entry, const char *event)
+{
+	const char *note = strstr(entry->rest, g_strdup_printf("\t%s=", event));
+	uint64_t count;
+
+	REQUIRE(note && sscanf(strchr(note, '='), "=%" SCNu64, &count) == 1);
+	return count;
+}
+
 struct summary summary_parse(const char *messages)
 {
 	const char *line = strstr(messages, "markers: ");

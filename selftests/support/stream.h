@@ -32,9 +32,9 @@ struct summary {
 	unsigned long emitted;
 };
 
-#define entries_for_each(entry, stream)                    \
-	for (const struct entry *entry = (stream).entries; \
-	     entry < (stream).entries + (stream).count; entry++)
+#define entries_for_each(item, stream)                    \
+	for (const struct entry *item = (stream).entries; \
+	     item < (stream).entries + (stream).count; item++)
 
 /* Requires well-formed lines in time order. It passes over stack frames. */
 struct stream stream_parse(const char *text);
@@ -47,6 +47,9 @@ struct stream markers_of(const char *command);
 
 /* Counts the entries with that kind or event, and whose rest holds part. */
 unsigned int stream_count(struct stream stream, const char *what, const char *part);
+
+/* A marker's count of that event, which it must have. */
+uint64_t entry_count(const struct entry *entry, const char *event);
 
 /* The marker counts from the messages of markrec record. */
 struct summary summary_parse(const char *messages);

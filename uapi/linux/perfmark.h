@@ -24,8 +24,20 @@
 /* The largest size field that any version accepts, in bytes. */
 #define PERFMARK_STRUCT_MAX 4096
 
-/* perf_event_attr.config of perfmark/marker/. config1 and config2 must be 0. */
-#define PERFMARK_EVENT_MARKER 1
+/*
+ * Bits of perf_event_attr.config. config2 must be 0.
+ *
+ * MARKER alone is perfmark/marker/, and its config1 must be 0.
+ *
+ * COUNTERS alone is an anchor: a counting event with cpu -1, and a sibling in a task's group of
+ * counters. Both together are a marker event whose records hold that group's counts. For these two,
+ * config1 is a descriptor of /dev/perfmark, or the call fails with EBADF. A marker event gets
+ * counts only from an anchor that was given the same open file.
+ */
+#define PERFMARK_EVENT_MARKER 0x1
+#define PERFMARK_EVENT_COUNTERS 0x2
+
+#define PERFMARK_COUNTERS_MAX 8
 
 /**
  * enum perfmark_kind - what a marker's value and text mean
@@ -174,5 +186,26 @@ struct perfmark_record {
 	__u32 text_loc;
 	char data[];
 };
+
+/**
+ * struct perfmark_counters - in a record at PERFMARK_COUNTERS_OFFSET, if its event asked for them
+ * @count: how many values there are. If the group was not counting, it is 0, like all the rest
+ * @reserved: 0
+ * @group: tells this thread's copy of the group from all others
+ * @missed_ns: how long it has been enabled without counting, as when the PMU is shared
+ * @values: the thread's own counts, in the group's order, without the anchor
+ *
+ * The difference between two records' values is exact if both have the same @group and the same
+ * @missed_ns, and means nothing otherwise.
+ */
+struct perfmark_counters {
+	__u32 count;
+	__u32 reserved;
+	__u64 group;
+	__u64 missed_ns;
+	__u64 values[PERFMARK_COUNTERS_MAX];
+};
+
+#define PERFMARK_COUNTERS_OFFSET 52
 
 #endif /* _UAPI_LINUX_PERFMARK_H */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "array.h"
+#include "capture/counters.h"
 #include "capture/mappings.h"
 #include "capture/perf_events.h"
 #include "capture/pmu.h"
@@ -21,6 +22,7 @@ struct capture {
 	const struct capture_options *options;
 	struct transport_choice choice;
 	struct perf_events perf;
+	struct counters counters;
 	struct ring_transport *rings; /* NULL with the kernel transport */
 	pid_t pid;
 	struct channel_output output;
@@ -39,11 +41,17 @@ int capture_new(struct capture **result, const struct capture_options *options,
 	capture->output.header = header;
 	capture->totals.samplers = array_of(struct tally);
 	perf_events_init(&capture->perf);
+	counters_init(&capture->counters);
 
 	err = transport_choose(options->transport, &capture->choice);
 	if (err || capture->choice.transport == TRANSPORT_KERNEL)
 		return err;
 
+	if (options->counters) {
+		note("--count needs the kernel transport, since only the module can read counters at a marker");
+		suggest("sudo modprobe perfmark, and --transport=kernel");
+		return -EOPNOTSUPP;
+	}
 	if (options->sampling.stacks)
 		note("stacks at markers need --transport=kernel: these will have only their caller");
 	if (getenv(RING_ENVIRONMENT))
@@ -60,6 +68,7 @@ void capture_free(struct capture *capture)
 
 	ring_transport_free(capture->rings);
 	perf_events_release(&capture->perf);
+	counters_release(&capture->counters);
 	g_array_unref(capture->totals.samplers);
 	g_free(capture);
 }
@@ -86,7 +95,9 @@ int capture_attach(struct capture *capture, pid_t pid)
 	if (!capture->rings && !pmu_type(PERFMARK_PMU_NAME, &markers.type))
 		return fail(-ENODEV, "the perfmark module has just been unloaded");
 
-	if (capture->choice.has_perf)
+	if (options->counters)
+		err = counters_open(&capture->counters, options->counters, pid, &markers);
+	if (!err && capture->choice.has_perf)
 		err = perf_events_open(&capture->perf, pid, options,
 				       capture->rings ? NULL : &markers);
 	if (err)
@@ -95,6 +106,7 @@ int capture_attach(struct capture *capture, pid_t pid)
 	event = perf_events_describe(&capture->perf, markers, capture->output.header);
 	if (capture->rings)
 		g_array_append_val(event->ids, ring_id);
+	counters_describe(&capture->counters, capture->output.header);
 	return 0;
 }
 

@@ -10,6 +10,7 @@
 
 struct capture_options {
 	struct sampling sampling;
+	GArray *counters; /* struct event_spec, or NULL */
 	enum transport transport;
 	/* 0 for the defaults. */
 	size_t perf_ring_size;

@@ -124,7 +124,7 @@ int event_specs_parse(GArray *specs, const char *list)
 		return -EINVAL;
 	}
 	if (!list[strspn(list, ", \t\r\n")])
-		return fail(-EINVAL, "-e needs an event, or 'none' for markers alone");
+		return fail(-EINVAL, "the list needs an event (-e takes 'none' for markers alone)");
 
 	while (*list && !err) {
 		const size_t len = event_length(list);
@@ -135,4 +135,11 @@ int event_specs_parse(GArray *specs, const char *list)
 		list += len + !!list[len];
 	}
 	return err;
+}
+
+char *event_spec_leave_out_kernel(const char *name, struct perf_event_attr *attr)
+{
+	attr->exclude_kernel = 1;
+	attr->exclude_hv = 1;
+	return g_strconcat(name, g_str_has_suffix(name, "/") ? "u" : ":u", NULL);
 }

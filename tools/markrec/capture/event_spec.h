@@ -22,4 +22,7 @@ GArray *event_specs_new(void);
 /* Adds the events of a comma-separated list. "none" and the marker event add nothing. */
 int event_specs_parse(GArray *specs, const char *list);
 
+/* Limits the attr to user mode, and returns the name for that, for g_free(). */
+char *event_spec_leave_out_kernel(const char *name, struct perf_event_attr *attr);
+
 #endif

@@ -63,11 +63,8 @@ static int try_open(struct opener *opener, struct event_spec *spec)
 
 	err = source_open(&source, spec->name, spec->attr, opener->target);
 	if (source_error_is_permission(err) && !spec->has_modes) {
-		g_autofree char *name = g_strconcat(
-			spec->name, g_str_has_suffix(spec->name, "/") ? "u" : ":u", NULL);
+		g_autofree char *name = event_spec_leave_out_kernel(spec->name, &spec->attr);
 
-		spec->attr.exclude_kernel = 1;
-		spec->attr.exclude_hv = 1;
 		err = source_open(&source, name, spec->attr, opener->target);
 		opener->left_out_kernel |= !err;
 	}

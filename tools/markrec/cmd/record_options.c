@@ -18,6 +18,7 @@
 enum {
 	OPTION_LIVE = 256,
 	OPTION_CALL_GRAPH,
+	OPTION_COUNT,
 	OPTION_RING_SIZE,
 	OPTION_TRANSPORT,
 	OPTION_WAIT_ALL,
@@ -31,6 +32,7 @@ static const char help[] =
 	"  -e, --event EVENT        sample these events (default: cycles; none: markers alone)\n"
 	"  -F, --freq HZ            take this many samples a second (default: 999), or 'max'\n"
 	"  -c, --count N            take a sample every N events\n"
+	"      --count EVENTS       put each thread's counts of up to 8 events into its markers\n"
 	"  -g                       record call stacks, by frame pointer\n"
 	"      --call-graph HOW     the same by fp, or by dwarf[,BYTES] for code without them\n"
 	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
@@ -49,7 +51,7 @@ static const char help[] =
 static const struct option known[] = {
 	{ "event", required_argument, NULL, 'e' },
 	{ "freq", required_argument, NULL, 'F' },
-	{ "count", required_argument, NULL, 'c' },
+	{ "count", required_argument, NULL, OPTION_COUNT },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
 	{ "mmap-pages", required_argument, NULL, 'm' },
 	{ "output", required_argument, NULL, 'o' },
@@ -68,6 +70,23 @@ static int parse_frequency(const char *text, uint64_t *frequency)
 
 	*frequency = (uint64_t)sysctl_kernel("perf_event_max_sample_rate", DEFAULT_FREQUENCY);
 	return 0;
+}
+
+/* With a number it is perf's option of that name. No event starts with a digit. */
+static int parse_count(const char *text, struct capture_options *capture)
+{
+	int err;
+
+	if (g_ascii_isdigit(text[strspn(text, " ")]))
+		return option_count("--count", text, INT64_MAX, &capture->sampling.period);
+
+	if (!capture->counters)
+		capture->counters = event_specs_new();
+	err = event_specs_parse(capture->counters, text);
+	if (!err && (!capture->counters->len || capture->counters->len > PERFMARK_COUNTERS_MAX))
+		return fail(-EINVAL, "--count takes at least 1 and at most %d events",
+			    PERFMARK_COUNTERS_MAX);
+	return err;
 }
 
 static int parse_call_graph(const char *text, struct sampling *sampling)
@@ -119,6 +138,8 @@ static int take_option(struct record_options *options, int option, char *const *
 		return parse_frequency(optarg, &sampling->frequency);
 	case 'c':
 		return option_count("-c", optarg, INT64_MAX, &sampling->period);
+	case OPTION_COUNT:
+		return parse_count(optarg, &options->capture);
 	case 'g':
 		sampling->stacks = true;
 		return 0;
@@ -180,4 +201,5 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 void record_options_release(struct record_options *options)
 {
 	g_clear_pointer(&options->capture.sampling.events, g_array_unref);
+	g_clear_pointer(&options->capture.counters, g_array_unref);
 }

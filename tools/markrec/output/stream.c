@@ -74,6 +74,33 @@ static void put_marker(struct sink *sink, const struct marker *marker)
 		sink_string(sink, "\ttruncated");
 }
 
+static void put_counters(struct sink *sink, const struct header *header,
+			 const struct marker *marker)
+{
+	struct perfmark_counters counters;
+	unsigned int index = 0;
+
+	memcpy(&counters, marker->counters, sizeof(counters));
+	for (unsigned int i = 0; i < header->events->len && index < PERFMARK_COUNTERS_MAX; i++) {
+		const struct event *event = header_event(header, i);
+
+		if (!event_is_counter(event))
+			continue;
+		sink_string(sink, "\t");
+		put_text(sink, event->name);
+		sink_string(sink, "=");
+		if (index < counters.count && event_can_count(event))
+			sink_decimal(sink, counters.values[index], 0, ' ');
+		else
+			sink_string(sink, "not counted");
+		index++;
+	}
+	if (counters.missed_ns) {
+		sink_string(sink, "\tmissed=");
+		put_seconds(sink, counters.missed_ns, 0);
+	}
+}
+
 static void put_location(struct sink *sink, struct location location)
 {
 	put_text(sink, location.symbol ? location.symbol->name : "[unknown]");
@@ -96,11 +123,14 @@ static void put_stack(struct sink *sink, struct tasks *tasks, const struct recor
 	}
 }
 
-static void put_record(struct sink *sink, struct tasks *tasks, const struct record *record)
+static void put_record(struct sink *sink, const struct header *header, struct tasks *tasks,
+		       const struct record *record)
 {
 	put_origin(sink, tasks, record);
 	if (record->kind == RECORD_MARKER) {
 		put_marker(sink, &record->marker);
+		if (record->marker.counters)
+			put_counters(sink, header, &record->marker);
 	} else if (record->kind == RECORD_SAMPLE) {
 		put_column(sink, record->event->name, WHAT_WIDTH);
 		put_location(sink, tasks_locate(tasks, record));
@@ -124,7 +154,7 @@ int stream_print(struct reader *reader, const struct header *header, struct sink
 	while (!sink->error && (status = reader_next(reader, &record)) > 0) {
 		if (record.kind == RECORD_MARKER || record.kind == RECORD_SAMPLE ||
 		    record.kind == RECORD_LOST)
-			put_record(sink, tasks, &record);
+			put_record(sink, header, tasks, &record);
 		else
 			tasks_update(tasks, &record);
 	}

@@ -53,13 +53,26 @@ struct event *header_add_marker_event(struct header *header, const struct perf_e
 	event->attr.type = PERF_TYPE_TRACEPOINT;
 	event->attr.config = MARKER_TRACEPOINT_ID;
 	event->is_marker = true;
+	event->attr.config1 = 0;
 	event->layout = marker_record_layout;
+	if (attr->config & PERFMARK_EVENT_COUNTERS)
+		event->layout.counters_offset = PERFMARK_COUNTERS_OFFSET;
 	return event;
 }
 
 void header_add_build_id(struct header *header, const char *path, const struct build_id *id)
 {
 	g_hash_table_replace(header->build_ids, g_strdup(path), g_memdup2(id, sizeof(*id)));
+}
+
+/* These happen in the kernel alone, so without it they would read 0. */
+bool event_can_count(const struct event *event)
+{
+	const uint64_t config = event->attr.config;
+
+	return event->attr.type != PERF_TYPE_SOFTWARE || !event->attr.exclude_kernel ||
+	       (config != PERF_COUNT_SW_CONTEXT_SWITCHES &&
+		config != PERF_COUNT_SW_CPU_MIGRATIONS && config != PERF_COUNT_SW_CGROUP_SWITCHES);
 }
 
 /* Old versions of perf pad a short id with zeros, and do not keep its size. */

@@ -37,11 +37,18 @@ struct event *header_add_event(struct header *header, const struct perf_event_at
 			       const char *name);
 struct event *header_add_marker_event(struct header *header, const struct perf_event_attr *attr);
 void header_add_build_id(struct header *header, const char *path, const struct build_id *id);
+bool event_can_count(const struct event *event);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
 static inline struct event *header_event(const struct header *header, unsigned int index)
 {
 	return g_ptr_array_index(header->events, index);
+}
+
+/* A marker's counters are the events that take no samples, in their order. */
+static inline bool event_is_counter(const struct event *event)
+{
+	return !event->attr.sample_period;
 }
 
 static inline void header_cover_time(struct header *header, uint64_t time)

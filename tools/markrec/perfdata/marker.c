@@ -83,6 +83,10 @@ bool marker_decode(const struct marker_layout *layout, const uint8_t *raw, size_
 	if (!text_size || text_offset + text_size > size)
 		return false;
 
+	if (layout->counters_offset &&
+	    layout->counters_offset + sizeof(struct perfmark_counters) > size)
+		return false;
+
 	*marker = (struct marker){
 		.kind = (enum perfmark_kind)values[MARKER_KIND],
 		.flags = (uint16_t)values[MARKER_FLAGS],
@@ -93,6 +97,7 @@ bool marker_decode(const struct marker_layout *layout, const uint8_t *raw, size_
 		.end_ns = values[MARKER_END],
 		.text = (const char *)raw + text_offset,
 		.text_len = text_size - 1,
+		.counters = layout->counters_offset ? raw + layout->counters_offset : NULL,
 	};
 	return true;
 }

@@ -32,6 +32,7 @@ struct marker_layout {
 		uint16_t offset;
 		uint16_t size;
 	} fields[MARKER_FIELD_COUNT];
+	uint16_t counters_offset; /* of a struct perfmark_counters, or 0 */
 };
 
 struct marker {
@@ -44,6 +45,7 @@ struct marker {
 	uint64_t end_ns;
 	const char *text; /* any bytes */
 	size_t text_len;
+	const uint8_t *counters; /* an unaligned struct perfmark_counters, or NULL */
 };
 
 /* That of struct perfmark_record. */

@@ -5,6 +5,7 @@
 #include "perfdata/tracing.h"
 
 #define TRACING_MAGIC "\027\010Dtracing"
+#define COUNTERS_FIELD "counters"
 #define TRACING_MAGIC_SIZE (sizeof(TRACING_MAGIC) - 1)
 
 /* perf has no use for ftrace's page header, but it must parse. */
@@ -34,6 +35,19 @@ static void format_add_fields(GString *format)
 	}
 }
 
+static void format_add_counters(GString *format, const struct header *header)
+{
+	for (unsigned int i = 0; i < header->events->len; i++) {
+		const struct event *event = header_event(header, i);
+
+		if (event->layout.counters_offset)
+			g_string_append_printf(
+				format, "\tfield:u8 %s[%zu];\toffset:%u;\tsize:%zu;\tsigned:0;\n",
+				COUNTERS_FIELD, sizeof(struct perfmark_counters),
+				event->layout.counters_offset, sizeof(struct perfmark_counters));
+	}
+}
+
 /* Prints as the module's tracepoint does. */
 static void format_add_print(GString *format)
 {
@@ -50,13 +64,14 @@ static void format_add_print(GString *format)
 			       PERFMARK_FLAG_TRUNCATED);
 }
 
-static char *marker_format(void)
+static char *marker_format(const struct header *header)
 {
 	GString *format = g_string_new(NULL);
 
 	g_string_printf(format, "name: %s\nID: %d\nformat:\n%s\n", MARKER_NAME,
 			MARKER_TRACEPOINT_ID, common_fields);
 	format_add_fields(format);
+	format_add_counters(format, header);
 	g_string_append_c(format, '\n');
 	format_add_print(format);
 	return g_string_free(format, FALSE);
@@ -68,10 +83,10 @@ static void put_file(GByteArray *out, const char *contents)
 	bytes_put(out, contents, strlen(contents));
 }
 
-void tracing_data_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
+void tracing_data_write(const struct header *header, GByteArray *out)
 {
 	const uint8_t machine[] = { G_BYTE_ORDER == G_BIG_ENDIAN, sizeof(long) };
-	g_autofree char *format = marker_format();
+	g_autofree char *format = marker_format(header);
 
 	bytes_put(out, TRACING_MAGIC, TRACING_MAGIC_SIZE);
 	bytes_put_string(out, "0.6", 1);
@@ -102,6 +117,8 @@ static long number_after(const char *text, const char *label)
 /* Not through libtraceevent, which crashes on a damaged format. Returns false for one. */
 static bool layout_parse(const char *format, struct marker_layout *layout)
 {
+	const long counters = number_after(strstr(format, " " COUNTERS_FIELD "["), "offset:");
+
 	for (int i = 0; i < MARKER_FIELD_COUNT; i++) {
 		g_autofree char *name = g_strdup_printf(" %s;", marker_field_name(i));
 		const char *field = strstr(format, name);
@@ -113,6 +130,7 @@ static bool layout_parse(const char *format, struct marker_layout *layout)
 		layout->fields[i].offset = (uint16_t)offset;
 		layout->fields[i].size = (uint16_t)size;
 	}
+	layout->counters_offset = (uint16_t)MAX(counters, 0);
 	return true;
 }
 
