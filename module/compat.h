@@ -24,17 +24,20 @@
 /* These refuse PERF_SAMPLE_READ with inherit, but do not swap a context that has work pending. */
 #define COMPAT_SAMPLE_READ 0
 
-/* Not before the first add(), since an event has no context while it is initialised. */
+/*
+ * From add(), since an event has no context while it is initialised. Its group may move to another
+ * context later, which leaves the first without swaps: slower, but never wrong.
+ */
 static inline void compat_forbid_context_swap(struct perf_event *event)
 {
-	if (!event->hw.flags)
+	if (event->hw.config_base != (unsigned long)event->ctx)
 		local_inc(&event->ctx->nr_pending);
-	event->hw.flags = 1;
+	event->hw.config_base = (unsigned long)event->ctx;
 }
 
 static inline void compat_allow_context_swap(struct perf_event *event)
 {
-	if (event->hw.flags)
+	if (event->ctx && event->hw.config_base == (unsigned long)event->ctx)
 		local_dec(&event->ctx->nr_pending);
 }
 #else

@@ -4,16 +4,13 @@
  * that follows the thread, so the anchor is on this CPU's list exactly while they are counting here.
  */
 #include <linux/file.h>
-#include <linux/percpu.h>
 #include <linux/perf_event.h>
 #include <linux/perfmark.h>
 
+#include "active.h"
 #include "compat.h"
 #include "counters.h"
 #include "device.h"
-
-/* Used only on its own CPU, with interrupts off. */
-static DEFINE_PER_CPU(struct list_head, active_anchors);
 
 /**
  * perfmark_counters_take_key() - resolve the open file that pairs an anchor with its marker events
@@ -75,23 +72,25 @@ void perfmark_anchor_destroy(struct perf_event *anchor)
 void perfmark_anchor_add(struct perf_event *anchor)
 {
 	compat_forbid_context_swap(anchor);
-	list_add_tail(&anchor->active_entry, this_cpu_ptr(&active_anchors));
 }
 
 static bool member_read(struct perf_event *member, const struct perf_event *anchor,
 			struct perfmark_counters *counters)
 {
+	if (READ_ONCE(member->state) != PERF_EVENT_STATE_ACTIVE)
+		return false;
 	if (member == anchor || counters->count == PERFMARK_COUNTERS_MAX)
 		return true;
-	if (member->state != PERF_EVENT_STATE_ACTIVE)
-		return false;
 
 	member->pmu->read(member);
 	counters->values[counters->count++] = local64_read(&member->count);
 	return true;
 }
 
-/* An active group changes only on its own CPU, by an IPI, so its list needs no lock here. */
+/*
+ * An active group loses members only on its own CPU, by an IPI. Another CPU can append a disabled
+ * one, and the walk stops there before it follows that link. So it needs no lock.
+ */
 static bool group_read(const struct perf_event *anchor, struct perfmark_counters *counters)
 {
 	struct perf_event *leader = anchor->group_leader, *member;
@@ -113,28 +112,21 @@ static bool group_read(const struct perf_event *anchor, struct perfmark_counters
  * @event: a marker event with a key
  * @counters: filled, or else zeroed
  *
- * Context: Interrupts are off.
+ * Context: Interrupts are off, and this CPU's list of events is locked.
  */
 void perfmark_counters_read(const struct perf_event *event, struct perfmark_counters *counters)
 {
+	struct perfmark_active *active = this_cpu_ptr(&perfmark_active);
 	const struct perf_event *anchor;
 
-	lockdep_assert_irqs_disabled();
+	lockdep_assert_held(&active->lock);
 
 	memset(counters, 0, sizeof(*counters));
-	list_for_each_entry(anchor, this_cpu_ptr(&active_anchors), active_entry) {
-		if (anchor->pmu_private != event->pmu_private)
+	list_for_each_entry(anchor, &active->anchors, active_entry) {
+		if (anchor->pmu_private != event->pmu_private || !perfmark_watches_current(anchor))
 			continue;
 		if (!group_read(anchor, counters))
 			memset(counters, 0, sizeof(*counters));
 		return;
 	}
-}
-
-void __init perfmark_counters_init(void)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		INIT_LIST_HEAD(per_cpu_ptr(&active_anchors, cpu));
 }

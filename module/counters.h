@@ -5,7 +5,6 @@
 struct perf_event;
 struct perfmark_counters;
 
-void perfmark_counters_init(void);
 int perfmark_counters_take_key(struct perf_event *event);
 void perfmark_counters_drop_key(struct perf_event *event);
 int perfmark_anchor_init(struct perf_event *anchor);

@@ -3,7 +3,7 @@
 #include <linux/init.h>
 #include <linux/module.h>
 
-#include "counters.h"
+#include "active.h"
 #include "device.h"
 #include "listeners.h"
 #include "pmu.h"
@@ -13,7 +13,7 @@ static int __init perfmark_init(void)
 {
 	int err;
 
-	perfmark_counters_init();
+	perfmark_active_init();
 	perfmark_trace_init();
 
 	err = perfmark_listeners_init();

@@ -4,18 +4,15 @@
  * or the task's cgroup, so a list of those on each CPU is all the routing that a marker needs.
  */
 #include <linux/module.h>
-#include <linux/percpu.h>
 #include <linux/perf_event.h>
 #include <linux/perfmark.h>
 #include <linux/sched/task_stack.h>
 #include <linux/trace_events.h>
 
+#include "active.h"
 #include "counters.h"
 #include "listeners.h"
 #include "pmu.h"
-
-/* Used only on its own CPU, with interrupts off. */
-static DEFINE_PER_CPU(struct list_head, active_events);
 
 static bool is_anchor(const struct perf_event *event)
 {
@@ -66,17 +63,23 @@ static noinline void event_deliver_with_counters(struct perf_event *event,
  */
 void perfmark_pmu_deliver(struct perfmark_record *record, u32 size)
 {
+	struct perfmark_active *active;
 	struct perf_event *event;
 	unsigned long flags;
 
 	/* Keeps out the IPIs that add and remove events. */
 	local_irq_save(flags);
-	list_for_each_entry(event, this_cpu_ptr(&active_events), active_entry) {
+	active = this_cpu_ptr(&perfmark_active);
+	raw_spin_lock(&active->lock);
+	list_for_each_entry(event, &active->markers, active_entry) {
+		if (!perfmark_watches_current(event))
+			continue;
 		if (event->attr.config & PERFMARK_EVENT_COUNTERS)
 			event_deliver_with_counters(event, record, size);
 		else
 			event_deliver(event, record, size);
 	}
+	raw_spin_unlock(&active->lock);
 	local_irq_restore(flags);
 }
 
@@ -157,14 +160,13 @@ static int marker_event_add(struct perf_event *event, int flags)
 	event->hw.state = flags & PERF_EF_START ? 0 : PERF_HES_STOPPED;
 	if (is_anchor(event))
 		perfmark_anchor_add(event);
-	else
-		list_add_tail(&event->active_entry, this_cpu_ptr(&active_events));
+	perfmark_active_add(event, is_anchor(event));
 	return 0;
 }
 
 static void marker_event_del(struct perf_event *event, int flags)
 {
-	list_del(&event->active_entry);
+	perfmark_active_remove(event);
 }
 
 static void marker_event_start(struct perf_event *event, int flags)
@@ -213,11 +215,6 @@ static struct pmu marker_pmu = {
 
 int __init perfmark_pmu_register(void)
 {
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		INIT_LIST_HEAD(per_cpu_ptr(&active_events, cpu));
-
 	return perf_pmu_register(&marker_pmu, PERFMARK_PMU_NAME, -1);
 }
 

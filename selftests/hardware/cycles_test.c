@@ -3,6 +3,7 @@
 #include <perfmark.h>
 
 #include "support/ordering.h"
+#include "support/probe.h"
 #include "support/scenario.h"
 #include "support/stream.h"
 #include "support/test.h"
@@ -91,6 +92,42 @@ TEST(threads_that_share_a_cpu_get_their_own_instructions)
 	/* The rest is the library's own, and the same for every thread. */
 	EXPECT_GT(500, most);
 	EXPECT_EQ(least, most);
+}
+
+static void mark_without_end(void)
+{
+	for (unsigned int turn = 0;; turn++) {
+		cpu_hop(turn);
+		mark(1, 1);
+	}
+}
+
+/* Adding a hardware event makes the core take the running group apart, and put it together again. */
+TEST(a_running_group_can_move_to_the_hardware_pmu)
+{
+	struct perf_event_attr marker = probe_attr(), clock = marker, cycles;
+	const pid_t child = child_start(mark_without_end);
+
+	clock.type = PERF_TYPE_SOFTWARE;
+	clock.config = PERF_COUNT_SW_TASK_CLOCK;
+	clock.sample_period = 0;
+	cycles = clock;
+	cycles.type = PERF_TYPE_HARDWARE;
+	cycles.config = PERF_COUNT_HW_CPU_CYCLES;
+	for (int i = 0; i < 20; i++) {
+		const int leader = event_open(clock, child, -1, -1, 0);
+		const struct probe probe = probe_map(event_open(marker, child, -1, leader, 0));
+		const int hardware = event_open(cycles, child, -1, leader, 0);
+		const uint64_t before = event_count(probe.fd);
+
+		ASSERT_LE(0, hardware);
+		while (event_count(probe.fd) == before)
+			usleep(100);
+		close(hardware);
+		probe_close(probe);
+		close(leader);
+	}
+	kill(child, SIGKILL);
 }
 
 TEST(cycles_work_unprivileged)

@@ -140,7 +140,7 @@ struct perfmark_version {
 
 /**
  * struct perfmark_listeners - the start of the page that mmap() of the device gives
- * @count: out: not 0 while a perfmark event is open or the tracepoint is on, anywhere on the
+ * @count: out: not 0 while a marker event is open or the tracepoint is on, anywhere on the
  *	   machine. The rest of the page is 0
  *
  * Map one page at offset 0 with PROT_READ and MAP_SHARED. PROT_WRITE fails with EPERM, and any
