@@ -134,8 +134,10 @@ SCENARIO(compiles)
 	__builtin___clear_cache(code, code + 256);
 	REQUIRE(g_file_set_contents(
 		map,
-		g_strdup_printf("nonsense\n%lx 80 JS:*made up.js:1\r\n", (uintptr_t)code + 128), -1,
-		NULL));
+		g_strdup_printf(
+			"nonsense\n%lx 2 a stale entry inside it\n%lx 80 JS:*made up.js:1\r\n",
+			(uintptr_t)code + 129, (uintptr_t)code + 128),
+		-1, NULL));
 	puts(map);
 	while (monotonic_ns() < end)
 		((void (*)(long))(code + 128))(1000000);

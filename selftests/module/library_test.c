@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* How libperfmark uses the module. */
-#include <linux/seccomp.h>
+#include <fcntl.h>
 #include <perfmark.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -8,6 +8,7 @@
 
 #include "support/probe.h"
 #include "support/scenario.h"
+#include "support/seccomp.h"
 #include "support/shell.h"
 #include "support/test.h"
 
@@ -96,6 +97,18 @@ TEST(after_a_chroot_threads_share_the_first)
 	ASSERT_EQ(0, chroot("."));
 	threads_run(4, mark_on_each_cpu);
 	EXPECT_EQ(9, event_count(counter));
+}
+
+TEST(a_refused_ioctl_leaks_no_descriptor)
+{
+	const struct probe probe = probe_self();
+	const int next = fcntl(probe.fd, F_DUPFD, 48);
+
+	close(next);
+	seccomp_answer(SYS_ioctl, SECCOMP_RET_ERRNO | EBADF, SECCOMP_RET_ALLOW);
+	for (int i = 0; i < 10; i++)
+		EXPECT_EQ(-EBADF, perf_marker(1, "refused"));
+	EXPECT_EQ(next, fcntl(probe.fd, F_DUPFD, 48));
 }
 
 TEST_HARNESS_MAIN

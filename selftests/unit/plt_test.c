@@ -13,8 +13,9 @@ static unsigned int stubs_agreeing(const char *path)
 	REQUIRE(!elf_load_symbols(regular_file_open(path), path, symtab));
 	symtab_seal(symtab);
 	lines_for_each(
-		line, shell_ok("objdump -dF -j .plt -j .plt.sec %s | grep '^[0-9a-f]* <\\w*@plt> '",
-			       path)) {
+		line,
+		shell_ok("objdump -dF -j .plt -j .plt.sec %s | grep '^[0-9a-f]* <[^>]*@plt> '",
+			 path)) {
 		const struct symbol *symbol;
 		unsigned long offset;
 		char *name;

@@ -27,9 +27,6 @@
 #define FD_SHARE 16
 #define MAX_HANDLES 256
 
-/* Only a program that keeps closing the descriptor under us uses these up. */
-#define MAX_ATTEMPTS 8
-
 static const uint32_t nobody;
 static const uint32_t *_Atomic listeners;
 static _Atomic dev_t device_number;
@@ -129,24 +126,25 @@ static bool is_device(int fd)
 static __attribute__((cold)) int device_send(_Atomic uint64_t *handle,
 					     const struct perfmark_marker *marker)
 {
-	int err = 0;
+	const uint64_t tried = *handle;
+	int fd = handle_fd(tried), err;
 
-	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-		const uint64_t tried = *handle;
-		int fd = handle_fd(tried);
+	if (!ioctl(fd, PERFMARK_IOC_MARK, marker))
+		return 0;
+	err = -errno;
+	if (err != -EBADF && is_device(fd))
+		return err;
 
-		if (!ioctl(fd, PERFMARK_IOC_MARK, marker))
-			return 0;
+	fd = device_open();
+	if (fd < 0)
+		return fd;
 
-		err = -errno;
-		if (err != -EBADF && err != -ENOTTY && is_device(fd) && tried == *handle)
-			break;
-
-		fd = device_open();
-		if (fd < 0)
-			return fd;
+	/* It is kept only if it works, or each marker would leave one more behind. */
+	err = ioctl(fd, PERFMARK_IOC_MARK, marker) ? -errno : 0;
+	if (err)
+		syscall(SYS_close, fd);
+	else
 		handle_replace(handle, tried, fd);
-	}
 	return err;
 }
 

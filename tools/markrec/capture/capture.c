@@ -49,7 +49,8 @@ int capture_new(struct capture **result, const struct capture_options *options,
 
 	if (options->counters) {
 		note("--count needs the kernel transport, since only the module can read counters at a marker");
-		suggest("sudo modprobe perfmark, and --transport=kernel");
+		if (capture->choice.has_perf)
+			suggest("sudo modprobe perfmark, and --transport=kernel");
 		return -EOPNOTSUPP;
 	}
 	if (options->sampling.stacks)

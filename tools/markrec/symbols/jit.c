@@ -19,9 +19,37 @@ bool jit_may_own(const char *mapping)
 	return false;
 }
 
+/* Overlapping ranges are equal, so a lookup finds any entry that a new one overlaps. */
+static int range_compare(const void *left, const void *right, void *unused G_GNUC_UNUSED)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->start < b->start)
+		return b->start - a->start >= a->size ? -1 : 0;
+	return a->start - b->start >= b->size;
+}
+
+/* A compiler reuses the memory of code that it has discarded, so the latest entry stands. */
+static void entry_add(GTree *entries, struct symbol symbol)
+{
+	char *name = g_strdup(symbol.name);
+
+	while (g_tree_remove(entries, &symbol))
+		continue;
+	symbol.name = name;
+	g_tree_insert(entries, g_memdup2(&symbol, sizeof(symbol)), name);
+}
+
+static gboolean entry_keep(void *symbol, void *name G_GNUC_UNUSED, void *symtab)
+{
+	symtab_add(symtab, *(const struct symbol *)symbol);
+	return FALSE;
+}
+
 /* A line is "START SIZE NAME", with the numbers in hexadecimal. */
 void jit_load_symbols(int fd, struct symtab *symtab)
 {
+	g_autoptr(GTree) entries = g_tree_new_full(range_compare, NULL, g_free, g_free);
 	FILE *file = fdopen(fd, "r");
 	g_autofree char *line = NULL;
 	size_t room = 0;
@@ -38,7 +66,8 @@ void jit_load_symbols(int fd, struct symtab *symtab)
 		symbol.size = strtoull(rest, &rest, 16);
 		symbol.name = g_strstrip(rest);
 		if (symbol.size && *symbol.name)
-			symtab_add(symtab, symbol);
+			entry_add(entries, symbol);
 	}
+	g_tree_foreach(entries, entry_keep, symtab);
 	fclose(file);
 }

@@ -42,7 +42,8 @@ static bool stubs_find(Elf *elf, uint64_t *start, uint64_t *end)
 	return true;
 }
 
-static const char *target_name(Elf *elf, const GElf_Shdr *relocations, const GElf_Rela *relocation)
+/* An indirect function has no symbol here, and is named by its resolver's address, as in objdump. */
+static char *stub_name(Elf *elf, const GElf_Shdr *relocations, const GElf_Rela *relocation)
 {
 	Elf_Scn *symbols = elf_getscn(elf, relocations->sh_link);
 	const char *name = NULL;
@@ -52,7 +53,9 @@ static const char *target_name(Elf *elf, const GElf_Shdr *relocations, const GEl
 	if (gelf_getshdr(symbols, &header) &&
 	    gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation->r_info), &symbol))
 		name = elf_strptr(elf, header.sh_link, symbol.st_name);
-	return name ? name : "";
+	if (name && *name)
+		return g_strconcat(name, "@plt", NULL);
+	return g_strdup_printf("*ABS*+0x%llx@plt", (unsigned long long)relocation->r_addend);
 }
 
 /* The stubs are in the order of their slots in the GOT, which the relocations need not be. */
@@ -69,8 +72,7 @@ void plt_add_symbols(Elf *elf, struct symtab *symtab)
 	for (int i = 0; gelf_getrela(data, i, &relocation); i++)
 		first_slot = MIN(first_slot, relocation.r_offset);
 	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
-		g_autofree char *name =
-			g_strconcat(target_name(elf, &header, &relocation), "@plt", NULL);
+		g_autofree char *name = stub_name(elf, &header, &relocation);
 		const uint64_t at =
 			start + (relocation.r_offset - first_slot) / GOT_SLOT_SIZE * STUB_SIZE;
 
