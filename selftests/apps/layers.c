@@ -11,9 +11,9 @@ DEFINE_SPIN(_RNvNtCs1234_4shop5stock5count)
 
 static int slow_compare(const void *a, const void *b)
 {
-	_ZN4shop6BasketIiE5totalEi(30000);
-	_ZN4shop5price5total17h0123456789abcdefE(30000);
-	_RNvNtCs1234_4shop5stock5count(30000);
+	_ZN4shop6BasketIiE5totalEi(150000);
+	_ZN4shop5price5total17h0123456789abcdefE(150000);
+	_RNvNtCs1234_4shop5stock5count(150000);
 	return *(const int *)a - *(const int *)b;
 }
 

@@ -11,5 +11,5 @@ void plugin_run(void);
 void plugin_run(void)
 {
 	perf_marker(1, "in the plugin");
-	plugin_spin(30000);
+	plugin_spin(100000);
 }

@@ -16,11 +16,11 @@ static struct result with_setting(const char *file, const char *value, const cha
 
 TEST(at_paranoid_2_it_records_markers_and_user_mode)
 {
-	const struct result result = shell(AS_NOBODY "markrec -g -e cpu-clock -- $APPS/spinner 5");
+	const struct result result = shell(AS_NOBODY "markrec -g -e cpu-clock -- $APPS/spinner 20");
 
 	EXPECT_STATUS(0, result);
 	EXPECT_CONTAINS(result.err, "user mode only");
-	EXPECT_EQ(40, stream_count(stream_read(), "mark", ""));
+	EXPECT_EQ(160, stream_count(stream_read(), "mark", ""));
 	EXPECT_LT(10, stream_count(stream_read(), "cpu-clock:u", "spin_"));
 	EXPECT_STREQ("", shell(AS_NOBODY "perf report --stdio").err);
 }

@@ -84,7 +84,7 @@ SCENARIO(both_modes)
 	while (monotonic_ns() < end)
 		for (int i = 0; i < 100; i++)
 			getppid();
-	cpu_burn(50);
+	cpu_burn(150);
 }
 
 TEST(u_and_k_choose_the_mode)
@@ -101,7 +101,7 @@ TEST(u_and_k_choose_the_mode)
 
 TEST(g_gives_samples_their_callers)
 {
-	shell_ok("markrec -g -e cpu-clock -- $APPS/spinner 5");
+	shell_ok("markrec -g -e cpu-clock -- $APPS/spinner 15");
 	EXPECT_TRUE(g_regex_match_simple("\n\tspin_a\\+.*\n\talternate\\+",
 					 shell_ok("markrec script"), 0, 0));
 	EXPECT_TRUE(

@@ -22,7 +22,7 @@ SCENARIO(ends_full)
 {
 	recorder_stop();
 	threads_run(2, burst);
-	cpu_burn(100);
+	cpu_burn(400);
 	recorder_continue();
 }
 

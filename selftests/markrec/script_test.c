@@ -102,7 +102,7 @@ SCENARIO(greets)
 {
 	perf_marker_printf("hello from %s", "the app");
 	perf_marker_gauge("depth", -3);
-	cpu_burn(30);
+	cpu_burn(150);
 }
 
 /* An empty /sys hides the module and tracefs. */

@@ -22,7 +22,7 @@ TEST(position_independent_fixed_static_and_stripped_programs)
 						"spinner-stripped" };
 
 	for (int i = 0; i < ARRAY_SIZE(programs); i++) {
-		shell_ok("markrec -e cpu-clock:u -- $APPS/%s 5", programs[i]);
+		shell_ok("markrec -e cpu-clock:u -- $APPS/%s 15", programs[i]);
 		EXPECT_AS_PERF("spin_");
 		EXPECT_CONTAINS(shell_ok("markrec script"), g_strdup_printf("/%s)\n", programs[i]));
 	}
@@ -50,7 +50,7 @@ TEST(plugins_that_are_loaded_at_one_address_in_turn)
 
 static void burn(void)
 {
-	cpu_burn(30);
+	cpu_burn(200);
 }
 
 SCENARIO(forks_and_execs)
@@ -58,7 +58,7 @@ SCENARIO(forks_and_execs)
 	char *spinner = g_build_filename(getenv("APPS"), "spinner-fixed", NULL);
 
 	child_join(child_start(burn));
-	execl(spinner, spinner, "3", NULL);
+	execl(spinner, spinner, "15", NULL);
 	REQUIRE(false);
 }
 
@@ -128,7 +128,7 @@ SCENARIO(compiles)
 	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char *map = g_strdup_printf("/tmp/perf-%d.map", getpid());
-	const uint64_t end = monotonic_ns() + 50000000;
+	const uint64_t end = monotonic_ns() + 400000000;
 
 	memcpy(code + 128, countdown, 128);
 	__builtin___clear_cache(code, code + 256);

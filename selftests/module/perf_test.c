@@ -53,9 +53,9 @@ TEST(markrec_reads_perfs_file)
 {
 	struct stream stream;
 
-	shell_ok(PERF_RECORD "-e perfmark:marker -e cpu-clock --sample-cpu $APPS/spinner 5");
+	shell_ok(PERF_RECORD "-e perfmark:marker -e cpu-clock --sample-cpu $APPS/spinner 10");
 	stream = stream_read();
-	EXPECT_EQ(20, stream_count(stream, "mark", " b"));
+	EXPECT_EQ(40, stream_count(stream, "mark", " b"));
 	EXPECT_LT(0, stream_count(stream, "cpu-clock", "spin_a+"));
 	EXPECT_EQ(count_of(perf_read("script"), "spin_a+"),
 		  stream_count(stream, "cpu-clock", "spin_a+"));

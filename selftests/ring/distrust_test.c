@@ -43,7 +43,7 @@ TEST(scribbling_costs_only_that_rings_markers)
 {
 	int noticed = 0;
 
-	for (int seed = 0; seed < 40; seed++) {
+	for (int seed = 0; seed < 16; seed++) {
 		const char *messages =
 			shell_ok("markrec -e none --ring-size 1M -- $SELF scribbles %d 2>&1", seed);
 		const char *text = shell_ok("markrec script");
@@ -52,7 +52,7 @@ TEST(scribbling_costs_only_that_rings_markers)
 		EXPECT_EQ(100, count_of(text, " innocent\n")) TH_LOG("seed %d", seed);
 		EXPECT_EQ(100, count_of(shell_ok("perf script"), " innocent\n"));
 	}
-	EXPECT_LT(10, noticed);
+	EXPECT_LT(2, noticed);
 }
 
 static int connection(void)

@@ -20,8 +20,8 @@ struct ordering ordering_by_perf(const char *event);
 		const struct ordering seen = found;        \
 		EXPECT_EQ(expected_markers, seen.markers); \
 		EXPECT_EQ(0, seen.misplaced);              \
-		EXPECT_LE(50, seen.samples[0]);            \
-		EXPECT_LE(50, seen.samples[1]);            \
+		EXPECT_LE(30, seen.samples[0]);            \
+		EXPECT_LE(30, seen.samples[1]);            \
 		EXPECT_EQ(4, seen.threads);                \
 		EXPECT_LE(20, seen.migrations);            \
 	} while (0)

@@ -235,7 +235,7 @@ def measure_start() -> None:
 
 def measure_slowdown() -> None:
     options = ["-e", "cpu-clock", "-F", "999", "-g", "--"]
-    recorders = [[*MARKREC, *options], [*PERF_RECORD, *options], []]
+    recorders: list[list[str]] = [[*MARKREC, *options], [*PERF_RECORD, *options], []]
     runs = [
         [int(run(*recorder, BENCH / "fixed-work")) / 1e6 for recorder in recorders]
         for _ in range(21)

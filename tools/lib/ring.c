@@ -175,7 +175,7 @@ static int ring_obtain(const struct recorder *recorder, struct ring *ring)
 	if (getpid() != __atomic_load_n(&recorder->process->pid, __ATOMIC_RELAXED))
 		return -ECHILD;
 
-	if (retry.waited < retry.patience) {
+	if (retry.error && retry.waited < retry.patience) {
 		retry.waited++;
 		return retry.error;
 	}
@@ -189,7 +189,7 @@ static int ring_obtain(const struct recorder *recorder, struct ring *ring)
 	retry.patience = retry.error ? (2 * retry.patience + 1) & MAX_PATIENCE : 0;
 	retry.waited = 0;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return ring->control ? 0 : retry.error;
+	return retry.error;
 }
 
 /* A later destructor that marks gets a ring anew, and libc then calls this again. */
