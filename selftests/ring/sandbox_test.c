@@ -15,7 +15,7 @@ TEST(markers_from_a_container_have_the_samples_ids)
 	shell_ok("markrec -e cpu-clock -- " CONTAINER "$APPS/spinner 40");
 	EXPECT_ORDERED(ordering_by_markrec("cpu-clock"), 320);
 	EXPECT_ORDERED(ordering_by_perf("cpu-clock"), 320);
-	EXPECT_LACKS(perf_read("script --show-mmap-events"), "memfd");
+	EXPECT_LACKS(perf_read("script --show-mmap-events"), "perfmark-ring");
 }
 
 static void mark_own_name(unsigned int number)
