@@ -6,20 +6,20 @@
 #include "symbols/unwind.h"
 #include "user_registers.h"
 
-/* A session holds its objects' files open and their tables parsed. A few suffice, for the CPUs' turns. */
-#define SESSIONS 16
+/* libdwfl's view of a process holds its files open and their tables parsed, so few are kept. */
+#define PROCESSES 16
 
 /* libdwfl wants a thread's id, which means nothing to us. */
 #define ANY_THREAD 1
 
-struct session {
+struct process {
 	uint64_t layout; /* of the space that it describes */
 	Dwfl *dwfl;
 	bool attached;
 };
 
 struct unwinder {
-	struct session sessions[SESSIONS];
+	struct process processes[PROCESSES];
 	unsigned int next_evicted;
 
 	/* The walk in progress. */
@@ -37,8 +37,8 @@ struct unwinder *unwinder_new(void)
 
 void unwinder_free(struct unwinder *unwinder)
 {
-	for (int i = 0; i < SESSIONS; i++)
-		dwfl_end(unwinder->sessions[i].dwfl);
+	for (int i = 0; i < PROCESSES; i++)
+		dwfl_end(unwinder->processes[i].dwfl);
 	g_free(unwinder);
 }
 
@@ -139,19 +139,19 @@ static int take_frame(Dwfl_Frame *frame, void *context)
 	return unwinder->count < MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-static struct session *session_for(struct unwinder *unwinder, uint64_t layout)
+static struct process *process_for(struct unwinder *unwinder, uint64_t layout)
 {
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
-	struct session *session;
+	struct process *process;
 
-	for (session = unwinder->sessions; session < unwinder->sessions + SESSIONS; session++)
-		if (session->layout == layout)
-			return session;
+	for (process = unwinder->processes; process < unwinder->processes + PROCESSES; process++)
+		if (process->layout == layout)
+			return process;
 
-	session = &unwinder->sessions[unwinder->next_evicted++ % SESSIONS];
-	dwfl_end(session->dwfl);
-	*session = (struct session){ .layout = layout, .dwfl = dwfl_begin(&callbacks) };
-	return session;
+	process = &unwinder->processes[unwinder->next_evicted++ % PROCESSES];
+	dwfl_end(process->dwfl);
+	*process = (struct process){ .layout = layout, .dwfl = dwfl_begin(&callbacks) };
+	return process;
 }
 
 unsigned int unwinder_walk(struct unwinder *unwinder, const struct space *space,
@@ -162,28 +162,28 @@ unsigned int unwinder_walk(struct unwinder *unwinder, const struct space *space,
 		.memory_read = read_stack,
 		.set_initial_registers = set_registers,
 	};
-	struct session *session;
+	struct process *process;
 
 	/* Another architecture's samples have another mask. Later ones add bits above these. */
 	if (!USER_REGISTERS ||
 	    (sample->event->attr.sample_regs_user & 0x1ffffffff) != USER_REGISTERS)
 		return 0;
 
-	session = session_for(unwinder, space_layout(space));
-	unwinder->dwfl = session->dwfl;
+	process = process_for(unwinder, space_layout(space));
+	unwinder->dwfl = process->dwfl;
 	unwinder->space = space;
 	unwinder->sample = sample;
 	unwinder->frames = frames;
 	unwinder->count = 0;
 
 	frames[0] = register_value(sample, REGISTER_PC);
-	if (!session->dwfl || !sample->user.is_64_bit || !cover(unwinder, frames[0]))
+	if (!process->dwfl || !sample->user.is_64_bit || !cover(unwinder, frames[0]))
 		return 1;
 
 	/* Only now, since libdwfl learns the architecture from an object. */
-	if (!session->attached)
-		session->attached =
-			dwfl_attach_state(session->dwfl, NULL, ANY_THREAD, &callbacks, unwinder);
-	dwfl_getthread_frames(session->dwfl, ANY_THREAD, take_frame, unwinder);
+	if (!process->attached)
+		process->attached =
+			dwfl_attach_state(process->dwfl, NULL, ANY_THREAD, &callbacks, unwinder);
+	dwfl_getthread_frames(process->dwfl, ANY_THREAD, take_frame, unwinder);
 	return MAX(unwinder->count, 1);
 }
