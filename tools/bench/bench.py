@@ -116,20 +116,10 @@ def lttng(call: str) -> Cost:
 
 
 def alone(program: str, calls: int, threads: int = 1) -> Cost:
-    """With no recorder, and no network."""
-    return Cost.parse(
-        run(
-            "unshare",
-            "--map-root-user",
-            "--net",
-            "env",
-            "TRACY_NO_SYS_TRACE=1",
-            BENCH / program,
-            "marker",
-            calls,
-            threads,
-        )
-    )
+    """With no recorder, no network, and a /dev/shm of its own, where LTTng-UST leaves files."""
+    sandbox = ["unshare", "--map-root-user", "--net", "--mount", "sh", "-c"]
+    script = 'mount -t tmpfs none /dev/shm && TRACY_NO_SYS_TRACE=1 exec "$0" "$@"'
+    return Cost.parse(run(*sandbox, script, BENCH / program, "marker", calls, threads))
 
 
 def measure_silent() -> None:
