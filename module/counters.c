@@ -69,11 +69,6 @@ void perfmark_anchor_destroy(struct perf_event *anchor)
 	perfmark_counters_drop_key(anchor);
 }
 
-void perfmark_anchor_add(struct perf_event *anchor)
-{
-	compat_forbid_context_swap(anchor);
-}
-
 static bool member_read(struct perf_event *member, const struct perf_event *anchor,
 			struct perfmark_counters *counters)
 {

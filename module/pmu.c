@@ -10,6 +10,7 @@
 #include <linux/trace_events.h>
 
 #include "active.h"
+#include "compat.h"
 #include "counters.h"
 #include "listeners.h"
 #include "pmu.h"
@@ -159,7 +160,7 @@ static int marker_event_add(struct perf_event *event, int flags)
 {
 	event->hw.state = flags & PERF_EF_START ? 0 : PERF_HES_STOPPED;
 	if (is_anchor(event))
-		perfmark_anchor_add(event);
+		compat_forbid_context_swap(event);
 	perfmark_active_add(event, is_anchor(event));
 	return 0;
 }

@@ -23,7 +23,6 @@ struct capture {
 	struct transport_choice choice;
 	struct perf_events perf;
 	struct counters counters;
-	struct ring_transport *rings; /* NULL with the kernel transport */
 	pid_t pid;
 	struct channel_output output;
 	struct rounds rounds;
@@ -57,9 +56,7 @@ int capture_new(struct capture **result, const struct capture_options *options,
 		note("stacks at markers need --transport=kernel: these will have only their caller");
 	if (getenv(RING_ENVIRONMENT))
 		note("the markrec that this one runs under will not get the program's markers");
-	err = ring_transport_open(&capture->rings, options->marker_ring_size);
-	capture->output.rings = capture->rings;
-	return err;
+	return ring_transport_open(&capture->output.rings, options->marker_ring_size);
 }
 
 void capture_free(struct capture *capture)
@@ -67,7 +64,7 @@ void capture_free(struct capture *capture)
 	if (!capture)
 		return;
 
-	ring_transport_free(capture->rings);
+	ring_transport_free(capture->output.rings);
 	perf_events_release(&capture->perf);
 	counters_release(&capture->counters);
 	g_array_unref(capture->totals.samplers);
@@ -76,9 +73,10 @@ void capture_free(struct capture *capture)
 
 char *capture_environment(const struct capture *capture)
 {
-	return capture->rings ? g_strconcat(RING_ENVIRONMENT "=",
-					    ring_transport_address(capture->rings), NULL) :
-				NULL;
+	return capture->output.rings ?
+		       g_strconcat(RING_ENVIRONMENT "=",
+				   ring_transport_address(capture->output.rings), NULL) :
+		       NULL;
 }
 
 int capture_attach(struct capture *capture, pid_t pid)
@@ -93,19 +91,19 @@ int capture_attach(struct capture *capture, pid_t pid)
 	markers.config = PERFMARK_EVENT_MARKER;
 	markers.sample_type =
 		PERF_SAMPLE_RAW | (options->sampling.stacks ? PERF_SAMPLE_CALLCHAIN : 0);
-	if (!capture->rings && !pmu_type(PERFMARK_PMU_NAME, &markers.type))
+	if (!capture->output.rings && !pmu_type(PERFMARK_PMU_NAME, &markers.type))
 		return fail(-ENODEV, "the perfmark module has just been unloaded");
 
 	if (options->counters)
 		err = counters_open(&capture->counters, options->counters, pid, &markers);
 	if (!err && capture->choice.has_perf)
 		err = perf_events_open(&capture->perf, pid, options,
-				       capture->rings ? NULL : &markers);
+				       capture->output.rings ? NULL : &markers);
 	if (err)
 		return err;
 
 	event = perf_events_describe(&capture->perf, markers, capture->output.header);
-	if (capture->rings)
+	if (capture->output.rings)
 		g_array_append_val(event->ids, ring_id);
 	counters_describe(&capture->counters, capture->output.header);
 	return 0;
@@ -118,8 +116,8 @@ void capture_begin(struct capture *capture, struct writer *writer)
 	bool samples_kernel = false;
 
 	capture->output.writer = writer;
-	if (capture->rings)
-		ring_transport_begin(capture->rings, writer, header, format,
+	if (capture->output.rings)
+		ring_transport_begin(capture->output.rings, writer, header, format,
 				     !capture->choice.has_perf);
 
 	/* Samples start inside exec(), just before the kernel records the program's name. */
@@ -134,7 +132,7 @@ void capture_begin(struct capture *capture, struct writer *writer)
 
 int capture_poll(struct capture *capture, int wake_fd)
 {
-	struct ring_transport *rings = capture->rings;
+	struct ring_transport *rings = capture->output.rings;
 
 	perf_events_wait(&capture->perf, wake_fd, rings ? ring_transport_patience(rings) : POLL_MS);
 	if (rings)
@@ -154,19 +152,19 @@ bool capture_sees_all_tasks(const struct capture *capture)
 bool capture_has_tasks(struct capture *capture)
 {
 	return capture->choice.has_perf ? perf_events_have_tasks(&capture->perf) :
-					  ring_transport_has_writers(capture->rings);
+					  ring_transport_has_writers(capture->output.rings);
 }
 
 int capture_finish(struct capture *capture)
 {
 	int err;
 
-	if (capture->rings)
-		ring_transport_stop(capture->rings);
+	if (capture->output.rings)
+		ring_transport_stop(capture->output.rings);
 	err = perf_events_finish(&capture->perf, &capture->output, &capture->totals);
-	if (capture->rings) {
-		ring_transport_drain(capture->rings);
-		ring_transport_finish(capture->rings, &capture->totals);
+	if (capture->output.rings) {
+		ring_transport_drain(capture->output.rings);
+		ring_transport_finish(capture->output.rings, &capture->totals);
 	}
 
 	writer_end_round(capture->output.writer);

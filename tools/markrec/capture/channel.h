@@ -26,7 +26,7 @@ struct channel {
 struct channel_output {
 	struct writer *writer;
 	struct header *header;
-	struct ring_transport *rings; /* or NULL */
+	struct ring_transport *rings; /* NULL with the kernel transport */
 };
 
 void channel_init(struct channel *channel, enum channel_kind kind, const struct target *target);

@@ -32,8 +32,6 @@ static int add_member(struct counters *counters, struct perf_event_attr attr, pi
 	int fd;
 
 	attr.size = FILE_ATTR_SIZE;
-	attr.sample_period = 0;
-	attr.freq = 0;
 	attr.inherit = 1;
 	attr.disabled = leads;
 	attr.enable_on_exec = leads;
@@ -63,9 +61,12 @@ static int explain(const struct counters *counters, int err, const struct event_
 
 static int add_counter(struct counters *counters, struct event_spec spec, pid_t pid)
 {
-	int err = add_member(counters, spec.attr, pid);
+	int err;
 
 	spec.name = g_strdup(spec.name);
+	spec.attr.sample_period = 0;
+	spec.attr.freq = 0;
+	err = add_member(counters, spec.attr, pid);
 	if (source_error_is_permission(err) && !spec.has_modes) {
 		g_autofree char *asked = spec.name;
 
@@ -98,6 +99,7 @@ int counters_open(struct counters *counters, const GArray *specs, pid_t pid,
 	anchor.type = markers->type;
 	anchor.config = PERFMARK_EVENT_COUNTERS;
 	anchor.config1 = (__u64)key;
+	anchor.sample_period = 0;
 	err = add_member(counters, anchor, pid);
 	if (err)
 		return fail(err, "cannot tie the counters to the markers: %s", g_strerror(-err));
@@ -113,7 +115,5 @@ void counters_describe(const struct counters *counters, struct header *header)
 		struct event *event = header_add_event(header, &spec->attr, spec->name);
 
 		source_complete_attr(&event->attr);
-		event->attr.sample_period = 0;
-		event->attr.freq = 0;
 	}
 }
