@@ -66,7 +66,7 @@ static int connection(void)
 	return fd;
 }
 
-static void offer(int fd, uint32_t version, uint32_t chunks)
+static void offer_on(int socket, int fd, uint32_t version, uint32_t chunks)
 {
 	struct ring_hello hello = { .version = version, .chunks = chunks };
 	struct {
@@ -80,7 +80,12 @@ static void offer(int fd, uint32_t version, uint32_t chunks)
 		.msg_controllen = sizeof(rights),
 	};
 
-	REQUIRE(sendmsg(connection(), &message, 0) == sizeof(hello));
+	REQUIRE(sendmsg(socket, &message, 0) == sizeof(hello));
+}
+
+static void offer(int fd, uint32_t version, uint32_t chunks)
+{
+	offer_on(connection(), fd, version, chunks);
 }
 
 static int memfd_with(uint32_t chunks, int seals)
@@ -89,6 +94,20 @@ static int memfd_with(uint32_t chunks, int seals)
 
 	REQUIRE(!ftruncate(fd, ring_size(chunks)) && !fcntl(fd, F_ADD_SEALS, seals));
 	return fd;
+}
+
+/* An empty message reads just as the hang-up does that the kernel can report before a hello. */
+SCENARIO(seems_to_leave)
+{
+	const int socket = connection();
+
+	REQUIRE(send(socket, "", 0, 0) == 0);
+	offer_on(socket, memfd_with(4, F_SEAL_SHRINK), RING_VERSION + 1, 4);
+}
+
+TEST(a_hello_behind_a_seeming_hang_up_is_read)
+{
+	EXPECT_CONTAINS(shell_ok("markrec -e none -- $SELF seems_to_leave 2>&1"), "refused 1 rings");
 }
 
 SCENARIO(misbehaves)

@@ -152,6 +152,14 @@ static int offer_receive(int connection, struct offer *offer)
 		return -EPERM;
 
 	size = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
+	/*
+	 * The kernel looks at the queue and then for a hang-up, so a peer that sends and leaves in
+	 * between reads as gone. By the second look the queue is final.
+	 */
+	if (!size && !message.msg_controllen) {
+		message.msg_controllen = CMSG_LEN(sizeof(int));
+		size = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
+	}
 	if (size < 0)
 		return -errno;
 	if (rights.head.cmsg_type != SCM_RIGHTS || rights.head.cmsg_len != CMSG_LEN(sizeof(int)))
