@@ -63,6 +63,7 @@ int perf_events_open(struct perf_events *events, pid_t pid, const struct capture
 	attr_track_tasks(&tasks);
 	/* Stock perf finds the call-frame information through them. */
 	tasks.mmap_data = options->sampling.stack_copy != 0;
+	tasks.context_switch = !options->sampling.no_switches;
 	err = samplers_open(events->channels[CHANNEL_SAMPLES].sources, &options->sampling,
 			    &events->target);
 	if (!err)
@@ -98,6 +99,9 @@ struct event *perf_events_describe(const struct perf_events *events, struct perf
 
 	/* As in perf's own files, the first event has the tasks, and no report has an empty table. */
 	attr_track_tasks(&header_event(header, 0)->attr);
+	if (samples->sources->len)
+		header_event(header, 0)->attr.context_switch =
+			channel_source(samples, 0)->attr.context_switch;
 	add_ids(header_event(header, 0), samples, 0);
 	return marker_event;
 }

@@ -5,6 +5,7 @@
 #include "capture/samplers.h"
 #include "capture/sysfs.h"
 #include "diagnostic.h"
+#include "perfdata/header.h"
 #include "user_registers.h"
 
 struct opener {
@@ -99,6 +100,33 @@ static int open_default(struct opener *opener)
 	return open_event(opener, clock);
 }
 
+static bool samples_switches(const GPtrArray *sources)
+{
+	for (unsigned int i = 0; i < sources->len; i++) {
+		const struct source *source = g_ptr_array_index(sources, i);
+
+		if (attr_is_context_switches(&source->attr))
+			return true;
+	}
+	return false;
+}
+
+/* It tells a lock from a disk. A switch happens in the kernel, so without privilege it stays out. */
+static void open_wait_stacks(struct opener *opener)
+{
+	struct event_spec switches = {
+		.name = (char *)"context-switches",
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+			  .sample_period = 1 },
+		.has_modes = true,
+	};
+
+	if (opener->sampling->stacks && !opener->sampling->no_switches && opener->sources->len &&
+	    !samples_switches(opener->sources))
+		try_open(opener, &switches);
+}
+
 int samplers_open(GPtrArray *sources, const struct sampling *sampling, const struct target *target)
 {
 	struct opener opener = {
@@ -114,6 +142,7 @@ int samplers_open(GPtrArray *sources, const struct sampling *sampling, const str
 	if (err)
 		return err;
 
+	open_wait_stacks(&opener);
 	if (opener.lowered_frequency)
 		note("sampling at %" PRIu64 " Hz, which is kernel.perf_event_max_sample_rate",
 		     opener.max_frequency);

@@ -13,6 +13,7 @@ struct sampling {
 	uint64_t frequency; /* at most one of these two is not 0 */
 	uint64_t period;
 	bool stacks;
+	bool no_switches;
 	uint32_t
 		stack_copy; /* bytes of the user stack to keep for unwinding; 0 for frame pointers */
 };

@@ -19,7 +19,9 @@ enum {
 	OPTION_LIVE = 256,
 	OPTION_CALL_GRAPH,
 	OPTION_COUNT,
+	OPTION_NO_SWITCHES,
 	OPTION_RING_SIZE,
+	OPTION_SWITCHES,
 	OPTION_TRANSPORT,
 	OPTION_WAIT_ALL,
 };
@@ -35,6 +37,7 @@ static const char help[] =
 	"      --count EVENTS       put each thread's counts of up to 8 events into its markers\n"
 	"  -g                       record call stacks, by frame pointer\n"
 	"      --call-graph HOW     the same by fp, or by dwarf[,BYTES] for code without them\n"
+	"      --no-switch-events   leave out context switches, which tell waiting from working\n"
 	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
 	"  -o, --output FILE        the recording (default: " DEFAULT_FILE ")\n"
 	"      --transport WAY      how markers travel: kernel, ring, or auto (the default)\n"
@@ -53,6 +56,8 @@ static const struct option known[] = {
 	{ "freq", required_argument, NULL, 'F' },
 	{ "count", required_argument, NULL, OPTION_COUNT },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
+	{ "switch-events", no_argument, NULL, OPTION_SWITCHES },
+	{ "no-switch-events", no_argument, NULL, OPTION_NO_SWITCHES },
 	{ "mmap-pages", required_argument, NULL, 'm' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
@@ -145,6 +150,10 @@ static int take_option(struct record_options *options, int option, char *const *
 		return 0;
 	case OPTION_CALL_GRAPH:
 		return parse_call_graph(optarg, sampling);
+	case OPTION_SWITCHES:
+	case OPTION_NO_SWITCHES:
+		sampling->no_switches = option == OPTION_NO_SWITCHES;
+		return 0;
 	case 'm':
 		return option_size("-m", optarg, (size_t)getpagesize(), MAX_RING_SIZE,
 				   &options->capture.perf_ring_size);

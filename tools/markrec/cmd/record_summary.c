@@ -19,7 +19,7 @@ static void summarise_counts(const struct capture_totals *totals)
 		     sampler->written, sampler->lost);
 	}
 	if (totals->task_records_lost)
-		note("%" PRIu64 " records of tasks and mappings were lost, so names may be missing",
+		note("%" PRIu64 " records of tasks, switches and mappings were lost",
 		     totals->task_records_lost);
 	if (totals->marker_ring_size)
 		suggest("larger rings for markers: --ring-size %zuK",
@@ -55,9 +55,9 @@ static void summarise_file(const char *output, uint64_t size)
 	note("wrote %s (%.1f %s)", output, (double)size / (is_large ? 1 << 20 : 1 << 10),
 	     is_large ? "MiB" : "KiB");
 	if (!strcmp(output, DEFAULT_FILE))
-		suggest("markrec script");
+		suggest("markrec report, or markrec script");
 	else
-		suggest("markrec script -i %s", quoted);
+		suggest("markrec report -i %s, or markrec script -i %s", quoted, quoted);
 }
 
 void record_summary(const struct capture_totals *totals, const char *output, uint64_t size)

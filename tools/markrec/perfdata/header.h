@@ -51,6 +51,11 @@ static inline bool event_is_counter(const struct event *event)
 	return !event->attr.sample_period;
 }
 
+static inline bool attr_is_context_switches(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+}
+
 static inline void header_cover_time(struct header *header, uint64_t time)
 {
 	if (!header->first_time || time < header->first_time)

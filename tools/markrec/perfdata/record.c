@@ -289,6 +289,10 @@ static void decode_body(struct decoder *decoder, struct cursor *in, uint32_t typ
 	case PERF_RECORD_LOST:
 		decode_lost(decoder, in, record);
 		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		record->kind = RECORD_SWITCH;
+		break;
 	default:
 		record->kind = RECORD_OTHER;
 		break;

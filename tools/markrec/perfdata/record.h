@@ -14,6 +14,7 @@ enum record_kind {
 	RECORD_FORK,
 	RECORD_EXIT,
 	RECORD_LOST,
+	RECORD_SWITCH, /* misc says in or out, and whether the thread was preempted */
 };
 
 struct record_mmap {
