@@ -38,6 +38,32 @@ TEST(counts_are_read_as_people_type_them)
 			     count_in("9223372036854775808"));
 }
 
+static int64_t ns_in(const char *text, uint64_t unit)
+{
+	uint64_t ns;
+
+	return option_duration("--duration", text, unit, &ns) ? -1 : (int64_t)ns;
+}
+
+TEST(times_are_read_as_people_type_them)
+{
+	static const char *const wrong[] = {
+		"", "5", "ms", ".s", "1.2.3s", "-1s", "1e3s", "1,5s", "5 parsecs", "9999999999h",
+	};
+
+	EXPECT_EQ(7, ns_in("7ns", 0));
+	EXPECT_EQ(250000, ns_in("250\u00b5s", 0));
+	EXPECT_EQ(1100000, ns_in(" 1.1 MS\r", 0));
+	EXPECT_EQ(500000000, ns_in(".5s", 0));
+	EXPECT_EQ(120000000000, ns_in("2min", 0));
+	EXPECT_EQ(3600000000000, ns_in("1H", 0));
+	EXPECT_EQ(3000, ns_in("3", 1000));
+	EXPECT_EQ(0, ns_in("0us", 0));
+	for (int i = 0; i < ARRAY_SIZE(wrong); i++) {
+		EXPECT_EQ(-1, ns_in(wrong[i], 0)) TH_LOG("%s", wrong[i]);
+	}
+}
+
 TEST(a_mistake_is_named_and_runs_nothing)
 {
 	static const struct {

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
+#include "clock.h"
 #include "cmd/options.h"
 #include "diagnostic.h"
+
+/* Short enough to add to any time. */
+#define MAX_DURATION_HOURS 1000000
+#define NSEC_PER_HOUR (3600 * NSEC_PER_SEC)
 
 int option_refuse(const char *verb, int result, char *const *argv)
 {
@@ -88,5 +94,51 @@ int option_size(const char *option, const char *text, size_t unit, size_t max, s
 		return fail(-E2BIG, "%s %s is above the limit of %zu MiB", option, text, max >> 20);
 
 	*size = value * scale;
+	return 0;
+}
+
+/* Returns the nanoseconds in a unit, or 0. */
+static uint64_t duration_scale(const char *unit)
+{
+	static const struct {
+		const char *names;
+		uint64_t ns;
+	} units[] = {
+		{ "ns nsec", 1 },
+		{ "us usec \u00b5s \u03bcs", NSEC_PER_USEC },
+		{ "ms msec", NSEC_PER_MSEC },
+		{ "s sec secs second seconds", NSEC_PER_SEC },
+		{ "m min mins minute minutes", 60 * NSEC_PER_SEC },
+		{ "h hr hour hours", NSEC_PER_HOUR },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+		g_auto(GStrv) names = g_strsplit(units[i].names, " ", 0);
+
+		if (g_strv_contains((const char *const *)names, unit))
+			return units[i].ns;
+	}
+	return 0;
+}
+
+int option_duration(const char *option, const char *text, uint64_t default_unit_ns, uint64_t *ns)
+{
+	g_autofree char *lower = g_strstrip(g_ascii_strdown(text, -1));
+	const size_t digits = strspn(lower, G_CSET_DIGITS ".");
+	g_autofree char *number = g_strndup(lower, digits);
+	const char *unit = lower + digits + strspn(lower + digits, " \t");
+	const uint64_t scale = *unit ? duration_scale(unit) : default_unit_ns;
+	char *end;
+	const double value = g_ascii_strtod(number, &end) * (double)scale;
+
+	if (!digits || *end || !scale)
+		return fail(-EINVAL,
+			    "%s needs a time%s, such as 250us, 5ms, 1.5s or 2min, not '%s'", option,
+			    default_unit_ns ? "" : " with its unit", text);
+	if (value > (double)(MAX_DURATION_HOURS * NSEC_PER_HOUR))
+		return fail(-E2BIG, "%s %s is above the limit of %d hours", option, text,
+			    MAX_DURATION_HOURS);
+
+	*ns = (uint64_t)llround(value);
 	return 0;
 }

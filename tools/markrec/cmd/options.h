@@ -19,4 +19,7 @@ int option_count(const char *option, const char *text, uint64_t max, uint64_t *v
 /* A size up to max that ends in B, K, M or G, or without a suffix counts units of that size. */
 int option_size(const char *option, const char *text, size_t unit, size_t max, size_t *size);
 
+/* A time such as "1.5 ms", which may be 0. With a default unit of 0, the text must give one. */
+int option_duration(const char *option, const char *text, uint64_t default_unit_ns, uint64_t *ns);
+
 #endif
