@@ -3,30 +3,59 @@
  * A small shop's server, marked up as a real one would be. One thread accepts requests into a
  * queue, and workers price each basket and render a reply.
  *
- * Usage: shop [REQUESTS]
+ * Usage: shop [REQUESTS] [TROUBLE]...
+ *
+ * Each trouble makes about one request in 200 slow, for "markrec report --slow request" to find:
+ *   discounts   an extra function: the discounts have expired, and are loaded anew
+ *   lock        a lock wait: the stock is locked while a backup is written
+ *   faults      a burst of page faults: the history gets a new buffer
+ *   customer    more data: one customer's baskets are much larger
+ *   none        no trouble
+ * Without any, it has the first two.
  */
 #include <perfmark.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
-#define WORKERS 3
+#define MAX_WORKERS 4
 #define QUEUE_SIZE 4
 #define CATALOGUE_SIZE 4096
-#define CACHE_SLOTS 8
+#define HISTORY_PAGES 8192
+#define BACKUP_US 12000
+#define ONE_IN 200
 
 /* Kept out of line, so that each step has a name in the profile. */
 #define STEP static __attribute__((noinline))
 
+#define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
+
+enum trouble {
+	TROUBLE_NONE,
+	TROUBLE_DISCOUNTS,
+	TROUBLE_LOCK,
+	TROUBLE_FAULTS,
+	TROUBLE_CUSTOMER,
+};
+
 struct request {
 	uint64_t id;
 	uint64_t queued_ns;
-	unsigned int customer;
+	const char *customer;
 	unsigned int items;
+	enum trouble trouble;
 };
 
+static const char *const troubles[] = { "none", "discounts", "lock", "faults", "customer" };
 static const char *const customers[] = { "acme", "globex", "initech", "umbrella", "hooli" };
+
+static pthread_mutex_t stock_lock = PTHREAD_MUTEX_INITIALIZER;
+static sem_t backup_wanted, backup_begun;
 
 static uint32_t prices[CATALOGUE_SIZE];
 
@@ -89,77 +118,169 @@ static void queue_close(void)
 	pthread_mutex_unlock(&queue.lock);
 }
 
-STEP uint32_t load_discounts(unsigned int customer)
+/* Holds the lock for as long as a disk might take. */
+static void *backup(void *unused)
 {
-	uint32_t discount = customer;
+	pthread_setname_np(pthread_self(), "backup");
+	while (!sem_wait(&backup_wanted)) {
+		pthread_mutex_lock(&stock_lock);
+		sem_post(&backup_begun);
+		usleep(BACKUP_US);
+		pthread_mutex_unlock(&stock_lock);
+	}
+	return unused;
+}
 
-	for (int i = 0; i < 600000; i++)
+STEP uint32_t load_discounts(uint32_t discount)
+{
+	for (int i = 0; i < 6000000; i++)
 		discount = mix(discount);
 	return discount | 1;
 }
 
-STEP uint32_t price_basket(const struct request *request, uint32_t *cache)
+STEP uint32_t price_basket(const struct request *request)
 {
-	uint32_t total = 0;
+	uint32_t total = 0, discount = 1;
 
 	PERF_MARKER_SCOPE("price", request->items);
-	if (!cache[request->customer]) {
-		perf_marker_printf("discounts of %s are not cached", customers[request->customer]);
-		cache[request->customer] = load_discounts(request->customer);
+	if (request->trouble == TROUBLE_DISCOUNTS) {
+		perf_marker_printf("the discounts of %s have expired", request->customer);
+		discount = load_discounts(request->items);
 	}
-	for (unsigned int i = 0; i < request->items * 8000; i++)
-		total += prices[(total + i) % CATALOGUE_SIZE] ^ cache[request->customer];
+	for (unsigned int i = 0; i < request->items * 4000; i++)
+		total += prices[(total + i) % CATALOGUE_SIZE] ^ discount;
 	return total;
+}
+
+STEP void reserve_stock(const struct request *request)
+{
+	static unsigned int reserved;
+
+	PERF_MARKER_SCOPE("reserve", request->items);
+	pthread_mutex_lock(&stock_lock);
+	reserved += request->items;
+	pthread_mutex_unlock(&stock_lock);
+}
+
+STEP void grow_history(void)
+{
+	const size_t page = (size_t)getpagesize(), size = HISTORY_PAGES * page;
+	char *history =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (history == MAP_FAILED)
+		return;
+	madvise(history, size, MADV_NOHUGEPAGE);
+	for (size_t at = 0; at < size; at += page)
+		history[at] = 1;
+	munmap(history, size);
 }
 
 STEP uint32_t render_reply(uint32_t total)
 {
 	PERF_MARKER_SCOPE("render", 0);
-	for (int i = 0; i < 250000; i++)
+	for (int i = 0; i < 120000; i++)
 		total = mix(total);
 	return total;
 }
 
+STEP uint32_t serve(const struct request *request)
+{
+	uint32_t total;
+
+	PERF_MARKER_SCOPE("request", request->id);
+	perf_marker_label("customer", request->customer);
+	total = price_basket(request);
+	reserve_stock(request);
+	if (request->trouble == TROUBLE_FAULTS)
+		grow_history();
+	return render_reply(total);
+}
+
 static void *worker(void *checksum)
 {
-	uint32_t cache[CACHE_SLOTS] = { 0 };
 	struct request request;
 
 	pthread_setname_np(pthread_self(), "worker");
 	while (queue_take(&request)) {
 		perf_marker_span("queued", request.id, request.queued_ns, now_ns());
-		perf_marker_begin("request", request.id);
-		perf_marker_label("customer", customers[request.customer]);
-		*(uint32_t *)checksum += render_reply(price_basket(&request, cache));
-		perf_marker_end("request");
+		if (request.trouble == TROUBLE_LOCK) {
+			sem_post(&backup_wanted);
+			sem_wait(&backup_begun);
+		}
+		*(uint32_t *)checksum += serve(&request);
 	}
 	return NULL;
 }
 
+static struct request request_new(uint64_t id, uint32_t random, unsigned int planted)
+{
+	const unsigned int lot = (unsigned int)(id * 37 % ONE_IN);
+	struct request request = {
+		.id = id,
+		.customer = customers[(random >> 8) % COUNT_OF(customers)],
+		.items = 15 + (random >> 16) % 10,
+		.trouble = lot < COUNT_OF(troubles) && planted >> lot & 1 ? lot : TROUBLE_NONE,
+	};
+
+	if (request.trouble == TROUBLE_CUSTOMER) {
+		request.customer = "wholesale";
+		request.items *= 50;
+	}
+	return request;
+}
+
+/* Returns false for a word that is neither a number nor a trouble. */
+static bool take_argument(const char *word, uint64_t *requests, unsigned int *planted)
+{
+	for (unsigned int i = 0; i < COUNT_OF(troubles); i++) {
+		if (!strcmp(word, troubles[i])) {
+			*planted |= 1U << i;
+			return true;
+		}
+	}
+	*requests = strtoull(word, NULL, 10);
+	return *requests;
+}
+
 int main(int argc, char **argv)
 {
-	const uint64_t requests = argc > 1 ? strtoull(argv[1], NULL, 10) : 200;
-	uint32_t checksums[WORKERS] = { 0 }, checksum = 0, random = 1;
-	pthread_t workers[WORKERS];
+	/* CPUs are left for the rest, or every request would have to share its own. */
+	const long spare = sysconf(_SC_NPROCESSORS_ONLN) - 2;
+	const int count = spare < 1 ? 1 : spare > MAX_WORKERS ? MAX_WORKERS : (int)spare;
+	uint32_t checksums[MAX_WORKERS] = { 0 }, checksum = 0, random = 1;
+	pthread_t workers[MAX_WORKERS], backer;
+	unsigned int planted = 0;
+	uint64_t requests = 3000;
+
+	for (int i = 1; i < argc; i++) {
+		if (!take_argument(argv[i], &requests, &planted)) {
+			fputs("Usage: shop [REQUESTS] [discounts|lock|faults|customer|none]...\n",
+			      stderr);
+			return EXIT_FAILURE;
+		}
+	}
+	if (!planted)
+		planted = 1 << TROUBLE_DISCOUNTS | 1 << TROUBLE_LOCK;
 
 	for (int i = 0; i < CATALOGUE_SIZE; i++)
 		prices[i] = random = mix(random);
-	for (int i = 0; i < WORKERS; i++)
+	sem_init(&backup_wanted, 0, 0);
+	sem_init(&backup_begun, 0, 0);
+	if (pthread_create(&backer, NULL, backup, NULL))
+		return EXIT_FAILURE;
+	for (int i = 0; i < count; i++)
 		if (pthread_create(&workers[i], NULL, worker, &checksums[i]))
 			return EXIT_FAILURE;
 
-	perf_marker_printf("open with %d workers", WORKERS);
+	perf_marker_printf("open with %d workers", count);
 	for (uint64_t id = 1; id <= requests; id++) {
 		random = mix(random);
-		queue_put((struct request){
-			.id = id,
-			.customer = (random >> 8) % (sizeof(customers) / sizeof(*customers)),
-			.items = 10 + (random >> 16) % 20,
-		});
+		queue_put(request_new(id, random, planted));
 	}
 	queue_close();
 
-	for (int i = 0; i < WORKERS; i++) {
+	for (int i = 0; i < count; i++) {
 		pthread_join(workers[i], NULL);
 		checksum += checksums[i];
 	}

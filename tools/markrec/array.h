@@ -9,7 +9,17 @@
 #define array_for_each(type, item, array)                              \
 	for (type *item = (array)->len ? (type *)(array)->data : NULL; \
 	     item && item < (type *)(array)->data + (array)->len; item++)
+
+/* The same for a GPtrArray that holds no NULL. */
+#define pointers_for_each(type, item, array)                                    \
+	for (type **item##_at = (type **)(array)->pdata, *item = NULL;          \
+	     item##_at && item##_at < (type **)(array)->pdata + (array)->len && \
+	     (item = *item##_at);                                               \
+	     item##_at++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+/* For a sort: -1, 0 or 1. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define array_of(type) g_array_new(FALSE, TRUE, sizeof(type))
 #define array_at(type, array, index) (&g_array_index(array, type, index))

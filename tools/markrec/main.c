@@ -14,6 +14,9 @@ static const struct verb {
 	const char *purpose;
 } verbs[] = {
 	{ "record", cmd_record, "run a command, and record its markers beside samples" },
+	{ "report", cmd_report, "show each span's figures, or why its slow instances were slow" },
+	{ "diff", cmd_diff, "compare the spans of old runs and new ones" },
+	{ "export", cmd_export, "write a timeline or folded stacks for another tool" },
 	{ "script", cmd_script, "print a recording's markers and samples in time order" },
 };
 

@@ -185,6 +185,7 @@ static bool next_unwound_frame(struct tasks *tasks, const struct record *sample,
 	const struct space *space = space_of(tasks, sample, false);
 	const uint64_t index = frames->index++ - sample->stack_size;
 
+	frames->in_kernel = false;
 	if (!index)
 		tasks->unwound_count =
 			unwinder_walk(tasks->unwinder, space, sample, tasks->unwound);

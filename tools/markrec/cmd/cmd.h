@@ -9,12 +9,17 @@ enum exit_status {
 	STATUS_OK = 0,
 	STATUS_ERROR = 1,
 	STATUS_USAGE = 2,
+	STATUS_REGRESSED = 3,
+	STATUS_INCONCLUSIVE = 4,
 	/* record passes the program's status on, so its own is that of env and timeout. */
 	STATUS_RECORD_ERROR = 125,
 };
 
 int cmd_record(int argc, char **argv);
 int cmd_script(int argc, char **argv);
+int cmd_report(int argc, char **argv);
+int cmd_diff(int argc, char **argv);
+int cmd_export(int argc, char **argv);
 
 /* Prints the diagnostics that have been queued. */
 void messages_print(void);

@@ -2,19 +2,24 @@
 #include <stdio.h>
 
 #include "cmd/cmd.h"
+#include "cmd/progress_line.h"
 #include "diagnostic.h"
 #include "output/escape.h"
 
 /* Messages quote paths and names from users and from recordings. */
 void messages_print(void)
 {
+	g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct diagnostic *line;
 
+	progress_line_clear();
 	while ((line = diagnostic_take())) {
-		g_autofree char *text = escape_string(line->text);
+		char *text = escape_string(line->text);
 
-		fprintf(stderr, "%s: %s\n", line->kind == DIAGNOSTIC_REMEDY ? "try" : "markrec",
-			text);
+		/* Each reading of a file finds the same faults in it. */
+		if (g_hash_table_add(said, text))
+			fprintf(stderr, "%s: %s\n",
+				line->kind == DIAGNOSTIC_REMEDY ? "try" : "markrec", text);
 		g_free(line);
 	}
 }

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "cmd/cmd.h"
-#include "cmd/options.h"
-#include "diagnostic.h"
+#include "cmd/progress_line.h"
+#include "cmd/reading.h"
 #include "output/stream.h"
-
-#define OUTPUT_BATCH (64 << 10)
 
 static const char help[] = "Usage: markrec script [-i FILE]\n"
 			   "\n"
@@ -41,12 +38,7 @@ static int parse_options(int argc, char **argv, const char **input)
 			return option_refuse("script", option, argv);
 		*input = optarg;
 	}
-	if (optind == argc)
-		return 0;
-
-	note("script takes no argument '%s'", argv[optind]);
-	suggest("markrec script -i %s", argv[optind]);
-	return -EINVAL;
+	return reading_refuse_arguments("script", argc, argv);
 }
 
 static int print_file(const struct infile *file)
@@ -55,11 +47,9 @@ static int print_file(const struct infile *file)
 	struct sink sink;
 	int err;
 
-	sink_init(&sink, STDOUT_FILENO, OUTPUT_BATCH);
-	err = stream_print(reader, file->header, &sink);
-	if (sink.error && sink.error != -EPIPE)
-		err = fail(sink.error, "cannot write the output: %s", g_strerror(-sink.error));
-	sink_release(&sink);
+	progress_line_start(true);
+	results_open(&sink, STDOUT_FILENO);
+	err = results_close(&sink, stream_print(reader, file->header, &sink));
 	reader_free(reader);
 	return err;
 }

@@ -5,8 +5,7 @@
 
 #include "output/escape.h"
 
-/* C1 controls, line and paragraph separators, and the controls that reverse text's direction. */
-static bool steers_display(gunichar c)
+bool escape_steers_display(uint32_t c)
 {
 	return c <= 0x9f || c == 0x61c || c == 0x200e || c == 0x200f ||
 	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -17,7 +16,9 @@ static size_t safe_character(const char *text, size_t len)
 {
 	const gunichar c = g_utf8_get_char_validated(text, (gssize)len);
 
-	return g_unichar_validate(c) && !steers_display(c) ? (size_t)g_unichar_to_utf8(c, NULL) : 0;
+	return g_unichar_validate(c) && !escape_steers_display(c) ?
+		       (size_t)g_unichar_to_utf8(c, NULL) :
+		       0;
 }
 
 static char *escape_byte(char *to, unsigned char byte)
@@ -49,6 +50,35 @@ char *escape_text(char *to, const char *text, size_t len)
 		safe = safe_character(text, (size_t)(end - text));
 		to = safe ? mempcpy(to, text, safe) : escape_byte(to, byte);
 		text += safe ? safe : 1;
+	}
+	return to;
+}
+
+char *escape_field(char *to, const char *text, size_t len)
+{
+	for (const char *end = text + len; text < end;) {
+		const char *kept = text;
+
+		while (kept < end && *kept != '\\' && *kept != '\n' && *kept != '\t')
+			kept++;
+		to = escape_text(to, text, (size_t)(kept - text));
+		if (kept < end)
+			*to++ = *kept++;
+		text = kept;
+	}
+	return to;
+}
+
+char *escape_invalid(char *to, const char *text, size_t len)
+{
+	for (const char *end = text + len, *stop; text < end; text = stop) {
+		g_utf8_validate_len(text, (size_t)(end - text), &stop);
+		to = mempcpy(to, text, (size_t)(stop - text));
+		if (stop == end)
+			break;
+		/* GLib also stops at a NUL, which is valid. */
+		to = *stop ? escape_byte(to, (unsigned char)*stop) : mempcpy(to, stop, 1);
+		stop++;
 	}
 	return to;
 }

@@ -45,7 +45,7 @@ void sink_grow(struct sink *sink, size_t room)
 	sink->end = sink->start + size;
 }
 
-static void sink_fill(struct sink *sink, char fill, size_t count)
+void sink_fill(struct sink *sink, char fill, size_t count)
 {
 	memset(sink_room(sink, count), fill, count);
 	sink->at += count;
@@ -63,6 +63,17 @@ void sink_escaped(struct sink *sink, const char *text, size_t len)
 	sink->at = escape_text(sink_room(sink, len * ESCAPE_GROWTH), text, len);
 }
 
+void sink_printf(struct sink *sink, const char *fmt, ...)
+{
+	g_autofree char *text = NULL;
+	va_list args;
+
+	va_start(args, fmt);
+	text = g_strdup_vprintf(fmt, args);
+	va_end(args);
+	sink_string(sink, text);
+}
+
 void sink_decimal(struct sink *sink, uint64_t value, size_t width, char fill)
 {
 	char digits[MAX_DIGITS];
@@ -76,6 +87,13 @@ void sink_decimal(struct sink *sink, uint64_t value, size_t width, char fill)
 	if (count < width)
 		sink_fill(sink, fill, width - count);
 	sink_bytes(sink, digits + MAX_DIGITS - count, count);
+}
+
+void sink_signed(struct sink *sink, int64_t value)
+{
+	if (value < 0)
+		sink_bytes(sink, "-", 1);
+	sink_decimal(sink, value < 0 ? -(uint64_t)value : (uint64_t)value, 0, ' ');
 }
 
 void sink_hex(struct sink *sink, uint64_t value)

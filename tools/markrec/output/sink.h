@@ -49,8 +49,12 @@ static inline size_t sink_mark(const struct sink *sink)
 void sink_pad(struct sink *sink, size_t mark, size_t width);
 void sink_escaped(struct sink *sink, const char *text, size_t len);
 
+void sink_printf(struct sink *sink, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
+void sink_fill(struct sink *sink, char fill, size_t count);
+
 /* Right-aligned in width, behind the fill character. */
 void sink_decimal(struct sink *sink, uint64_t value, size_t width, char fill);
+void sink_signed(struct sink *sink, int64_t value);
 void sink_hex(struct sink *sink, uint64_t value);
 void sink_end_line(struct sink *sink);
 

@@ -6,6 +6,7 @@
 #include "diagnostic.h"
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
+#include "progress.h"
 
 /* Above the largest record, whose size is 16 bits. */
 #define BLOCK_SIZE (256 << 10)
@@ -81,6 +82,7 @@ static int load_block(struct reader *reader)
 
 	if (reader->scanned == reader->data_size && reader->wait)
 		reader->data_size = reader->wait(reader->wait_context, reader->scanned);
+	progress_report(reader->scanned, reader->data_size);
 	size = (size_t)MIN(reader->data_size - reader->scanned, BLOCK_SIZE);
 	if (!size)
 		return 0;

@@ -8,8 +8,6 @@
 /* How far the last symbol reaches when it has no size. */
 #define LAST_SYMBOL_SIZE 4096
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 struct symtab {
 	GArray *symbols;
 	GStringChunk *names;

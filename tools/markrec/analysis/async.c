@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/tracker.h"
+#include "array.h"
+
+struct async {
+	uint64_t id;
+	struct instance *instance;
+	struct async *outer; /* one with this id and another name, which it began inside */
+	GPtrArray *workers; /* the struct thread whose context it is */
+	uint64_t losses; /* the tracker's, at its begin */
+	bool was_attended;
+	bool has_ended; /* it lasts until each worker's next marker gives that one's counts */
+};
+
+struct instance *async_context(const struct thread *thread)
+{
+	return thread->context && !thread->context->has_ended ? thread->context->instance : NULL;
+}
+
+static struct async *async_find(const struct process *process, uint64_t id)
+{
+	return process->asyncs ? g_hash_table_lookup(process->asyncs, &id) : NULL;
+}
+
+static void async_deliver(struct tracker *tracker, struct async *async)
+{
+	struct instance *instance = async->instance, *parent = instance->parent;
+	uint64_t attended = 0;
+
+	if (parent && !parent->is_finished) {
+		parent->samples += instance->samples;
+		parent->has_counts &= instance->has_counts;
+		charges_merge(&parent->charges, instance->charges);
+		for (int i = 0; i < PERFMARK_COUNTERS_MAX; i++)
+			parent->counts[i] += instance->counts[i];
+	}
+	for (int part = 0; part < PART_UNATTENDED; part++) {
+		attended += instance->parts[part];
+		if (parent && !parent->is_finished)
+			parent->parts[part] += instance->parts[part];
+	}
+
+	instance->parts[PART_UNATTENDED] =
+		instance_duration(instance) - MIN(attended, instance_duration(instance));
+	instance->has_parts &= async->was_attended;
+	instance->has_counts &= async->was_attended && !instance->is_blind;
+	tracker_credit_child(tracker, parent, instance, true);
+	tracker_deliver(tracker, instance);
+	g_ptr_array_unref(async->workers);
+	g_free(async);
+}
+
+static void charge_times(const struct tracker *tracker, struct thread *thread)
+{
+	meter_advance(&thread->meter, tracker->now);
+	meter_charge_times(&thread->context_since, &thread->meter, thread->context->instance);
+}
+
+static void leave(struct tracker *tracker, struct thread *thread)
+{
+	struct async *async = thread->context;
+
+	if (!async)
+		return;
+
+	if (!async->has_ended)
+		charge_times(tracker, thread);
+	meter_charge_counts(&thread->context_since, &thread->meter, async->instance);
+	if (thread->sequence.missing > thread->context_missing)
+		async->instance->flaw = FLAW_DAMAGED;
+
+	thread->context = NULL;
+	g_ptr_array_remove_fast(async->workers, thread);
+	if (async->has_ended && !async->workers->len)
+		async_deliver(tracker, async);
+}
+
+void async_set_context(struct tracker *tracker, struct thread *thread, uint64_t id)
+{
+	leave(tracker, thread);
+	thread->context_id = id;
+	thread->context = id ? async_find(thread->process, id) : NULL;
+	if (!thread->context)
+		return;
+
+	thread->context_since = thread->meter;
+	thread->context_missing = thread->sequence.missing;
+	g_ptr_array_add(thread->context->workers, thread);
+	for (struct async *async = thread->context; async; async = async->outer)
+		async->was_attended = true;
+}
+
+/* After a gap the thread's context is not known, until it sets one. */
+void async_settle(struct tracker *tracker, struct thread *thread)
+{
+	if (!thread->context)
+		return;
+	if (thread->sequence.missing > thread->context_missing)
+		async_set_context(tracker, thread, 0);
+	else if (thread->context->has_ended)
+		async_set_context(tracker, thread, thread->context_id);
+}
+
+/* Ends the innermost one with its id. */
+static void finish(struct tracker *tracker, struct process *process, struct async *async,
+		   enum flaw flaw)
+{
+	struct instance *instance = async->instance;
+
+	if (async->outer)
+		g_hash_table_replace(process->asyncs, &async->outer->id, async->outer);
+	else
+		g_hash_table_remove(process->asyncs, &async->id);
+
+	instance->end = tracker->now;
+	instance->is_blind = async->losses != tracker->losses;
+	if (flaw && !instance->flaw)
+		instance->flaw = instance->is_blind ? FLAW_DAMAGED : flaw;
+
+	for (unsigned int i = async->workers->len; i-- > 0;) {
+		struct thread *worker = g_ptr_array_index(async->workers, i);
+
+		if (tracker->study->events.counter_count && worker->last_marker != tracker->now)
+			charge_times(tracker, worker);
+		else
+			async_set_context(tracker, worker, worker->context_id);
+	}
+	async->has_ended = true;
+	if (!async->workers->len)
+		async_deliver(tracker, async);
+}
+
+/* Ends the open one with that id and name, and those inside it. Returns false if there is none. */
+static bool finish_named(struct tracker *tracker, struct process *process, uint64_t id,
+			 const struct name *name, enum flaw flaw)
+{
+	struct async *named = async_find(process, id);
+
+	while (named && named->instance->name != name)
+		named = named->outer;
+	if (!named)
+		return false;
+
+	for (struct async *inner; (inner = async_find(process, id)) != named;)
+		finish(tracker, process, inner, FLAW_UNENDED);
+	finish(tracker, process, named, flaw);
+	return true;
+}
+
+void async_begin(struct tracker *tracker, struct thread *thread, const struct marker *marker)
+{
+	const struct name *name = names_get(tracker->study->names, marker->text, marker->text_len);
+	struct async *async = g_new0(struct async, 1);
+	struct process *process = thread->process;
+
+	finish_named(tracker, process, marker->value, name, FLAW_DOUBLED);
+	async->id = marker->value;
+	async->outer = async_find(process, async->id);
+	async->workers = g_ptr_array_new();
+	async->losses = tracker->losses;
+	async->instance = tracker_begin(
+		tracker, thread, marker,
+		instance_new(INSTANCE_ASYNC, name, async->outer ? async->outer->instance : NULL));
+
+	if (!process->asyncs)
+		process->asyncs = g_hash_table_new(g_int64_hash, g_int64_equal);
+	g_hash_table_replace(process->asyncs, &async->id, async);
+	if (thread->context_id == async->id)
+		async_set_context(tracker, thread, async->id);
+}
+
+void async_end(struct tracker *tracker, struct thread *thread, const struct marker *marker)
+{
+	const struct name *name = names_get(tracker->study->names, marker->text, marker->text_len);
+	struct instance *lone;
+
+	if (finish_named(tracker, thread->process, marker->value, name, FLAW_NONE))
+		return;
+
+	lone = tracker_begin(tracker, thread, marker, instance_new(INSTANCE_ASYNC, name, NULL));
+	lone->end = lone->start;
+	lone->flaw = tracker->losses ? FLAW_DAMAGED : FLAW_STRAY;
+	tracker_deliver(tracker, lone);
+}
+
+static int async_compare(const void *left, const void *right)
+{
+	return COMPARE(((const struct async *)left)->instance->ordinal,
+		       ((const struct async *)right)->instance->ordinal);
+}
+
+void async_release(struct tracker *tracker, struct process *process)
+{
+	while (process->asyncs && g_hash_table_size(process->asyncs)) {
+		g_autoptr(GList) open =
+			g_list_sort(g_hash_table_get_values(process->asyncs), async_compare);
+
+		for (const GList *link = open; link; link = link->next)
+			finish(tracker, process, link->data, FLAW_OPEN);
+	}
+	g_clear_pointer(&process->asyncs, g_hash_table_unref);
+}

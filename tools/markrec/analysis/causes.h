@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Groups slow instances by what made them slow. Documentation/slow.md gives the method. */
+#ifndef MARKREC_ANALYSIS_CAUSES_H
+#define MARKREC_ANALYSIS_CAUSES_H
+
+#include "analysis/contrast.h"
+
+enum cause_kind {
+	CAUSE_NONE, /* nothing stands out */
+	CAUSE_TOO_FEW,
+	CAUSE_SAMPLING,
+	CAUSE_PART, /* all that is known is the part of their time */
+	CAUSE_FAULTS,
+	CAUSE_FEATURE,
+};
+
+struct cause {
+	enum cause_kind kind;
+	enum time_part
+		part; /* where most of the extra time went; PART_COUNT if that is not known */
+	const struct span_feature *feature; /* NULL unless one leads */
+	GPtrArray *members; /* struct slow_instance */
+	struct usage_sums usage;
+};
+
+/* Returns struct cause, those with the most extra time in all first. */
+GPtrArray *causes_find(const struct tail *tail, const struct study *study);
+
+/* Samples taken over samples due, or 0 if none were due. */
+double usage_sample_ratio(const struct usage_sums *usage, const struct study *study);
+
+#endif

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+
+#include "analysis/comparison.h"
+#include "analysis/tree.h"
+#include "array.h"
+
+static void series_free(void *data)
+{
+	struct series *series = data;
+
+	for (int side = 0; side < SIDE_COUNT; side++)
+		g_array_unref(series->runs[side]);
+	g_free(series);
+}
+
+void comparison_init(struct comparison *comparison)
+{
+	*comparison = (struct comparison){ .names = names_new() };
+	keyed_init(&comparison->series, sizeof(struct series), series_free);
+}
+
+void comparison_release(struct comparison *comparison)
+{
+	keyed_release(&comparison->series);
+	g_hash_table_unref(comparison->names);
+}
+
+static const struct name *name_copy(const struct comparison *comparison, const struct name *name)
+{
+	return name ? names_get(comparison->names, name->text, name->len) : NULL;
+}
+
+/* NAN stands for what was not counted. */
+static void observe(struct comparison *comparison, enum side side, const struct row *row,
+		    const char *metric, enum metric_unit unit, double value)
+{
+	struct series *series =
+		keyed_get(&comparison->series,
+			  KEY(name_copy(comparison, row->name), name_copy(comparison, row->group),
+			      names_get_string(comparison->names, metric)));
+
+	for (int each = 0; each < SIDE_COUNT && !series->runs[SIDE_NEW]; each++)
+		series->runs[each] = array_of(double);
+	series->unit = unit;
+	if (isnan(value))
+		series->uncounted++;
+	else
+		g_array_append_val(series->runs[side], value);
+}
+
+static void observe_row(struct comparison *comparison, enum side side, const struct row *row,
+			const struct events *events)
+{
+	static const struct {
+		const char *name;
+		double percent;
+	} percentiles[] = { { "p50", 50 }, { "p90", 90 }, { "p99", 99 } };
+	const struct figures *figures = &row->figures;
+
+	observe(comparison, side, row, "count", METRIC_COUNT, (double)figures->count);
+	for (size_t i = 0; i < G_N_ELEMENTS(percentiles); i++)
+		observe(comparison, side, row, percentiles[i].name, METRIC_NS,
+			(double)figures_percentile(figures, percentiles[i].percent));
+	observe(comparison, side, row, "mean", METRIC_NS, (double)figures_mean(figures));
+	observe(comparison, side, row, "on-cpu", METRIC_NS,
+		figures->timed ? (double)figures->parts[PART_ON_CPU] / (double)figures->timed :
+				 NAN);
+	for (unsigned int i = 0; i < events->counter_count; i++)
+		observe(comparison, side, row, events->counters[i]->name, METRIC_COUNT,
+			figures->counted && event_can_count(events->counters[i]) ?
+				(double)figures->counts[i] / (double)figures->counted :
+				NAN);
+}
+
+static int observe_study(struct comparison *comparison, enum side side, struct study *study)
+{
+	struct tree tree;
+	const int err = tree_build(&tree, study, TREE_FLAT);
+
+	pointers_for_each(const struct row, row, tree.in_order) {
+		for (enum flaw flaw = FLAW_DOUBLED; flaw < FLAW_INHERITED; flaw++)
+			comparison->flawed += row->figures.flaws[flaw];
+		if (row->figures.count)
+			observe_row(comparison, side, row, &study->events);
+	}
+	tree_release(&tree);
+	return err;
+}
+
+int comparison_add(struct comparison *comparison, enum side side, const char *input,
+		   const struct study_options *options)
+{
+	struct study study;
+	int err = study_open(&study, input, options);
+
+	if (!err)
+		err = observe_study(comparison, side, &study);
+	comparison->runs[side]++;
+	comparison->has_damage |= study.is_damaged;
+	study_close(&study);
+	return err;
+}
+
+static bool all_positive(const GArray *values)
+{
+	array_for_each(const double, value, values)
+		if (*value <= 0)
+			return false;
+	return true;
+}
+
+static GArray *scaled(const GArray *values, bool as_logarithms)
+{
+	GArray *copy = g_array_copy((GArray *)values);
+
+	array_for_each(double, value, copy)
+		*value = as_logarithms ? log(*value) : *value;
+	return copy;
+}
+
+static double as_share(double difference, double old, bool of_logarithms)
+{
+	if (of_logarithms)
+		return expm1(difference);
+	return old > 0 ? difference / old : difference > 0 ? INFINITY : 0;
+}
+
+/* Noise multiplies a time, so the test is on logarithms. A count of 0 has none. */
+struct change series_change(const struct series *series, double confidence)
+{
+	const bool logs =
+		all_positive(series->runs[SIDE_OLD]) && all_positive(series->runs[SIDE_NEW]);
+	g_autoptr(GArray) old = scaled(series->runs[SIDE_OLD], logs);
+	g_autoptr(GArray) new = scaled(series->runs[SIDE_NEW], logs);
+	struct change change = {
+		.is_comparable = old->len && new->len,
+		.has_interval = old->len > 1 && new->len > 1,
+		.typical = { stats_mean(old), stats_mean(new) },
+	};
+	const double base = change.typical[SIDE_OLD];
+	struct interval difference = { .middle = change.typical[SIDE_NEW] - base };
+
+	if (change.has_interval)
+		difference = stats_difference(old, new, confidence);
+	change.share = (struct interval){ as_share(difference.low, base, logs),
+					  as_share(difference.middle, base, logs),
+					  as_share(difference.high, base, logs) };
+	for (int side = 0; logs && side < SIDE_COUNT; side++)
+		change.typical[side] = exp(change.typical[side]);
+	return change;
+}
+
+/* "cycles" also names cycles:u, as which an unprivileged recording has it. */
+bool limit_covers(const struct limit *limit, const struct series *series)
+{
+	const size_t len = strlen(limit->metric);
+
+	return (!limit->span || name_is(series->span, limit->span, strlen(limit->span))) &&
+	       !g_ascii_strncasecmp(series->metric->text, limit->metric, len) &&
+	       (!series->metric->text[len] || series->metric->text[len] == ':');
+}
+
+const struct limit *series_limit(const struct series *series, const GArray *limits)
+{
+	const struct limit *best = NULL;
+
+	array_for_each(const struct limit, limit, limits)
+		if (limit_covers(limit, series) && (!best || limit->span || !best->span))
+			best = limit;
+	return best;
+}
+
+enum verdict series_verdict(const struct series *series, const struct limit *limit,
+			    unsigned int checks)
+{
+	const struct change plain = series_change(series, CONFIDENCE);
+	const struct change guarded = series_change(series, 1 - (1 - CONFIDENCE) / checks);
+
+	/* A new span has nothing to fall behind. */
+	if (!series->runs[SIDE_OLD]->len && !series->uncounted)
+		return limit->span ? VERDICT_INCONCLUSIVE : VERDICT_PASSED;
+	if (!plain.has_interval)
+		return VERDICT_INCONCLUSIVE;
+	if (guarded.share.low > limit->share)
+		return VERDICT_REGRESSED;
+	return plain.share.high <= limit->share ? VERDICT_PASSED : VERDICT_INCONCLUSIVE;
+}

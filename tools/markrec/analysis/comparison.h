@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Old runs against new ones. A run gives one observation of each figure: its instances share the
+ * machine's state, so comparing those would find a change between any two runs.
+ */
+#ifndef MARKREC_ANALYSIS_COMPARISON_H
+#define MARKREC_ANALYSIS_COMPARISON_H
+
+#include "analysis/stats.h"
+#include "analysis/study.h"
+
+#define CONFIDENCE 0.95
+
+enum side {
+	SIDE_OLD,
+	SIDE_NEW,
+	SIDE_COUNT
+};
+
+enum metric_unit {
+	METRIC_NS,
+	METRIC_COUNT,
+};
+
+/* One figure of one span. */
+struct series {
+	union {
+		struct key key;
+		struct {
+			const struct name *span;
+			const struct name *group;
+			const struct name *metric;
+		};
+	};
+	enum metric_unit unit;
+	GArray *runs[SIDE_COUNT]; /* double, from the runs that have it */
+	unsigned int uncounted; /* runs that have the span, and could not count this */
+};
+
+struct comparison {
+	GHashTable *names;
+	struct keyed series; /* each span's together */
+	unsigned int runs[SIDE_COUNT];
+	uint64_t flawed; /* instances that were left out */
+	bool has_damage;
+};
+
+struct change {
+	bool is_comparable; /* both sides have it */
+	bool has_interval; /* each has two runs or more */
+	double typical[SIDE_COUNT];
+	struct interval share; /* 0.05 for 5% more. Its middle is infinite for a rise from 0 */
+};
+
+enum verdict {
+	VERDICT_PASSED,
+	VERDICT_INCONCLUSIVE,
+	VERDICT_REGRESSED,
+};
+
+/* Such as p50=5%. */
+struct limit {
+	char *span; /* NULL for every span */
+	char *metric;
+	double share;
+};
+
+void comparison_init(struct comparison *comparison);
+void comparison_release(struct comparison *comparison);
+int comparison_add(struct comparison *comparison, enum side side, const char *input,
+		   const struct study_options *options);
+
+struct change series_change(const struct series *series, double confidence);
+
+bool limit_covers(const struct limit *limit, const struct series *series);
+
+/* The struct limit that covers it, or NULL. One that names the span comes first, then the last. */
+const struct limit *series_limit(const struct series *series, const GArray *limits);
+
+/* Of that many checks together, at most 1 in 40 finds a regression that is not there. */
+enum verdict series_verdict(const struct series *series, const struct limit *limit,
+			    unsigned int checks);
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What each of a recording's events is good for in a report. */
+#ifndef MARKREC_ANALYSIS_EVENTS_H
+#define MARKREC_ANALYSIS_EVENTS_H
+
+#include "perfdata/header.h"
+
+/* One counter over another, such as instructions over cycles. */
+struct rate {
+	char *name;
+	unsigned int over;
+	unsigned int under;
+	bool is_share;
+};
+
+struct events {
+	const struct event *profile; /* NULL if nothing was sampled */
+	const struct event *counters[PERFMARK_COUNTERS_MAX];
+	unsigned int counter_count;
+	struct rate rates[PERFMARK_COUNTERS_MAX];
+	unsigned int rate_count;
+	bool has_switches;
+	bool has_stacks;
+	bool has_wait_stacks;
+};
+
+/* The profile is the event with that name; with NULL, the first that measures time, if any. */
+int events_choose(struct events *events, const struct header *header, const char *profile);
+void events_release(struct events *events);
+
+/* On a CPU with two kinds of core, one event is two. */
+bool events_in_profile(const struct events *events, const struct event *event);
+
+bool event_is_clock(const struct event *event);
+bool event_measures_time(const struct event *event);
+bool event_counts_faults(const struct event *event);
+
+/* Whether its samples are taken as a thread leaves the CPU. */
+bool event_shows_waits(const struct event *event);
+
+#endif

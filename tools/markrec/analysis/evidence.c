@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/evidence.h"
+#include "array.h"
+
+/* Of the extra time: less than this is not worth a row. */
+#define MIN_SHARE 0.05
+
+#define ROWS_A_KIND 5
+
+struct explainer {
+	struct explanation *out;
+	const struct cause *cause;
+	const struct tail *tail;
+	const struct study *study;
+	double sample_scale; /* below 1 if the samples stand for more time than there was */
+};
+
+const char *feature_kind_name(enum feature_kind kind)
+{
+	static const char *const names[] = {
+		[FEATURE_FUNCTION] = "function", [FEATURE_KERNEL] = "kernel",
+		[FEATURE_FAULTS] = "faults",	 [FEATURE_WAIT] = "wait",
+		[FEATURE_SPAN] = "span",	 [FEATURE_LABEL] = "label",
+		[FEATURE_MAGNITUDE] = "label",	 [FEATURE_MARK] = "marker",
+	};
+
+	return names[kind];
+}
+
+const char *time_part_name(enum time_part part)
+{
+	static const char *const names[] = { "on-CPU", "blocked", "preempted", "unattended" };
+
+	return names[part];
+}
+
+static double extra_of(const struct evidence *evidence)
+{
+	return evidence->slow - evidence->normal;
+}
+
+static bool is_material(const struct explainer *explainer, const struct evidence *evidence)
+{
+	return extra_of(evidence) >= MIN_SHARE * explainer->out->extra_ns;
+}
+
+static bool leads(const struct cause *cause, const struct span_feature *feature)
+{
+	return cause->kind == CAUSE_FAULTS ? feature->kind == FEATURE_FAULTS :
+					     feature == cause->feature;
+}
+
+/* Otherwise a few samples that fell by chance would read as a finding. */
+static bool ranks_functions(const struct cause *cause)
+{
+	return cause->kind == CAUSE_FEATURE || cause->kind == CAUSE_FAULTS ||
+	       (cause->kind == CAUSE_TOO_FEW && cause->usage.samples >= MIN_SAMPLES);
+}
+
+static bool is_worth_a_row(const struct explainer *explainer, const struct contrast *contrast,
+			   const struct evidence *evidence)
+{
+	const struct span_feature *feature = contrast->feature;
+	const struct cause *cause = explainer->cause;
+	const bool is_at_work = contrast->slow.self_ns > contrast->slow.ns / 2;
+
+	if (evidence->leads || feature == cause->feature)
+		return true;
+	if (cause->kind == CAUSE_SAMPLING || cause->kind == CAUSE_NONE ||
+	    (cause->part == PART_PREEMPTED && feature->kind != FEATURE_WAIT))
+		return false;
+	if (!feature_takes_time(feature))
+		return contrast->stands_out && 2 * contrast->slow.instances >= cause->members->len;
+	if (!is_material(explainer, evidence))
+		return false;
+	/* Every sample is under main(), so a caller must stand out to say anything. */
+	return !feature_is_sampled(feature) ||
+	       (ranks_functions(cause) && (is_at_work || contrast->stands_out));
+}
+
+static void add_feature(const struct explainer *explainer, const struct contrast *contrast)
+{
+	const struct span_feature *feature = contrast->feature;
+	const double normals = (double)MAX(explainer->tail->normal.instances, 1);
+	struct evidence evidence = {
+		.kind = feature_kind_name(feature->kind),
+		.function = feature->function,
+		.unit = feature_takes_time(feature) ? UNIT_NS : UNIT_NONE,
+		.is_counted = true,
+		.leads = leads(explainer->cause, feature),
+		.slow = contrast->slow.ns / explainer->cause->members->len *
+			(feature_is_sampled(feature) ? explainer->sample_scale : 1),
+		.normal = feature->normal.ns / normals,
+		.feature = feature,
+		.touched = contrast->slow.instances,
+		.normal_touched = (double)feature->normal.instances / normals,
+	};
+
+	if (is_worth_a_row(explainer, contrast, &evidence)) {
+		evidence.name = feature_describe(feature);
+		g_array_append_val(explainer->out->evidence, evidence);
+	}
+}
+
+static void add_time(const struct explainer *explainer, const char *name, double slow,
+		     double normal, bool is_lead)
+{
+	struct evidence evidence = {
+		.kind = "time",
+		.unit = UNIT_NS,
+		.is_counted = true,
+		.leads = is_lead,
+		.slow = slow,
+		.normal = normal,
+	};
+
+	if (is_lead || is_material(explainer, &evidence)) {
+		evidence.name = g_strdup(name);
+		g_array_append_val(explainer->out->evidence, evidence);
+	}
+}
+
+/* Time off the CPU is measured. Time on it is explained as far as samples saw it. */
+static void account_for_time(const struct explainer *explainer)
+{
+	const struct cause *cause = explainer->cause;
+	const struct usage_sums *slow = &cause->usage, *normal = &explainer->tail->normal;
+	const double sampled = usage_sampled(slow) * explainer->sample_scale;
+	struct explanation *out = explainer->out;
+
+	out->unexplained_ns = out->extra_ns;
+	for (enum time_part part = PART_BLOCKED; cause->part != PART_COUNT && part < PART_COUNT;
+	     part++) {
+		const bool is_lead = part == cause->part && !cause->feature;
+
+		out->unexplained_ns -= usage_part(slow, part) - usage_part(normal, part);
+		if (part != PART_BLOCKED || !cause->feature || cause->feature->kind != FEATURE_WAIT)
+			add_time(explainer, time_part_name(part), usage_part(slow, part),
+				 usage_part(normal, part), is_lead);
+	}
+
+	out->is_same_code = cause->kind == CAUSE_NONE && slow->samples >= MIN_SAMPLES &&
+			    sampled - usage_sampled(normal) >= out->extra_ns / 2;
+	if (cause->kind == CAUSE_SAMPLING) {
+		add_time(explainer, "taking the samples", usage_on_cpu(slow), usage_on_cpu(normal),
+			 true);
+		out->unexplained_ns -= usage_on_cpu(slow) - usage_on_cpu(normal);
+	} else if (out->is_same_code || (ranks_functions(cause) && slow->samples)) {
+		out->unexplained_ns -= sampled - usage_sampled(normal);
+	}
+	if (out->is_same_code)
+		add_time(explainer, "the same code, more of it", sampled, usage_sampled(normal),
+			 true);
+}
+
+static void add_counters(const struct explainer *explainer)
+{
+	const struct usage_sums *slow = &explainer->cause->usage,
+				*normal = &explainer->tail->normal;
+	const struct events *events = &explainer->study->events;
+
+	for (unsigned int i = 0; i < events->counter_count; i++) {
+		const struct event *event = events->counters[i];
+		const struct evidence evidence = {
+			.kind = "counter",
+			.name = g_strdup(event->name),
+			.unit = UNIT_COUNT,
+			.is_counted = slow->counted && normal->counted && event_can_count(event),
+			.leads = explainer->cause->kind == CAUSE_FAULTS &&
+				 event_counts_faults(event),
+			.slow = usage_count(slow, i),
+			.normal = usage_count(normal, i),
+		};
+
+		g_array_append_val(explainer->out->evidence, evidence);
+	}
+}
+
+static int evidence_compare(const void *left, const void *right)
+{
+	static const int order[] = { [UNIT_NS] = 0, [UNIT_NONE] = 1, [UNIT_COUNT] = 2 };
+	const struct evidence *a = left, *b = right;
+
+	if (a->leads != b->leads)
+		return COMPARE(b->leads, a->leads);
+	if (a->unit != b->unit)
+		return COMPARE(order[a->unit], order[b->unit]);
+	if (a->unit == UNIT_NS)
+		return COMPARE(extra_of(b), extra_of(a));
+	return COMPARE(b->touched, a->touched);
+}
+
+/* A fault's stack is ten kernel frames with the same time, which would crowd out the program's. */
+static void keep_the_first(GArray *rows)
+{
+	unsigned int seen[FEATURE_MARK + 1] = {}, kept = 0, in_kernel = 0;
+
+	array_for_each(struct evidence, row, rows) {
+		const bool is_kernels = row->function && row->function->in_kernel;
+
+		if (row->feature &&
+		    (is_kernels ? ++in_kernel > 2 : ++seen[row->feature->kind] > ROWS_A_KIND))
+			g_free(row->name);
+		else
+			*array_at(struct evidence, rows, kept++) = *row;
+	}
+	g_array_set_size(rows, kept);
+}
+
+void explanation_init(struct explanation *explanation, const struct cause *cause,
+		      const struct tail *tail, const struct study *study)
+{
+	const double on_cpu = usage_on_cpu(&cause->usage), sampled = usage_sampled(&cause->usage);
+	const struct explainer explainer = { explanation, cause, tail, study,
+					     sampled > on_cpu ? on_cpu / sampled : 1 };
+	struct keyed contrasts;
+
+	*explanation = (struct explanation){
+		.evidence = array_of(struct evidence),
+		.extra_ns = usage_duration(&cause->usage) - usage_duration(&tail->normal),
+	};
+	contrasts_init(&contrasts, tail, cause->members);
+	pointers_for_each(const struct contrast, contrast, contrasts.all)
+		add_feature(&explainer, contrast);
+	keyed_release(&contrasts);
+
+	account_for_time(&explainer);
+	add_counters(&explainer);
+	g_array_sort(explanation->evidence, evidence_compare);
+	keep_the_first(explanation->evidence);
+}
+
+void explanation_release(struct explanation *explanation)
+{
+	array_for_each(struct evidence, evidence, explanation->evidence)
+		g_free(evidence->name);
+	g_array_unref(explanation->evidence);
+}

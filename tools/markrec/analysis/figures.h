@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a set of instances adds up to. A zeroed struct is the empty set. */
+#ifndef MARKREC_ANALYSIS_FIGURES_H
+#define MARKREC_ANALYSIS_FIGURES_H
+
+#include "analysis/instance.h"
+
+/*
+ * A recursive call is in the count, the durations and the self time. The rest leave it out, since
+ * the call around it has it already.
+ */
+struct figures {
+	uint64_t count;
+	uint64_t outermost;
+	GArray *durations; /* uint64_t */
+	uint64_t duration_sum;
+	uint64_t total_ns;
+	uint64_t self_ns;
+	uint64_t samples;
+	uint64_t timed; /* the instances that are in parts */
+	uint64_t parts[PART_COUNT];
+	uint64_t counted; /* those in counts */
+	uint64_t counts[PERFMARK_COUNTERS_MAX];
+	uint64_t flaws[FLAW_COUNT];
+	uint64_t forked;
+	GArray *charges;
+};
+
+void figures_add(struct figures *figures, const struct instance *instance);
+void figures_release(struct figures *figures);
+
+/* These need a count above 0. */
+uint64_t figures_percentile(const struct figures *figures, double percent);
+uint64_t figures_mean(const struct figures *figures);
+
+/* Whether a call around the instance is in the same figures. */
+static inline bool instance_is_recursive(const struct instance *instance)
+{
+	return instance->recursion && instance->recursion->group == instance->group;
+}
+
+#endif

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
+#include "analysis/filter.h"
+#include "array.h"
+#include "clock.h"
+#include "diagnostic.h"
+
+static uint64_t moment_time(struct moment moment, struct stretch recording, uint64_t otherwise)
+{
+	switch (moment.kind) {
+	case MOMENT_ABSOLUTE:
+		return moment.ns;
+	case MOMENT_RELATIVE:
+		return recording.start + moment.ns;
+	case MOMENT_SHARE:
+		return recording.start +
+		       (uint64_t)(moment.share * (double)(recording.end - recording.start + 1));
+	default:
+		return otherwise;
+	}
+}
+
+int filter_resolve(struct filter *filter, struct stretch recording)
+{
+	const struct stretch window = { moment_time(filter->from, recording, 0),
+					moment_time(filter->until, recording, UINT64_MAX) };
+
+	filter->window = window;
+	if (window.start >= window.end)
+		return fail(-EINVAL, "--time ends before it starts");
+	if (window.start <= recording.end && window.end > recording.start)
+		return 0;
+
+	note("--time lies outside the recording, which runs from %.6f to %.6f",
+	     (double)recording.start / NSEC_PER_SEC, (double)recording.end / NSEC_PER_SEC);
+	suggest("times from its start, as in --time +0.5s,+2s");
+	return -EINVAL;
+}
+
+static bool is_listed(const GArray *ids, uint32_t wanted)
+{
+	if (!ids)
+		return true;
+	array_for_each(const uint32_t, id, ids)
+		if (*id == wanted)
+			return true;
+	return false;
+}
+
+bool filter_admits(const struct filter *filter, uint32_t pid, uint32_t tid, uint64_t time)
+{
+	return time >= filter->window.start && time < filter->window.end &&
+	       is_listed(filter->pids, pid) && is_listed(filter->tids, tid);
+}
+
+bool filter_is_set(const struct filter *filter)
+{
+	return filter->pids || filter->tids || filter->from.kind || filter->until.kind;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The part of a recording that a reader is asked about. */
+#ifndef MARKREC_ANALYSIS_FILTER_H
+#define MARKREC_ANALYSIS_FILTER_H
+
+#include "analysis/survey.h"
+
+enum moment_kind {
+	MOMENT_NONE,
+	MOMENT_ABSOLUTE,
+	MOMENT_RELATIVE, /* to the recording's start */
+	MOMENT_SHARE, /* of its length */
+};
+
+struct moment {
+	enum moment_kind kind;
+	uint64_t ns;
+	double share;
+};
+
+struct filter {
+	GArray *pids; /* uint32_t, or NULL for any */
+	GArray *tids;
+	struct moment from;
+	struct moment until;
+	struct stretch window; /* from filter_resolve() */
+};
+
+/* Refuses a window that misses the recording. */
+int filter_resolve(struct filter *filter, struct stretch recording);
+bool filter_admits(const struct filter *filter, uint32_t pid, uint32_t tid, uint64_t time);
+bool filter_is_set(const struct filter *filter);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One copy of each text, so that equal texts are equal pointers. */
+#ifndef MARKREC_ANALYSIS_NAMES_H
+#define MARKREC_ANALYSIS_NAMES_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+struct name {
+	const char *text; /* any bytes, and then a NUL */
+	uint32_t len;
+	uint32_t id; /* counts from 0, in the order of first use */
+};
+
+GHashTable *names_new(void);
+const struct name *names_get(GHashTable *names, const char *text, size_t len);
+const struct name *names_get_number(GHashTable *names, uint64_t number);
+
+static inline const struct name *names_get_string(GHashTable *names, const char *text)
+{
+	return names_get(names, text, strlen(text));
+}
+
+static inline bool name_is(const struct name *name, const char *text, size_t len)
+{
+	return name->len == len && !memcmp(name->text, text, len);
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Ranks the samples and waits among a set of charges. */
+#ifndef MARKREC_ANALYSIS_PROFILE_H
+#define MARKREC_ANALYSIS_PROFILE_H
+
+#include "analysis/charges.h"
+#include "analysis/stacks.h"
+
+struct hot_function {
+	union {
+		struct key key;
+		const struct function *function;
+	};
+	uint64_t samples;
+	uint64_t self; /* in the event's units */
+	uint64_t inclusive;
+	const struct charge *last_seen;
+};
+
+struct profile {
+	struct keyed functions; /* struct hot_function, by their own weight */
+	uint64_t weight;
+};
+
+void profile_init(struct profile *profile, const GArray *charges);
+void profile_release(struct profile *profile);
+
+/* Stacks that read alike are one path. */
+struct path {
+	char *text;
+	uint64_t count;
+	uint64_t amount;
+};
+
+/* These return a GPtrArray of struct path, the heaviest first. */
+GPtrArray *profile_callers(const GArray *charges, const struct function *function);
+GPtrArray *profile_waits(const GArray *charges);
+
+/* Where a CHARGE_WAIT waited: its stack, or else its span. For g_free(). */
+char *wait_describe(const struct charge *wait);
+
+#endif

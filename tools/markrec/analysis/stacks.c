@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "analysis/stacks.h"
+
+#define UNKNOWN "[unknown]"
+#define DESCRIBED_FRAMES 4
+
+void stacks_init(struct stacks *stacks)
+{
+	*stacks = (struct stacks){ .walk = g_ptr_array_new() };
+	keyed_init(&stacks->functions, sizeof(struct function), g_free);
+	keyed_init(&stacks->frames, sizeof(struct stack), g_free);
+}
+
+void stacks_release(struct stacks *stacks)
+{
+	keyed_release(&stacks->functions);
+	keyed_release(&stacks->frames);
+	g_clear_pointer(&stacks->walk, g_ptr_array_unref);
+}
+
+/* Every architecture's entry and handlers have the word. Clearing the page is most of the rest. */
+static bool is_fault_path(const char *name)
+{
+	return strstr(name, "_fault") || g_str_has_prefix(name, "clear_page");
+}
+
+static const struct function *function_at(struct stacks *stacks, struct location location,
+					  bool in_kernel)
+{
+	struct function *function =
+		keyed_get(&stacks->functions,
+			  KEY(location.symbol, location.object, GINT_TO_POINTER(in_kernel)));
+
+	if (!function->name) {
+		function->name = location.symbol ? location.symbol->name : UNKNOWN;
+		function->object = location.object ? object_name(location.object) : UNKNOWN;
+		function->id = stacks->functions.all->len - 1;
+		function->is_named = location.symbol;
+		function->in_kernel = in_kernel;
+		function->handles_faults = in_kernel && is_fault_path(function->name);
+	}
+	return function;
+}
+
+static const struct stack *stack_push(struct stacks *stacks, const struct stack *caller,
+				      const struct function *function)
+{
+	const unsigned int known = stacks->frames.all->len;
+	struct stack *stack = keyed_get(&stacks->frames, KEY(function, caller));
+
+	if (stacks->frames.all->len > known)
+		stack->id = known;
+	return stack;
+}
+
+const struct stack *stacks_leaf(struct stacks *stacks, struct tasks *tasks,
+				const struct record *sample)
+{
+	const bool in_kernel =
+		(sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+
+	return stack_push(stacks, NULL,
+			  function_at(stacks, tasks_locate(tasks, sample), in_kernel));
+}
+
+const struct stack *stacks_whole(struct stacks *stacks, struct tasks *tasks,
+				 const struct record *sample)
+{
+	const struct stack *stack = NULL;
+	struct frames frames = {};
+	struct location location;
+	unsigned int in_program = 0;
+	bool has_program = false;
+
+	g_ptr_array_set_size(stacks->walk, 0);
+	while (tasks_next_frame(tasks, sample, &frames, &location)) {
+		has_program |= !frames.in_kernel;
+		/* A return address where nothing is mapped was never one. */
+		if (!location.object && stacks->walk->len)
+			continue;
+		in_program += !frames.in_kernel;
+		g_ptr_array_add(stacks->walk,
+				(void *)function_at(stacks, location, frames.in_kernel));
+	}
+	stacks->has_callers |= stacks->walk->len > 1;
+	if (has_program && !sample->user.registers) {
+		stacks->walked++;
+		stacks->broken += in_program < 2;
+	}
+
+	for (unsigned int i = stacks->walk->len; i-- > 0;)
+		stack = stack_push(stacks, stack, g_ptr_array_index(stacks->walk, i));
+	return stack ? stack : stacks_leaf(stacks, tasks, sample);
+}
+
+char *function_describe(const struct function *function)
+{
+	const char *file = strrchr(function->object, '/');
+
+	if (function->is_named)
+		return g_strdup(function->name);
+	return file ? g_strdup_printf("[%s]", file + 1) : g_strdup(function->object);
+}
+
+void stack_describe(const struct stack *stack, GString *text)
+{
+	unsigned int in_program = 0;
+
+	for (const struct stack *at = stack; at && in_program < DESCRIBED_FRAMES; at = at->caller) {
+		g_autofree char *name = NULL;
+
+		if (at != stack && at->function->in_kernel)
+			continue;
+		in_program += !at->function->in_kernel;
+		name = function_describe(at->function);
+		g_string_append_printf(text, "%s%s", at == stack ? "" : " <- ", name);
+	}
+}
+
+const struct stack *stack_skip_scheduler(const struct stack *stack)
+{
+	while (stack && stack->caller && stack->function->in_kernel &&
+	       (g_str_has_prefix(stack->function->name + strspn(stack->function->name, "_"),
+				 "sched") ||
+		g_str_has_prefix(stack->function->name, "perf_")))
+		stack = stack->caller;
+	return stack;
+}

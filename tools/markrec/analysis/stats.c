@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+
+#include "analysis/stats.h"
+#include "array.h"
+
+#define BISECTIONS 60
+
+static void swap(uint64_t *a, uint64_t *b)
+{
+	const uint64_t first = *a;
+
+	*a = *b;
+	*b = first;
+}
+
+/* Quickselect, since a sort would not be linear. Values equal to the pivot are set apart. */
+static uint64_t select_nth(uint64_t *values, size_t count, size_t nth)
+{
+	for (;;) {
+		const uint64_t pivot = values[g_random_int() % count];
+		size_t below = 0, above = count;
+
+		for (size_t at = 0; at < above;) {
+			if (values[at] < pivot)
+				swap(&values[below++], &values[at++]);
+			else if (values[at] > pivot)
+				swap(&values[--above], &values[at]);
+			else
+				at++;
+		}
+		if (nth >= below && nth < above)
+			return pivot;
+		if (nth < below) {
+			count = below;
+		} else {
+			values += above;
+			count -= above;
+			nth -= above;
+		}
+	}
+}
+
+uint64_t stats_percentile(GArray *values, double percent)
+{
+	/* The small term keeps 99.9% of 1,000 from rounding up to the 1,000th. */
+	const double rank = ceil(percent * values->len / 100 - 1e-7);
+
+	return select_nth(array_at(uint64_t, values, 0), values->len,
+			  (size_t)CLAMP(rank, 1, values->len) - 1);
+}
+
+double stats_surprise(double n, double seen, double expected)
+{
+	if (seen <= expected)
+		return 0;
+	if (seen >= 1)
+		return -n * log(expected);
+	return n * (seen * log(seen / expected) + (1 - seen) * log((1 - seen) / (1 - expected)));
+}
+
+/* With t = sqrt(freedom) tan(angle), the share is a finite series (Abramowitz and Stegun, 26.7). */
+static double student_share(unsigned int freedom, double angle)
+{
+	const unsigned int odd = freedom % 2;
+	double term = odd ? cos(angle) : 1, sum = 0;
+
+	for (unsigned int power = odd; power + 2 <= freedom; power += 2) {
+		sum += term;
+		term *= cos(angle) * cos(angle) * (power + 1) / (power + 2);
+	}
+	return odd ? (angle + sin(angle) * sum) / G_PI_2 : sin(angle) * sum;
+}
+
+double stats_student(unsigned int freedom, double confidence)
+{
+	double low = 0, high = G_PI_2;
+
+	for (int i = 0; i < BISECTIONS; i++) {
+		const double middle = (low + high) / 2;
+
+		if (student_share(freedom, middle) < confidence)
+			low = middle;
+		else
+			high = middle;
+	}
+	return sqrt(freedom) * tan(low);
+}
+
+double stats_mean(const GArray *values)
+{
+	double sum = 0;
+
+	array_for_each(const double, value, values)
+		sum += *value;
+	return sum / values->len;
+}
+
+static double variance_of_mean(const GArray *values)
+{
+	const double mean = stats_mean(values);
+	double sum = 0;
+
+	array_for_each(const double, value, values)
+		sum += (*value - mean) * (*value - mean);
+	return sum / (values->len - 1) / values->len;
+}
+
+struct interval stats_difference(const GArray *a, const GArray *b, double confidence)
+{
+	const double of_a = variance_of_mean(a), of_b = variance_of_mean(b), both = of_a + of_b;
+	const double middle = stats_mean(b) - stats_mean(a);
+	double freedom, reach;
+
+	if (both <= 0)
+		return (struct interval){ middle, middle, middle };
+
+	/* Rounding the degrees of freedom down only widens the interval. */
+	freedom = both * both / (of_a * of_a / (a->len - 1) + of_b * of_b / (b->len - 1));
+	reach = stats_student((unsigned int)MAX(freedom + 1e-9, 1), confidence) * sqrt(both);
+	return (struct interval){ middle - reach, middle, middle + reach };
+}

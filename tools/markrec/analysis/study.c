@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
+#include "analysis/tracker.h"
+#include "array.h"
+#include "diagnostic.h"
+
+#define NAMES_LISTED 12
+
+/* Ends a reading as an error would. */
+#define FOUND 1
+
+int study_read(struct study *study, const struct observer *observer)
+{
+	struct reader *reader = reader_new(&study->file);
+	struct tracker tracker;
+	struct record record;
+	int status = 0, err;
+
+	stacks_release(&study->stacks);
+	stacks_init(&study->stacks);
+	g_clear_pointer(&study->tasks, tasks_free);
+	study->tasks = tasks_new(study->file.header);
+
+	tracker_init(&tracker, study, observer);
+	while (!tracker.error && (status = reader_next(reader, &record)) > 0) {
+		tasks_update(study->tasks, &record);
+		tracker_update(&tracker, &record);
+	}
+	err = tracker_finish(&tracker);
+	reader_free(reader);
+	return err || study->is_damaged ? err : status;
+}
+
+static int keep_late_group(void *late_groups, struct instance *instance)
+{
+	const struct late_group late = { instance->ordinal, instance->group };
+
+	if (instance->group_source == GROUP_LABELLED && instance->has_children && instance->ordinal)
+		g_array_append_val(late_groups, late);
+	return 0;
+}
+
+static int late_group_compare(const void *left, const void *right)
+{
+	return COMPARE(((const struct late_group *)left)->ordinal,
+		       ((const struct late_group *)right)->ordinal);
+}
+
+static char *list_names(const GPtrArray *names)
+{
+	GString *list = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < MIN(names->len, NAMES_LISTED); i++)
+		g_string_append_printf(list, "%s'%s'", i ? ", " : "",
+				       ((const struct name *)g_ptr_array_index(names, i))->text);
+	if (names->len > NAMES_LISTED)
+		g_string_append(list, ", ...");
+	return g_string_free(list, FALSE);
+}
+
+static int group_by_label(struct study *study)
+{
+	g_autoptr(GArray) found = array_of(struct late_group);
+	const struct observer observer = { found, NEED_EVERYTHING, .instance = keep_late_group };
+	int err;
+
+	study->group_key = names_get_string(study->names, study->group_by);
+	if (!g_ptr_array_find(study->survey.label_keys, study->group_key, NULL)) {
+		g_autofree char *keys = list_names(study->survey.label_keys);
+
+		note("%s has no label '%s'", study->file.name, study->group_by);
+		suggest("--group-by " GROUP_BY_VALUE "%s%s", *keys ? ", or one of " : "", keys);
+		return -ENOENT;
+	}
+
+	err = study_read(study, &observer);
+	g_array_sort(found, late_group_compare);
+	g_array_append_vals(study->late_groups, found->data, found->len);
+	return err;
+}
+
+int study_open(struct study *study, const char *input, const struct study_options *options)
+{
+	int err;
+
+	*study = (struct study){
+		.filter = options->filter,
+		.names = names_new(),
+		.group_by = options->group_by,
+		.late_groups = array_of(struct late_group),
+	};
+	err = infile_open(&study->file, input);
+	if (!err)
+		err = events_choose(&study->events, study->file.header, options->event);
+	if (err)
+		return err;
+
+	err = survey_take(&study->survey, &study->file, &study->events, study->names);
+	study->is_damaged = err == -EINVAL;
+	if (!err || study->is_damaged)
+		err = filter_resolve(&study->filter, study->survey.times);
+	if (!err && study->group_by && strcmp(study->group_by, GROUP_BY_VALUE) != 0)
+		err = group_by_label(study);
+	return err;
+}
+
+void study_close(struct study *study)
+{
+	stacks_release(&study->stacks);
+	g_clear_pointer(&study->tasks, tasks_free);
+	survey_release(&study->survey);
+	events_release(&study->events);
+	g_array_unref(study->late_groups);
+	g_hash_table_unref(study->names);
+	infile_close(&study->file);
+}
+
+struct search {
+	const struct name *wanted;
+	GPtrArray *others;
+};
+
+static int look_for_name(void *context, struct instance *instance)
+{
+	const struct search *search = context;
+
+	if (search->others->len <= NAMES_LISTED &&
+	    !g_ptr_array_find(search->others, instance->name, NULL))
+		g_ptr_array_add(search->others, (void *)instance->name);
+	return instance->name == search->wanted ? FOUND : 0;
+}
+
+int study_require_span(struct study *study, const struct name *name)
+{
+	g_autoptr(GPtrArray) others = g_ptr_array_new();
+	struct search search = { name, others };
+	const int result = study_read(
+		study, &(struct observer){ .context = &search, .instance = look_for_name });
+	g_autofree char *list = list_names(others);
+
+	if (result)
+		return result == FOUND ? 0 : result;
+
+	note("%s has no span '%s'%s", study->file.name, name->text,
+	     filter_is_set(&study->filter) ? " that passes the filters" : "");
+	if (others->len)
+		suggest("one of %s", list);
+	return -ENOENT;
+}

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
+#include "analysis/repairs.h"
+#include "analysis/survey.h"
+#include "array.h"
+#include "clock.h"
+#include "diagnostic.h"
+
+#define MAX_CPUS 8192
+
+struct cpu {
+	uint64_t last_record; /* a time, from the ring of samples */
+	uint64_t running_since;
+	uint32_t running_tid;
+};
+
+struct surveyor {
+	struct survey *survey;
+	const struct header *header;
+	const struct events *events;
+	GHashTable *names;
+	GHashTable *keys; /* a set of struct name */
+	struct cpu *cpus;
+	uint64_t marker_losses;
+	uint64_t units;
+	uint64_t on_cpu_ns;
+};
+
+static int on_label(struct surveyor *surveyor, const struct marker *marker)
+{
+	void *key = (void *)names_get(surveyor->names, marker->text, label_key_len(marker));
+
+	if (!g_hash_table_add(surveyor->keys, key))
+		return 0;
+	g_ptr_array_add(surveyor->survey->label_keys, key);
+	if (surveyor->survey->label_keys->len <= MAX_LABEL_KEYS)
+		return 0;
+
+	note("the recording's labels have more than %d different keys", MAX_LABEL_KEYS);
+	suggest("a fixed key for each label, with what varies in its text");
+	return -E2BIG;
+}
+
+static int on_marker(struct surveyor *surveyor, const struct marker *marker)
+{
+	struct survey *survey = surveyor->survey;
+
+	survey->markers++;
+	switch (marker->kind) {
+	case PERFMARK_KIND_MARK:
+		if (!survey->has_spans)
+			patterns_learn(survey->patterns, marker);
+		return 0;
+	case PERFMARK_KIND_LABEL:
+	case PERFMARK_KIND_LABEL_U64:
+		return on_label(surveyor, marker);
+	case PERFMARK_KIND_BEGIN:
+	case PERFMARK_KIND_END:
+	case PERFMARK_KIND_SPAN:
+	case PERFMARK_KIND_ASYNC_BEGIN:
+	case PERFMARK_KIND_ASYNC_END:
+		survey->has_spans = true;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+/* A loss is reported once the ring has room again, and began after that ring's last record. */
+static void on_loss(struct surveyor *surveyor, const struct record *record, const struct cpu *cpu)
+{
+	const struct stretch blind = { cpu->last_record, record->time };
+	struct survey *survey = surveyor->survey;
+
+	if (record_loses_markers(record, surveyor->header)) {
+		surveyor->marker_losses++;
+		survey->last_marker_loss = record->time;
+	}
+	if (record->lost.markers) {
+		survey->lost_markers += record->lost.count;
+	} else {
+		survey->lost_records += record->lost.count;
+		g_array_append_val(survey->blind, blind);
+	}
+}
+
+static void on_switch(struct surveyor *surveyor, const struct record *record, struct cpu *cpu)
+{
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT && record->tid &&
+	    record->tid == cpu->running_tid)
+		surveyor->on_cpu_ns += record->time - cpu->running_since;
+	cpu->running_tid = record->misc & PERF_RECORD_MISC_SWITCH_OUT ? 0 : record->tid;
+	cpu->running_since = record->time;
+}
+
+static int on_record(struct surveyor *surveyor, const struct record *record)
+{
+	struct cpu *cpu = &surveyor->cpus[record->cpu % MAX_CPUS];
+	struct survey *survey = surveyor->survey;
+
+	if (record->kind == RECORD_LOST) {
+		on_loss(surveyor, record, cpu);
+		return 0;
+	}
+	if (record->kind == RECORD_SWITCH) {
+		on_switch(surveyor, record, cpu);
+	} else if (record->kind == RECORD_SAMPLE &&
+		   events_in_profile(surveyor->events, record->event)) {
+		survey->samples++;
+		surveyor->units += record->period;
+	} else if (record->kind != RECORD_MARKER && record->kind != RECORD_EXIT) {
+		return 0;
+	}
+
+	survey->times.start = survey->times.start ? survey->times.start : record->time;
+	survey->times.end = MAX(survey->times.end, record->time);
+	if (record->kind != RECORD_MARKER || !surveyor->header->by_markrec)
+		cpu->last_record = record->time;
+	return record->kind == RECORD_MARKER ? on_marker(surveyor, &record->marker) : 0;
+}
+
+static void weigh_samples(const struct surveyor *surveyor)
+{
+	const struct event *profile = surveyor->events->profile;
+	struct survey *survey = surveyor->survey;
+	double ns = (double)surveyor->on_cpu_ns;
+
+	if (!surveyor->units || !event_measures_time(profile))
+		return;
+
+	if (event_is_clock(profile))
+		ns = (double)surveyor->units;
+	else if (profile->attr.freq)
+		ns = (double)survey->samples * NSEC_PER_SEC / (double)profile->attr.sample_freq;
+	survey->ns_per_unit = ns / (double)surveyor->units;
+	survey->ns_per_sample = ns / (double)survey->samples;
+}
+
+static int stretch_compare(const void *left, const void *right)
+{
+	return COMPARE(((const struct stretch *)left)->start,
+		       ((const struct stretch *)right)->start);
+}
+
+int survey_take(struct survey *survey, const struct infile *file, const struct events *events,
+		GHashTable *names)
+{
+	g_autofree struct cpu *cpus = g_new0(struct cpu, MAX_CPUS);
+	g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
+	struct surveyor surveyor = { survey, file->header, events, names, keys, cpus, 0, 0, 0 };
+	struct repairs *repairs = repairs_new(names);
+	struct reader *reader = reader_new(file);
+	struct record record;
+	int err = 0, status = 0;
+
+	*survey = (struct survey){
+		.patterns = patterns_new(names),
+		.label_keys = g_ptr_array_new(),
+		.blind = array_of(struct stretch),
+	};
+	while (!err && (status = reader_next(reader, &record)) > 0) {
+		err = on_record(&surveyor, &record);
+		repairs_update(repairs, &record, surveyor.marker_losses);
+	}
+	reader_free(reader);
+
+	survey->repairs = repairs_finish(repairs);
+	g_array_sort(survey->blind, stretch_compare);
+	weigh_samples(&surveyor);
+	return err ? err : status;
+}
+
+void survey_release(struct survey *survey)
+{
+	patterns_free(survey->patterns);
+	g_clear_pointer(&survey->label_keys, g_ptr_array_unref);
+	g_clear_pointer(&survey->repairs, g_array_unref);
+	g_clear_pointer(&survey->blind, g_array_unref);
+}

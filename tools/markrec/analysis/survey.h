@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a first reading learns of a whole recording, and the later ones need from their start. */
+#ifndef MARKREC_ANALYSIS_SURVEY_H
+#define MARKREC_ANALYSIS_SURVEY_H
+
+#include "analysis/events.h"
+#include "analysis/patterns.h"
+#include "perfdata/reader.h"
+
+#define MAX_LABEL_KEYS 1024
+
+struct stretch {
+	uint64_t start;
+	uint64_t end;
+};
+
+struct survey {
+	struct stretch times;
+	uint64_t markers;
+	uint64_t samples; /* of the profile's event */
+	bool has_spans; /* or else plain markers start phases */
+	struct patterns *patterns;
+	GPtrArray *label_keys; /* struct name */
+	GArray *repairs;
+
+	uint64_t lost_markers;
+	uint64_t lost_records; /* of any kind */
+	uint64_t last_marker_loss; /* a time, or 0 */
+	GArray *blind; /* struct stretch, by start: samples and switches may be missing there */
+
+	/* The time that one count of the profile's event stands for, or 0 if that is not known. */
+	double ns_per_unit;
+	double ns_per_sample;
+};
+
+/* A damaged file gives -EINVAL, and a survey of what could be read. Release it in any case. */
+int survey_take(struct survey *survey, const struct infile *file, const struct events *events,
+		GHashTable *names);
+void survey_release(struct survey *survey);
+
+/* Stock perf has one ring for everything, so any loss may be of markers. */
+static inline bool record_loses_markers(const struct record *record, const struct header *header)
+{
+	return record->kind == RECORD_LOST && (record->lost.markers || !header->by_markrec);
+}
+
+/* The length of the key in a label marker's text. */
+static inline size_t label_key_len(const struct marker *marker)
+{
+	return marker->kind == PERFMARK_KIND_LABEL ? MIN(marker->value, marker->text_len) :
+						     marker->text_len;
+}
+
+#endif

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/stats.h"
+#include "analysis/tail.h"
+#include "analysis/tree.h"
+#include "array.h"
+
+#define MIN_ONCE_SAMPLED 10
+
+void usage_add(struct usage_sums *sum, const struct usage_sums *more)
+{
+	sum->instances += more->instances;
+	sum->duration += more->duration;
+	sum->timed += more->timed;
+	for (int part = 0; part < PART_COUNT; part++)
+		sum->parts[part] += more->parts[part];
+	sum->counted += more->counted;
+	for (int i = 0; i < PERFMARK_COUNTERS_MAX; i++)
+		sum->counts[i] += more->counts[i];
+	sum->samples += more->samples;
+	sum->sampled_ns += more->sampled_ns;
+}
+
+static struct usage_sums usage_of(const struct study *study, const struct instance *instance)
+{
+	struct usage_sums usage = {
+		.instances = 1,
+		.duration = (double)instance_duration(instance),
+		.timed = instance->has_parts,
+		.counted = instance->has_counts,
+		.samples = instance->samples,
+	};
+
+	for (int part = 0; instance->has_parts && part < PART_COUNT; part++)
+		usage.parts[part] = (double)instance->parts[part];
+	for (int i = 0; instance->has_counts && i < PERFMARK_COUNTERS_MAX; i++)
+		usage.counts[i] = (double)instance->counts[i];
+	if (instance->charges)
+		array_for_each(const struct charge, charge, instance->charges)
+			if (charge->kind == CHARGE_SAMPLE)
+				usage.sampled_ns +=
+					(double)charge->amount * study->survey.ns_per_unit;
+	return usage;
+}
+
+static bool is_subject(const struct tails *tails, const struct instance *instance)
+{
+	return instance->name == tails->name && (!instance->recursion || instance->recursion->flaw);
+}
+
+static int measure(void *context, struct instance *instance)
+{
+	const uint64_t duration = instance_duration(instance);
+	struct tails *tails = context;
+	struct tail *tail;
+
+	if (!is_subject(tails, instance))
+		return 0;
+
+	tail = keyed_get(&tails->groups, KEY(instance->group));
+	if (!tail->slow) {
+		tail->slow = g_ptr_array_new();
+		tail->durations = array_of(uint64_t);
+		tail->once_sampled = array_of(uint64_t);
+	}
+	if (instance->flaw || instance->is_blind) {
+		tail->left_out++;
+	} else {
+		g_array_append_val(tail->durations, duration);
+		if (instance->samples == 1 &&
+		    (double)duration < tails->study->survey.ns_per_sample / 2)
+			g_array_append_val(tail->once_sampled, duration);
+	}
+	return rows_check_count(tails->groups.all->len, tails->study);
+}
+
+static void set_threshold(struct tail *tail, struct threshold above, double ns_per_sample)
+{
+	tail->count = tail->durations->len;
+	if (tail->count) {
+		tail->median = stats_percentile(tail->durations, 50);
+		tail->threshold =
+			above.ns ? above.ns : stats_percentile(tail->durations, above.percent);
+	}
+	/* Only where the usual instance has no sample. */
+	if (tail->once_sampled->len >= MIN_ONCE_SAMPLED &&
+	    (double)tail->median < ns_per_sample / 4) {
+		const uint64_t sampled = stats_percentile(tail->once_sampled, 50);
+
+		tail->sample_cost = sampled - MIN(sampled, tail->median);
+	}
+	g_clear_pointer(&tail->durations, g_array_unref);
+	g_clear_pointer(&tail->once_sampled, g_array_unref);
+}
+
+static int part_with(void *context, struct instance *instance)
+{
+	struct tails *tails = context;
+	struct tail *tail = is_subject(tails, instance) ?
+				    keyed_find(&tails->groups, KEY(instance->group)) :
+				    NULL;
+	struct slow_instance slow;
+
+	if (!tail || instance->flaw || instance->is_blind)
+		return 0;
+
+	if (!tail->features.all)
+		keyed_init(&tail->features, sizeof(struct span_feature), g_free);
+	traits_find(tails->traits, &tail->features, tails->study, instance);
+	slow = (struct slow_instance){
+		.usage = usage_of(tails->study, instance),
+		.value = instance->value,
+		.place = tail->normal.instances + tail->slow->len,
+		.start = instance->start,
+		.end = instance->end,
+	};
+
+	if (instance_duration(instance) > tail->threshold) {
+		slow.traits = g_array_copy(tails->traits);
+		g_ptr_array_add(tail->slow, g_memdup2(&slow, sizeof(slow)));
+		return 0;
+	}
+	usage_add(&tail->normal, &slow.usage);
+	array_for_each(const struct trait, trait, tails->traits)
+		presence_add(&trait->feature->normal, trait->presence);
+	return 0;
+}
+
+static bool follows_closely(const struct slow_instance *before, const struct slow_instance *after)
+{
+	return after->place - before->place <= 2 || after->start < before->end;
+}
+
+static void weigh_bursts(const struct tail *tail)
+{
+	struct slow_instance **slow = (struct slow_instance **)tail->slow->pdata;
+
+	for (unsigned int first = 0, end = 1; first < tail->slow->len; end++) {
+		const unsigned int size = end - first;
+
+		if (end < tail->slow->len && follows_closely(slow[end - 1], slow[end]))
+			continue;
+		while (first < end)
+			slow[first++]->weight = 1.0 / size;
+	}
+}
+
+static void tail_free(void *data)
+{
+	struct tail *tail = data;
+
+	pointers_for_each(struct slow_instance, slow, tail->slow) {
+		g_array_unref(slow->traits);
+		g_free(slow);
+	}
+	g_ptr_array_unref(tail->slow);
+	keyed_release(&tail->features);
+	g_free(tail);
+}
+
+static int tail_compare(const void *left, const void *right)
+{
+	return COMPARE((*(struct tail *const *)right)->count, (*(struct tail *const *)left)->count);
+}
+
+int tails_build(struct tails *tails, struct study *study, const char *name, struct threshold above)
+{
+	const struct observer first = { .context = tails, .instance = measure };
+	const struct observer second = { tails, NEED_STACKS | NEED_WAITS | NEED_CONTENTS,
+					 .instance = part_with };
+	int err;
+
+	tails->study = study;
+	tails->name = names_get_string(study->names, name);
+	tails->traits = array_of(struct trait);
+	keyed_init(&tails->groups, sizeof(struct tail), tail_free);
+
+	err = study_require_span(study, tails->name) ?: study_read(study, &first);
+	pointers_for_each(struct tail, tail, tails->groups.all)
+		set_threshold(tail, above, study->survey.ns_per_sample);
+	if (err)
+		return err;
+
+	err = study_read(study, &second);
+	pointers_for_each(const struct tail, tail, tails->groups.all)
+		weigh_bursts(tail);
+	g_ptr_array_sort(tails->groups.all, tail_compare);
+	return err;
+}
+
+void tails_release(struct tails *tails)
+{
+	keyed_release(&tails->groups);
+	g_array_unref(tails->traits);
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every span's figures, by its place among the others; the gauges; and the whole profile. */
+#ifndef MARKREC_ANALYSIS_TREE_H
+#define MARKREC_ANALYSIS_TREE_H
+
+#include "analysis/figures.h"
+#include "analysis/study.h"
+
+#define MAX_ROWS 250000
+
+/* A recursion is one row, and so is each group. */
+struct row {
+	union {
+		struct key key;
+		struct {
+			const struct name *name;
+			const struct name *group;
+			struct row *parent;
+		};
+	};
+	enum instance_kind kind;
+	uint64_t first_time;
+	unsigned int depth;
+	struct figures figures;
+	GPtrArray *children; /* NULL without any */
+};
+
+struct gauge {
+	union {
+		struct key key;
+		struct {
+			const struct name *name;
+			const struct name *group; /* of the span that it was set in */
+		};
+	};
+	uint64_t count;
+	int64_t min;
+	int64_t max;
+	long double sum;
+};
+
+enum tree_shape {
+	TREE_NESTED,
+	TREE_FLAT, /* a row for each name, and no profile */
+};
+
+struct tree {
+	struct study *study;
+	enum tree_shape shape;
+	struct keyed rows;
+	GPtrArray *in_order; /* each row, and then those under it, the longest first */
+	struct keyed gauges;
+	GArray *profile; /* the charges of all samples */
+	uint64_t samples_outside; /* of any span */
+};
+
+/* tree_release() must follow, even after an error. */
+int tree_build(struct tree *tree, struct study *study, enum tree_shape shape);
+void tree_release(struct tree *tree);
+
+/* Returns an error, and says what to do, if that many rows are too many. */
+int rows_check_count(unsigned int count, const struct study *study);
+
+#endif

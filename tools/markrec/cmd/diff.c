@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "array.h"
+#include "cmd/cmd.h"
+#include "cmd/progress_line.h"
+#include "cmd/reading.h"
+#include "diagnostic.h"
+#include "output/views.h"
+
+/* What getopt_long() returns for a word that is no option, when it keeps their order. */
+#define ARGUMENT 1
+
+enum {
+	OPTION_VS = READING_VERBS_OWN,
+	OPTION_FAIL_ABOVE,
+};
+
+struct diff_options {
+	struct reading reading;
+	GPtrArray *files[SIDE_COUNT];
+	enum side side;
+	GArray *limits;
+};
+
+static const char help[] =
+	"Usage: markrec diff [OPTION]... OLD... --vs NEW...\n"
+	"       markrec diff [OPTION]... OLD NEW\n"
+	"\n"
+	"Show how each span's times and counters changed. Each file is one run. With two or more a\n"
+	"side, and best five, it tells a change from run-to-run noise.\n"
+	"\n"
+	"      --fail-above LIMIT,...  such as p50=5%, or request:instructions=1% for one span\n"
+	"      --group-by WHAT    split by a label's key, or by 'value'\n"
+	"      --format FORMAT    table (the default), csv or json\n" READING_FILTERS_HELP
+	"  -h, --help             print this help\n"
+	"\n"
+	"Exit status: 0 within the limits, 3 regressed, 4 inconclusive, 1 an error, 2 a wrong option.\n"
+	"\n"
+	"Example:\n"
+	"  markrec diff main-*.data --vs branch-*.data --fail-above p50=5%,p99=20%\n";
+
+static const struct option known[] = {
+	{ "vs", no_argument, NULL, OPTION_VS },
+	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
+	{ "input", required_argument, NULL, 'i' },
+	{ "group-by", required_argument, NULL, READING_GROUP_BY },
+	{ "format", required_argument, NULL, READING_FORMAT },
+	READING_FILTERS,
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+static void limit_clear(void *data)
+{
+	struct limit *limit = data;
+
+	g_free(limit->span);
+	g_free(limit->metric);
+}
+
+/* Both a span's name and an event's may hold a colon, but only modifiers follow the event's. */
+static int parse_limits(const char *text, GArray *limits)
+{
+	g_autoptr(GRegex) regex = g_regex_new(
+		"\\G\\s*(?:([^=]*?)\\s*:\\s*){0,1}?([^=:\\s]+(?::[ukh]+)?)\\s*=\\s*\\+?(\\d+(?:\\.\\d+)?|\\.\\d+)\\s*%\\s*(?:,|$)",
+		G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	int end = 0;
+
+	for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
+	     g_match_info_next(match, NULL)) {
+		g_auto(GStrv) groups = g_match_info_fetch_all(match);
+		const struct limit limit = { *groups[1] ? g_strdup(groups[1]) : NULL,
+					     g_strdup(groups[2]),
+					     g_ascii_strtod(groups[3], NULL) / 100 };
+
+		g_array_append_val(limits, limit);
+		g_match_info_fetch_pos(match, 0, NULL, &end);
+	}
+	if (end && !text[end])
+		return 0;
+
+	note("--fail-above needs a figure, = and a percentage, not '%s'", text + end);
+	suggest("--fail-above p50=5%%, or request:p99=20%% for one span");
+	return -EINVAL;
+}
+
+static int take_option(struct diff_options *options, int option, char *const *argv)
+{
+	switch (option) {
+	case ARGUMENT:
+	case 'i':
+		g_ptr_array_add(options->files[options->side], optarg);
+		return 0;
+	case OPTION_VS:
+		if (options->side == SIDE_NEW)
+			return fail(-EINVAL, "--vs stands once, between the old files and the new");
+		options->side = SIDE_NEW;
+		return 0;
+	case OPTION_FAIL_ABOVE:
+		return parse_limits(optarg, options->limits);
+	case 'h':
+		fputs(help, stdout);
+		return OPTIONS_DONE;
+	default:
+		return reading_take_option(&options->reading, "diff", option, argv);
+	}
+}
+
+/* One run given twice would pass for two that agree, and so for no noise at all. */
+static int refuse_repeats(const GPtrArray *files)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	pointers_for_each(const char, file, files) {
+		struct stat st;
+
+		if (!stat(file, &st) &&
+		    !g_hash_table_add(seen, g_strdup_printf("%ju:%ju", (uintmax_t)st.st_dev,
+							    (uintmax_t)st.st_ino)))
+			return fail(-EINVAL, "%s is given twice on one side, and is only one run",
+				    file);
+	}
+	return 0;
+}
+
+static int parse_options(struct diff_options *options, int argc, char **argv)
+{
+	GPtrArray *old = options->files[SIDE_OLD], *new = options->files[SIDE_NEW];
+	int option, err = 0;
+
+	while (!err && (option = getopt_long(argc, argv, "-:i:e:h", known, NULL)) != -1)
+		err = take_option(options, option, argv);
+	if (err)
+		return err;
+
+	while (optind < argc)
+		g_ptr_array_add(options->files[options->side], argv[optind++]);
+	if (options->side == SIDE_OLD && !old->len)
+		g_ptr_array_add(old, DEFAULT_FILE ".old");
+	if (options->side == SIDE_OLD && old->len == 1)
+		g_ptr_array_add(old, DEFAULT_FILE);
+	if (options->side == SIDE_OLD && old->len == 2)
+		g_ptr_array_add(new, g_ptr_array_steal_index(old, 1));
+	if (old->len && new->len)
+		return refuse_repeats(old) ?: refuse_repeats(new);
+
+	note("diff needs to know which files are old and which are new");
+	suggest("markrec diff OLD... --vs NEW...");
+	return -EINVAL;
+}
+
+/* Returns the verdict, or an error. */
+static int diff(const struct diff_options *options)
+{
+	struct comparison comparison;
+	struct document document;
+	struct sink sink;
+	int result = 0;
+
+	progress_line_start(false);
+	comparison_init(&comparison);
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		pointers_for_each(const char, file, options->files[side])
+			result = result ?:
+					  comparison_add(&comparison, side, file,
+							 &options->reading.study);
+
+	results_open(&sink, STDOUT_FILENO);
+	document_init(&document, options->reading.format, &sink);
+	if (!result)
+		result = view_diff(&document, &comparison, options->limits);
+	if (result >= 0)
+		document_finish(&document);
+	if (comparison.has_damage)
+		result = -EINVAL;
+	document_release(&document);
+	comparison_release(&comparison);
+	return results_close(&sink, result);
+}
+
+int cmd_diff(int argc, char **argv)
+{
+	static const enum exit_status statuses[] = {
+		[VERDICT_PASSED] = STATUS_OK,
+		[VERDICT_INCONCLUSIVE] = STATUS_INCONCLUSIVE,
+		[VERDICT_REGRESSED] = STATUS_REGRESSED,
+	};
+	g_autoptr(GPtrArray) old = g_ptr_array_new();
+	g_autoptr(GPtrArray) new = g_ptr_array_new();
+	g_autoptr(GArray) limits = array_of(struct limit);
+	struct diff_options options = { .files = { old, new }, .limits = limits };
+	int status, result;
+
+	g_array_set_clear_func(limits, limit_clear);
+	reading_init(&options.reading);
+	result = parse_options(&options, argc, argv);
+	if (result) {
+		status = result == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
+	} else {
+		result = diff(&options);
+		status = result < 0 ? STATUS_ERROR : (int)statuses[result];
+	}
+	reading_release(&options.reading);
+	return status;
+}

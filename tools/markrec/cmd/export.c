@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/cmd.h"
+#include "cmd/progress_line.h"
+#include "cmd/reading.h"
+#include "diagnostic.h"
+#include "output/export.h"
+
+#define OPTION_SPAN READING_VERBS_OWN
+
+struct export_options {
+	struct reading reading;
+	unsigned int format;
+	bool has_format;
+	const char *span;
+	const char *output; /* NULL for standard output */
+};
+
+static const char *const formats[] = { "firefox", "chrome", "folded", NULL };
+static int (*const exporters[])(struct sink *sink, struct study *study, const struct name *span) = {
+	export_firefox,
+	export_chrome,
+	export_folded,
+};
+
+static const char help[] =
+	"Usage: markrec export --format FORMAT [OPTION]...\n"
+	"\n"
+	"Write a recording for another tool.\n"
+	"\n"
+	"      --format firefox   a timeline for the Firefox Profiler\n"
+	"      --format chrome    a timeline for Perfetto, in the Trace Event format\n"
+	"      --format folded    stacks under their spans, for flame graphs\n"
+	"      --span NAME        only what lies inside these spans\n"
+	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
+	"  -o, --output FILE      where to write (default: standard output)\n"
+	"  -e, --event EVENT      the sampled event to take, if there are several\n" READING_FILTERS_HELP
+	"  -h, --help             print this help\n"
+	"\n"
+	"Examples:\n"
+	"  markrec export --format firefox -o profile.json\n"
+	"  markrec export --format folded --span request | flamegraph.pl >request.svg\n";
+
+static const struct option known[] = {
+	{ "format", required_argument, NULL, READING_FORMAT },
+	{ "span", required_argument, NULL, OPTION_SPAN },
+	{ "input", required_argument, NULL, 'i' },
+	{ "output", required_argument, NULL, 'o' },
+	READING_FILTERS,
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+static int take_option(struct export_options *options, int option, char *const *argv)
+{
+	switch (option) {
+	case READING_FORMAT:
+		options->has_format = true;
+		return reading_choose("--format", optarg, formats, &options->format);
+	case OPTION_SPAN:
+		options->span = optarg;
+		return 0;
+	case 'o':
+		options->output = strcmp(optarg, "-") != 0 ? optarg : NULL;
+		return 0;
+	case 'h':
+		fputs(help, stdout);
+		return OPTIONS_DONE;
+	default:
+		return reading_take_option(&options->reading, "export", option, argv);
+	}
+}
+
+static int parse_options(struct export_options *options, int argc, char **argv)
+{
+	int option, err = 0;
+
+	while (!err && (option = getopt_long(argc, argv, ":i:o:e:h", known, NULL)) != -1)
+		err = take_option(options, option, argv);
+	if (!err)
+		err = reading_refuse_arguments("export", argc, argv);
+	if (!err && !options->has_format)
+		return fail(-EINVAL, "export needs --format firefox, chrome or folded");
+	return err;
+}
+
+/* For record, -o names a recording. Here that slip must not cost one. */
+static bool holds_recording(const char *path)
+{
+	const int fd =
+		g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	uint64_t magic = 0;
+
+	if (fd < 0)
+		return false;
+	if (read(fd, &magic, sizeof(magic)) < 0)
+		magic = 0;
+	close(fd);
+	return magic == FILE_MAGIC;
+}
+
+static int output_open(const char *path)
+{
+	int fd;
+
+	if (!path)
+		return STDOUT_FILENO;
+	if (holds_recording(path))
+		return fail(-EEXIST, "will not write over %s: it is a recording", path);
+
+	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	return fd < 0 ? fail(-errno, "cannot write %s: %m", path) : fd;
+}
+
+static void note_gaps(const struct study *study, const struct export_options *options)
+{
+	const struct survey *survey = &study->survey;
+
+	if (survey->lost_markers || survey->lost_records)
+		note("the recording lost %" G_GUINT64_FORMAT " markers and %" G_GUINT64_FORMAT
+		     " other records",
+		     survey->lost_markers, survey->lost_records);
+	if (exporters[options->format] == export_folded && !survey->samples)
+		note("the recording has no samples, so there are no stacks to fold");
+}
+
+static int export_study(struct study *study, const struct export_options *options)
+{
+	const struct name *span =
+		options->span ? names_get_string(study->names, options->span) : NULL;
+	const int fd = (span ? study_require_span(study, span) : 0) ?: output_open(options->output);
+	struct sink sink;
+	int err;
+
+	if (fd < 0)
+		return fd;
+
+	results_open(&sink, fd);
+	err = results_close(&sink, exporters[options->format](&sink, study, span));
+	if (options->output && close(fd) && !err)
+		err = fail(-errno, "cannot write %s: %m", options->output);
+	note_gaps(study, options);
+	return err || !study->is_damaged ? err : -EINVAL;
+}
+
+int cmd_export(int argc, char **argv)
+{
+	struct export_options options = {};
+	struct study study;
+	int err;
+
+	reading_init(&options.reading);
+	err = parse_options(&options, argc, argv);
+	if (err) {
+		reading_release(&options.reading);
+		return err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
+	}
+
+	progress_line_start(!options.output);
+	err = study_open(&study, options.reading.input, &options.reading.study);
+	if (!err)
+		err = export_study(&study, &options);
+	study_close(&study);
+	reading_release(&options.reading);
+	return err ? STATUS_ERROR : STATUS_OK;
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
+#include "array.h"
+#include "clock.h"
+#include "cmd/cmd.h"
+#include "cmd/progress_line.h"
+#include "cmd/reading.h"
+#include "diagnostic.h"
+
+#define OUTPUT_BATCH (64 << 10)
+
+#define PERCENT "\\s*(\\d+(?:\\.\\d+)?)\\s*%\\s*"
+
+void reading_init(struct reading *reading)
+{
+	*reading = (struct reading){ .input = DEFAULT_FILE };
+}
+
+void reading_release(struct reading *reading)
+{
+	g_clear_pointer(&reading->study.filter.pids, g_array_unref);
+	g_clear_pointer(&reading->study.filter.tids, g_array_unref);
+}
+
+static int parse_ids(const char *option, const char *text, GArray **ids)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, ", \t\n", 0);
+
+	if (!*ids)
+		*ids = array_of(uint32_t);
+	for (char **word = words; *word; word++) {
+		guint64 number = 0;
+		const bool is_id =
+			g_ascii_string_to_unsigned(*word, 10, 0, UINT32_MAX, &number, NULL);
+		const uint32_t id = (uint32_t)number;
+
+		if (is_id)
+			g_array_append_val(*ids, id);
+		else if (**word)
+			return fail(-EINVAL, "%s needs numbers with commas between, not '%s'",
+				    option, *word);
+	}
+	return (*ids)->len ? 0 : fail(-EINVAL, "%s needs a number", option);
+}
+
+/* Returns the pattern's groups after the whole text, for g_strfreev(), or NULL. */
+static char **groups_of(const char *pattern, const char *text)
+{
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+
+	return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch_all(match) : NULL;
+}
+
+static struct moment moment_at_percent(double percent)
+{
+	return (struct moment){ .kind = MOMENT_SHARE, .share = MIN(percent, 100) / 100 };
+}
+
+static int parse_moment(char *text, struct moment *moment)
+{
+	g_auto(GStrv) percent = groups_of("^" PERCENT "$", g_strstrip(text));
+	const char *time = text + (*text == '+');
+
+	*moment = (struct moment){};
+	if (percent)
+		*moment = moment_at_percent(g_ascii_strtod(percent[1], NULL));
+	if (percent || !*text)
+		return 0;
+
+	moment->kind = time == text ? MOMENT_ABSOLUTE : MOMENT_RELATIVE;
+	if (g_regex_match_simple("^0[0.]* *([nmu]?s)?$", time, G_REGEX_RAW, 0))
+		return 0;
+	return option_duration("--time", time, NSEC_PER_SEC, &moment->ns);
+}
+
+/* perf also has 0%-10%, and 10%/2 for the second tenth. */
+static int parse_time(const char *text, struct filter *filter)
+{
+	g_auto(GStrv) range = groups_of("^" PERCENT "-" PERCENT "$", text);
+	g_auto(GStrv) slice = groups_of("^" PERCENT "/\\s*([1-9]\\d*)\\s*$", text);
+	g_auto(GStrv) ends = g_strsplit(text, ",", 0);
+
+	if (range || slice) {
+		const double first = g_ascii_strtod((range ? range : slice)[1], NULL);
+		const double second = g_ascii_strtod((range ? range : slice)[2], NULL);
+
+		filter->from = moment_at_percent(range ? first : first * (second - 1));
+		filter->until = moment_at_percent(range ? second : first * second);
+		return 0;
+	}
+	if (g_strv_length(ends) == 2)
+		return parse_moment(ends[0], &filter->from) ?:
+							      parse_moment(ends[1], &filter->until);
+
+	note("--time needs a start, a comma and an end, not '%s'", text);
+	suggest("--time 8989.5,8991 or +2s,+5s or 10%%,90%%; either side may be empty");
+	return -EINVAL;
+}
+
+int reading_choose(const char *option, const char *text, const char *const *choices,
+		   unsigned int *choice)
+{
+	g_autofree char *word = g_strstrip(g_strdup(text));
+	g_autofree char *list = g_strjoinv(", ", (char **)choices);
+
+	for (*choice = 0; choices[*choice]; ++*choice)
+		if (!g_ascii_strcasecmp(word, choices[*choice]))
+			return 0;
+	return fail(-EINVAL, "%s is one of %s, not '%s'", option, list, text);
+}
+
+int reading_take_option(struct reading *reading, const char *verb, int option, char *const *argv)
+{
+	static const char *const formats[] = { "table", "csv", "json", NULL };
+
+	switch (option) {
+	case 'i':
+		reading->input = optarg;
+		return 0;
+	case 'e':
+		reading->study.event = optarg;
+		return 0;
+	case READING_PID:
+		return parse_ids("--pid", optarg, &reading->study.filter.pids);
+	case READING_TID:
+		return parse_ids("--tid", optarg, &reading->study.filter.tids);
+	case READING_TIME:
+		return parse_time(optarg, &reading->study.filter);
+	case READING_GROUP_BY:
+		reading->study.group_by = optarg;
+		return 0;
+	case READING_FORMAT:
+		return reading_choose("--format", optarg, formats, &reading->format);
+	default:
+		return option_refuse(verb, option, argv);
+	}
+}
+
+int reading_refuse_arguments(const char *verb, int argc, char *const *argv)
+{
+	if (optind == argc)
+		return 0;
+
+	note("%s takes no argument '%s'", verb, argv[optind]);
+	suggest("markrec %s -i %s", verb, argv[optind]);
+	return -EINVAL;
+}
+
+void results_open(struct sink *sink, int fd)
+{
+	sink_init(sink, fd, OUTPUT_BATCH);
+}
+
+int results_close(struct sink *sink, int err)
+{
+	const int failure = sink_flush(sink);
+
+	progress_line_clear();
+	sink_release(sink);
+	if (failure == -EPIPE)
+		return err == failure ? 0 : err;
+	return failure ? fail(failure, "cannot write the output: %s", g_strerror(-failure)) : err;
+}

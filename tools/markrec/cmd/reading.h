@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the verbs that analyse a recording share: some options, and their output. */
+#ifndef MARKREC_CMD_READING_H
+#define MARKREC_CMD_READING_H
+
+#include "analysis/study.h"
+#include "cmd/options.h"
+#include "output/document.h"
+
+enum reading_option {
+	READING_PID = 256,
+	READING_TID,
+	READING_TIME,
+	READING_GROUP_BY,
+	READING_FORMAT,
+	READING_VERBS_OWN
+};
+
+#define READING_FILTERS                                          \
+	{ "event", required_argument, NULL, 'e' },               \
+		{ "pid", required_argument, NULL, READING_PID }, \
+		{ "tid", required_argument, NULL, READING_TID }, \
+	{                                                        \
+		"time", required_argument, NULL, READING_TIME    \
+	}
+
+#define READING_FILTERS_HELP                              \
+	"      --pid PID,...      only these processes\n" \
+	"      --tid TID,...      only these threads\n"   \
+	"      --time FROM,UNTIL  only what begins then: 8989.5,8991 or +2s,+5s or 10%,90%\n"
+
+struct reading {
+	const char *input;
+	enum format format;
+	struct study_options study;
+};
+
+void reading_init(struct reading *reading);
+void reading_release(struct reading *reading);
+
+/* Takes -i, -e and each enum reading_option, and refuses anything else. */
+int reading_take_option(struct reading *reading, const char *verb, int option, char *const *argv);
+
+/* Refuses words that are left over after the options. */
+int reading_refuse_arguments(const char *verb, int argc, char *const *argv);
+
+/* Sets `choice` to the text's place in a list that ends with NULL. */
+int reading_choose(const char *option, const char *text, const char *const *choices,
+		   unsigned int *choice);
+
+void results_open(struct sink *sink, int fd);
+
+/* Flushes and releases the sink. Returns err, or else an error in writing, but no closed pipe. */
+int results_close(struct sink *sink, int err);
+
+#endif

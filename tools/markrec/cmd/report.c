@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cmd/cmd.h"
+#include "cmd/progress_line.h"
+#include "cmd/reading.h"
+#include "diagnostic.h"
+#include "output/views.h"
+
+#define DEFAULT_TOP 10
+#define MAX_TOP 1000000
+#define DEFAULT_PERCENTILE 99
+
+enum {
+	OPTION_SPAN = READING_VERBS_OWN,
+	OPTION_SLOW,
+	OPTION_ABOVE,
+	OPTION_INSTANCES,
+	OPTION_TOP,
+	OPTION_STDIO,
+};
+
+struct report_options {
+	struct reading reading;
+	const char *span;
+	const char *slow;
+	struct threshold above;
+	bool has_above;
+	bool instances;
+	uint64_t top;
+};
+
+static const char help[] =
+	"Usage: markrec report [OPTION]...\n"
+	"\n"
+	"Show each span's times, counters and hottest functions, as a tree. A recording with only\n"
+	"plain markers is cut into phases, from each marker to the next.\n"
+	"\n"
+	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
+	"      --span NAME        one span: its histogram, slowest instances and profile\n"
+	"      --slow NAME        what that span's slow instances did that the rest did not\n"
+	"      --above LIMIT      which are slow: a time or a percentile (default: p99)\n"
+	"      --instances        a row for each instance, of every span or of --span\n"
+	"      --group-by WHAT    split by a label's key, or by 'value'\n"
+	"      --format FORMAT    table (the default), csv or json\n"
+	"      --top N            how many functions and instances to list (default: 10)\n"
+	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READING_FILTERS_HELP
+	"  -h, --help             print this help\n"
+	"\n"
+	"Examples:\n"
+	"  markrec report --slow request --above 5ms\n"
+	"  markrec report --span request --group-by customer\n"
+	"  markrec report --instances --format csv >requests.csv\n";
+
+static const struct option known[] = {
+	{ "input", required_argument, NULL, 'i' },
+	{ "span", required_argument, NULL, OPTION_SPAN },
+	{ "slow", required_argument, NULL, OPTION_SLOW },
+	{ "above", required_argument, NULL, OPTION_ABOVE },
+	{ "instances", no_argument, NULL, OPTION_INSTANCES },
+	{ "group-by", required_argument, NULL, READING_GROUP_BY },
+	{ "format", required_argument, NULL, READING_FORMAT },
+	{ "top", required_argument, NULL, OPTION_TOP },
+	{ "stdio", no_argument, NULL, OPTION_STDIO }, /* a habit from perf, and always so here */
+	READING_FILTERS,
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+static int parse_above(const char *text, struct threshold *above)
+{
+	const char *word = text + strspn(text, " ");
+	char *end;
+
+	*above = (struct threshold){};
+	if (g_ascii_tolower(*word) != 'p') {
+		const int err = option_duration("--above", text, 0, &above->ns);
+
+		if (err)
+			suggest("a time such as 5ms, or a percentile such as p90");
+		return err;
+	}
+
+	above->percent = g_ascii_strtod(word + 1, &end);
+	if (!g_ascii_isdigit(word[1]) || end[strspn(end, " ")] || above->percent <= 0 ||
+	    above->percent >= 100)
+		return fail(
+			-EINVAL,
+			"--above needs a percentile between p0 and p100, such as p99.9, not '%s'",
+			text);
+	return 0;
+}
+
+static int take_option(struct report_options *options, int option, char *const *argv)
+{
+	switch (option) {
+	case OPTION_SPAN:
+		options->span = optarg;
+		return 0;
+	case OPTION_SLOW:
+		options->slow = optarg;
+		return 0;
+	case OPTION_ABOVE:
+		options->has_above = true;
+		return parse_above(optarg, &options->above);
+	case OPTION_INSTANCES:
+		options->instances = true;
+		return 0;
+	case OPTION_TOP:
+		return option_count("--top", optarg, MAX_TOP, &options->top);
+	case OPTION_STDIO:
+		return 0;
+	case 'h':
+		fputs(help, stdout);
+		return OPTIONS_DONE;
+	default:
+		return reading_take_option(&options->reading, "report", option, argv);
+	}
+}
+
+static int parse_options(struct report_options *options, int argc, char **argv)
+{
+	int option, err = 0;
+
+	while (!err && (option = getopt_long(argc, argv, ":i:e:h", known, NULL)) != -1)
+		err = take_option(options, option, argv);
+	if (err)
+		return err;
+
+	if (options->slow && (options->span || options->instances))
+		return fail(-EINVAL, "--slow and %s are different reports: ask for one",
+			    options->span ? "--span" : "--instances");
+	if (options->has_above && !options->slow)
+		return fail(-EINVAL,
+			    "--above says which instances are slow, so it needs --slow NAME");
+	return reading_refuse_arguments("report", argc, argv);
+}
+
+static int show(struct document *document, struct study *study,
+		const struct report_options *options)
+{
+	if (options->slow)
+		return view_slow(document, study, options->slow, options->above);
+	if (options->instances)
+		return view_instances(document, study, options->span);
+	if (options->span)
+		return view_span(document, study, options->span, (unsigned int)options->top);
+	return view_tree(document, study, (unsigned int)options->top);
+}
+
+static int report(const struct report_options *options)
+{
+	struct document document;
+	struct study study;
+	struct sink sink;
+	int err;
+
+	progress_line_start(options->instances);
+	results_open(&sink, STDOUT_FILENO);
+	document_init(&document, options->reading.format, &sink);
+	err = study_open(&study, options->reading.input, &options->reading.study);
+	if (!err)
+		err = show(&document, &study, options);
+	if (!err)
+		document_finish(&document);
+	if (!err && study.is_damaged)
+		err = -EINVAL;
+	document_release(&document);
+	study_close(&study);
+	return results_close(&sink, err);
+}
+
+int cmd_report(int argc, char **argv)
+{
+	struct report_options options = { .above.percent = DEFAULT_PERCENTILE, .top = DEFAULT_TOP };
+	int status, err;
+
+	reading_init(&options.reading);
+	err = parse_options(&options, argc, argv);
+	if (err)
+		status = err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
+	else
+		status = report(&options) ? STATUS_ERROR : STATUS_OK;
+	reading_release(&options.reading);
+	return status;
+}

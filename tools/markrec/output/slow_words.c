@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "array.h"
+#include "output/slow_words.h"
+#include "output/units.h"
+
+#define NEAR_COSTS 3
+#define HARDLY_SLOWER 1.2
+
+static const char *const part_words[PART_COUNT + 1] = {
+	[PART_ON_CPU] = "on the CPU",
+	[PART_BLOCKED] = "blocked",
+	[PART_PREEMPTED] = "preempted by other tasks",
+	[PART_UNATTENDED] = "waiting for a thread to take it up",
+	[PART_COUNT] = "slower",
+};
+
+const char *cause_kind_name(const struct cause *cause)
+{
+	static const char *const names[] = {
+		[CAUSE_NONE] = "none",
+		[CAUSE_TOO_FEW] = "too_few",
+		[CAUSE_SAMPLING] = "sampling",
+		[CAUSE_FAULTS] = "faults",
+	};
+
+	if (cause->kind == CAUSE_FEATURE)
+		return feature_kind_name(cause->feature->kind);
+	return cause->kind == CAUSE_PART ? time_part_name(cause->part) : names[cause->kind];
+}
+
+char *cause_name(const struct cause *cause)
+{
+	if (cause->kind == CAUSE_FAULTS)
+		return g_strdup("page faults");
+	return cause->feature ? feature_describe(cause->feature) : NULL;
+}
+
+/* The first piece of evidence of that kind that is the program's own, and most of the story. */
+static const char *beside(const struct cause *cause, const struct explanation *explanation,
+			  enum feature_kind kind)
+{
+	array_for_each(const struct evidence, row, explanation->evidence) {
+		if (!row->feature || row->feature->kind != kind ||
+		    (row->function && row->function->in_kernel))
+			continue;
+		if (row->unit == UNIT_NS ? row->slow - row->normal >= explanation->extra_ns / 2 :
+					   row->touched == cause->members->len)
+			return row->name;
+	}
+	return NULL;
+}
+
+static char *summarise_feature(const struct cause *cause, const struct explanation *explanation)
+{
+	static const char *const openings[] = {
+		[FEATURE_FUNCTION] = "on the CPU in",
+		[FEATURE_KERNEL] = "on the CPU in",
+		[FEATURE_WAIT] = "blocked in",
+		[FEATURE_SPAN] = "longer in span",
+		[FEATURE_LABEL] = "label",
+		[FEATURE_MAGNITUDE] = "label",
+		[FEATURE_MARK] = "marker",
+	};
+	const bool is_faults = cause->kind == CAUSE_FAULTS;
+	const bool names_code = !is_faults && cause->feature->kind == FEATURE_FUNCTION;
+	const char *function = names_code || cause->part == PART_BLOCKED ?
+				       NULL :
+				       beside(cause, explanation, FEATURE_FUNCTION);
+	const char *label = is_faults || feature_takes_time(cause->feature) ?
+				    beside(cause, explanation, FEATURE_LABEL) :
+				    NULL;
+	g_autofree char *name = cause_name(cause);
+	GString *text = g_string_new(name);
+
+	if (!is_faults)
+		g_string_printf(text, "%s %s", openings[cause->feature->kind],
+				cause->feature->kind == FEATURE_KERNEL ? "the kernel" : name);
+	if (function)
+		g_string_append_printf(text, ", in %s", function);
+	if (label)
+		g_string_append_printf(text, ", with %s", label);
+	return g_string_free(text, FALSE);
+}
+
+char *cause_summary(const struct cause *cause, const struct explanation *explanation,
+		    const struct study *study)
+{
+	switch (cause->kind) {
+	case CAUSE_NONE:
+		return g_strdup(explanation->is_same_code ?
+					"no cause found: the same code, more of it" :
+					"no cause found");
+	case CAUSE_TOO_FEW:
+		return g_strconcat(part_words[cause->part], "; too little evidence for a cause",
+				   NULL);
+	case CAUSE_SAMPLING:
+		return g_strdup_printf("sampling made them slow: %.1f times the samples due",
+				       usage_sample_ratio(&cause->usage, study));
+	case CAUSE_PART:
+		return g_strdup(part_words[cause->part]);
+	default:
+		return summarise_feature(cause, explanation);
+	}
+}
+
+static void note_unexplained(struct document *document, const struct study *study)
+{
+	const struct event *profile = study->events.profile;
+
+	if (study->survey.ns_per_sample <= 0)
+		document_note(
+			document,
+			"No function is ranked, since that takes samples of cycles or cpu-clock.");
+	else if (profile->attr.exclude_kernel)
+		document_note(
+			document,
+			"The kernel was not sampled, so time in it is unexplained. Record as root, or with --count page-faults.");
+}
+
+void cause_note(struct document *document, const struct cause *cause,
+		const struct explanation *explanation, const struct study *study)
+{
+	const bool is_working = cause->part == PART_ON_CPU || cause->part == PART_COUNT;
+
+	if (cause->kind == CAUSE_SAMPLING)
+		document_note(
+			document,
+			"A sample takes time itself, so short instances that hold one are slow for that alone, and no function is ranked. Try a lower -F, or a higher --above.");
+	if (cause->part == PART_BLOCKED && !study->events.has_wait_stacks)
+		document_note(
+			document,
+			"To see what they wait for, record with -g or --call-graph dwarf, as root or at perf_event_paranoid 1.");
+	if (is_working && explanation->unexplained_ns > explanation->extra_ns / 2)
+		note_unexplained(document, study);
+	if (cause->kind == CAUSE_NONE && explanation->is_same_code)
+		document_note(
+			document,
+			"No function, span or label sets some of them apart. They may have had more input, which a label would show, or a slower machine.");
+	else if (cause->kind == CAUSE_NONE && study->survey.ns_per_sample > 0 &&
+		 cause->usage.samples < MIN_SAMPLES)
+		document_note(
+			document,
+			"Some slow instances hold too few samples to rank functions. Record for longer, or with a higher -F.");
+}
+
+void tail_note(struct document *document, const struct tail *tail, const struct study *study)
+{
+	const char *whose = study->group_by ? "In some groups, there" : "There";
+
+	if (tail->left_out)
+		document_note(document, "Instances with a flaw or with lost records are left out.");
+	if (!tail->slow->len) {
+		document_note(
+			document,
+			"%s is too little evidence: no instance is above the threshold. Record more, or lower --above.",
+			whose);
+	} else if (tail->normal.instances < MIN_NORMAL) {
+		document_note(
+			document,
+			"%s is too little evidence: it takes %d instances below the threshold to compare with. Record more, or raise --above.",
+			whose, MIN_NORMAL);
+	} else if (tail->slow->len < MIN_SLOW) {
+		document_note(
+			document,
+			"%s is too little evidence: it takes %d slow instances to make a pattern. Record more, or lower --above.",
+			whose, MIN_SLOW);
+	} else if (tail->threshold < tail->median + NEAR_COSTS * tail->sample_cost) {
+		document_note(
+			document,
+			"A sample adds about %s to an instance, and the threshold is within %d of those of the median.",
+			units_time((double)tail->sample_cost).text, NEAR_COSTS);
+	} else if ((double)tail->threshold < HARDLY_SLOWER * (double)tail->median) {
+		document_note(document,
+			      "%s is hardly a tail: the threshold is close to the median.", whose);
+	}
+}

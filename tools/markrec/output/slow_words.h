@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the report on slow instances says in words: each cause, and how far to trust it. */
+#ifndef MARKREC_OUTPUT_SLOW_WORDS_H
+#define MARKREC_OUTPUT_SLOW_WORDS_H
+
+#include "analysis/evidence.h"
+#include "output/document.h"
+
+/* One word, for scripts. */
+const char *cause_kind_name(const struct cause *cause);
+
+/* These are for g_free(). The name is NULL unless a cause is claimed. */
+char *cause_name(const struct cause *cause);
+char *cause_summary(const struct cause *cause, const struct explanation *explanation,
+		    const struct study *study);
+
+void cause_note(struct document *document, const struct cause *cause,
+		const struct explanation *explanation, const struct study *study);
+void tail_note(struct document *document, const struct tail *tail, const struct study *study);
+
+#endif

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "array.h"
+#include "output/span_columns.h"
+#include "output/units.h"
+
+void table_name(struct table *table, const struct name *name)
+{
+	table_text(table, name ? name->text : NULL, name ? name->len : 0);
+}
+
+char *span_title(const struct study *study, const struct name *name, const struct name *group)
+{
+	const char *text = name->len ? name->text : "(no text)";
+
+	return group ? g_strdup_printf("%s [%s=%s]", text, study->group_by, group->text) :
+		       g_strdup(text);
+}
+
+void parts_put(struct table *table, const struct instance *instance, enum time_part end)
+{
+	for (enum time_part part = 0; part < end; part++) {
+		if (instance->flaw || instance->kind == INSTANCE_TOLD ||
+		    (part == PART_UNATTENDED && instance->kind != INSTANCE_ASYNC))
+			table_empty(table);
+		else if (instance->has_parts)
+			table_whole(table, CELL_TIME, instance->parts[part]);
+		else
+			table_not_counted(table);
+	}
+}
+
+void samples_put(struct table *table, const struct instance *instance)
+{
+	if (instance->flaw || instance->kind == INSTANCE_TOLD)
+		table_empty(table);
+	else
+		table_whole(table, CELL_COUNT, instance->samples);
+}
+
+void counters_add_columns(struct table *table, const struct events *events, enum panel panel)
+{
+	for (unsigned int i = 0; i < events->counter_count; i++) {
+		const char *name = events->counters[i]->name;
+
+		table_add_column(table, (struct column){ name, name, panel });
+	}
+}
+
+void counters_put(struct table *table, const struct events *events, const uint64_t *counts)
+{
+	for (unsigned int i = 0; i < events->counter_count; i++) {
+		if (counts && event_can_count(events->counters[i]))
+			table_whole(table, CELL_COUNT, counts[i]);
+		else
+			table_not_counted(table);
+	}
+}
+
+void figures_add_columns(struct table *table, const struct study *study, enum panel of_samples)
+{
+	static const struct column times[] = {
+		{ "count", "COUNT", PANEL_FIRST },
+		{ "total_ns", "TOTAL", PANEL_FIRST },
+		{ "self_ns", "SELF", PANEL_FIRST },
+		{ "mean_ns", NULL, PANEL_FIRST },
+		{ "p50_ns", "P50", PANEL_FIRST },
+		{ "p90_ns", "P90", PANEL_FIRST },
+		{ "p99_ns", "P99", PANEL_FIRST },
+		{ "max_ns", "MAX", PANEL_FIRST },
+		{ "on_cpu_ns", "ON-CPU", PANEL_FIRST },
+		{ "blocked_ns", "BLOCKED", PANEL_FIRST },
+		{ "preempted_ns", "PREEMPTED", PANEL_FIRST },
+		{ "unattended_ns", "UNATTENDED", PANEL_FIRST },
+		{ "timed", NULL, PANEL_FIRST },
+		{ "counted", NULL, PANEL_SECOND },
+		{},
+	};
+	const struct events *events = &study->events;
+
+	table_add_columns(table, times);
+	table_add_column(table, (struct column){ "samples", "SAMPLES", of_samples });
+	for (enum flaw flaw = FLAW_DOUBLED; flaw < FLAW_INHERITED; flaw++) {
+		g_autofree char *title = g_ascii_strup(flaw_name(flaw), -1);
+
+		table_add_column(table, (struct column){ flaw_name(flaw), title, PANEL_FOURTH });
+	}
+	table_add_column(table, (struct column){ "forked", "FORKED", PANEL_FOURTH });
+	counters_add_columns(table, events, PANEL_SECOND);
+	for (const struct rate *rate = events->rates; rate < events->rates + events->rate_count;
+	     rate++)
+		table_add_column(table, (struct column){ rate->name, rate->name, PANEL_SECOND });
+}
+
+static void put_empty(struct table *table, unsigned int count)
+{
+	while (count--)
+		table_empty(table);
+}
+
+static void put_durations(struct table *table, const struct figures *figures)
+{
+	static const double percents[] = { 50, 90, 99, 100 };
+
+	table_whole(table, CELL_COUNT, figures->count);
+	if (!figures->count) {
+		put_empty(table, 3 + G_N_ELEMENTS(percents));
+		return;
+	}
+	table_whole(table, CELL_TIME, figures->total_ns);
+	table_whole(table, CELL_TIME, figures->self_ns);
+	table_whole(table, CELL_TIME, figures_mean(figures));
+	for (size_t i = 0; i < G_N_ELEMENTS(percents); i++)
+		table_whole(table, CELL_TIME, figures_percentile(figures, percents[i]));
+}
+
+static void put_rates(struct table *table, const struct events *events,
+		      const struct figures *figures)
+{
+	for (const struct rate *rate = events->rates; rate < events->rates + events->rate_count;
+	     rate++) {
+		if (!figures->counted)
+			table_not_counted(table);
+		else if (!figures->counts[rate->under])
+			table_empty(table);
+		else
+			table_real(table, rate->is_share ? CELL_SHARE : CELL_REAL,
+				   (double)figures->counts[rate->over] /
+					   (double)figures->counts[rate->under]);
+	}
+}
+
+void figures_put(struct table *table, const struct study *study, enum instance_kind kind,
+		 const struct figures *figures)
+{
+	const bool was_watched = figures->count && kind != INSTANCE_TOLD;
+	const struct events *events = &study->events;
+
+	put_durations(table, figures);
+	for (enum time_part part = 0; part < PART_COUNT; part++) {
+		if (!was_watched || (part == PART_UNATTENDED && kind != INSTANCE_ASYNC))
+			table_empty(table);
+		else if (figures->timed)
+			table_whole(table, CELL_TIME, figures->parts[part]);
+		else
+			table_not_counted(table);
+	}
+	table_whole(table, CELL_COUNT, figures->timed);
+	table_whole(table, CELL_COUNT, figures->counted);
+	if (was_watched && events->profile)
+		table_whole(table, CELL_COUNT, figures->samples);
+	else
+		table_empty(table);
+
+	for (enum flaw flaw = FLAW_DOUBLED; flaw < FLAW_INHERITED; flaw++)
+		table_whole(table, CELL_MISHAPS, figures->flaws[flaw]);
+	table_whole(table, CELL_MISHAPS, figures->forked);
+	if (!figures->count) {
+		put_empty(table, events->counter_count + events->rate_count);
+		return;
+	}
+	counters_put(table, events, figures->counted ? figures->counts : NULL);
+	put_rates(table, events, figures);
+}
+
+struct table *functions_table(struct document *document, const char *name, const char *span_key)
+{
+	const struct column columns[] = {
+		{ NULL, "", PANEL_HEADING },
+		{ span_key, NULL, PANEL_FIRST },
+		{ "group", NULL, PANEL_FIRST },
+		{ "share", "SELF", PANEL_FIRST },
+		{ "inclusive_share", "INCLUSIVE", PANEL_FIRST },
+		{ "samples", "SAMPLES", PANEL_FIRST },
+		{ "function", "FUNCTION", PANEL_FIRST },
+		{ "object", NULL, PANEL_FIRST },
+		{ NULL, "OBJECT", PANEL_FIRST },
+		{},
+	};
+
+	return document_table(document, name, columns);
+}
+
+void functions_put(struct table *table, const struct study *study, const struct profile *profile,
+		   unsigned int top, const char *heading, const char *span,
+		   const struct name *group)
+{
+	const double weight = (double)MAX(profile->weight, 1);
+
+	pointers_for_each(const struct hot_function, hot, profile->functions.all) {
+		const char *file = strrchr(hot->function->object, '/');
+
+		if (!top-- || !hot->samples)
+			break;
+		table_string(table, heading);
+		table_string(table, span);
+		table_name(table, group);
+		table_real(table, CELL_SHARE, (double)hot->self / weight);
+		if (study->stacks.has_callers)
+			table_real(table, CELL_SHARE, (double)hot->inclusive / weight);
+		else
+			table_empty(table);
+		table_whole(table, CELL_COUNT, hot->samples);
+		table_string(table, hot->function->name);
+		table_string(table, hot->function->object);
+		table_string(table, file ? file + 1 : hot->function->object);
+	}
+}
+
+void figures_note(struct document *document, const struct study *study,
+		  const struct figures *figures)
+{
+	static const char *const meanings[FLAW_INHERITED] = {
+		[FLAW_DOUBLED] = "was begun again on its thread, and never ended",
+		[FLAW_UNENDED] = "had not ended when the span around it did",
+		[FLAW_OPEN] = "had not ended when its thread or the recording did",
+		[FLAW_STRAY] = "is an end with no begin",
+		[FLAW_DAMAGED] = "lacks some of its thread's markers",
+		[FLAW_EARLY] = "began before the recording",
+	};
+
+	for (enum flaw flaw = FLAW_DOUBLED; flaw < FLAW_INHERITED; flaw++)
+		if (figures->flaws[flaw])
+			document_note(document, "An instance that is %s %s. It is in no figure.",
+				      flaw_name(flaw), meanings[flaw]);
+	if (figures->forked)
+		document_note(
+			document,
+			"An instance that forked is in the figures, without its child's work.");
+	if (figures->timed && figures->timed < figures->outermost)
+		document_note(
+			document,
+			"Some instances' time on and off the CPU is not known, and is in no total.");
+	if (study->events.counter_count && figures->counted &&
+	    figures->counted < figures->outermost)
+		document_note(document,
+			      "Some instances' counters were not counted, and are in no total.");
+}
+
+void study_note(struct document *document, const struct study *study)
+{
+	const struct survey *survey = &study->survey;
+
+	if (survey->lost_markers)
+		document_note(document, "The recording lost %s markers.",
+			      units_count(survey->lost_markers).text);
+	if (survey->lost_records)
+		document_note(document, "The recording lost %s samples or other records.",
+			      units_count(survey->lost_records).text);
+	if (study->is_damaged)
+		document_note(document,
+			      "The file is damaged. This is of the part that could be read.");
+	if (!survey->has_spans && patterns_join_texts(survey->patterns))
+		document_note(
+			document,
+			"Phases whose texts differ only in their numbers are joined, with # for each.");
+	if (survey->markers && !study->events.has_switches)
+		document_note(
+			document,
+			"Without context switches (--switch-events), waiting cannot be told from working.");
+	if (study->stacks.broken > study->stacks.walked / 2)
+		document_note(
+			document,
+			"%s of the stacks end after one frame, as in code without frame pointers. Try --call-graph dwarf.",
+			units_share((double)study->stacks.broken / (double)study->stacks.walked)
+				.text);
+}

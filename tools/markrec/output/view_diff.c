@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <math.h>
+
+#include "array.h"
+#include "diagnostic.h"
+#include "output/span_columns.h"
+#include "output/units.h"
+#include "output/views.h"
+
+#define ENOUGH_RUNS 5
+
+static const char *const verdicts[] = {
+	[VERDICT_PASSED] = "passed",
+	[VERDICT_INCONCLUSIVE] = "inconclusive",
+	[VERDICT_REGRESSED] = "regressed",
+};
+
+static const struct column columns[] = {
+	{ NULL, "", PANEL_HEADING },
+	{ "name", NULL, PANEL_FIRST },
+	{ "group", NULL, PANEL_FIRST },
+	{ "metric", "METRIC", PANEL_FIRST },
+	{ "unit", NULL, PANEL_FIRST },
+	{ "old", "OLD", PANEL_FIRST },
+	{ "new", "NEW", PANEL_FIRST },
+	{ "change", "CHANGE", PANEL_FIRST },
+	{ "change_low", "AT LEAST", PANEL_FIRST },
+	{ "change_high", "AT MOST", PANEL_FIRST },
+	{ "old_runs", NULL, PANEL_FIRST },
+	{ "new_runs", NULL, PANEL_FIRST },
+	{ "finding", "FINDING", PANEL_FIRST },
+	{ "limit", "LIMIT", PANEL_FIRST },
+	{ "verdict", "VERDICT", PANEL_FIRST },
+	{},
+};
+
+static const char *finding_of(const struct series *series, const struct change *change)
+{
+	if (!change->is_comparable && series->uncounted)
+		return "not counted";
+	if (!change->is_comparable)
+		return series->runs[SIDE_OLD]->len ? "only in old" : "only in new";
+	if (!change->has_interval)
+		return "noise unknown";
+	if (change->share.low > 0)
+		return "higher";
+	return change->share.high < 0 ? "lower" : "within noise";
+}
+
+static void put_series(struct table *table, const struct series *series)
+{
+	const struct change change = series_change(series, CONFIDENCE);
+
+	if (series->group)
+		table_printf(table, "%s [%s]", series->span->text, series->group->text);
+	else
+		table_name(table, series->span);
+	table_name(table, series->span);
+	table_name(table, series->group);
+	table_name(table, series->metric);
+	table_string(table, series->unit == METRIC_NS ? "ns" : "count");
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		if (!series->runs[side]->len)
+			table_whole(table, series->uncounted ? CELL_NOT_COUNTED : CELL_EMPTY, 0);
+		else if (series->unit == METRIC_NS)
+			table_whole(table, CELL_TIME, (uint64_t)llround(change.typical[side]));
+		else
+			table_real(table, CELL_REAL, round(change.typical[side] * 1000) / 1000);
+	}
+	table_real(table, change.is_comparable ? CELL_CHANGE : CELL_EMPTY, change.share.middle);
+	table_real(table, change.has_interval ? CELL_CHANGE : CELL_EMPTY, change.share.low);
+	table_real(table, change.has_interval ? CELL_CHANGE : CELL_EMPTY, change.share.high);
+	for (int side = 0; side < SIDE_COUNT; side++)
+		table_whole(table, CELL_COUNT, series->runs[side]->len);
+	table_string(table, finding_of(series, &change));
+}
+
+/* A limit on nothing would pass for ever. Returns how many figures have one, or an error. */
+static int count_checks(const struct comparison *comparison, const GArray *limits)
+{
+	int checks = 0;
+
+	array_for_each(const struct limit, limit, limits) {
+		bool is_used = false;
+
+		pointers_for_each(const struct series, series, comparison->series.all)
+			is_used |= limit_covers(limit, series);
+		if (is_used)
+			continue;
+		note("--fail-above: these recordings have no %s of %s%s%s", limit->metric,
+		     limit->span ? "a span '" : "any span", limit->span ? limit->span : "",
+		     limit->span ? "'" : "");
+		suggest("p50, p90, p99, mean, on-cpu, count, or an event from --count");
+		return -ENOENT;
+	}
+	pointers_for_each(const struct series, series, comparison->series.all)
+		checks += series_limit(series, limits) != NULL;
+	return checks;
+}
+
+static void note_runs(struct document *document, const struct comparison *comparison)
+{
+	const unsigned int fewest = MIN(comparison->runs[SIDE_OLD], comparison->runs[SIDE_NEW]);
+
+	if (fewest == 1)
+		document_note(
+			document,
+			"With one file on a side, run-to-run noise is unknown: any of these changes may be noise. Give %d runs a side, as in: markrec diff old*.data --vs new*.data",
+			ENOUGH_RUNS);
+	else
+		document_note(
+			document,
+			"%u old runs against %u new. The bounds are at 95%% confidence, so chance alone moves 1 figure in 20.",
+			comparison->runs[SIDE_OLD], comparison->runs[SIDE_NEW]);
+	if (comparison->flawed)
+		document_note(document, "%s instances with a flaw are left out.",
+			      units_count(comparison->flawed).text);
+	if (comparison->has_damage)
+		document_note(document,
+			      "A file is damaged. This is of the part that could be read.");
+	if (!comparison->series.all->len)
+		document_note(document, "The recordings have no spans.");
+}
+
+int view_diff(struct document *document, const struct comparison *comparison, const GArray *limits)
+{
+	struct table *table = document_table(document, "changes", columns);
+	const int checks = count_checks(comparison, limits);
+	enum verdict worst = VERDICT_PASSED;
+
+	if (checks < 0)
+		return checks;
+
+	pointers_for_each(const struct series, series, comparison->series.all) {
+		const struct limit *limit = series_limit(series, limits);
+		const enum verdict verdict =
+			limit ? series_verdict(series, limit, (unsigned int)checks) :
+				VERDICT_PASSED;
+
+		put_series(table, series);
+		table_real(table, limit ? CELL_CHANGE : CELL_EMPTY, limit ? limit->share : 0);
+		table_string(table, limit ? verdicts[verdict] : NULL);
+		worst = MAX(worst, verdict);
+	}
+
+	note_runs(document, comparison);
+	if (checks) {
+		document->verdict = verdicts[worst];
+		document_note(
+			document, "Verdict: %s.%s", document->verdict,
+			worst == VERDICT_INCONCLUSIVE ?
+				" The runs cannot tell whether a change is above its limit. Give more, or a quieter machine." :
+				"");
+	}
+	return (int)worst;
+}

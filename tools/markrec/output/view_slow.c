@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/evidence.h"
+#include "array.h"
+#include "output/slow_words.h"
+#include "output/span_columns.h"
+#include "output/units.h"
+#include "output/views.h"
+
+struct slow_view {
+	struct document *document;
+	const struct tails *tails;
+	struct table *summary;
+	struct table *causes;
+	struct table *evidence;
+};
+
+/* One cause, as it is being written. */
+struct finding {
+	const struct tail *tail;
+	const struct cause *cause;
+	struct explanation explanation;
+	unsigned int rank;
+	const char *heading;
+};
+
+static const struct column summary_columns[] = {
+	{ NULL, "SPAN", PANEL_EVERY },
+	{ "name", NULL, PANEL_FIRST },
+	{ "group", NULL, PANEL_FIRST },
+	{ "count", "COUNT", PANEL_FIRST },
+	{ "p50_ns", "MEDIAN", PANEL_FIRST },
+	{ "threshold_ns", "SLOW ABOVE", PANEL_FIRST },
+	{ "slow", "SLOW", PANEL_FIRST },
+	{ "normal_mean_ns", "MEAN OF THE REST", PANEL_FIRST },
+	{ "left_out", "LEFT OUT", PANEL_FIRST },
+	{ "sample_cost_ns", NULL, PANEL_FIRST },
+	{},
+};
+
+static const struct column cause_columns[] = {
+	{ NULL, "", PANEL_HEADING },
+	{ "group", NULL, PANEL_FIRST },
+	{ "rank", "#", PANEL_FIRST },
+	{ "count", "SLOW", PANEL_FIRST },
+	{ "mean_ns", "MEAN", PANEL_FIRST },
+	{ "extra_ns", "EXTRA", PANEL_FIRST },
+	{ "extra_on_cpu_ns", "ON-CPU", PANEL_FIRST },
+	{ "extra_blocked_ns", "BLOCKED", PANEL_FIRST },
+	{ "extra_preempted_ns", "PREEMPTED", PANEL_FIRST },
+	{ "extra_unattended_ns", "UNATTENDED", PANEL_FIRST },
+	{ "unexplained_ns", NULL, PANEL_FIRST },
+	{ "samples", NULL, PANEL_FIRST },
+	{ "sample_ratio", NULL, PANEL_FIRST },
+	{ "slowest_value", NULL, PANEL_FIRST },
+	{ "kind", NULL, PANEL_FIRST },
+	{ "name", NULL, PANEL_FIRST },
+	{ "summary", "CAUSE", PANEL_FIRST },
+	{},
+};
+
+static const struct column evidence_columns[] = {
+	{ NULL, "", PANEL_HEADING },	       { "group", NULL, PANEL_FIRST },
+	{ "rank", NULL, PANEL_FIRST },	       { "unit", NULL, PANEL_FIRST },
+	{ "extra", "EXTRA", PANEL_FIRST },     { "share", "SHARE", PANEL_FIRST },
+	{ "in_slow", "SLOW", PANEL_FIRST },    { "in_normal", "NORMAL", PANEL_FIRST },
+	{ "touched", "IN SLOW", PANEL_FIRST }, { "normal_touched_share", "IN NORMAL", PANEL_FIRST },
+	{ "kind", "KIND", PANEL_FIRST },       { "name", "WHAT", PANEL_FIRST },
+	{ "object", NULL, PANEL_FIRST },       {},
+};
+
+static void put_amounts(struct table *table, const struct finding *finding,
+			const struct evidence *evidence)
+{
+	const double extra = evidence->slow - evidence->normal;
+
+	if (evidence->unit == UNIT_NS) {
+		table_string(table, "ns");
+		table_difference(table, CELL_EXTRA_TIME, llround(extra));
+		table_real(table, CELL_SHARE, extra / MAX(finding->explanation.extra_ns, 1));
+		table_whole(table, CELL_TIME, (uint64_t)llround(evidence->slow));
+		table_whole(table, CELL_TIME, (uint64_t)llround(evidence->normal));
+	} else {
+		const enum cell_kind otherwise =
+			evidence->unit == UNIT_NONE ? CELL_EMPTY : CELL_NOT_COUNTED;
+		const bool is_known = evidence->unit == UNIT_COUNT && evidence->is_counted;
+
+		table_string(table, evidence->unit == UNIT_COUNT ? "count" : NULL);
+		table_real(table, is_known ? CELL_EXTRA_REAL : otherwise, extra);
+		table_empty(table);
+		table_real(table, is_known ? CELL_REAL : otherwise, evidence->slow);
+		table_real(table, is_known ? CELL_REAL : otherwise, evidence->normal);
+	}
+}
+
+static void start_evidence(struct table *table, const struct finding *finding)
+{
+	table_string(table, finding->heading);
+	table_name(table, finding->tail->group);
+	table_whole(table, CELL_ID, finding->rank);
+}
+
+static void put_evidence(struct table *table, const struct finding *finding)
+{
+	const struct explanation *explanation = &finding->explanation;
+
+	array_for_each(const struct evidence, evidence, explanation->evidence) {
+		start_evidence(table, finding);
+		put_amounts(table, finding, evidence);
+		table_whole(table, evidence->feature ? CELL_COUNT : CELL_EMPTY, evidence->touched);
+		table_real(table, evidence->feature ? CELL_SHARE : CELL_EMPTY,
+			   evidence->normal_touched);
+		table_string(table, evidence->kind);
+		table_string(table, evidence->name);
+		table_string(table, evidence->function ? evidence->function->object : NULL);
+	}
+
+	start_evidence(table, finding);
+	table_string(table, "ns");
+	table_difference(table, CELL_EXTRA_TIME, llround(explanation->unexplained_ns));
+	table_real(table, CELL_SHARE, explanation->unexplained_ns / MAX(explanation->extra_ns, 1));
+	for (int blank = 0; blank < 4; blank++)
+		table_empty(table);
+	table_string(table, "remainder");
+	table_string(table, "unexplained");
+	table_empty(table);
+}
+
+static const struct slow_instance *slowest_of(const struct cause *cause)
+{
+	const struct slow_instance *slowest = g_ptr_array_index(cause->members, 0);
+
+	pointers_for_each(const struct slow_instance, slow, cause->members)
+		if (slow->usage.duration > slowest->usage.duration)
+			slowest = slow;
+	return slowest;
+}
+
+static void put_parts(struct table *table, const struct usage_sums *slow,
+		      const struct usage_sums *normal)
+{
+	for (enum time_part part = 0; part < PART_COUNT; part++) {
+		if (part == PART_UNATTENDED && slow->parts[part] + normal->parts[part] <= 0)
+			table_empty(table);
+		else if (!slow->timed || !normal->timed)
+			table_not_counted(table);
+		else
+			table_difference(
+				table, CELL_EXTRA_TIME,
+				llround(usage_part(slow, part) - usage_part(normal, part)));
+	}
+}
+
+static void put_cause(const struct slow_view *view, struct finding *finding, const char *title)
+{
+	const struct study *study = view->tails->study;
+	const struct cause *cause = finding->cause;
+	const uint64_t slowest = slowest_of(cause)->value;
+	g_autofree char *summary = cause_summary(cause, &finding->explanation, study);
+	g_autofree char *name = cause_name(cause);
+	g_autofree char *heading = g_strdup_printf(
+		"%s%s%u. %s: %s of %s slow, such as %s %" PRIu64, study->group_by ? title : "",
+		study->group_by ? " " : "", finding->rank, summary,
+		units_count(cause->members->len).text, units_count(finding->tail->slow->len).text,
+		view->tails->name->text, slowest);
+	struct table *table = view->causes;
+
+	table_string(table, study->group_by ? title : NULL);
+	table_name(table, finding->tail->group);
+	table_whole(table, CELL_ID, finding->rank);
+	table_whole(table, CELL_COUNT, cause->members->len);
+	table_whole(table, CELL_TIME, (uint64_t)llround(usage_duration(&cause->usage)));
+	table_difference(table, CELL_EXTRA_TIME, llround(finding->explanation.extra_ns));
+	put_parts(table, &cause->usage, &finding->tail->normal);
+	table_difference(table, CELL_EXTRA_TIME, llround(finding->explanation.unexplained_ns));
+	table_whole(table, CELL_COUNT, cause->usage.samples);
+	table_real(table, study->survey.ns_per_sample > 0 ? CELL_REAL : CELL_EMPTY,
+		   usage_sample_ratio(&cause->usage, study));
+	table_whole(table, CELL_VALUE, slowest);
+	table_string(table, cause_kind_name(cause));
+	table_string(table, name);
+	table_string(table, summary);
+
+	/* Where nothing is to be said of the program, the line above has said it all. */
+	finding->heading = heading;
+	if (view->document->format != FORMAT_TABLE || cause->part != PART_PREEMPTED)
+		put_evidence(view->evidence, finding);
+	cause_note(view->document, cause, &finding->explanation, study);
+}
+
+static void put_tail(const struct slow_view *view, const struct tail *tail)
+{
+	const struct study *study = view->tails->study;
+	g_autofree char *title = span_title(study, view->tails->name, tail->group);
+	g_autoptr(GPtrArray) causes =
+		tail->normal.instances ? causes_find(tail, study) : g_ptr_array_new();
+	struct finding finding = { .tail = tail };
+	struct table *table = view->summary;
+
+	table_string(table, title);
+	table_name(table, view->tails->name);
+	table_name(table, tail->group);
+	table_whole(table, CELL_COUNT, tail->count);
+	table_whole(table, tail->count ? CELL_TIME : CELL_EMPTY, tail->median);
+	table_whole(table, tail->count ? CELL_TIME : CELL_EMPTY, tail->threshold);
+	table_whole(table, CELL_COUNT, tail->slow->len);
+	table_whole(table, tail->normal.instances ? CELL_TIME : CELL_EMPTY,
+		    (uint64_t)llround(usage_duration(&tail->normal)));
+	table_whole(table, CELL_MISHAPS, tail->left_out);
+	table_whole(table, tail->sample_cost ? CELL_TIME : CELL_EMPTY, tail->sample_cost);
+	tail_note(view->document, tail, study);
+
+	pointers_for_each(const struct cause, cause, causes) {
+		finding.cause = cause;
+		finding.rank++;
+		explanation_init(&finding.explanation, cause, tail, study);
+		put_cause(view, &finding, title);
+		explanation_release(&finding.explanation);
+	}
+}
+
+int view_slow(struct document *document, struct study *study, const char *name,
+	      struct threshold above)
+{
+	struct tails tails;
+	struct slow_view view = { .document = document, .tails = &tails };
+	const int err = tails_build(&tails, study, name, above);
+
+	view.summary = document_table(document, "spans", summary_columns);
+	view.causes = document_table(document, "causes", cause_columns);
+	view.evidence = document_table(document, "evidence", evidence_columns);
+	if (!err) {
+		pointers_for_each(const struct tail, tail, tails.groups.all)
+			put_tail(&view, tail);
+		study_note(document, study);
+	}
+	tails_release(&tails);
+	return err;
+}
