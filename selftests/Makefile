@@ -17,7 +17,7 @@ guests_of = $(filter $(GUESTS),$(1))
 define prepare
 	@$(SCRIPTS)/need-packages build test $(if $(call guests_of,$(1)),guest) $(filter arm64,$(1))
 	+@$(MAKE) $(JOBS) -s $(2) $(addprefix module-,$(call guests_of,$(1))) \
-		$(if $(filter arm64,$(1)),arm64-$(2)) >&2
+		$(if $(filter arm64,$(1)),arm64-$(2)) $(if $(filter host,$(1)),$(CACHE)/profiler-cli) >&2
 endef
 
 define run_in
@@ -29,10 +29,10 @@ run:
 	$(call run_in,$(if $(LOADED),in-place,$(GUEST)))
 
 check:
-	$(call run_in,$(if $(LOADED),in-place,$(GUESTS)) ring host)
+	$(call run_in,$(if $(LOADED),in-place,$(GUESTS)) ring host planted)
 
 check-native:
-	$(call run_in,$(if $(filter 0,$(shell id -u)),ring) host)
+	$(call run_in,host $(if $(filter 0,$(shell id -u)),ring planted))
 
 check-guests:
 	$(call run_in,$(GUESTS))
@@ -65,6 +65,9 @@ lint:
 
 $(CACHE)/kernel-tools/tools/testing/selftests/kselftest_harness.h:
 	@$(SCRIPTS)/fetch-kernel-tools $(CACHE) $(CACHE)/kernel-tools
+
+$(CACHE)/profiler-cli:
+	@$(SCRIPTS)/fetch-profiler-cli $@
 
 .PRECIOUS: $(CACHE)/guest/%/release
 $(CACHE)/guest/%/release: vm/fetch-guest

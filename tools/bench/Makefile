@@ -7,8 +7,8 @@ TRACY ?= $(firstword $(patsubst %/lib/libTracyClient.so,%, \
 	$(wildcard $(addsuffix /lib/libTracyClient.so,$(CONDA_PREFIX) $(CACHE)/tracy))))
 
 OUT := $(O)/bench
-OURS := $(addprefix $(OUT)/,cost-perfmark first-marker sustained idle-threads)
-PROGRAMS := $(OURS) $(addprefix $(OUT)/,cost-lttng cost-usdt cost-ftrace fixed-work) \
+OURS := $(addprefix $(OUT)/,cost-perfmark first-marker sustained idle-threads requests)
+PROGRAMS := $(OURS) $(addprefix $(OUT)/,cost-lttng cost-usdt cost-ftrace fixed-work faults) \
 	$(if $(TRACY),$(OUT)/cost-tracy)
 
 .PHONY: run programs

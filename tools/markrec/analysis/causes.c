@@ -46,6 +46,15 @@ double usage_sample_ratio(const struct usage_sums *usage, const struct study *st
 	return due > 0 ? (double)usage->samples * study->survey.ns_per_sample / due : 0;
 }
 
+double cause_bursts(const struct cause *cause)
+{
+	double bursts = 0;
+
+	pointers_for_each(const struct slow_instance, slow, cause->members)
+		bursts += slow->weight;
+	return bursts;
+}
+
 static double extra_in(const struct tail *tail, const struct usage_sums *usage, enum time_part part)
 {
 	return usage_part(usage, part) - usage_part(&tail->normal, part);
@@ -201,10 +210,15 @@ static bool shows_feature(const struct pool *pool, const struct slow_instance *s
 	const double extra = feature_is_sampled(feature) ?
 				     extra_on_cpu(pool->tail, &slow->usage) :
 				     slow->usage.duration - usage_duration(&pool->tail->normal);
+	const double excess = contrast_excess(pool->tail, feature, slow, presence);
 
-	return presence.instances &&
-	       (!feature_takes_time(feature) ||
-		contrast_excess(pool->tail, feature, slow, presence) >= MIN_EXCESS * extra);
+	if (!presence.instances || !feature_takes_time(feature))
+		return presence.instances;
+	/* Code that is otherwise rare need only lead what was seen, if the kernel was not. */
+	if (feature_is_sampled(feature) && pool->study->events.profile->attr.exclude_kernel &&
+	    feature->normal.ns * 100 <= pool->tail->normal.sampled_ns)
+		return excess >= MIN_EXCESS * slow->usage.sampled_ns;
+	return excess >= MIN_EXCESS * extra;
 }
 
 static bool escapes_samples(const struct pool *pool, const struct usage_sums *usage)
@@ -262,6 +276,19 @@ static const struct contrast *best_with(const struct keyed *contrasts, enum meri
 	return best;
 }
 
+/* Where most instances fall between two samples, the sampled speak for the rest, if they add up. */
+static void add_the_unsampled(const struct pool *pool, const struct contrast *contrast,
+			      GPtrArray **members)
+{
+	g_autoptr(GPtrArray) all = members_where(pool, may_have_feature, contrast->feature);
+	const struct usage_sums usage = usage_of_all(all);
+
+	if (contrast->excess_ns >= extra_on_cpu(pool->tail, &usage) * all->len / 2) {
+		g_ptr_array_unref(*members);
+		*members = g_steal_pointer(&all);
+	}
+}
+
 static bool split_off_feature(struct pool *pool, const struct contrast *contrast)
 {
 	const struct span_feature *feature = contrast->feature;
@@ -274,11 +301,8 @@ static bool split_off_feature(struct pool *pool, const struct contrast *contrast
 					usage_duration(&usage) < 2.0 * (double)pool->tail->median))
 		return false;
 
-	/* Where most instances fall between two samples, those that have one speak for them. */
-	if (feature_is_sampled(feature) && escapes_samples(pool, &usage)) {
-		g_ptr_array_unref(members);
-		members = members_where(pool, may_have_feature, feature);
-	}
+	if (feature_is_sampled(feature) && escapes_samples(pool, &usage))
+		add_the_unsampled(pool, contrast, &members);
 	cause = split_off(pool, members, CAUSE_FEATURE, feature);
 	if (feature_is_sampled(feature) && is_mostly_faults(pool, cause))
 		cause->kind = CAUSE_FAULTS;

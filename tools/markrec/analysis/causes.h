@@ -26,6 +26,9 @@ struct cause {
 /* Returns struct cause, those with the most extra time in all first. */
 GPtrArray *causes_find(const struct tail *tail, const struct study *study);
 
+/* How many separate times it struck. */
+double cause_bursts(const struct cause *cause);
+
 /* Samples taken over samples due, or 0 if none were due. */
 double usage_sample_ratio(const struct usage_sums *usage, const struct study *study);
 

@@ -23,7 +23,7 @@ void comparison_init(struct comparison *comparison)
 void comparison_release(struct comparison *comparison)
 {
 	keyed_release(&comparison->series);
-	g_hash_table_unref(comparison->names);
+	names_free(comparison->names);
 }
 
 static const struct name *name_copy(const struct comparison *comparison, const struct name *name)

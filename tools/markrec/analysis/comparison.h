@@ -38,7 +38,7 @@ struct series {
 };
 
 struct comparison {
-	GHashTable *names;
+	struct names *names;
 	struct keyed series; /* each span's together */
 	unsigned int runs[SIDE_COUNT];
 	uint64_t flawed; /* instances that were left out */

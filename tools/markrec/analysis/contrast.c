@@ -54,7 +54,10 @@ static double share_ceiling(const struct contrast *contrast, const struct tail *
 static void judge(struct contrast *contrast, const struct tail *tail, double count, double weight)
 {
 	const double ceiling = share_ceiling(contrast, tail);
-	const bool is_theirs = contrast->feature->normal.instances <= contrast->slow.instances;
+	/* A label is the likelier to mark no more than a stretch of time, as a batch's does. */
+	const bool is_theirs = contrast->feature->normal.instances *
+				       (feature_takes_time(contrast->feature) ? 1 : NEW_FACTOR) <=
+			       contrast->slow.instances;
 
 	contrast->share /= MAX(count, 1);
 	contrast->is_new = contrast->share >= NEW_FACTOR * contrast->normal_share;

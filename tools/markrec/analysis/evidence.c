@@ -7,6 +7,9 @@
 
 #define ROWS_A_KIND 5
 
+/* Samples may stand for this much more time than there was, by chance. */
+#define SAMPLING_SLACK 1.25
+
 struct explainer {
 	struct explanation *out;
 	const struct cause *cause;
@@ -212,7 +215,8 @@ void explanation_init(struct explanation *explanation, const struct cause *cause
 {
 	const double on_cpu = usage_on_cpu(&cause->usage), sampled = usage_sampled(&cause->usage);
 	const struct explainer explainer = { explanation, cause, tail, study,
-					     sampled > on_cpu ? on_cpu / sampled : 1 };
+					     sampled > SAMPLING_SLACK * on_cpu ? on_cpu / sampled :
+										 1 };
 	struct keyed contrasts;
 
 	*explanation = (struct explanation){

@@ -4,6 +4,15 @@
 
 #include "analysis/names.h"
 
+#define RECENT 256
+
+struct names {
+	GHashTable *index;
+	GPtrArray *all;
+	/* Most lookups are of a few names, and end here. */
+	const struct name *recent[RECENT];
+};
+
 static guint name_hash(const void *key)
 {
 	const struct name *name = key;
@@ -21,26 +30,54 @@ static gboolean name_equal(const void *left, const void *right)
 	return name_is(left, other->text, other->len);
 }
 
-GHashTable *names_new(void)
+struct names *names_new(void)
 {
-	return g_hash_table_new_full(name_hash, name_equal, g_free, NULL);
+	struct names *names = g_new0(struct names, 1);
+
+	names->index = g_hash_table_new(name_hash, name_equal);
+	names->all = g_ptr_array_new_with_free_func(g_free);
+	return names;
 }
 
-const struct name *names_get(GHashTable *names, const char *text, size_t len)
+void names_free(struct names *names)
+{
+	g_hash_table_unref(names->index);
+	g_ptr_array_unref(names->all);
+	g_free(names);
+}
+
+static const struct name *look_up(struct names *names, const char *text, size_t len)
 {
 	const struct name wanted = { text, (uint32_t)len, 0 };
-	struct name *name = g_hash_table_lookup(names, &wanted);
+	struct name *name = g_hash_table_lookup(names->index, &wanted);
 
 	if (name)
 		return name;
 
 	name = g_malloc0(sizeof(*name) + len + 1);
-	*name = (struct name){ memcpy(name + 1, text, len), wanted.len, g_hash_table_size(names) };
-	g_hash_table_add(names, name);
+	*name = (struct name){ memcpy(name + 1, text, len), wanted.len, names->all->len };
+	g_hash_table_add(names->index, name);
+	g_ptr_array_add(names->all, name);
 	return name;
 }
 
-const struct name *names_get_number(GHashTable *names, uint64_t number)
+const struct name *names_get(struct names *names, const char *text, size_t len)
+{
+	const uint8_t *bytes = (const uint8_t *)text;
+	const struct name **recent =
+		&names->recent[len ? (len + bytes[0] * 7UL + bytes[len - 1] * 31UL) % RECENT : 0];
+
+	if (!*recent || !name_is(*recent, text, len))
+		*recent = look_up(names, text, len);
+	return *recent;
+}
+
+const GPtrArray *names_all(const struct names *names)
+{
+	return names->all;
+}
+
+const struct name *names_get_number(struct names *names, uint64_t number)
 {
 	char digits[sizeof("18446744073709551615")];
 

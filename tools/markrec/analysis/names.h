@@ -14,11 +14,17 @@ struct name {
 	uint32_t id; /* counts from 0, in the order of first use */
 };
 
-GHashTable *names_new(void);
-const struct name *names_get(GHashTable *names, const char *text, size_t len);
-const struct name *names_get_number(GHashTable *names, uint64_t number);
+struct names;
 
-static inline const struct name *names_get_string(GHashTable *names, const char *text)
+struct names *names_new(void);
+void names_free(struct names *names);
+const struct name *names_get(struct names *names, const char *text, size_t len);
+
+/* Every struct name, by id. */
+const GPtrArray *names_all(const struct names *names);
+const struct name *names_get_number(struct names *names, uint64_t number);
+
+static inline const struct name *names_get_string(struct names *names, const char *text)
 {
 	return names_get(names, text, strlen(text));
 }

@@ -5,12 +5,12 @@
 #define MAX_PATTERNS 4096
 
 struct patterns {
-	GHashTable *names;
+	struct names *names;
 	GHashTable *texts; /* pattern -> a set of names, which stops growing once it is too large */
 	bool joins_texts;
 };
 
-struct patterns *patterns_new(GHashTable *names)
+struct patterns *patterns_new(struct names *names)
 {
 	struct patterns *patterns = g_new0(struct patterns, 1);
 
@@ -38,7 +38,7 @@ static size_t hex_word(const char *text, size_t len)
 	return has_digit && (at == len || !g_ascii_isalnum(text[at])) ? at : 0;
 }
 
-const struct name *pattern_of(GHashTable *names, const struct marker *marker)
+const struct name *pattern_of(struct names *names, const struct marker *marker)
 {
 	const size_t len = MIN(marker->text_len, PERFMARK_TEXT_MAX);
 	const char *text = marker->text;

@@ -11,10 +11,10 @@
 
 struct patterns;
 
-struct patterns *patterns_new(GHashTable *names);
+struct patterns *patterns_new(struct names *names);
 void patterns_free(struct patterns *patterns);
 
-const struct name *pattern_of(GHashTable *names, const struct marker *marker);
+const struct name *pattern_of(struct names *names, const struct marker *marker);
 
 /* Takes each plain marker of the recording. */
 void patterns_learn(struct patterns *patterns, const struct marker *marker);

@@ -16,6 +16,7 @@ struct begin {
 };
 
 struct thread {
+	uint32_t tid;
 	struct sequence sequence;
 	GHashTable *usages; /* name -> struct usage */
 	GArray *open; /* struct begin, outermost first */
@@ -25,13 +26,14 @@ struct thread {
 };
 
 struct repairs {
-	GHashTable *names;
+	struct names *names;
 	GHashTable *threads; /* tid -> struct thread */
+	struct thread *last;
 	GArray *found;
 	uint64_t ordinal;
 };
 
-struct repairs *repairs_new(GHashTable *names)
+struct repairs *repairs_new(struct names *names)
 {
 	struct repairs *repairs = g_new0(struct repairs, 1);
 
@@ -43,14 +45,18 @@ struct repairs *repairs_new(GHashTable *names)
 
 static struct thread *thread_get(struct repairs *repairs, uint32_t tid)
 {
-	struct thread *thread = g_hash_table_lookup(repairs->threads, GUINT_TO_POINTER(tid));
+	struct thread *thread = repairs->last;
 
+	if (!thread || thread->tid != tid)
+		thread = g_hash_table_lookup(repairs->threads, GUINT_TO_POINTER(tid));
 	if (!thread) {
 		thread = g_new0(struct thread, 1);
+		thread->tid = tid;
 		thread->usages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 		thread->open = array_of(struct begin);
 		g_hash_table_insert(repairs->threads, GUINT_TO_POINTER(tid), thread);
 	}
+	repairs->last = thread;
 	return thread;
 }
 
@@ -108,6 +114,7 @@ static void thread_forget(struct repairs *repairs, uint32_t tid)
 {
 	void *thread;
 
+	repairs->last = NULL;
 	if (g_hash_table_steal_extended(repairs->threads, GUINT_TO_POINTER(tid), NULL, &thread))
 		thread_finish(NULL, thread, repairs);
 }

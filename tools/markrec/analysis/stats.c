@@ -6,38 +6,38 @@
 
 #define BISECTIONS 60
 
-static void swap(uint64_t *a, uint64_t *b)
+/* Moves the values below the bound to the front, without a branch, and returns their number. */
+static size_t partition(uint64_t *values, size_t count, uint64_t bound)
 {
-	const uint64_t first = *a;
+	size_t below = 0;
 
-	*a = *b;
-	*b = first;
+	for (size_t at = 0; at < count; at++) {
+		const uint64_t value = values[at];
+
+		values[at] = values[below];
+		values[below] = value;
+		below += value < bound;
+	}
+	return below;
 }
 
-/* Quickselect, since a sort would not be linear. Values equal to the pivot are set apart. */
+/* Quickselect, since a sort would not be linear. */
 static uint64_t select_nth(uint64_t *values, size_t count, size_t nth)
 {
 	for (;;) {
 		const uint64_t pivot = values[g_random_int() % count];
-		size_t below = 0, above = count;
+		size_t below = partition(values, count, pivot);
 
-		for (size_t at = 0; at < above;) {
-			if (values[at] < pivot)
-				swap(&values[below++], &values[at++]);
-			else if (values[at] > pivot)
-				swap(&values[--above], &values[at]);
-			else
-				at++;
-		}
-		if (nth >= below && nth < above)
-			return pivot;
 		if (nth < below) {
 			count = below;
-		} else {
-			values += above;
-			count -= above;
-			nth -= above;
+			continue;
 		}
+		below += partition(values + below, count - below, pivot + 1);
+		if (nth < below || pivot == UINT64_MAX)
+			return pivot;
+		values += below;
+		count -= below;
+		nth -= below;
 	}
 }
 

@@ -112,7 +112,7 @@ void study_close(struct study *study)
 	survey_release(&study->survey);
 	events_release(&study->events);
 	g_array_unref(study->late_groups);
-	g_hash_table_unref(study->names);
+	names_free(study->names);
 	infile_close(&study->file);
 }
 

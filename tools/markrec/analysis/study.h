@@ -26,7 +26,7 @@ struct study {
 	struct events events;
 	struct survey survey;
 	struct filter filter;
-	GHashTable *names;
+	struct names *names;
 	struct stacks stacks;
 	struct tasks *tasks; /* of the latest reading */
 	const char *group_by;

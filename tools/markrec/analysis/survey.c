@@ -19,7 +19,7 @@ struct surveyor {
 	struct survey *survey;
 	const struct header *header;
 	const struct events *events;
-	GHashTable *names;
+	struct names *names;
 	GHashTable *keys; /* a set of struct name */
 	struct cpu *cpus;
 	uint64_t marker_losses;
@@ -144,7 +144,7 @@ static int stretch_compare(const void *left, const void *right)
 }
 
 int survey_take(struct survey *survey, const struct infile *file, const struct events *events,
-		GHashTable *names)
+		struct names *names)
 {
 	g_autofree struct cpu *cpus = g_new0(struct cpu, MAX_CPUS);
 	g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);

@@ -35,7 +35,7 @@ struct survey {
 
 /* A damaged file gives -EINVAL, and a survey of what could be read. Release it in any case. */
 int survey_take(struct survey *survey, const struct infile *file, const struct events *events,
-		GHashTable *names);
+		struct names *names);
 void survey_release(struct survey *survey);
 
 /* Stock perf has one ring for everything, so any loss may be of markers. */

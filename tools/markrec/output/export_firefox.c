@@ -70,8 +70,8 @@ struct gauge_track {
 
 struct exporter {
 	struct json_out out;
-	GHashTable *strings; /* those that the profile refers to by their ids */
-	GHashTable *labels;
+	struct names *strings; /* those that the profile refers to by their ids */
+	struct names *labels;
 	struct keyed gauges;
 };
 
@@ -275,9 +275,7 @@ static void put_caller(struct json_out *out, const struct stack *stack)
 static void put_shared(struct exporter *exporter, const struct stacks *stacks)
 {
 	struct json_out *out = &exporter->out;
-	g_autoptr(GPtrArray) strings = g_ptr_array_new();
-	GHashTableIter iter;
-	void *name;
+	const GPtrArray *strings = names_all(exporter->strings);
 
 	json_out_open(out, "shared", '{');
 #define STACKS pointers_for_each(const struct stack, stack, stacks->frames.all)
@@ -296,10 +294,6 @@ static void put_shared(struct exporter *exporter, const struct stacks *stacks)
 		out, "sources",
 		"{\"length\":0,\"id\":[],\"filename\":[],\"startLine\":[],\"startColumn\":[],\"sourceMapURL\":[]}");
 
-	g_ptr_array_set_size(strings, (int)g_hash_table_size(exporter->strings));
-	for (g_hash_table_iter_init(&iter, exporter->strings);
-	     g_hash_table_iter_next(&iter, &name, NULL);)
-		strings->pdata[((const struct name *)name)->id] = name;
 	json_out_line(out);
 	COLUMN(out, "stringArray", pointers_for_each(const struct name, string, strings),
 	       json_out_text(out, NULL, string->text, string->len));
@@ -329,9 +323,7 @@ static void gauge_free(void *gauge)
 
 int export_firefox(struct sink *sink, struct study *study, const struct name *span)
 {
-	g_autoptr(GHashTable) strings = names_new();
-	g_autoptr(GHashTable) labels = names_new();
-	struct exporter exporter = { .strings = strings, .labels = labels };
+	struct exporter exporter = { .strings = names_new(), .labels = names_new() };
 	struct timeline timeline = { study, span, .take = keep_entry, .context = &exporter };
 	struct json_out *out = &exporter.out;
 	int err;
@@ -353,6 +345,8 @@ int export_firefox(struct sink *sink, struct study *study, const struct name *sp
 	json_out_release(out);
 
 	keyed_release(&exporter.gauges);
+	names_free(exporter.strings);
+	names_free(exporter.labels);
 	timeline_release(&timeline);
 	return err;
 }

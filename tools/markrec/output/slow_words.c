@@ -79,6 +79,8 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 		g_string_append_printf(text, ", in %s", function);
 	if (label)
 		g_string_append_printf(text, ", with %s", label);
+	if (names_code && explanation->unexplained_ns > explanation->extra_ns / 2)
+		g_string_append(text, "; but most of it is unexplained");
 	return g_string_free(text, FALSE);
 }
 
@@ -122,6 +124,10 @@ void cause_note(struct document *document, const struct cause *cause,
 {
 	const bool is_working = cause->part == PART_ON_CPU || cause->part == PART_COUNT;
 
+	if (cause->feature && is_working && cause_bursts(cause) < MIN_SLOW - 0.5)
+		document_note(
+			document,
+			"Some causes' instances came in a burst or two, so anything else that happened then may be the true cause.");
 	if (cause->kind == CAUSE_SAMPLING)
 		document_note(
 			document,

@@ -161,7 +161,7 @@ static void put_cause(const struct slow_view *view, struct finding *finding, con
 	g_autofree char *summary = cause_summary(cause, &finding->explanation, study);
 	g_autofree char *name = cause_name(cause);
 	g_autofree char *heading = g_strdup_printf(
-		"%s%s%u. %s: %s of %s slow, such as %s %" PRIu64, study->group_by ? title : "",
+		"%s%s%u. %s (%s of %s, such as %s %" PRIu64 ")", study->group_by ? title : "",
 		study->group_by ? " " : "", finding->rank, summary,
 		units_count(cause->members->len).text, units_count(finding->tail->slow->len).text,
 		view->tails->name->text, slowest);

@@ -1,0 +1,203 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""report --slow on a model of a server, where each cause and all the noise are known."""
+
+import random
+
+from story import MS, US, Story
+from tap import as_csv, as_json, contains, expect, markrec, run_tests, same
+
+CLAIMS = {"function", "kernel", "faults", "wait", "span", "label", "marker"}
+
+
+def extra_function(thread):
+    thread.work(8 * MS, "reindex", "serve")
+
+
+def lock_wait(thread):
+    thread.wait(10 * MS, "futex", "take_lock", "serve")
+
+
+def disk_wait(thread):
+    thread.wait(20 * MS, "fsync", "log", "serve")
+
+
+def fault_burst(thread):
+    thread.work(9 * MS, "[kernel]", "grow", "serve", page_faults=3000)
+
+
+def big_customer(thread):
+    thread.label("customer", "whale").work(6 * MS, "parse", "serve")
+    thread.work(6 * MS, "render", "serve")
+
+
+def server(*troubles, seed=1, count=2000, usual=400 * US, every=250, **options):
+    """Each request's work varies, and now and then the whole machine slows down for a while."""
+    chance, story = random.Random(seed), Story(
+        counters=["page-faults"] * options.pop("faults", 0), **options
+    )
+    thread, slowed = story.main, 0
+    for n in range(count):
+        slowed = chance.randrange(15) if chance.random() < 0.002 else max(slowed - 1, 0)
+        scale = chance.lognormvariate(0, 0.15) * (1.8 if slowed else 1)
+        with thread.span("request", n):
+            thread.label("customer", chance.choice("abcde")).label("batch", n // 50)
+            with thread.span("parse"):
+                thread.work(int(usual * scale * chance.uniform(0.4, 0.6)), "parse", "serve")
+            if n % every % 17 == 0 and n % every // 17 < len(troubles):
+                troubles[n % every // 17](thread)
+            if chance.random() < 0.001:
+                thread.wait(chance.randrange(5 * usual), preempted=True)
+            with thread.span("render"):
+                thread.work(int(usual * scale / 2), "render", "serve")
+        thread.work(chance.randrange(usual // 2), "accept")
+    story.save()
+
+
+def slow(*options):
+    return as_json("report", "--slow", "request", *options)
+
+
+def claims(report):
+    found = [cause for cause in report["causes"] if cause["kind"] in CLAIMS]
+    return [(cause["kind"], cause["name"], cause["count"]) for cause in found]
+
+
+def evidence(report, rank=1):
+    return [row for row in report["evidence"] if row["rank"] == rank]
+
+
+def test_an_extra_function_leads_and_its_callers_do_not():
+    for stacks in (False, True):
+        server(extra_function, stacks=stacks)
+        report = slow()
+        same(claims(report), [("function", "reindex", 8)])
+        lead, *_, remainder = evidence(report)
+        expect(lead, name="reindex", touched=8, in_normal=0, extra=8 * MS)
+        assert abs(remainder["share"]) < 0.1 and remainder["name"] == "unexplained"
+        assert "serve" not in [row["name"] for row in report["evidence"]]
+
+
+def test_the_caller_leads_when_its_time_is_spread_over_others():
+    def spread(thread):
+        for leaf in ("copy", "hash", "sort", "free"):
+            thread.work(2 * MS, leaf, "checkpoint", "serve")
+
+    server(spread, stacks=True)
+    same(claims(slow()), [("function", "checkpoint", 8)])
+
+
+def test_waits_are_told_apart_by_their_stacks():
+    server(lock_wait, disk_wait, stacks=True)
+    wanted = [("wait", "fsync <- log <- serve", 8), ("wait", "futex <- take_lock <- serve", 8)]
+    same(claims(slow()), wanted)
+    expect(evidence(slow())[0], extra=20 * MS)
+
+
+def test_without_stacks_a_wait_has_its_span():
+    server(lock_wait)
+    same(claims(slow()), [("wait", "span 'request'", 8)])
+    contains(" ".join(slow()["notes"]), "record with -g")
+
+
+def test_page_faults_are_found_by_their_counter():
+    for user_only in (False, True):
+        server(fault_burst, faults=1, user_only=user_only)
+        same(claims(slow()), [("faults", "page faults", 8)])
+        expect(evidence(slow())[0], kind="counter", name="page-faults", in_slow=3000, in_normal=0)
+
+
+def test_time_that_no_sample_saw_is_unexplained():
+    server(lambda thread: thread.work(9 * MS, "[kernel]"), user_only=True)
+    report = slow("--above", "5ms")
+    same(claims(report), [])
+    assert evidence(report)[-1]["share"] > 0.9
+    contains(" ".join(report["notes"]), "The kernel was not sampled")
+
+
+def test_a_customer_with_more_data_is_found_by_its_label():
+    server(big_customer)
+    same(claims(slow()), [("label", "customer=whale", 8)])
+    expect(evidence(slow())[0], name="customer=whale", touched=8, normal_touched_share=0)
+
+
+def test_a_numeric_label_is_found_by_its_magnitude():
+    sizes = iter(range(70_000, 80_000))
+    server(lambda thread: thread.label("bytes", next(sizes)).work(MS, "parse").work(MS, "render"))
+    same(claims(slow("--above", "2ms")), [("label", "bytes=65536..131071", 8)])
+
+
+def test_without_a_label_it_is_the_same_code_and_no_cause():
+    server(lambda thread: thread.work(6 * MS, "parse", "serve").work(6 * MS, "render", "serve"))
+    report = slow("--above", "5ms")
+    same(claims(report), [])
+    contains(report["causes"][0]["summary"], "the same code, more of it")
+
+
+def test_a_child_span_leads_where_there_are_no_samples():
+    server(lambda thread: thread.begin("retry").work(8 * MS).end("retry"), period=10**6 * MS)
+    same(claims(slow()), [("span", "retry", 8)])
+
+
+def test_causes_at_once_each_lead_a_group():
+    server(extra_function, lock_wait, fault_burst, big_customer, stacks=True, faults=1, every=500)
+    wanted = [
+        ("label", "customer=whale", 4),
+        ("wait", "futex <- take_lock <- serve", 4),
+        ("faults", "page faults", 4),
+        ("function", "reindex", 4),
+    ]
+    same(claims(slow()), wanted)
+    contains(markrec("report", "--slow", "request").out, "page faults, in grow")
+    tables = {row["table"] for row in as_csv("report", "--slow", "request")}
+    same(tables, {"spans", "causes", "evidence"})
+
+
+def test_a_cause_shorter_than_the_sampling_period_is_found_among_many():
+    server(lambda thread: thread.work(200 * US, "reindex"), count=20_000, usual=40 * US, every=150)
+    same([claim[:2] for claim in claims(slow())], [("function", "reindex")])
+
+
+def test_with_none_planted_none_is_claimed():
+    for seed in range(25):
+        server(seed=seed, usual=(100, 400, 3000)[seed % 3] * US, stacks=bool(seed % 2))
+        for above in ("p99", "p90"):
+            same((seed, claims(slow("--above", above))), (seed, []))
+
+
+def test_a_tail_that_sampling_made_is_called_so():
+    server(count=20_000, usual=4 * US, period=250 * US, sample_cost=23 * US)
+    report = slow()
+    same(claims(report), [])
+    expect(report["causes"][0], kind="sampling")
+    assert report["causes"][0]["sample_ratio"] > 5
+    assert 22 * US < report["spans"][0]["sample_cost_ns"] < 24 * US
+    assert "function" not in [row["kind"] for row in report["evidence"]]
+    contains(" ".join(slow("--above", "10us")["notes"]), "A sample adds about 23")
+
+
+def test_too_little_evidence_is_said():
+    for count, above in ((50, "p99"), (400, "5ms"), (15, "5ms")):
+        server(extra_function, count=count, every=250 if count > 15 else 4)
+        report = slow("--above", above)
+        same(claims(report), [])
+        contains(" ".join(report["notes"]), "too little evidence")
+
+
+def test_above_takes_times_and_percentiles():
+    server(extra_function)
+    for above, count in (("5ms", 8), ("5 MS", 8), ("0.005s", 8), ("p90", 200), ("P99.9", 2)):
+        expect(slow("--above", above)["spans"][0], count=2000, slow=count)
+
+
+def test_an_async_span_that_waits_for_a_thread():
+    story = Story()
+    thread = story.main
+    for n in range(1, 1001):
+        thread.emit("async_begin", n, "request").work(9 * MS if n % 100 == 0 else US, "other")
+        thread.context(n).work(MS).emit("async_end", n, "request")
+    story.save()
+    expect(slow()["causes"][0], kind="unattended", count=10, extra_unattended_ns=9 * MS - US)
+
+
+run_tests()

@@ -1,0 +1,264 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""The default report, --span and --instances, on recordings whose every figure is known."""
+
+from story import MS, PID, START, US, Story
+from tap import as_csv, as_json, contains, expect, markrec, run_tests, same, spans
+
+
+def shop(**options):
+    """Request n takes n + 6 ms: n of work, then 3 blocked and 2 preempted in db, then 1."""
+    story = Story(**options)
+    thread = story.main
+    for n in range(1, 101):
+        with thread.span("request", n):
+            thread.work(n * MS, "parse", "serve")
+            with thread.span("db", n % 2):
+                thread.mark(f"query {n}", n).wait(3 * MS, "lock", "query")
+                thread.wait(2 * MS, preempted=True)
+            thread.work(MS, "reply", "serve")
+            thread.label("customer", "odd" if n % 2 else "even").label("bytes", n * 10)
+        thread.emit("gauge", n - 11, "depth").work(MS, "idle")
+    story.save()
+
+
+def test_a_row_has_each_figure():
+    shop()
+    rows = spans()
+    same(list(rows), ["request", "request > db"])
+    expect(rows["request"], count=100, total_ns=5650 * MS, self_ns=5150 * MS, samples=5150)
+    expect(rows["request"], p50_ns=56 * MS, p90_ns=96 * MS, p99_ns=105 * MS, max_ns=106 * MS)
+    expect(rows["request"], on_cpu_ns=5150 * MS, blocked_ns=300 * MS, preempted_ns=200 * MS)
+    expect(rows["request"], hottest="parse 98%, reply 1.9%")
+    expect(rows["request > db"], depth=1, total_ns=500 * MS, on_cpu_ns=0, samples=0)
+    expect(as_json("report")["gauges"][0], name="depth", count=100, min=-10, mean=39.5, max=89)
+
+
+def test_the_terminal_shows_a_tree():
+    shop()
+    lines = [" ".join(line.split()) for line in markrec("report").out.splitlines()]
+    same(lines[0], "SPAN COUNT TOTAL SELF P50 P90 P99 MAX ON-CPU BLOCKED PREEMPTED")
+    same(lines[1], "request 100 5.65 s 5.15 s 56.0 ms 96.0 ms 105 ms 106 ms 5.15 s 300 ms 200 ms")
+    contains(markrec("report").out, "\n  db ")
+    contains(lines, "All 5,250 samples of cpu-clock, of which 100 are in no span")
+
+
+def test_without_switches_the_parts_are_not_counted():
+    shop(switches=False)
+    expect(spans()["request"], total_ns=5650 * MS, on_cpu_ns=None, blocked_ns=None)
+    expect(as_csv("report")[0], on_cpu_ns="not counted")
+    contains(markrec("report").out, "not counted")
+
+
+def test_one_span_in_detail():
+    shop(stacks=True)
+    report = as_json("report", "--span", "request", "--top", 3)
+    buckets = report["histogram"]
+    for bucket in buckets:
+        inside = [n for n in range(7, 107) if bucket["from_ns"] <= n * MS < bucket["until_ns"]]
+        same(bucket["count"], len(inside))
+    same(sum(bucket["count"] for bucket in buckets), 100)
+    same([row["value"] for row in report["slowest"]], ["100", "99", "98"])
+    expect(report["slowest"][0], duration_ns=106 * MS, labels="customer=even bytes=1000")
+    same(
+        sorted((row["text"], row["offset_ns"]) for row in report["inside"] if row["rank"] == 2),
+        [("db", 99 * MS), ("query 99", 99 * MS)],
+    )
+    same([row["function"] for row in report["functions"]], ["parse", "reply"])
+    expect(report["callers"][0], function="parse", callers="serve", samples=5050)
+    expect(report["waits"][0], where="lock <- query", count=100, blocked_ns=300 * MS)
+    contains(markrec("report", "--span", "request").out, "#####")
+
+
+def test_instances_have_the_promised_columns():
+    story = Story(counters=["page-faults"])
+    with story.main.span("a", 2**64 - 1) as thread:
+        thread.label("name", "x").label("page-faults", 7).work(2 * MS, page_faults=5)
+    story.save()
+    row = as_csv("report", "--instances")[0]
+    same(list(row)[:7], "name value pid tid start_ns duration_ns samples".split())
+    same(list(row.values())[:7], list(map(str, ["a", 2**64 - 1, PID, PID, START, 2 * MS, 2])))
+    labels_and_counters = [("label:name", "x"), ("label:page-faults", "7"), ("page-faults", "5")]
+    same(list(row.items())[-3:], labels_and_counters)
+    same(as_json("report", "--instances")["instances"][0]["value"], str(2**64 - 1))
+
+
+def test_many_instances_stream_whole():
+    story = Story()
+    for n in range(5000):
+        story.main.begin("a", n).work(US).end("a")
+    story.save()
+    same([int(row["value"]) for row in as_csv("report", "--instances")], list(range(5000)))
+    same(len(as_json("report", "--instances")["instances"]), 5000)
+    same(markrec("report", "--instances").out.count(" ok\n"), 5000)
+
+
+def test_a_label_that_comes_last_still_groups_the_spans_inside():
+    shop()
+    rows = as_json("report", "--group-by", "customer")["spans"]
+    same(
+        [(row["name"], row["group"], row["count"]) for row in rows],
+        [(name, group, 50) for group in ("even", "odd") for name in ("request", "db")],
+    )
+    for view in (["--span", "db"], ["--slow", "db"]):
+        groups = as_json("report", *view, "--group-by", "customer")["spans"]
+        same({row["group"]: row["count"] for row in groups}, {"odd": 50, "even": 50})
+    rows = as_csv("report", "--instances", "--span", "db", "--group-by", "customer")
+    same([row["group"] for row in rows[:3]], ["odd", "even", "odd"])
+
+
+def test_group_by_value():
+    shop()
+    rows = as_json("report", "--span", "db", "--group-by", "value")["spans"]
+    same({row["group"]: row["count"] for row in rows}, {"0": 50, "1": 50})
+    same(len(as_json("report", "--group-by", "value")["spans"]), 200)
+
+
+def test_filters():
+    story = Story()
+    for thread in (story.main, story.thread(1), story.main.fork(PID + 2)):
+        for _ in range(10):
+            thread.begin("a").work(100 * MS).end("a")
+    story.save()
+    for options, count in (
+        (["--pid", PID], 20),
+        (["--tid", f"{PID + 1}, {PID + 2}"], 20),
+        (["--pid", PID + 2, "--tid", PID + 2], 10),
+        (["--time", "1.2,1.5"], 9),
+        (["--time", "+200ms,"], 24),
+        (["--time", "+0,+0.1"], 3),
+        (["--time", ",45%"], 15),
+        (["--time", "45%-100%"], 15),
+        (["--time", "25%/2"], 6),
+    ):
+        same((options, spans(*options)["a"]["count"]), (options, count))
+    contains(markrec("report", "--tid", 1).out, "No span passes the filters")
+    contains(markrec("report", "--time", "5,6", status=1).err, "runs from 1.000000 to 2.000000")
+
+
+def test_plain_markers_make_phases():
+    story = Story()
+    main, helper = story.main, story.thread(1)
+    main.work(2 * MS, "start").mark("load").work(10 * MS, "read").mark("step 1").wait(30 * MS)
+    helper.wait(13 * MS).work(20 * MS, "crunch")
+    main.mark("step 2").work(5 * MS, "write").exit()
+    story.save()
+    rows = spans()
+    same(list(rows), ["load", "step 1", "step 2"])
+    expect(rows["load"], kind="phase", total_ns=10 * MS, hottest="read 100%")
+    expect(rows["step 1"], blocked_ns=30 * MS, samples=20, hottest="crunch 100%")
+    expect(rows["step 2"], count=1, total_ns=5 * MS)
+
+
+def test_phases_that_differ_only_in_many_numbers_are_one():
+    story = Story()
+    for n in range(100):
+        story.main.mark(f"request {n} at 0x{n * 4099:x}").work(MS).mark("done").work(US)
+    story.save()
+    same(
+        {name: row["count"] for name, row in spans().items()}, {"request # at #": 100, "done": 100}
+    )
+
+
+def test_counters_give_totals_and_rates():
+    story = Story(counters=["cycles", "instructions", "cache-references", "cache-misses"])
+    for thread in (story.main, story.thread(1)):
+        with thread.work(MS, cycles=999).span("a"):
+            thread.work(MS, cycles=100, instructions=250, cache_references=40, cache_misses=10)
+    story.save()
+    expect(spans()["a"], cycles=200, instructions=500, IPC=2.5, **{"cache-misses rate": 0.25})
+
+
+def test_what_was_not_counted_is_never_0():
+    story = Story(counters=["cycles", "context-switches"], user_only=True)
+    thread = story.main
+    thread.begin("whole").work(MS, cycles=5).end("whole")
+    for name in ("whole", "shared"):
+        with thread.span(name):
+            thread.work(MS, cycles=3).missed += 10
+    story.save()
+    expect(spans()["whole"], count=2, counted=1, cycles=5, **{"context-switches": None})
+    expect(spans()["shared"], cycles=None)
+    same([row["cycles"] for row in as_csv("report", "--instances")], ["5"] + ["not counted"] * 2)
+    contains(markrec("report").out, "Some instances' counters were not counted")
+
+
+def test_async_spans_are_charged_by_context():
+    story = Story(counters=["instructions"])
+    first, second = story.main, story.thread(1)
+    first.emit("async_begin", 1, "call").emit("async_begin", 2, "call")
+    first.context(1).label("user", "one").work(3 * MS, "parse", instructions=30)
+    first.context(2).work(5 * MS, "parse", instructions=50).wait(MS)
+    first.context(0).work(10 * MS, "poll", instructions=1000)
+    second.wait(10 * MS).context(2).begin("send").work(7 * MS, "send", instructions=70).end("send")
+    second.emit("async_end", 2, "call").work(MS, "poll", instructions=1000)
+    # It ends on one thread while it is still the other's context.
+    second.context(1).work(2 * MS, "send", instructions=20).wait(10 * MS).context(0)
+    first.wait(2 * MS).emit("async_end", 1, "call")
+    story.save()
+    rows = {row["value"]: row for row in as_json("report", "--instances")["instances"]}
+    expect(rows["1"], duration_ns=21 * MS, on_cpu_ns=5 * MS, samples=5, instructions=50, user="one")
+    expect(rows["1"], blocked_ns=MS, unattended_ns=15 * MS)
+    expect(rows["2"], duration_ns=17 * MS, on_cpu_ns=12 * MS, samples=12, instructions=120)
+    same(list(spans()), ["call", "call > send"])
+    expect(spans()["call"], hottest="send 53%, parse 47%")
+
+
+def test_a_span_told_afterwards_nests_only_where_it_fits():
+    story = Story()
+    with story.main.work(5 * MS).span("request") as thread:
+        thread.emit("span", 0, "queued", START, thread.now).work(4 * MS)
+        thread.emit("span", 0, "disk", thread.now - 3 * MS, thread.now)
+    story.save()
+    rows = spans()
+    expect(rows["queued"], total_ns=5 * MS, on_cpu_ns=None)
+    expect(rows["request > disk"], total_ns=3 * MS)
+    expect(rows["request"], self_ns=MS)
+
+
+def test_a_recursion_is_one_row():
+    story = Story()
+    for _ in range(3000):
+        story.main.begin("walk").work(US)
+    for _ in range(3000):
+        story.main.end("walk")
+    story.save()
+    same(list(spans()), ["walk"])
+    expect(spans()["walk"], count=3000, total_ns=3 * MS, self_ns=3 * MS, on_cpu_ns=3 * MS)
+
+
+def test_limits_are_refused_by_name():
+    story = Story()
+    for n in range(10_001):
+        story.main.begin(f"level {n}")
+    story.save()
+    contains(markrec("report", status=1).err, "nested more than 10000 deep")
+    story = Story()
+    with story.main.span("a"):
+        for n in range(1025):
+            story.main.label(f"key {n}", 0)
+    story.save()
+    contains(markrec("report", status=1).err, "more than 1024 different keys")
+
+
+def test_mistakes_are_named():
+    shop()
+    for words, status, part in (
+        (["--span", "reqest"], 1, "try: one of 'db', 'request'"),
+        (["--slow", "reqest"], 1, "has no span 'reqest'"),
+        (["--group-by", "user"], 1, "or one of 'customer', 'bytes'"),
+        (["--event", "cycles"], 1, "try: --event cpu-clock"),
+        (["--slow", "db", "--above", "5"], 2, "a time such as 5ms"),
+        (["--slow", "db", "--above", "p999"], 2, "p99.9"),
+        (["--above", "5ms"], 2, "needs --slow"),
+        (["--format", "xml"], 2, "table, csv, json"),
+        (["--pid", "x"], 2, "not 'x'"),
+        (["--time", "5"], 2, "a comma"),
+        (["-i", "missing"], 1, "cannot read missing"),
+    ):
+        done = markrec("report", *words, status=status)
+        contains(done.err, part)
+        same(done.out, "")
+
+
+run_tests()

@@ -1,0 +1,236 @@
+# SPDX-License-Identifier: GPL-2.0
+"""
+Writes a perf.data file in which just what a test says happens, to the nanosecond. It shares no
+code with markrec. Each thread has a clock of its own, which its work and its waits move on.
+"""
+
+import atexit
+import contextlib
+import os
+import pathlib
+import struct
+
+US, MS = 1000, 1000_000
+START = 1000 * MS
+
+KINDS = "mark begin end gauge label label_u64 span async_begin async_end context".split()
+COUNTERS = {
+    "cycles": (0, 0),
+    "instructions": (0, 1),
+    "cache-references": (0, 2),
+    "cache-misses": (0, 3),
+    "page-faults": (1, 2),
+    "context-switches": (1, 3),
+}
+SAMPLER, WAITS, MARKERS, FIRST_COUNTER = 1, 2, 3, 4
+CODE, KERNEL = 0x10000, 0xFFFF_8000_0000_0000
+FIELDS = (
+    ("kind", 9, 1),
+    ("flags", 10, 2),
+    ("seq", 12, 4),
+    ("value", 16, 8),
+    ("caller", 24, 8),
+    ("start_ns", 32, 8),
+    ("end_ns", 40, 8),
+    ("text", 48, 4),
+)
+
+# The functions get their names as a JIT's do, from a file that is named after the process.
+PID = os.getpid()
+MAP = pathlib.Path(f"/tmp/perf-{PID}.map")
+atexit.register(MAP.unlink, missing_ok=True)
+addresses = {}
+
+
+def address_of(function):
+    if function == "[kernel]":
+        return KERNEL
+    return addresses.setdefault(function, CODE + 16 * len(addresses))
+
+
+def encoded(text):
+    return text if isinstance(text, bytes) else text.encode()
+
+
+def padded(data, size=8):
+    return data + bytes(size - len(data) % size)
+
+
+class Thread:
+    def __init__(self, story, pid, tid, now):
+        self.story, self.pid, self.tid, self.now = story, pid, tid, now
+        self.seq = 0
+        self.until_sample = story.period
+        self.counts = [0] * len(story.counters)
+        self.missed = 0
+        self.is_losing = False
+
+    def add(self, kind, body=b"", misc=0, event=SAMPLER):
+        trailer = struct.pack("<IIQIIQ", self.pid, self.tid, self.now, 0, 0, event)
+        self.story.add(self.now, kind, misc, body + trailer)
+
+    def sample(self, event, stack=(), raw=None):
+        frames = [address_of(function) for function in stack] or [0]
+        body = struct.pack("<QQIIQII", event, frames[0], self.pid, self.tid, self.now, 0, 0)
+        in_kernel = frames[0] == KERNEL
+        if raw is not None:
+            raw = padded(bytes(4) + raw)[4:]
+            body += struct.pack("<I", len(raw)) + raw
+        elif self.story.stacks:
+            chain = [2**64 - 128, KERNEL] * in_kernel + [2**64 - 512] + frames[in_kernel:]
+            body += struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain)
+        self.story.add(self.now, 9, 1 if in_kernel else 2, body)
+
+    def emit(self, kind, value=0, text="", start=0, end=0):
+        self.seq += 1
+        if self.is_losing:
+            self.story.lost += 1
+            return self
+        counters = b""
+        if self.counts:
+            values = self.counts + [0] * (8 - len(self.counts))
+            counters = struct.pack("<IIQQ8Q", len(self.counts), 0, self.tid, self.missed, *values)
+        text = encoded(text) + b"\0"
+        place = len(text) << 16 | 52 + len(counters)
+        fields = (KINDS.index(kind), 0, self.seq, value % 2**64, 0, start, end, place)
+        self.sample(MARKERS, raw=bytes(9) + struct.pack("<BHIQQQQI", *fields) + counters + text)
+        return self
+
+    def mark(self, text, value=0):
+        return self.emit("mark", value, text)
+
+    def begin(self, name, value=0):
+        return self.emit("begin", value, name)
+
+    def end(self, name):
+        return self.emit("end", 0, name)
+
+    def label(self, key, text):
+        if isinstance(text, int):
+            return self.emit("label_u64", text, key)
+        return self.emit("label", len(encoded(key)), encoded(key) + b"=" + encoded(text))
+
+    def context(self, number):
+        return self.emit("context", number)
+
+    @contextlib.contextmanager
+    def span(self, name, value=0):
+        yield self.begin(name, value)
+        self.end(name)
+
+    @contextlib.contextmanager
+    def losing(self):
+        """The markers inside are lost."""
+        self.is_losing, before = True, self.story.lost
+        yield
+        self.is_losing = False
+        self.add(2, struct.pack("<QQ", MARKERS, self.story.lost - before), event=MARKERS)
+
+    def work(self, ns, *stack, **counts):
+        """The stack starts with the function at work."""
+        for name, count in counts.items():
+            self.counts[self.story.counters.index(name.replace("_", "-"))] += count
+        while ns >= self.until_sample:
+            ns -= self.until_sample
+            self.now += self.until_sample
+            if stack[:1] != ("[kernel]",) or not self.story.user_only:
+                self.sample(SAMPLER, stack or ["work"])
+            self.now += self.story.sample_cost
+            self.until_sample = self.story.period - self.story.sample_cost
+        self.until_sample -= ns
+        self.now += ns
+        return self
+
+    def wait(self, ns, *stack, preempted=False):
+        if stack and self.story.stacks:
+            self.sample(WAITS, stack)
+        if self.story.switches:
+            self.add(14, misc=1 << 13 | preempted << 14)
+        self.now += ns
+        if self.story.switches:
+            self.add(14)
+        return self
+
+    def fork(self, pid):
+        child = Thread(self.story, pid, pid, self.now)
+        child.seq = self.seq
+        self.add(7, struct.pack("<IIIIQ", pid, self.pid, pid, self.tid, self.now))
+        return child
+
+    def exit(self):
+        self.add(4, struct.pack("<IIIIQ", self.pid, 0, self.tid, 0, self.now))
+
+    def lose_records(self, count):
+        self.add(2, struct.pack("<QQ", 0, count))
+
+
+class Story:
+    def __init__(self, period=MS, counters=(), stacks=False, switches=True, **options):
+        self.period, self.counters = period, list(counters)
+        self.stacks, self.switches = stacks, switches
+        self.sample_cost = options.pop("sample_cost", 0)
+        self.user_only = options.pop("user_only", False)
+        assert not options
+        self.records, self.lost = [], 0
+        self.main = Thread(self, PID, PID, START)
+        self.main.add(3, struct.pack("<II", PID, PID) + padded(b"story"))
+        self.main.add(1, struct.pack("<IIQQQ", PID, PID, CODE, 1 << 30, 0) + padded(b"//anon"), 2)
+
+    def thread(self, number):
+        return Thread(self, PID, PID + number, START)
+
+    def add(self, time, kind, misc, body):
+        self.records.append((time, struct.pack("<IHH", kind, misc, 8 + len(body)) + body))
+
+    def attr(self, kind, config, period, more_fields=0):
+        fields = 1 << 16 | 1 << 7 | 7 | more_fields
+        flags = self.user_only << 5 | 1 << 18 | 1 << 25 | self.switches << 26
+        head = struct.pack("<IIQQQQQ", kind, 128, config, period, fields, 0, flags)
+        return (head + bytes(44) + struct.pack("<i", 1)).ljust(128, b"\0")
+
+    def events(self):
+        yield "cpu-clock", self.attr(1, 0, self.period, self.stacks << 5), SAMPLER
+        if self.stacks:
+            yield "context-switches", self.attr(1, 3, 1, 1 << 5), WAITS
+        yield "perfmark:marker", self.attr(2, 65000, 1, 1 << 10), MARKERS
+        for number, name in enumerate(self.counters, FIRST_COUNTER):
+            yield name, self.attr(*COUNTERS[name], 0), number
+
+    def tracing_data(self):
+        fields = FIELDS + (("counters[88]", 52, 88),) * bool(self.counters)
+        lines = [f"\tfield:u8 {name};\toffset:{at};\tsize:{size};\n" for name, at, size in fields]
+        text = ("name: marker\nID: 65000\nformat:\n" + "".join(lines)).encode()
+        head = b"\x17\x08Dtracing0.6\0\0\x08" + struct.pack("<I", 4096)
+        head += b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8)
+        head += struct.pack("<II", 0, 1) + b"perfmark\0" + struct.pack("<IQ", 1, len(text))
+        return head + text + bytes(16)
+
+    def save(self, path="perf.data"):
+        def string(text):
+            return struct.pack("<I", len(padded(text.encode(), 64))) + padded(text.encode(), 64)
+
+        events = list(self.events())
+        names = struct.pack("<II", len(events), 128) + b"".join(
+            attr + struct.pack("<I", 1) + string(name) + struct.pack("<Q", number)
+            for name, attr, number in events
+        )
+        features = {1: self.tracing_data(), 5: string("markrec 0"), 12: names}
+        ids = b"".join(struct.pack("<Q", number) for _, _, number in events)
+        attrs = b"".join(
+            attr + struct.pack("<QQ", 104 + 8 * index, 8)
+            for index, (_, attr, _) in enumerate(events)
+        )
+        data = b"".join(record for _, record in sorted(self.records, key=lambda each: each[0]))
+
+        data_at = 104 + len(ids) + len(attrs)
+        sections, at = b"", data_at + len(data) + 16 * len(features)
+        for feature in features.values():
+            sections += struct.pack("<QQ", at, len(feature))
+            at += len(feature)
+        places = (104, 144, 104 + len(ids), len(attrs), data_at, len(data), 0, 0)
+        head = b"PERFILE2" + struct.pack(
+            "<12Q", *places, sum(1 << bit for bit in features), 0, 0, 0
+        )
+        with open(path, "wb") as file:
+            file.writelines([head, ids, attrs, data, sections, *features.values()])
+        MAP.write_bytes(b"".join(b"%x 10 %s\n" % (at, encoded(f)) for f, at in addresses.items()))

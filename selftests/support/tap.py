@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""For tests in Python. Each function named test_* is a test, and runs in a folder of its own."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import traceback
+
+BUILD = os.environ["BUILD"]
+
+
+def run(*words, status=0, **options):
+    done = subprocess.run([str(word) for word in words], capture_output=True, **options)
+    done.out, done.err = done.stdout.decode(), done.stderr.decode()
+    assert status in (None, done.returncode), f"{words}: {done.returncode}: {done.err[-2000:]}"
+    return done
+
+
+def markrec(*words, **options):
+    return run(f"{BUILD}/bin/markrec", *words, **options)
+
+
+def as_json(*words, **options):
+    def refuse(constant):
+        raise ValueError(f"{constant} is not JSON")
+
+    return json.loads(markrec(*words, "--format=json", **options).out, parse_constant=refuse)
+
+
+def as_csv(*words):
+    text = markrec(*words, "--format=csv").out
+    rows = list(csv.reader(io.StringIO(text, newline=""), strict=True))
+    assert len({len(row) for row in rows}) == 1
+    assert len(set(rows[0])) == len(rows[0])
+    return [dict(zip(rows[0], row)) for row in rows[1:]]
+
+
+def spans(*options):
+    """The default report's rows, by path."""
+    return {row["path"]: row for row in as_json("report", *options)["spans"]}
+
+
+def expect(actual, /, **wanted):
+    assert {key: actual[key] for key in wanted} == wanted, f"{actual} lacks {wanted}"
+
+
+def same(actual, wanted):
+    assert actual == wanted, f"{actual!r} is not {wanted!r}"
+
+
+def contains(text, part):
+    assert part in text, f"no {part!r} in {text!r}"
+
+
+def run_tests():
+    tests = [item for item in vars(sys.modules["__main__"]).items() if item[0].startswith("test_")]
+    failed = False
+    print("TAP version 13")
+    for number, (name, test) in enumerate(tests, 1):
+        verdict = "ok"
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            try:
+                test()
+            except Exception:
+                print("# " + traceback.format_exc()[-6000:].replace("\n", "\n# "))
+                verdict, failed = "not ok", True
+        print(verdict, number, name.removeprefix("test_"), flush=True)
+    print(f"1..{len(tests)}")
+    sys.exit(failed)

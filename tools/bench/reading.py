@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+"""How fast the readers are, and in how much memory."""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+
+from table import BENCH, MARKREC, ratio, require_all, run
+
+MARKERS_A_REQUEST = 5  # as in requests.c
+RECORDS = 5_000_000
+RUNS = 3
+
+
+def record_requests(records: int, file: str) -> None:
+    requests = records // MARKERS_A_REQUEST
+    options = ["-e", "cpu-clock", "-F", "20000", "--ring-size", "256M", "-o", file]
+    run(*MARKREC, *options, "--", BENCH / "requests", requests)
+    stats = run("perf", "report", "--stats", "-i", file)
+    found = re.findall(r"perfmark:marker stats:\s+SAMPLE events:\s+(\d+)", stats)
+    require_all("markrec", int(found[0]), records)
+
+
+def record_samples(file: str) -> None:
+    """With stock perf, whose home ground this is. Each page fault is a sample."""
+    record = ["perf", "record", "--no-bpf-event", "-N", "-m", "64M", "-o", file]
+    run(*record, "-e", "page-faults:u", "-c", "1", "--", BENCH / "faults", RECORDS)
+    stats = run("perf", "report", "--stats", "-i", file)
+    require_all("perf", min(int(re.findall(r"SAMPLE events:\s+(\d+)", stats)[0]), RECORDS), RECORDS)
+
+
+def once(command: list[str]) -> tuple[float, float]:
+    """Seconds, and megabytes at the peak."""
+    start = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+
+
+def in_turns(*commands: list[str]) -> list[list[float]]:
+    runs = [[once(command) for command in commands] for _ in range(RUNS)]
+    return [[statistics.median(values) for values in zip(*own)] for own in zip(*runs)]
+
+
+def compare(file: str) -> None:
+    for verb, theirs, most in (("script", [], 1 / 3), ("report", ["--stdio"], 1 / 2)):
+        ours, perfs = in_turns([MARKREC[0], verb, "-i", file], ["perf", verb, *theirs, "-i", file])
+        ratio(f"{verb} of 5M {file} / perf {verb}", ours[0], perfs[0], "s", round(most, 3))
+        ratio("  its memory", ours[1], perfs[1], "MB", 1)
+    os.unlink(file)
+
+
+def measure_readers() -> None:
+    record_requests(RECORDS, "markers")
+    compare("markers")
+    record_samples("samples")
+    compare("samples")
+
+
+def measure_growth() -> None:
+    record_requests(2 * RECORDS, "long")
+    record_requests(RECORDS // 5, "short")
+    for words in (["script"], ["report"], ["report", "--slow", "request"]):
+        long, short = in_turns(*([MARKREC[0], *words, "-i", file] for file in ("long", "short")))
+        ratio(f"{' '.join(words[:2])}, 10M / 1M markers", long[0], short[0], "s", 12)
+        ratio("  its memory", long[1], short[1], "MB")
+    os.unlink("long")
