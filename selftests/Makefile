@@ -53,7 +53,7 @@ ifdef LOADED
 	@../tools/examples/demo $(O)
 else
 	@echo "The module is not loaded here, so this runs in a QEMU guest, with emulated times."
-	@$(BOOT) 'tools/examples/demo /run/perfmark'
+	@CPUS=1 $(BOOT) 'tools/examples/demo /run/perfmark'
 endif
 
 lint:
