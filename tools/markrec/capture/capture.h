@@ -6,12 +6,15 @@
 #include "capture/samplers.h"
 #include "capture/totals.h"
 #include "capture/transport.h"
+#include "capture/waits.h"
 #include "perfdata/writer.h"
 
 struct capture_options {
+	struct target_options target;
 	struct sampling sampling;
 	GArray *counters; /* struct event_spec, or NULL */
 	enum transport transport;
+	bool starts_disabled;
 	/* 0 for the defaults. */
 	size_t perf_ring_size;
 	size_t marker_ring_size;
@@ -24,17 +27,17 @@ int capture_new(struct capture **result, const struct capture_options *options,
 		struct header *header);
 void capture_free(struct capture *capture);
 
-/* Returns NAME=VALUE for the program's environment, or NULL. */
-char *capture_environment(const struct capture *capture);
+/* Returns each NAME=VALUE for the program's environment, for g_strfreev(). */
+char **capture_environment(const struct capture *capture);
 
-/* Watches the process from its next exec on. */
-int capture_attach(struct capture *capture, pid_t pid);
+/* Settles the events, and completes the header's list of them. */
+int capture_prepare(struct capture *capture);
 
-/* Writes what must come before the first sample. */
-void capture_begin(struct capture *capture, struct writer *writer);
+/* Starts to watch. The command is a child that has yet to exec, or 0. */
+int capture_begin(struct capture *capture, struct writer *writer, pid_t command);
 
-/* Waits a moment for records or for wake_fd, then writes what has come. */
-int capture_poll(struct capture *capture, int wake_fd);
+/* Waits a moment for records or for what the caller waits for, then writes what has come. */
+int capture_poll(struct capture *capture, struct waits *waits);
 
 /* Without perf, only tasks that have marked are known. */
 bool capture_sees_all_tasks(const struct capture *capture);

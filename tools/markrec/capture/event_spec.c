@@ -72,6 +72,7 @@ static int parse_with_name(const char *text, struct event_spec *spec)
 		suggest("a name from 'perf list hw cache sw' (such as cycles or cpu-clock), rNNN, or PMU/TERM=VALUE/");
 		return -ENOENT;
 	}
+	spec->on_any_core = spec->attr.type == PERF_TYPE_RAW;
 	return apply_modifiers(spec, parts[1] ? parts[1] : "");
 }
 

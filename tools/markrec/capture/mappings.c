@@ -8,23 +8,44 @@
 #include "symbols/elf_file.h"
 #include "symbols/kernel.h"
 
+static bool is_code_file(const struct mmap2_record *record)
+{
+	return !(record->header.misc & PERF_RECORD_MISC_MMAP_DATA) && record->path[0] == '/' &&
+	       record->path[1] != '/';
+}
+
+static bool build_id_read(const char *path, struct build_id *id)
+{
+	const int fd = regular_file_open(path);
+
+	if (fd < 0)
+		return false;
+	*id = elf_build_id(fd);
+	close(fd);
+	return true;
+}
+
 /* Now, not at the end: a file may be rebuilt during a long recording. */
 void mappings_note_file(struct header *header, const struct mmap2_record *record)
 {
-	const char *path = record->path;
 	struct build_id id;
-	int fd;
 
-	if (record->header.misc & PERF_RECORD_MISC_MMAP_DATA || path[0] != '/' || path[1] == '/' ||
-	    g_hash_table_contains(header->build_ids, path))
+	if (is_code_file(record) && !g_hash_table_contains(header->build_ids, record->path) &&
+	    build_id_read(record->path, &id))
+		header_add_build_id(header, record->path, &id);
+}
+
+void mappings_embed_build_id(struct mmap2_record *record, const char *root)
+{
+	g_autofree char *path = g_strconcat(root, record->path, NULL);
+	struct build_id id;
+
+	if (!is_code_file(record) || !build_id_read(path, &id) || !id.size)
 		return;
 
-	fd = regular_file_open(path);
-	if (fd < 0)
-		return;
-	id = elf_build_id(fd);
-	close(fd);
-	header_add_build_id(header, path, &id);
+	record->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	record->extra.build_id_size = id.size;
+	memcpy(record->extra.build_id, id.bytes, sizeof(id.bytes));
 }
 
 void mappings_note_kernel(struct header *header)

@@ -29,7 +29,8 @@ static uint8_t *copy_stack(uint8_t *to, const uint64_t *stack, size_t skipped)
 	return mempcpy(to, &stack[2 + skipped], (length - 1) * sizeof(*stack));
 }
 
-void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack)
+void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack,
+			const struct marker_tap *tap)
 {
 	/* The module's pid is the global one, which a container's user must not go by. */
 	const struct perfmark_record common = {
@@ -39,6 +40,7 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 	const uint64_t *stack = (const uint64_t *)(sample + 1);
 	const uint32_t *raw_size = (const uint32_t *)(has_stack ? stack + 1 + stack[0] : stack);
 	struct sample_head *copy;
+	struct marker marker;
 	size_t skipped = 0;
 	uint64_t caller;
 	uint16_t size;
@@ -53,6 +55,7 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 	copy = writer_append(writer, size);
 	*copy = *sample;
 	copy->header.size = size;
+	copy->id = MARKER_FILE_ID;
 	if (caller)
 		copy->ip = caller;
 
@@ -61,6 +64,10 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 		to = copy_stack(to, stack, skipped);
 	memcpy(to, raw_size, sizeof(*raw_size) + *raw_size);
 	memcpy(to + sizeof(*raw_size), &common, COMMON_SIZE);
+
+	if (tap->see && marker_decode(&marker_record_layout, (const uint8_t *)(raw_size + 1),
+				      *raw_size, &marker))
+		tap->see(tap->context, &marker, sample->time);
 }
 
 /* Straight into place, since a struct that is stored in pieces and then copied stalls the CPU. */

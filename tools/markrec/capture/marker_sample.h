@@ -8,6 +8,9 @@
 
 #include "perfdata/writer.h"
 
+/* The markers' id in the file. The samplers' count up from 1. */
+#define MARKER_FILE_ID (UINT64_C(1) << 62)
+
 struct marker_format {
 	uint64_t id;
 	bool has_stack;
@@ -20,8 +23,15 @@ struct marker_origin {
 	uint64_t time;
 };
 
+/* Shown each marker on its way to the file, if it has a function. */
+struct marker_tap {
+	void (*see)(void *context, const struct marker *marker, uint64_t time);
+	void *context;
+};
+
 /* Takes a sample from the module, with SAMPLE_TYPE_BASE, perhaps a stack, and raw data. */
-void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack);
+void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack,
+			const struct marker_tap *tap);
 
 /* Makes the same sample from a ring's marker. Its stack is the caller alone. */
 void marker_sample_write(struct writer *writer, const struct marker_format *format,

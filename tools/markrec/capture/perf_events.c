@@ -1,43 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <poll.h>
+#include <sys/ioctl.h>
 
-#include "array.h"
 #include "capture/perf_events.h"
 #include "capture/ring_budget.h"
-#include "capture/sysfs.h"
+#include "capture/source_error.h"
+#include "diagnostic.h"
 
-void perf_events_init(struct perf_events *events)
+void perf_events_init(struct perf_events *events, const struct target *target,
+		      struct intake *intake)
 {
-	*events = (struct perf_events){ .polled = g_array_set_size(array_of(struct pollfd), 1) };
+	*events = (struct perf_events){
+		.target = target,
+		.intake = intake,
+		.samplers = g_ptr_array_new_with_free_func(source_free),
+		.sources = g_ptr_array_new(),
+	};
+	counters_init(&events->counters);
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		channel_init(&events->channels[kind], kind, &events->target);
+		channel_init(&events->channels[kind]);
 }
 
 void perf_events_release(struct perf_events *events)
 {
+	sources_for_each(source, events->sources)
+		if (source->role != SOURCE_SAMPLER)
+			source_free(source);
+	g_ptr_array_unref(events->sources);
+	g_ptr_array_unref(events->samplers);
+	counters_release(&events->counters);
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
 		channel_release(&events->channels[kind]);
-	g_clear_pointer(&events->target.cpus, g_array_unref);
-	g_array_unref(events->polled);
-}
-
-static int add_ring_owner(struct perf_events *events, enum channel_kind kind, const char *name,
-			  struct perf_event_attr attr)
-{
-	struct source *source;
-	const int err = source_open(&source, name, attr, &events->target);
-
-	if (err)
-		return source_explain(err, name, &attr);
-
-	g_ptr_array_insert(events->channels[kind].sources, 0, source);
-	array_for_each(const struct source_cpu, cpu, source->cpus) {
-		const struct pollfd ring = { .fd = cpu->fd, .events = POLLIN };
-
-		g_array_append_val(events->polled, ring);
-	}
-	return 0;
 }
 
 static void attr_track_tasks(struct perf_event_attr *attr)
@@ -49,127 +42,215 @@ static void attr_track_tasks(struct perf_event_attr *attr)
 	attr->mmap2 = 1;
 }
 
-int perf_events_open(struct perf_events *events, pid_t pid, const struct capture_options *options,
-		     const struct perf_event_attr *markers)
+/* As in perf, -t means that thread and no other. */
+static struct source *add_source(struct perf_events *events, struct source *source)
 {
-	/* On an event of their own, so that every other event's count of lost records is of samples. */
-	struct perf_event_attr tasks = source_dummy_attr();
-	int err;
+	const enum target_kind kind = events->target->kind;
 
-	events->target = (struct target){ .pid = pid, .cpus = cpus_online() };
-	if (!events->target.cpus)
-		return -ENOENT;
+	source->attr.inherit = kind == TARGET_COMMAND || kind == TARGET_PROCESSES;
+	source->attr.enable_on_exec = kind == TARGET_COMMAND && source->enabled;
+	g_ptr_array_add(events->sources, source);
+	return source;
+}
+
+/* On events of their own, which no gate stops, and whose lost records are not samples. */
+static void add_tasks(struct perf_events *events, const struct sampling *sampling)
+{
+	struct perf_event_attr tasks = source_dummy_attr(), switches = tasks;
 
 	attr_track_tasks(&tasks);
 	/* Stock perf finds the call-frame information through them. */
-	tasks.mmap_data = options->sampling.stack_copy != 0;
-	tasks.context_switch = !options->sampling.no_switches;
-	err = samplers_open(events->channels[CHANNEL_SAMPLES].sources, &options->sampling,
-			    &events->target);
-	if (!err)
-		err = add_ring_owner(events, CHANNEL_SAMPLES, "perf events", tasks);
-	if (!err && markers)
-		err = add_ring_owner(events, CHANNEL_MARKERS, PERFMARK_PMU_NAME "/marker/",
-				     *markers);
-	return err ? err : ring_budget_map(events->channels, options);
+	tasks.mmap_data = sampling->stack_copy != 0;
+	tasks.context_switch = !sampling->no_switches && events->target->kind != TARGET_CPUS;
+	events->tasks = add_source(events, source_new(SOURCE_TASKS, "perf events", tasks));
+
+	switches.context_switch = 1;
+	if (!sampling->no_switches && !tasks.context_switch)
+		add_source(events, source_new(SOURCE_SWITCHES, "perf events", switches));
 }
 
-static void add_ids(struct event *event, const struct channel *channel, unsigned int index)
+int perf_events_prepare(struct perf_events *events, const struct capture_options *options,
+			const struct perf_event_attr *markers)
 {
-	if (index < channel->sources->len)
-		array_for_each(const struct source_cpu, cpu, channel_source(channel, index)->cpus)
-			g_array_append_val(event->ids, cpu->id);
+	int err = channel_open(&events->channels[CHANNEL_SAMPLES], CHANNEL_SAMPLES, events->target);
+
+	if (!err && markers)
+		err = channel_open(&events->channels[CHANNEL_MARKERS], CHANNEL_MARKERS,
+				   events->target);
+	if (!err)
+		err = samplers_choose(events->samplers, &options->sampling, events->target);
+	if (err)
+		return err;
+
+	add_tasks(events, &options->sampling);
+	sources_for_each(sampler, events->samplers) {
+		sampler->enabled = !options->starts_disabled;
+		if (!options->sampling.by_thread)
+			add_source(events, sampler);
+	}
+	if (markers)
+		events->markers = add_source(
+			events, source_new(SOURCE_MARKERS, PERFMARK_PMU_NAME "/marker/", *markers));
+	return ring_budget_map(events->channels, options);
 }
 
 /* Samplers go first, since some viewers take the first event for the profile. */
-struct event *perf_events_describe(const struct perf_events *events, struct perf_event_attr markers,
-				   struct header *header)
+void perf_events_describe(const struct perf_events *events, struct perf_event_attr markers,
+			  struct header *header)
 {
-	const struct channel *samples = &events->channels[CHANNEL_SAMPLES];
-	struct event *marker_event;
+	const uint64_t marker_id = MARKER_FILE_ID;
+	struct event *first;
+	uint64_t id = 0;
 
-	for (unsigned int i = 1; i < samples->sources->len; i++) {
-		const struct source *source = channel_source(samples, i);
+	sources_for_each(sampler, events->samplers) {
+		struct event *event = header_add_event(header, &sampler->attr, sampler->name);
 
-		add_ids(header_add_event(header, &source->attr, source->name), samples, i);
+		sampler->file_id = ++id;
+		g_array_append_val(event->ids, sampler->file_id);
 	}
 	source_complete_attr(&markers);
-	marker_event = header_add_marker_event(header, &markers);
-	add_ids(marker_event, &events->channels[CHANNEL_MARKERS], 0);
+	markers.inherit = !events->tasks || events->tasks->attr.inherit;
+	g_array_append_val(header_add_marker_event(header, &markers)->ids, marker_id);
+	counters_describe(&events->counters, header);
 
 	/* As in perf's own files, the first event has the tasks, and no report has an empty table. */
-	attr_track_tasks(&header_event(header, 0)->attr);
-	if (samples->sources->len)
-		header_event(header, 0)->attr.context_switch =
-			channel_source(samples, 0)->attr.context_switch;
-	add_ids(header_event(header, 0), samples, 0);
-	return marker_event;
+	first = header_event(header, 0);
+	attr_track_tasks(&first->attr);
+	sources_for_each(source, events->sources) {
+		first->attr.context_switch |= source->attr.context_switch;
+		if (source->role == SOURCE_MARKERS)
+			source->file_id = marker_id;
+		else if (source->role != SOURCE_SAMPLER)
+			source->file_id = *array_at(uint64_t, first->ids, 0);
+	}
 }
 
-void perf_events_wait(struct perf_events *events, int wake_fd, int timeout_ms)
+static int open_on_ring(struct perf_events *events, struct source *source, struct scope scope,
+			struct perf_ring *ring)
 {
-	*array_at(struct pollfd, events->polled, 0) =
-		(struct pollfd){ .fd = wake_fd, .events = POLLIN };
-	poll(array_at(struct pollfd, events->polled, 0), events->polled->len, timeout_ms);
+	const int fd = source_open_on(source, events->target, scope, ring->cpu);
+	const int err = fd < 0 ? fd : intake_add(events->intake, source, fd, ring);
 
-	/* A ring hangs up when its last task has gone, and would then end every wait. */
-	array_for_each(struct pollfd, polled, events->polled)
-		if (polled->revents & POLLHUP)
-			polled->fd = -1;
+	if (!err && source->enabled && !source->attr.enable_on_exec)
+		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	return err == -EXDEV ? 0 : err;
 }
 
-void perf_events_drain(struct perf_events *events, const struct channel_output *output)
+int perf_events_open_source(struct perf_events *events, struct source *source, struct scope scope)
+{
+	const enum channel_kind kind =
+		source->role == SOURCE_MARKERS ? CHANNEL_MARKERS : CHANNEL_SAMPLES;
+	/* A task may map its code on another CPU, or before it joins the cgroup. */
+	const bool everywhere = source->role == SOURCE_TASKS && events->target->kind == TARGET_CPUS;
+
+	array_for_each(struct perf_ring, ring, events->channels[kind].rings) {
+		int err = 0;
+
+		if (everywhere || target_has_cpu(events->target, ring->cpu))
+			err = open_on_ring(events, source, everywhere ? SCOPE_EVERYBODY : scope,
+					   ring);
+		if (err)
+			return err == -ESRCH ? err :
+					       source_explain(err, source->name, &source->attr);
+	}
+	return 0;
+}
+
+int perf_events_open(struct perf_events *events, struct scope scope)
+{
+	sources_for_each(source, events->sources) {
+		const int err = perf_events_open_source(events, source, scope);
+
+		if (err)
+			return err;
+	}
+	return counters_open(&events->counters, scope.pid, events->target->kind);
+}
+
+void perf_events_add_waits(const struct perf_events *events, struct waits *waits)
 {
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		channel_drain(&events->channels[kind], output);
+		array_for_each(const struct perf_ring, ring, events->channels[kind].rings)
+			waits_add(waits, ring->fd);
 }
 
+void perf_events_drain(struct perf_events *events)
+{
+	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
+		array_for_each(struct perf_ring, ring, events->channels[kind].rings)
+			intake_drain(events->intake, ring);
+	if (events->intake->duplicates)
+		duplicates_end_pass(events->intake->duplicates);
+}
+
+/* An event hangs up when its task has gone, and all that inherited it. */
 bool perf_events_have_tasks(struct perf_events *events)
 {
-	perf_events_wait(events, -1, 0);
-	array_for_each(const struct pollfd, polled, events->polled)
-		if (polled->fd >= 0)
+	const GArray *handles = events->tasks->handles;
+
+	for (; events->hung_up < handles->len; events->hung_up++) {
+		struct pollfd task = {
+			.fd = array_at(struct handle, handles, events->hung_up)->fd
+		};
+
+		if (poll(&task, 1, 0) <= 0)
 			return true;
+	}
 	return false;
 }
 
-static struct tally tally_of(const struct source *source)
+/* As perf does, it also writes each event's total, which "perf report --stats" shows. */
+static struct tally tally_up(const struct perf_events *events, const struct source *source)
 {
-	return (struct tally){ source->name, source->written, source->lost };
+	if (source->lost)
+		writer_add(events->intake->writer, PERF_RECORD_LOST_SAMPLES, 0, &source->lost,
+			   sizeof(source->lost),
+			   &(struct record_trailer){ .time = clock_perf_now(),
+						     .id = source->file_id });
+	return (struct tally){ source->name, source->written, source->lost, source->running_ns };
 }
 
-static void add_up_samples(const struct channel *channel, struct capture_totals *totals)
+static void add_up(const struct perf_events *events, struct capture_totals *totals)
 {
-	totals->throttles = channel->throttles;
-	for (unsigned int i = 0; i < channel->sources->len; i++) {
-		const struct tally tally = tally_of(channel_source(channel, i));
+	uint64_t lost = 0;
 
-		if (i)
-			g_array_append_val(totals->samplers, tally);
-		else
-			totals->task_records_lost = tally.lost;
-		if (tally.lost)
-			totals->sample_ring_size = channel->ring_size;
+	totals->throttles = events->intake->throttles;
+	sources_for_each(source, events->sources)
+		if (source->role == SOURCE_TASKS || source->role == SOURCE_SWITCHES)
+			totals->task_records_lost += source->lost;
+	sources_for_each(sampler, events->samplers) {
+		const struct tally tally = tally_up(events, sampler);
+
+		g_array_append_val(totals->samplers, tally);
 	}
+	array_for_each(const struct perf_ring, ring, events->channels[CHANNEL_SAMPLES].rings)
+		lost += ring->lost;
+	if (lost)
+		totals->sample_ring_size = events->channels[CHANNEL_SAMPLES].ring_size;
+	if (!events->markers)
+		return;
+
+	totals->markers = tally_up(events, events->markers);
+	totals->markers_emitted = events->markers->count - events->markers->left_out;
+	if (totals->markers.lost)
+		totals->marker_ring_size = events->channels[CHANNEL_MARKERS].ring_size;
 }
 
-static void add_up_markers(const struct channel *channel, struct capture_totals *totals)
-{
-	totals->markers = tally_of(channel_source(channel, 0));
-	totals->markers_emitted = channel_source(channel, 0)->count;
-	totals->marker_ring_size = totals->markers.lost ? channel->ring_size : 0;
-}
-
-int perf_events_finish(struct perf_events *events, const struct channel_output *output,
-		       struct capture_totals *totals)
+int perf_events_finish(struct perf_events *events, struct capture_totals *totals)
 {
 	int err = 0;
 
-	for (int kind = 0; kind < CHANNEL_KINDS && !err; kind++)
-		err = channel_finish(&events->channels[kind], output);
+	events->intake->until = MIN(events->intake->until, clock_perf_now());
+	sources_for_each(source, events->sources)
+		source_switch(source, false);
+	perf_events_drain(events);
+	sources_for_each(source, events->sources)
+		if (source_close(source, NULL))
+			err = -EIO;
 
-	add_up_samples(&events->channels[CHANNEL_SAMPLES], totals);
-	if (events->channels[CHANNEL_MARKERS].sources->len)
-		add_up_markers(&events->channels[CHANNEL_MARKERS], totals);
+	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
+		array_for_each(struct perf_ring, ring, events->channels[kind].rings)
+			intake_settle(events->intake, ring);
+	add_up(events, totals);
 	return err;
 }

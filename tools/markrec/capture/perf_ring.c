@@ -7,16 +7,17 @@
 
 #include "capture/perf_ring.h"
 
-int perf_ring_map(struct perf_ring *ring, int fd, size_t size)
+int perf_ring_map(struct perf_ring *ring, size_t size)
 {
 	/* Writable, so that the kernel heeds our tail, and drops and counts when it is full. */
-	void *base =
-		mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *base = mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			  ring->fd, 0);
 
 	if (base == MAP_FAILED)
 		return -errno;
 
-	*ring = (struct perf_ring){ .control = base, .size = size };
+	ring->control = base;
+	ring->size = size;
 	return 0;
 }
 

@@ -4,16 +4,23 @@
 #define MARKREC_CAPTURE_PERF_RING_H
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct perf_ring {
+	int fd; /* of the event that owns it */
+	int cpu; /* -1 for a thread's */
+	bool holds_markers; /* and nothing else */
 	struct perf_event_mmap_page *control; /* NULL while unmapped */
 	size_t size; /* of the data: a power of two, in whole pages */
+	uint64_t lost; /* by the events that have been closed */
+	uint64_t reported_lost; /* in the file */
 };
 
 typedef void (*perf_ring_fn)(void *context, const struct perf_event_header *record);
 
-int perf_ring_map(struct perf_ring *ring, int fd, size_t size);
+int perf_ring_map(struct perf_ring *ring, size_t size);
 void perf_ring_unmap(struct perf_ring *ring);
 
 /* Passes on the records that are there now, each in one piece. */

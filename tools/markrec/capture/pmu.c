@@ -9,8 +9,6 @@
 #include "capture/sysfs.h"
 #include "diagnostic.h"
 
-#define PMUS "bus/event_source/devices"
-
 bool pmu_type(const char *pmu, uint32_t *type)
 {
 	g_autofree char *text = sysfs_read(PMUS "/%s/type", pmu);

@@ -5,6 +5,9 @@
 
 #include "capture/event_spec.h"
 
+/* Below sysfs. */
+#define PMUS "bus/event_source/devices"
+
 bool pmu_type(const char *pmu, uint32_t *type);
 int pmu_event_parse(const char *pmu, const char *terms, struct event_spec *spec);
 

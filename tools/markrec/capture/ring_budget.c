@@ -48,7 +48,7 @@ static int map_all(struct channel channels[CHANNEL_KINDS], const size_t sizes[CH
  */
 int ring_budget_map(struct channel channels[CHANNEL_KINDS], const struct capture_options *options)
 {
-	const unsigned int cpus = channels[CHANNEL_MARKERS].target->cpus->len;
+	const unsigned int cpus = channels[CHANNEL_SAMPLES].rings->len;
 	const size_t general = options->perf_ring_size, for_markers = options->marker_ring_size;
 	const size_t asked[CHANNEL_KINDS] = { general, for_markers ? for_markers : general };
 	size_t sizes[CHANNEL_KINDS] = { options->sampling.stack_copy ? roomy_size(cpus) :
@@ -57,7 +57,7 @@ int ring_budget_map(struct channel channels[CHANNEL_KINDS], const struct capture
 	int err;
 
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++) {
-		if (!channels[kind].sources->len)
+		if (!channels[kind].rings->len)
 			sizes[kind] = 0;
 		else if (asked[kind])
 			sizes[kind] = round_up_size(asked[kind]);
@@ -83,5 +83,5 @@ int ring_budget_map(struct channel channels[CHANNEL_KINDS], const struct capture
 			note("%s rings of %zu KiB do not fit the locked-memory limit (ulimit -l): using %zu KiB",
 			     kind == CHANNEL_MARKERS ? "marker" : "sample", asked[kind] >> 10,
 			     sizes[kind] >> 10);
-	return channel_join(&channels[CHANNEL_SAMPLES]);
+	return 0;
 }

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "array.h"
+#include "capture/cores.h"
 #include "capture/samplers.h"
+#include "capture/source_error.h"
 #include "capture/sysfs.h"
 #include "diagnostic.h"
 #include "perfdata/header.h"
@@ -51,10 +55,45 @@ static void set_stacks(const struct sampling *sampling, struct perf_event_attr *
 	attr->exclude_callchain_user = 1;
 }
 
+/* On each CPU of a hybrid, since its kinds of core have different events. */
+static int probe(const struct source *source, const struct target *target)
+{
+	int err = -EXDEV;
+
+	array_for_each(const int, cpu, target->online) {
+		const int fd = target_has_cpu(target, *cpu) ?
+				       source_open_on(source, target, target_scope(target), *cpu) :
+				       -EXDEV;
+
+		if (fd == -EXDEV)
+			continue;
+		if (fd < 0)
+			return fd;
+		close(fd);
+		err = 0;
+		if (!cores_are_hybrid(target->cores))
+			break;
+	}
+	return err;
+}
+
+static int try_source(struct opener *opener, const char *name, const struct event_spec *spec)
+{
+	struct source *source = source_new(SOURCE_SAMPLER, name, spec->attr);
+	int err;
+
+	source->on_any_core = spec->on_any_core;
+	err = probe(source, opener->target);
+	if (err)
+		source_free(source);
+	else
+		g_ptr_array_add(opener->sources, source);
+	return err;
+}
+
 /* Leaves in spec->attr what it tried last. */
 static int try_open(struct opener *opener, struct event_spec *spec)
 {
-	struct source *source;
 	int err;
 
 	set_rate(opener, &spec->attr);
@@ -62,15 +101,13 @@ static int try_open(struct opener *opener, struct event_spec *spec)
 	/* AMD and Intel give precise samples only for the host. */
 	spec->attr.exclude_guest = spec->attr.precise_ip != 0;
 
-	err = source_open(&source, spec->name, spec->attr, opener->target);
+	err = try_source(opener, spec->name, spec);
 	if (source_error_is_permission(err) && !spec->has_modes) {
 		g_autofree char *name = event_spec_leave_out_kernel(spec->name, &spec->attr);
 
-		err = source_open(&source, name, spec->attr, opener->target);
+		err = try_source(opener, name, spec);
 		opener->left_out_kernel |= !err;
 	}
-	if (!err)
-		g_ptr_array_add(opener->sources, source);
 	return err;
 }
 
@@ -102,16 +139,16 @@ static int open_default(struct opener *opener)
 
 static bool samples_switches(const GPtrArray *sources)
 {
-	for (unsigned int i = 0; i < sources->len; i++) {
-		const struct source *source = g_ptr_array_index(sources, i);
-
+	sources_for_each(source, sources)
 		if (attr_is_context_switches(&source->attr))
 			return true;
-	}
 	return false;
 }
 
-/* It tells a lock from a disk. A switch happens in the kernel, so without privilege it stays out. */
+/*
+ * It tells a lock from a disk. A switch happens in the kernel, so without privilege it stays out,
+ * and a whole machine has too many.
+ */
 static void open_wait_stacks(struct opener *opener)
 {
 	struct event_spec switches = {
@@ -123,11 +160,12 @@ static void open_wait_stacks(struct opener *opener)
 	};
 
 	if (opener->sampling->stacks && !opener->sampling->no_switches && opener->sources->len &&
-	    !samples_switches(opener->sources))
+	    opener->target->kind != TARGET_CPUS && !samples_switches(opener->sources))
 		try_open(opener, &switches);
 }
 
-int samplers_open(GPtrArray *sources, const struct sampling *sampling, const struct target *target)
+int samplers_choose(GPtrArray *sources, const struct sampling *sampling,
+		    const struct target *target)
 {
 	struct opener opener = {
 		.sources = sources,

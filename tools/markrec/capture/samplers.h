@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Opens the events to sample, settling for less where perf would, and saying so. */
+/* Chooses the events to sample, settling for less where perf would, and saying so. */
 #ifndef MARKREC_CAPTURE_SAMPLERS_H
 #define MARKREC_CAPTURE_SAMPLERS_H
 
@@ -14,11 +14,13 @@ struct sampling {
 	uint64_t period;
 	bool stacks;
 	bool no_switches;
+	bool by_thread; /* each thread gets its own samplers, when it asks for them */
 	uint32_t
 		stack_copy; /* bytes of the user stack to keep for unwinding; 0 for frame pointers */
 };
 
-/* Appends a struct source for each event. */
-int samplers_open(GPtrArray *sources, const struct sampling *sampling, const struct target *target);
+/* Appends a struct source for each event, which it has tried and has not left open. */
+int samplers_choose(GPtrArray *sources, const struct sampling *sampling,
+		    const struct target *target);
 
 #endif

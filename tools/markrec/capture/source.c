@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "array.h"
+#include "capture/cores.h"
 #include "capture/source.h"
-#include "capture/sysfs.h"
 #include "diagnostic.h"
 #include "perfdata/format.h"
 
@@ -30,150 +30,114 @@ void source_complete_attr(struct perf_event_attr *attr)
 	attr->sample_type |= SAMPLE_TYPE_BASE;
 	attr->sample_id_all = 1;
 	/* The ring reports a loss only once it has room again, which at the end it never does. */
-	attr->read_format = PERF_FORMAT_LOST;
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
 	/* Newer kernels want privilege for any stack that does not say this. */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->disabled = 1;
-	attr->enable_on_exec = 1;
-	attr->inherit = 1;
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
 }
 
-static int open_on_cpu(struct source *source, pid_t pid, int cpu)
+int source_open_attr(struct perf_event_attr attr, struct scope scope, int cpu, int group)
 {
-	struct source_cpu opened = {
-		.fd = (int)syscall(SYS_perf_event_open, &source->attr, pid, cpu, -1,
-				   PERF_FLAG_FD_CLOEXEC),
-	};
-	int err;
+	const int fd = (int)syscall(SYS_perf_event_open, &attr, scope.pid, cpu, group,
+				    scope.flags | PERF_FLAG_FD_CLOEXEC);
 
-	if (opened.fd < 0)
-		return -errno;
-
-	err = ioctl(opened.fd, PERF_EVENT_IOC_ID, &opened.id) ? -errno : 0;
-	g_array_append_val(source->cpus, opened);
-	return err;
+	return fd < 0 ? -errno : fd;
 }
 
-int source_open(struct source **result, const char *name, struct perf_event_attr attr,
-		const struct target *target)
+struct source *source_new(enum source_role role, const char *name, struct perf_event_attr attr)
 {
 	struct source *source = g_new0(struct source, 1);
 
 	source_complete_attr(&attr);
+	source->role = role;
 	source->name = g_strdup(name);
 	source->attr = attr;
-	source->cpus = array_of(struct source_cpu);
-	array_for_each(const int, cpu, target->cpus) {
-		const int err = open_on_cpu(source, target->pid, *cpu);
-
-		if (err) {
-			source_free(source);
-			return err;
-		}
-	}
-	*result = source;
-	return 0;
+	source->enabled = true;
+	source->handles = array_of(struct handle);
+	return source;
 }
 
 void source_free(void *data)
 {
 	struct source *source = data;
 
-	array_for_each(const struct source_cpu, cpu, source->cpus)
-		close(cpu->fd);
-	g_array_unref(source->cpus);
+	array_for_each(const struct handle, handle, source->handles)
+		close(handle->fd);
+	g_array_unref(source->handles);
+	g_free(source->format);
 	g_free(source->name);
 	g_free(source);
 }
 
-bool source_error_is_permission(int err)
+int source_open_on(const struct source *source, const struct target *target, struct scope scope,
+		   int cpu)
 {
-	return err == -EACCES || err == -EPERM;
+	struct perf_event_attr attr = source->attr;
+	int fd;
+
+	if (!source->on_any_core && !cores_adapt(target->cores, cpu, &attr))
+		return -EXDEV;
+
+	fd = source_open_attr(attr, scope, cpu, -1);
+	/* Arm's PMUs take no type in the config before Linux 6.6, and go by the CPU instead. */
+	if (fd == -ENOENT && attr.config != source->attr.config)
+		fd = source_open_attr(source->attr, scope, cpu, -1);
+	return fd;
 }
 
-bool source_error_is_unsupported(int err)
+int source_adopt(struct source *source, int fd, struct perf_ring *ring, uint64_t *id)
 {
-	return err == -ENOENT || err == -ENODEV || err == -ENXIO || err == -EOPNOTSUPP;
-}
+	const bool failed =
+		ioctl(fd, PERF_EVENT_IOC_ID, id) || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
+	const int err = failed ? -errno : 0;
 
-static void explain_permission(int err, const char *name, const struct perf_event_attr *attr)
-{
-	const long paranoid = sysctl_kernel("perf_event_paranoid", 2);
-
-	if (err == -EACCES && paranoid > 2) {
-		note("cannot open %s: perf_event_paranoid is %ld, which forbids unprivileged profiling",
-		     name, paranoid);
-		suggest("sudo sysctl kernel.perf_event_paranoid=2");
-	} else if (err == -EACCES && paranoid > 1 && !attr->exclude_kernel) {
-		note("cannot open %s: perf_event_paranoid is %ld, which forbids profiling the kernel",
-		     name, paranoid);
-		suggest("the modifier :u, or sudo sysctl kernel.perf_event_paranoid=1");
-	} else {
-		note("cannot open %s: a security policy, such as a container's, forbids perf_event_open",
-		     name);
-		suggest("granting CAP_PERFMON (docker run --cap-add PERFMON)");
-	}
-}
-
-int source_explain(int err, const char *name, const struct perf_event_attr *attr)
-{
-	if (source_error_is_permission(err)) {
-		explain_permission(err, name, attr);
-	} else if (source_error_is_unsupported(err)) {
-		note("cannot open %s: this machine cannot sample it%s", name,
-		     attr->precise_ip ? " with that precision" : "");
-		suggest("-e cpu-clock, which needs no hardware PMU");
-	} else if (err == -ENOSYS) {
-		note("cannot open %s: this kernel or sandbox has no perf_event_open", name);
-	} else if (err == -EMFILE) {
-		note("cannot open %s: each event takes a descriptor a CPU, and they have run out",
-		     name);
-		suggest("fewer events, or a higher 'ulimit -Hn'");
-	} else if (err == -EINVAL) {
-		note("cannot open %s: the kernel finds it invalid, or cannot sample it for one process",
-		     name);
-		suggest("other terms or modifiers; markrec also needs Linux 6.1 or later");
-	} else {
-		note("cannot open %s: %s", name, g_strerror(-err));
-	}
+	if (err)
+		close(fd);
+	else
+		g_array_append_vals(source->handles, &(struct handle){ fd, *id, ring }, 1);
 	return err;
 }
 
-bool source_is_possible(void)
+void source_switch(struct source *source, bool on)
 {
-	struct perf_event_attr attr = source_dummy_attr();
-	const int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-	const int err = fd < 0 ? -errno : 0;
-
-	if (fd >= 0)
-		close(fd);
-	if (!source_error_is_permission(err) && err != -ENOSYS)
-		return true;
-	source_explain(err, "perf events", &attr);
-	return false;
+	source->enabled = on;
+	array_for_each(const struct handle, handle, source->handles)
+		ioctl(handle->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-void source_disable(const struct source *source)
+static int handle_close(struct source *source, const struct handle *handle)
 {
-	array_for_each(const struct source_cpu, cpu, source->cpus)
-		ioctl(cpu->fd, PERF_EVENT_IOC_DISABLE, 0);
-}
-
-int source_collect(struct source *source, unsigned int index, uint64_t *lost)
-{
-	const int fd = array_at(struct source_cpu, source->cpus, index)->fd;
 	struct {
 		uint64_t count;
+		uint64_t running_ns;
 		uint64_t lost;
-	} values;
+	} values = {};
+	const int err = read(handle->fd, &values, sizeof(values)) == sizeof(values) ? 0 : -EIO;
 
-	if (read(fd, &values, sizeof(values)) != sizeof(values))
-		return fail(-EIO, "cannot read how many records of %s were lost: %m", source->name);
-
+	if (err)
+		note("cannot read how many records of %s were lost: %m", source->name);
+	close(handle->fd);
 	source->count += values.count;
+	source->running_ns += values.running_ns;
 	source->lost += values.lost;
-	*lost = values.lost;
-	return 0;
+	handle->ring->lost += values.lost;
+	return err;
+}
+
+int source_close(struct source *source, const struct perf_ring *ring)
+{
+	int err = 0;
+
+	for (unsigned int i = source->handles->len; i-- > 0;) {
+		const struct handle *handle = array_at(struct handle, source->handles, i);
+
+		if (ring && handle->ring != ring)
+			continue;
+		if (handle_close(source, handle))
+			err = -EIO;
+		g_array_remove_index_fast(source->handles, i);
+	}
+	return err;
 }

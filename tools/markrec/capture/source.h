@@ -1,52 +1,69 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One perf event that watches a process and its descendants, opened on every CPU. */
+/* One event of a recording, which is opened many times: for each CPU, and each thread attached. */
 #ifndef MARKREC_CAPTURE_SOURCE_H
 #define MARKREC_CAPTURE_SOURCE_H
 
-#include <sys/types.h>
-
 #include "capture/event_spec.h"
+#include "capture/perf_ring.h"
+#include "capture/target.h"
 
-struct target {
-	pid_t pid;
-	GArray *cpus; /* int */
+enum source_role {
+	SOURCE_SAMPLER,
+	SOURCE_MARKERS,
+	SOURCE_TASKS, /* births, names and mappings, and for tasks their switches */
+	SOURCE_SWITCHES, /* for CPUs, whose tasks must be followed elsewhere too */
+	SOURCE_WITNESS, /* see attach.c */
 };
 
-struct source_cpu {
+struct handle {
 	int fd;
 	uint64_t id;
+	struct perf_ring *ring;
 };
 
 struct source {
+	enum source_role role;
 	char *name;
+	char *format; /* a tracepoint's, or NULL */
 	struct perf_event_attr attr;
-	GArray *cpus; /* struct source_cpu, in the target's order */
+	bool on_any_core; /* a raw event, which is not tied to one kind of core */
+	bool enabled;
+	GArray *handles; /* struct handle */
+	uint64_t file_id; /* what stands for all the handles' ids in the file */
 	uint64_t written;
+	uint64_t left_out; /* duplicates, and what came before the start or after the end */
+	/* Of the handles that have been closed. */
 	uint64_t lost;
 	uint64_t count;
+	uint64_t running_ns;
 };
 
-/* Whether perf_event_open is allowed at all. If not, it says why. */
-bool source_is_possible(void);
+#define sources_for_each(item, sources)                                       \
+	for (struct source **at_ = (struct source **)(sources)->pdata, *item; \
+	     at_ != (struct source **)(sources)->pdata + (sources)->len && (item = *at_); at_++)
 
 struct perf_event_attr source_dummy_attr(void);
 
-/* Adds what every source has, as source_open() does. */
+/* Adds what every source has, as source_new() does. */
 void source_complete_attr(struct perf_event_attr *attr);
 
-/* It starts at the target's exec. An error has no diagnostic yet, so that callers can retry. */
-int source_open(struct source **result, const char *name, struct perf_event_attr attr,
-		const struct target *target);
+/* perf_event_open(). Returns a descriptor, or a negative errno without a diagnostic. */
+int source_open_attr(struct perf_event_attr attr, struct scope scope, int cpu, int group);
+
+struct source *source_new(enum source_role role, const char *name, struct perf_event_attr attr);
 void source_free(void *data);
 
-/* Gives the cause and the remedy for an error from source_open(), and returns it. */
-int source_explain(int err, const char *name, const struct perf_event_attr *attr);
-bool source_error_is_permission(int err);
-bool source_error_is_unsupported(int err);
+/* Opens it disabled. Returns a descriptor, -EXDEV if it is not for this CPU, or another error. */
+int source_open_on(const struct source *source, const struct target *target, struct scope scope,
+		   int cpu);
 
-void source_disable(const struct source *source);
+/* Takes a descriptor of this source, sends its records to the ring, and gives its id. */
+int source_adopt(struct source *source, int fd, struct perf_ring *ring, uint64_t *id);
 
-/* Adds one CPU's final figures to the totals, and gives the records that it lost. */
-int source_collect(struct source *source, unsigned int index, uint64_t *lost);
+/* On return it has taken effect, in every thread that has inherited the event too. */
+void source_switch(struct source *source, bool on);
+
+/* Closes the handles of one ring, or with NULL all, and adds up their figures. */
+int source_close(struct source *source, const struct perf_ring *ring);
 
 #endif

@@ -6,8 +6,6 @@
 #include "capture/sysfs.h"
 #include "diagnostic.h"
 
-#define MAX_CPU 65535
-
 static G_GNUC_PRINTF(1, 0) char *sysfs_path(const char *fmt, va_list args)
 {
 	const char *root = getenv("SYSFS_PATH");
@@ -39,24 +37,41 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-char *sysfs_list(const char *fmt, ...)
+static char **names_in(const char *path)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *path = NULL;
-	g_autoptr(GDir) dir = NULL;
+	GPtrArray *names = g_ptr_array_new();
+	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
 	const char *name;
+
+	while (dir && (name = g_dir_read_name(dir)))
+		g_ptr_array_add(names, g_strdup(name));
+	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_add(names, NULL);
+	return (char **)g_ptr_array_free(names, FALSE);
+}
+
+char **sysfs_names(const char *fmt, ...)
+{
+	g_autofree char *path = NULL;
 	va_list args;
 
 	va_start(args, fmt);
 	path = sysfs_path(fmt, args);
 	va_end(args);
+	return names_in(path);
+}
 
-	dir = g_dir_open(path, 0, NULL);
-	while (dir && (name = g_dir_read_name(dir)))
-		g_ptr_array_add(names, g_strdup(name));
-	g_ptr_array_sort(names, compare_names);
-	g_ptr_array_add(names, NULL);
-	return g_strjoinv(", ", (char **)names->pdata);
+char *sysfs_list(const char *fmt, ...)
+{
+	g_autofree char *path = NULL;
+	g_auto(GStrv) names = NULL;
+	va_list args;
+
+	va_start(args, fmt);
+	path = sysfs_path(fmt, args);
+	va_end(args);
+	names = names_in(path);
+	return g_strjoinv(", ", names);
 }
 
 GArray *number_list_parse(const char *list, unsigned int max)
@@ -77,9 +92,17 @@ GArray *number_list_parse(const char *list, unsigned int max)
 	return numbers->len ? g_steal_pointer(&numbers) : NULL;
 }
 
+bool number_list_has(const GArray *numbers, int number)
+{
+	array_for_each(const int, listed, numbers)
+		if (*listed == number)
+			return true;
+	return false;
+}
+
 GArray *cpus_online(void)
 {
-	g_autofree char *list = sysfs_read("devices/system/cpu/online");
+	g_autofree char *list = sysfs_read(CPUS_ONLINE);
 	GArray *cpus = list ? number_list_parse(list, MAX_CPU) : NULL;
 
 	if (!cpus) {
@@ -89,10 +112,17 @@ GArray *cpus_online(void)
 	return cpus;
 }
 
-long sysctl_kernel(const char *name, long fallback)
+long sysctl_read(const char *path, long fallback)
 {
-	g_autofree char *path = g_strconcat("/proc/sys/kernel/", name, NULL);
-	g_autofree char *text = read_text(path);
+	g_autofree char *whole = g_strconcat("/proc/sys/", path, NULL);
+	g_autofree char *text = read_text(whole);
 
 	return text ? strtol(text, NULL, 10) : fallback;
+}
+
+long sysctl_kernel(const char *name, long fallback)
+{
+	g_autofree char *path = g_strconcat("kernel/", name, NULL);
+
+	return sysctl_read(path, fallback);
 }

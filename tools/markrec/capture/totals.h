@@ -10,6 +10,7 @@ struct tally {
 	const char *name;
 	uint64_t written;
 	uint64_t lost;
+	uint64_t running_ns; /* as the kernel counts it, over all threads and CPUs */
 };
 
 struct capture_totals {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "capture/pmu.h"
-#include "capture/source.h"
+#include "capture/source_error.h"
 #include "capture/transport.h"
 #include "diagnostic.h"
 
@@ -42,11 +42,34 @@ static enum transport best_transport(void)
 	return TRANSPORT_RING;
 }
 
-int transport_choose(enum transport asked, struct transport_choice *choice)
+/* Rings are offered through the environment, which only a launched program gets. */
+static int choose_for_running(enum transport asked, const char *option, enum transport *transport)
+{
+	if (asked == TRANSPORT_RING) {
+		note("%s cannot be used with --transport=ring, which reaches only a program that markrec launches",
+		     option);
+		suggest("--transport=kernel");
+		return -EINVAL;
+	}
+	if (!source_is_possible())
+		return -EACCES;
+
+	*transport = module_is_loaded() ? TRANSPORT_KERNEL : TRANSPORT_NONE;
+	if (*transport == TRANSPORT_NONE) {
+		note("the perfmark module is not loaded, so %s records no markers", option);
+		suggest("sudo modprobe perfmark, before the program starts");
+	}
+	return 0;
+}
+
+int transport_choose(enum transport asked, const struct target_options *target,
+		     struct transport_choice *choice)
 {
 	*choice = (struct transport_choice){ .transport = asked, .has_perf = true };
 	if (asked == TRANSPORT_KERNEL)
 		return require_kernel();
+	if (target->kind != TARGET_COMMAND)
+		return choose_for_running(asked, target->option, &choice->transport);
 
 	if (!source_is_possible()) {
 		note("recording markers alone, over the ring transport");

@@ -3,12 +3,13 @@
 #ifndef MARKREC_CAPTURE_TRANSPORT_H
 #define MARKREC_CAPTURE_TRANSPORT_H
 
-#include <stdbool.h>
+#include "capture/target.h"
 
 enum transport {
 	TRANSPORT_AUTO,
 	TRANSPORT_KERNEL,
 	TRANSPORT_RING,
+	TRANSPORT_NONE, /* a target that is running already, without the module */
 };
 
 struct transport_choice {
@@ -17,6 +18,7 @@ struct transport_choice {
 };
 
 /* It says so when it settles for less than the default. */
-int transport_choose(enum transport asked, struct transport_choice *choice);
+int transport_choose(enum transport asked, const struct target_options *target,
+		     struct transport_choice *choice);
 
 #endif

@@ -66,11 +66,13 @@ static int take_over_signals(struct workload *workload)
 	return workload->signal_fd < 0 ? fail(-errno, "cannot watch for signals: %m") : 0;
 }
 
-int workload_prepare(struct workload *workload, char *const *command, char *variable)
+int workload_prepare(struct workload *workload, char *const *command, char **variables)
 {
 	int ends[2];
 
 	*workload = (struct workload){ .name = command[0], .launch_fd = -1, .signal_fd = -1 };
+	if (!workload->name)
+		return take_over_signals(workload);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return fail(-errno, "cannot start %s: %m", workload->name);
 
@@ -78,8 +80,8 @@ int workload_prepare(struct workload *workload, char *const *command, char *vari
 	workload->pid = fork();
 	if (!workload->pid) {
 		close(ends[0]);
-		if (variable)
-			putenv(variable);
+		while (*variables)
+			putenv(*variables++);
 		child_run(ends[1], command);
 	}
 	close(ends[1]);
@@ -99,6 +101,8 @@ static void reap(struct workload *workload, pid_t which, int options)
 		workload->exited = true;
 		workload->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) :
 							 WEXITSTATUS(status);
+		if (workload->dismissed && workload->status == STATUS_SIGNAL_BASE + SIGTERM)
+			workload->status = 0;
 	}
 	workload->has_children = !pid;
 }
@@ -125,6 +129,9 @@ int workload_start(struct workload *workload)
 {
 	int err = 0;
 
+	if (!workload->pid)
+		return 0;
+
 	/* A successful exec closes the other end. */
 	if (send(workload->launch_fd, "", 1, MSG_NOSIGNAL) < 0 ||
 	    TEMP_FAILURE_RETRY(read(workload->launch_fd, &err, sizeof(err))) < 0)
@@ -141,10 +148,11 @@ static void request_stop(struct workload *workload, const struct signalfd_siginf
 	const bool has_it = info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP &&
 			    getpgid(workload->pid) == getpgrp();
 
-	if (!workload->exited && !has_it)
+	if (workload->pid && !workload->exited && !has_it)
 		kill(workload->pid, (int)info->ssi_signo);
 	if (!workload->stop_signal)
-		workload->stop_deadline = clock_read(CLOCK_MONOTONIC) + STOP_GRACE_NS;
+		workload->stop_deadline =
+			clock_read(CLOCK_MONOTONIC) + (workload->pid ? STOP_GRACE_NS : 0);
 	workload->stop_signal = (int)info->ssi_signo;
 }
 
@@ -165,14 +173,21 @@ bool workload_overdue(const struct workload *workload)
 	return workload->stop_signal && clock_read(CLOCK_MONOTONIC) >= workload->stop_deadline;
 }
 
+void workload_dismiss(struct workload *workload)
+{
+	workload->dismissed = workload->pid && !workload->exited && !workload->stop_signal;
+	if (workload->dismissed)
+		kill(workload->pid, SIGTERM);
+}
+
 /* One more request to stop ends the wait, and leaves the program running. */
 static void await_exit(struct workload *workload)
 {
 	struct pollfd signals = { .fd = workload->signal_fd, .events = POLLIN };
-	const bool was_asked = workload->stop_signal;
+	const bool was_asked = workload->stop_signal || workload->dismissed;
 
 	/* As perf does. A job that a script put in the background ignores SIGINT. */
-	if (was_asked && workload->stop_signal != SIGTERM)
+	if (workload->stop_signal && workload->stop_signal != SIGTERM)
 		kill(workload->pid, SIGTERM);
 
 	workload->stop_signal = 0;

@@ -9,7 +9,7 @@
 
 struct workload {
 	const char *name;
-	pid_t pid;
+	pid_t pid; /* 0 without a command */
 	int launch_fd; /* the child waits for a byte on it, and sends back exec's errno */
 	int signal_fd; /* readable when workload_update() has work */
 	sigset_t handled;
@@ -17,15 +17,16 @@ struct workload {
 	bool has_children; /* once it has exited: orphans that markrec adopted are alive */
 	bool exited;
 	int status; /* as a shell gives it */
+	bool dismissed; /* markrec has sent it SIGTERM of its own accord */
 	int stop_signal;
 	uint64_t stop_deadline;
 };
 
 /*
- * Forks a child that waits before its exec, with NAME=VALUE added to its environment unless that is
- * NULL. It must run before markrec changes its own limits or signals.
+ * Forks a child that waits before its exec, with each NAME=VALUE added to its environment. It must
+ * run before markrec changes its own limits or signals. Without a command, it only takes signals.
  */
-int workload_prepare(struct workload *workload, char *const *command, char *variable);
+int workload_prepare(struct workload *workload, char *const *command, char **variables);
 
 /* Makes markrec, not init, the parent of what the program leaves behind. */
 void workload_adopt_orphans(struct workload *workload);
@@ -38,6 +39,9 @@ void workload_update(struct workload *workload);
 
 /* Whether the program was asked to stop and has had its time to. */
 bool workload_overdue(const struct workload *workload);
+
+/* As perf does when a recording ends before its command. */
+void workload_dismiss(struct workload *workload);
 
 /* Waits for the program, and returns its status. One that never started is cancelled. */
 int workload_finish(struct workload *workload);

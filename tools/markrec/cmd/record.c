@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "capture/sysfs.h"
 #include "capture/workload.h"
 #include "cmd/cmd.h"
 #include "cmd/options.h"
@@ -20,15 +21,20 @@ struct recording {
 	struct outfile file;
 	struct writer *writer;
 	struct live *live;
+	struct waits waits;
+	uint64_t end_at; /* on perf's clock, or 0 */
+	bool cut_short;
 	uint64_t size;
 };
 
 /* Every event takes a descriptor on every CPU. The program, forked already, keeps its limit. */
 static void raise_descriptor_limit(void)
 {
-	struct rlimit limit;
+	const rlim_t most = (rlim_t)sysctl_read("fs/nr_open", 0);
+	struct rlimit limit = { most, most };
 
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+	/* Only a privileged user may raise the hard limit. */
+	if ((!most || setrlimit(RLIMIT_NOFILE, &limit)) && !getrlimit(RLIMIT_NOFILE, &limit)) {
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
@@ -41,9 +47,9 @@ static int prepare(struct recording *recording)
 	int err = capture_new(&recording->capture, &options->capture, recording->header);
 
 	if (!err) {
-		g_autofree char *variable = capture_environment(recording->capture);
+		g_auto(GStrv) variables = capture_environment(recording->capture);
 
-		err = workload_prepare(&recording->workload, options->command, variable);
+		err = workload_prepare(&recording->workload, options->command, variables);
 	}
 	if (err)
 		return err;
@@ -51,17 +57,15 @@ static int prepare(struct recording *recording)
 	raise_descriptor_limit();
 	if (options->wait_all && !capture_sees_all_tasks(recording->capture))
 		workload_adopt_orphans(&recording->workload);
-	err = capture_attach(recording->capture, recording->workload.pid);
+	err = capture_prepare(recording->capture);
 	if (!err)
 		err = outfile_create(&recording->file, options->output, options->live);
 	if (!err)
 		err = writer_open(&recording->writer, recording->file.fd, options->output,
 				  recording->header);
-	if (err)
-		return err;
-
-	capture_begin(recording->capture, recording->writer);
-	return writer_flush(recording->writer);
+	if (!err)
+		err = capture_begin(recording->capture, recording->writer, recording->workload.pid);
+	return err ? err : writer_flush(recording->writer);
 }
 
 static void start_live(struct recording *recording)
@@ -82,6 +86,22 @@ static void advance_live(const struct recording *recording)
 		live_advance(recording->live, writer_data(recording->writer).size);
 }
 
+static bool is_launch(const struct recording *recording)
+{
+	return recording->options->capture.target.kind == TARGET_COMMAND;
+}
+
+/* Whether it ends for a reason that has nothing to do with the command. */
+static bool is_cut_short(struct recording *recording)
+{
+	if (recording->end_at && clock_perf_now() >= recording->end_at)
+		return true;
+	if (is_launch(recording) || capture_has_tasks(recording->capture))
+		return false;
+	note("the target has exited");
+	return true;
+}
+
 static bool is_over(struct recording *recording)
 {
 	const struct workload *workload = &recording->workload;
@@ -97,14 +117,33 @@ static void note_survivors(struct recording *recording)
 {
 	const struct workload *workload = &recording->workload;
 
+	if (!workload->pid || recording->cut_short)
+		return;
+
 	if (!workload->exited) {
 		note("the recording has ended; waiting for %s (pid %d) to exit", workload->name,
 		     workload->pid);
-	} else if (!workload->stop_signal && capture_has_tasks(recording->capture)) {
+	} else if (is_launch(recording) && !workload->stop_signal &&
+		   capture_has_tasks(recording->capture)) {
 		note("%s has exited, and what it left running is no longer recorded",
 		     workload->name);
 		suggest("--wait-all to follow a daemon");
 	}
+}
+
+static int step(struct recording *recording)
+{
+	struct waits *waits = &recording->waits;
+	int err;
+
+	waits_reset(waits);
+	waits_add(waits, recording->workload.signal_fd);
+	waits_until(waits, recording->end_at);
+	err = capture_poll(recording->capture, waits);
+	workload_update(&recording->workload);
+	advance_live(recording);
+	recording->cut_short = is_cut_short(recording);
+	return err;
 }
 
 static int run(struct recording *recording)
@@ -115,15 +154,20 @@ static int run(struct recording *recording)
 	if (recording->options->live)
 		start_live(recording);
 
-	while (!err && !is_over(recording)) {
-		err = capture_poll(recording->capture, recording->workload.signal_fd);
-		workload_update(&recording->workload);
-		advance_live(recording);
-	}
+	if (recording->options->duration_ns)
+		recording->end_at = clock_perf_now() + recording->options->duration_ns;
+	else if (!recording->workload.pid)
+		note("recording until Ctrl-C");
+	messages_print();
+
+	while (!err && !recording->cut_short && !is_over(recording))
+		err = step(recording);
 	note_survivors(recording);
 	unfinished = capture_finish(recording->capture);
 	err = err ? err : unfinished;
 	unfinished = writer_finish(recording->writer, &recording->size);
+	if (recording->cut_short)
+		workload_dismiss(&recording->workload);
 	advance_live(recording);
 	return err ? err : unfinished;
 }
@@ -163,6 +207,7 @@ int cmd_record(int argc, char **argv)
 		.options = &options,
 		.workload = { .launch_fd = -1, .signal_fd = -1 },
 		.file.fd = -1,
+		.waits.fds = array_of(struct pollfd),
 	};
 	const int err = record_options_parse(&options, argc, argv);
 	int status = err == OPTIONS_DONE ? STATUS_OK : STATUS_RECORD_ERROR;
@@ -176,6 +221,7 @@ int cmd_record(int argc, char **argv)
 
 	if (outfile_close(&recording.file))
 		status = STATUS_RECORD_ERROR;
+	g_array_unref(recording.waits.fds);
 	writer_free(recording.writer);
 	capture_free(recording.capture);
 	header_free(recording.header);

@@ -8,6 +8,7 @@
 #include "cmd/cmd.h"
 #include "cmd/options.h"
 #include "cmd/record_options.h"
+#include "cmd/record_target.h"
 #include "diagnostic.h"
 #include "user_registers.h"
 
@@ -19,6 +20,7 @@ enum {
 	OPTION_LIVE = 256,
 	OPTION_CALL_GRAPH,
 	OPTION_COUNT,
+	OPTION_DURATION,
 	OPTION_NO_SWITCHES,
 	OPTION_RING_SIZE,
 	OPTION_SWITCHES,
@@ -28,8 +30,17 @@ enum {
 
 static const char help[] =
 	"Usage: markrec [record] [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	"       markrec [record] [OPTION]... TARGET [-- COMMAND [ARGUMENT]...]\n"
 	"\n"
-	"Run a command, and record its markers beside samples of its threads and children.\n"
+	"Record markers beside samples: of a command with its threads and children, or of a\n"
+	"target that is running, until the command ends or Ctrl-C.\n"
+	"\n"
+	"  -p, --pid PID,...        target: these processes\n"
+	"  -t, --tid TID,...        target: these threads alone\n"
+	"  -a, --all-cpus           target: the whole machine\n"
+	"  -C, --cpu CPUS           target: these CPUs, as in 0,2-3\n"
+	"  -G, --cgroup CGROUP      target: this cgroup and those below it\n"
+	"      --duration TIME      end after this long, as in 10s\n"
 	"\n"
 	"  -e, --event EVENT        sample these events (default: cycles; none: markers alone)\n"
 	"  -F, --freq HZ            take this many samples a second (default: 999), or 'max'\n"
@@ -49,9 +60,16 @@ static const char help[] =
 	"Examples:\n"
 	"  markrec -- ./server --port 8080\n"
 	"  markrec -e cycles:u,cache-misses -F 4999 -g -o run.data -- ./server\n"
-	"  markrec -e none --live -- ./server\n";
+	"  markrec -e none --live -- ./server\n"
+	"  markrec -p $(pidof server) --duration 10s\n";
 
 static const struct option known[] = {
+	{ "pid", required_argument, NULL, 'p' },
+	{ "tid", required_argument, NULL, 't' },
+	{ "all-cpus", no_argument, NULL, 'a' },
+	{ "cpu", required_argument, NULL, 'C' },
+	{ "cgroup", required_argument, NULL, 'G' },
+	{ "duration", required_argument, NULL, OPTION_DURATION },
 	{ "event", required_argument, NULL, 'e' },
 	{ "freq", required_argument, NULL, 'F' },
 	{ "count", required_argument, NULL, OPTION_COUNT },
@@ -130,7 +148,14 @@ static int parse_transport(const char *text, enum transport *transport)
 	return fail(-EINVAL, "--transport is auto, kernel or ring, not '%s'", text);
 }
 
-static int take_option(struct record_options *options, int option, char *const *argv)
+static int parse_duration(const char *text, uint64_t *ns)
+{
+	const int err = option_duration("--duration", text, NSEC_PER_SEC, ns);
+
+	return err || *ns ? err : fail(-EINVAL, "--duration needs a time above 0");
+}
+
+static int take_capture_option(struct record_options *options, int option, char *const *argv)
 {
 	struct sampling *sampling = &options->capture.sampling;
 
@@ -162,6 +187,22 @@ static int take_option(struct record_options *options, int option, char *const *
 				   &options->capture.marker_ring_size);
 	case OPTION_TRANSPORT:
 		return parse_transport(optarg, &options->capture.transport);
+	default:
+		return option_refuse("record", option, argv);
+	}
+}
+
+static int take_option(struct record_options *options, int option, char *const *argv)
+{
+	switch (option) {
+	case 'p':
+	case 't':
+	case 'a':
+	case 'C':
+	case 'G':
+		return record_target_parse(&options->capture.target, option, optarg);
+	case OPTION_DURATION:
+		return parse_duration(optarg, &options->duration_ns);
 	case 'o':
 		options->output = optarg;
 		return 0;
@@ -175,7 +216,7 @@ static int take_option(struct record_options *options, int option, char *const *
 		fputs(help, stdout);
 		return OPTIONS_DONE;
 	default:
-		return option_refuse("record", option, argv);
+		return take_capture_option(options, option, argv);
 	}
 }
 
@@ -185,20 +226,25 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 	int option, err = 0;
 
 	*options = (struct record_options){ .output = DEFAULT_FILE };
-	while (!err && (option = getopt_long(argc, argv, "+:e:F:c:gm:o:h", known, NULL)) != -1)
+	while (!err &&
+	       (option = getopt_long(argc, argv, "+:p:t:aC:G:e:F:c:gm:o:h", known, NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (err)
 		return err;
 
 	if (sampling->frequency && sampling->period)
 		return fail(-EINVAL, "-F and -c both set how often to sample: give one");
-	if (optind == argc) {
+	err = record_target_check(options);
+	if (err)
+		return err;
+	if (optind == argc && options->capture.target.kind == TARGET_COMMAND) {
 		note("there is no command to record");
-		suggest("markrec -- COMMAND [ARGUMENT]...");
+		suggest("markrec -- COMMAND [ARGUMENT]..., or -p PID or -a for what is running");
 		return -EINVAL;
 	}
 	/* Without the verb, a mistyped one must not be run as a command. */
-	if (strcmp(argv[0], "record") != 0 && strcmp(argv[optind - 1], "--") != 0) {
+	if (optind < argc && strcmp(argv[0], "record") != 0 &&
+	    strcmp(argv[optind - 1], "--") != 0) {
 		note("without the verb 'record', the command must follow --");
 		suggest("markrec [OPTION]... -- %s", argv[optind]);
 		return -EINVAL;
@@ -210,5 +256,6 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 void record_options_release(struct record_options *options)
 {
 	g_clear_pointer(&options->capture.sampling.events, g_array_unref);
+	record_target_release(&options->capture.target);
 	g_clear_pointer(&options->capture.counters, g_array_unref);
 }

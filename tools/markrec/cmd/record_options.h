@@ -9,7 +9,8 @@ struct record_options {
 	const char *output;
 	bool live;
 	bool wait_all;
-	char **command;
+	uint64_t duration_ns; /* 0 for no limit */
+	char **command; /* may be empty */
 };
 
 /* Returns 0, OPTIONS_DONE or an error. record_options_release() must follow in each case. */

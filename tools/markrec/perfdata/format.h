@@ -98,6 +98,15 @@ struct lost_body {
 	uint64_t count;
 };
 
+/* Of a PERF_RECORD_FORK or PERF_RECORD_EXIT. */
+struct task_body {
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint32_t tid;
+	uint32_t parent_tid;
+	uint64_t time;
+};
+
 /* The path follows, after a struct mmap2_extra in a PERF_RECORD_MMAP2. */
 struct mmap_body {
 	uint32_t pid;

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What /proc says about running tasks. Any of them may be gone at any moment. */
+#ifndef MARKREC_CAPTURE_PROCFS_H
+#define MARKREC_CAPTURE_PROCFS_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Returns a file's text for g_free(), or NULL. */
+char *procfs_read(pid_t tid, const char *file);
+
+/* Returns a field of the task's status for g_free(), or NULL. */
+char *procfs_status(pid_t tid, const char *field);
+
+/* Returns 0 if there is no such thread. */
+pid_t procfs_process_of(pid_t tid);
+
+/* Both return an array of pid_t. */
+GArray *procfs_processes(void);
+GArray *procfs_threads(pid_t pid);
+
+/* Whether the thread exists, and has never been on a CPU. */
+bool procfs_is_newborn(pid_t tid);
+
+#endif

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <string.h>
+
+#include "capture/sysfs.h"
+#include "cmd/record_target.h"
+#include "diagnostic.h"
+
+/* pidof parts ids by spaces, and pgrep by lines. */
+#define SEPARATORS ", \t\r\n"
+
+static int parse_ids(struct target_options *target, const char *text)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, SEPARATORS, 0);
+	bool valid = text[strspn(text, SEPARATORS)];
+
+	if (!target->ids)
+		target->ids = array_of(pid_t);
+	for (char **word = words; *word && valid; word++) {
+		guint64 id;
+
+		if (!**word)
+			continue;
+		valid = g_ascii_string_to_unsigned(*word, 10, 1, INT32_MAX, &id, NULL);
+		if (valid)
+			g_array_append_vals(target->ids, &(pid_t){ (pid_t)id }, 1);
+	}
+	if (valid)
+		return 0;
+
+	note("%s needs ids such as 1234 or 1234,5678, not '%s'", target->option, text);
+	suggest("-p \"$(pidof NAME)\" for a program that is running");
+	return -EINVAL;
+}
+
+static int parse_cpus(struct target_options *target, const char *text)
+{
+	g_autoptr(GString) list = g_string_new(text);
+	g_autoptr(GArray) cpus = NULL;
+
+	g_string_replace(list, ", ", ",", 0);
+	cpus = number_list_parse(g_strstrip(list->str), MAX_CPU);
+	if (!cpus)
+		return fail(-EINVAL, "-C needs CPUs such as 0 or 0,2-3, not '%s'", text);
+
+	if (!target->cpus)
+		target->cpus = array_of(int);
+	g_array_append_vals(target->cpus, cpus->data, cpus->len);
+	return 0;
+}
+
+/* perf wants the name once for each event. */
+static int parse_cgroup(struct target_options *target, const char *text)
+{
+	g_auto(GStrv) names = g_strsplit(text, ",", 0);
+
+	if (!*text)
+		return fail(-EINVAL, "-G needs a cgroup's name");
+	for (char **name = names; *name; name++) {
+		if (!target->cgroup)
+			target->cgroup = g_strdup(*name);
+		if (strcmp(target->cgroup, *name) != 0) {
+			note("-G takes one cgroup for all the events, not '%s' and '%s'",
+			     target->cgroup, *name);
+			suggest("a cgroup above both, or a recording for each");
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+static int choose_kind(struct target_options *target, enum target_kind kind, const char *option)
+{
+	const bool has_cgroup = target->cgroup || !strcmp(option, "-G");
+
+	if (target->kind == TARGET_COMMAND || target->kind == kind) {
+		target->kind = kind;
+		target->option = option;
+		return 0;
+	}
+	return fail(-EINVAL, "%s cannot be used with %s: %s", option, target->option,
+		    has_cgroup ? "a cgroup's events exist only for each CPU, and not for a task" :
+				 "a recording watches processes, threads or CPUs");
+}
+
+int record_target_parse(struct target_options *target, int letter, const char *text)
+{
+	int err;
+
+	switch (letter) {
+	case 'p':
+		err = choose_kind(target, TARGET_PROCESSES, "-p");
+		return err ? err : parse_ids(target, text);
+	case 't':
+		err = choose_kind(target, TARGET_THREADS, "-t");
+		return err ? err : parse_ids(target, text);
+	case 'C':
+		err = choose_kind(target, TARGET_CPUS, "-C");
+		return err ? err : parse_cpus(target, text);
+	case 'G':
+		err = choose_kind(target, TARGET_CPUS, "-G");
+		return err ? err : parse_cgroup(target, text);
+	default:
+		return choose_kind(target, TARGET_CPUS, "-a");
+	}
+}
+
+int record_target_check(const struct record_options *options)
+{
+	const struct target_options *target = &options->capture.target;
+
+	if (target->kind == TARGET_CPUS && options->capture.counters) {
+		note("--count cannot be used with %s: counters at markers follow threads, not CPUs",
+		     target->option);
+		suggest("-p PID");
+		return -EINVAL;
+	}
+	if (target->kind != TARGET_COMMAND && options->wait_all)
+		return fail(-EINVAL,
+			    "--wait-all cannot be used with %s: it follows a launched command",
+			    target->option);
+	return 0;
+}
+
+void record_target_release(struct target_options *target)
+{
+	g_clear_pointer(&target->ids, g_array_unref);
+	g_clear_pointer(&target->cpus, g_array_unref);
+	g_clear_pointer(&target->cgroup, g_free);
+}
