@@ -18,7 +18,8 @@
 static bool marker_fits_kind(const struct perfmark_marker *marker)
 {
 	if (marker->kind == PERFMARK_KIND_SPAN)
-		return marker->start_ns <= marker->end_ns;
+		return marker->start_ns <= marker->end_ns &&
+		       !(marker->flags & PERFMARK_FLAG_PARENT);
 	if (marker->start_ns || marker->end_ns)
 		return false;
 
@@ -117,7 +118,10 @@ int perfmark_marker_emit(const struct perfmark_marker *marker)
 	record = buffer + PERFMARK_RECORD_HEADROOM;
 	err = record_fill(record, size, marker);
 	if (!err) {
-		perfmark_pmu_deliver(record, size);
+		if (unlikely(marker->flags & PERFMARK_FLAG_PARENT))
+			perfmark_pmu_deliver_for_parent(record, size);
+		else
+			perfmark_pmu_deliver(record, size);
 		trace_marker(record, marker->text_len + 1);
 	}
 

@@ -57,12 +57,20 @@ static noinline void event_deliver_with_counters(struct perf_event *event,
 	memcpy(record, longer, PERFMARK_COUNTERS_OFFSET);
 }
 
-/**
- * perfmark_pmu_deliver() - count a marker in every event that is active here, and sample it
- * @record: the raw data, after PERFMARK_RECORD_HEADROOM spare bytes; its common header is overwritten
- * @size: its size in bytes, with padding
- */
-void perfmark_pmu_deliver(struct perfmark_record *record, u32 size)
+/* With a NULL namespace, the ids are the global ones. */
+static void record_name_parent(struct perfmark_record *record, struct pid_namespace *ns)
+{
+	struct task_struct *parent;
+
+	rcu_read_lock();
+	parent = rcu_dereference(current->real_parent);
+	record->start_ns = ns ? task_tgid_nr_ns(parent, ns) : task_tgid_nr(parent);
+	record->end_ns = ns ? task_pid_nr_ns(parent, ns) : task_pid_nr(parent);
+	rcu_read_unlock();
+}
+
+static __always_inline void deliver_to_all(struct perfmark_record *record, u32 size,
+					   bool for_parent)
 {
 	struct perfmark_active *active;
 	struct perf_event *event;
@@ -75,6 +83,9 @@ void perfmark_pmu_deliver(struct perfmark_record *record, u32 size)
 	list_for_each_entry(event, &active->markers, active_entry) {
 		if (!perfmark_watches_current(event))
 			continue;
+		/* As for perf's own ids, the namespace is that of the original event. */
+		if (for_parent)
+			record_name_parent(record, (event->parent ?: event)->ns);
 		if (event->attr.config & PERFMARK_EVENT_COUNTERS)
 			event_deliver_with_counters(event, record, size);
 		else
@@ -82,6 +93,27 @@ void perfmark_pmu_deliver(struct perfmark_record *record, u32 size)
 	}
 	raw_spin_unlock(&active->lock);
 	local_irq_restore(flags);
+}
+
+/**
+ * perfmark_pmu_deliver() - count a marker in every event that is active here, and sample it
+ * @record: the raw data, after PERFMARK_RECORD_HEADROOM spare bytes; its common header is overwritten
+ * @size: its size in bytes, with padding
+ */
+void perfmark_pmu_deliver(struct perfmark_record *record, u32 size)
+{
+	deliver_to_all(record, size, false);
+}
+
+/**
+ * perfmark_pmu_deliver_for_parent() - the same for a marker with PERFMARK_FLAG_PARENT
+ * @record: as above. It is left with the parent's global ids, for the tracepoint
+ * @size: as above
+ */
+void perfmark_pmu_deliver_for_parent(struct perfmark_record *record, u32 size)
+{
+	deliver_to_all(record, size, true);
+	record_name_parent(record, NULL);
 }
 
 /**

@@ -17,8 +17,9 @@ all: $(O)/bin/markrec $(O)/lib/libperfmark.so $(O)/lib/libperfmark.a $(EXAMPLES)
 
 packages:
 	@$(PKG_CONFIG) --exists $(MARKREC_PACKAGES) && \
-		$(CC) $(CPPFLAGS) $(CFLAGS) -E -include libiberty/demangle.h - </dev/null >/dev/null || { \
-		echo "cannot build markrec: it needs the headers of $(MARKREC_PACKAGES) and libiberty"; \
+		$(CC) $(CPPFLAGS) $(CFLAGS) -E -include libiberty/demangle.h \
+			-include perfmon/pfmlib.h - </dev/null >/dev/null || { \
+		echo "cannot build markrec: it needs the headers of $(MARKREC_PACKAGES), libiberty and libpfm4"; \
 		echo "try: make deps"; exit 1; } >&2
 
 # Changes when the flags do, and so rebuilds everything.
@@ -43,7 +44,8 @@ $(O)/lib/libperfmark.so: $(O)/lib/$(SONAME)
 $(O)/lib/libperfmark.a: $(LIB_OBJECTS)
 	$(call step,AR) rm -f $@; $(AR) rcs $@ $^
 
-$(O)/bin/markrec: $(MARKREC_OBJECTS)
+# "markrec mark" uses the library's transports, without its calls and its constructor.
+$(O)/bin/markrec: $(MARKREC_OBJECTS) $(filter-out %/api.o %/format.o,$(LIB_OBJECTS))
 	$(call step,LD) $(LINK) -o $@ $^ $(MARKREC_LIBS)
 
 $(EXAMPLES): $(O)/%: $(O)/obj/%.o $(O)/lib/libperfmark.so

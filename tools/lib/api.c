@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "dispatch.h"
 #include "format.h"
+#include "submit.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
@@ -14,28 +14,18 @@
 
 THREAD_LOCAL uint64_t perf_marker_context_id;
 
+/*
+ * Before the program can clear its environment, change its root or give up its user. A marker
+ * from an earlier constructor does the same. It is here because markrec links all but this file.
+ */
+static __attribute__((constructor)) void set_up(void)
+{
+	perfmark_transports_update();
+}
+
 static size_t text_length(const char *text)
 {
 	return text ? strnlen(text, TEXT_SCAN) : 0;
-}
-
-/* Returns where to cut text that is too long. Bytes that are not UTF-8 are cut at the limit. */
-static size_t text_cut(const char *text)
-{
-	for (size_t len = PERFMARK_TEXT_MAX; len > PERFMARK_TEXT_MAX - 4; len--)
-		if ((text[len] & 0xc0) != 0x80)
-			return len;
-	return PERFMARK_TEXT_MAX;
-}
-
-ALWAYS_INLINE int submit(struct perfmark_marker marker, const char *text, size_t len)
-{
-	if (unlikely(len > PERFMARK_TEXT_MAX)) {
-		len = text_cut(text);
-		marker.flags |= PERFMARK_FLAG_TRUNCATED;
-	}
-	marker.text_len = (uint32_t)len;
-	return dispatch(marker, text);
 }
 
 /* For every kind but a span. */

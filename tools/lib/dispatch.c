@@ -30,15 +30,6 @@ bool perfmark_transports_update(void)
 	return kernel_listening();
 }
 
-/*
- * Before the program can clear its environment, change its root or give up its user. A marker
- * from an earlier constructor does the same.
- */
-static __attribute__((constructor)) void set_up(void)
-{
-	perfmark_transports_update();
-}
-
 int perfmark_dispatch_slowly(const struct recorder *recorder, const struct perfmark_marker *marker,
 			     const char *text, uintptr_t frame)
 {

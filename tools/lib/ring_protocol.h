@@ -86,7 +86,10 @@ enum ring_entry_kind {
 		0xff, /* the next entry starts chunk seq; the value is dropped as it stood */
 };
 
-/* The text is padded to 8 bytes. After it, a span has its start and its end. */
+/*
+ * The text is padded to 8 bytes. After it, a span has its start and its end.
+ * With PERFMARK_FLAG_PARENT, seq is the parent's pid, or 0 from a RING_HELLO_FOREIGN thread.
+ */
 struct ring_entry {
 	uint64_t stamp;
 	uint64_t value;

@@ -16,7 +16,7 @@
 #define PERFMARK_PMU_NAME "perfmark"
 
 /* Rises when something is added. Nothing is ever changed or taken away. */
-#define PERFMARK_ABI_VERSION 1
+#define PERFMARK_ABI_VERSION 2
 
 /* The longest text in bytes, whatever the page size. */
 #define PERFMARK_TEXT_MAX 3840
@@ -69,7 +69,17 @@ enum perfmark_kind {
 
 /* The emitter cut the text to make it fit. */
 #define PERFMARK_FLAG_TRUNCATED 0x1
-#define PERFMARK_FLAGS_ALL PERFMARK_FLAG_TRUNCATED
+
+/*
+ * From version 2. The emitter speaks for its parent, as a command does for a shell, and readers
+ * attribute the marker to that thread. It still reaches the events that watch the emitter. In the
+ * record, start_ns is the parent's process id and end_ns its thread id: in the pid namespace of
+ * whoever opened the event, or 0 if it has none there. The tracepoint has the global ids. So the
+ * flag is not for PERFMARK_KIND_SPAN.
+ */
+#define PERFMARK_FLAG_PARENT 0x2
+
+#define PERFMARK_FLAGS_ALL (PERFMARK_FLAG_TRUNCATED | PERFMARK_FLAG_PARENT)
 
 /**
  * struct perfmark_marker - the argument of PERFMARK_IOC_MARK
@@ -91,7 +101,8 @@ enum perfmark_kind {
  * - E2BIG: @text_len is above PERFMARK_TEXT_MAX, @size is above PERFMARK_STRUCT_MAX, or a byte
  *   beyond the structure that the module knows is not 0.
  * - EINVAL: @size is below PERFMARK_MARKER_SIZE_VER1, @kind or a flag is unknown, the times break
- *   the rules above, an async id is 0, or a label's key is not shorter than its text.
+ *   the rules above, an async id is 0, a label's key is not shorter than its text, or a span has
+ *   PERFMARK_FLAG_PARENT.
  * - EPERM: the caller is a kernel thread or an io_uring worker.
  * - ENOMEM: there was no memory for a long text.
  */
@@ -163,7 +174,7 @@ struct perfmark_listeners {
  * @value: as the emitter gave it
  * @caller: as the emitter gave it
  * @start_ns: as the emitter gave it, less the offset of its time namespace, like perf's own times
- * @end_ns: likewise
+ * @end_ns: likewise. For both, see also PERFMARK_FLAG_PARENT
  * @text_loc: a tracepoint's __data_loc. Bits 0-15: the text's offset in this record. Bits 16-31:
  *	      its size, with the NUL that the module adds
  * @data: later versions add fields here, so find the text through @text_loc. Padding is 0

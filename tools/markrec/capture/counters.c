@@ -90,6 +90,7 @@ static int add_counter(struct counters *counters, struct event_spec spec)
 	int err;
 
 	spec.name = g_strdup(spec.name);
+	spec.format = g_strdup(spec.format);
 	spec.attr.sample_period = 0;
 	spec.attr.freq = 0;
 	err = try_member(counters, spec.attr);
@@ -173,6 +174,7 @@ void counters_describe(const struct counters *counters, struct header *header)
 	array_for_each(const struct event_spec, spec, counters->specs) {
 		struct event *event = header_add_event(header, &spec->attr, spec->name);
 
+		event->format = g_strdup(spec->format);
 		source_complete_attr(&event->attr);
 	}
 }

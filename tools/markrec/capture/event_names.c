@@ -119,3 +119,28 @@ bool event_name_lookup(const char *name, struct perf_event_attr *attr)
 	       lookup_plain(name, software, PERF_TYPE_SOFTWARE, attr) || lookup_cache(name, attr) ||
 	       lookup_raw(name, attr);
 }
+
+static void list_cache(GStrvBuilder *names, const char *spellings)
+{
+	static const char *const endings[] = {
+		"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+		g_autofree char *name = g_strdup_printf("%.*s-%s", (int)strcspn(spellings, " "),
+							spellings, endings[i]);
+
+		g_strv_builder_add(names, name);
+	}
+}
+
+char **event_names_list(enum perf_type_id type)
+{
+	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+	if (type != PERF_TYPE_HW_CACHE)
+		return g_strdupv((char **)(type == PERF_TYPE_HARDWARE ? hardware : software));
+	for (const char *const *cache = caches; *cache; cache++)
+		list_cache(names, *cache);
+	return g_strv_builder_end(names);
+}

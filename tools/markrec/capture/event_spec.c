@@ -6,14 +6,18 @@
 #include "array.h"
 #include "capture/event_names.h"
 #include "capture/pmu.h"
+#include "capture/tracefs.h"
+#include "capture/vendor_events.h"
 #include "diagnostic.h"
 
 #define MAX_NAME 1024
 #define MAX_PRECISION 3
+#define MODIFIERS "ukhp"
 
 static void spec_clear(void *spec)
 {
 	g_free(((struct event_spec *)spec)->name);
+	g_free(((struct event_spec *)spec)->format);
 }
 
 GArray *event_specs_new(void)
@@ -26,7 +30,7 @@ GArray *event_specs_new(void)
 
 static int apply_modifiers(struct event_spec *spec, const char *modifiers)
 {
-	const char unknown = modifiers[strspn(modifiers, "ukhp")];
+	const char unknown = modifiers[strspn(modifiers, MODIFIERS)];
 	unsigned int precision = 0;
 
 	for (const char *letter = modifiers; *letter; letter++)
@@ -62,46 +66,114 @@ static int parse_with_pmu(const char *text, struct event_spec *spec)
 	return err ? err : pmu_event_parse(parts[0], parts[1], spec);
 }
 
-static int parse_with_name(const char *text, struct event_spec *spec)
-{
-	g_auto(GStrv) parts = g_strsplit(text, ":", 2);
-
-	if (!event_name_lookup(parts[0], &spec->attr)) {
-		note("unknown event '%s'%s", text,
-		     parts[1] && strlen(parts[1]) > 4 ? ": tracepoints are not supported" : "");
-		suggest("a name from 'perf list hw cache sw' (such as cycles or cpu-clock), rNNN, or PMU/TERM=VALUE/");
-		return -ENOENT;
-	}
-	spec->on_any_core = spec->attr.type == PERF_TYPE_RAW;
-	return apply_modifiers(spec, parts[1] ? parts[1] : "");
-}
-
 static bool is_marker_event(const char *text)
 {
 	return g_str_has_prefix(text, PERFMARK_PMU_NAME "/marker") ||
 	       !strcmp(text, PERFMARK_PMU_NAME ":marker");
 }
 
+/* It takes what the spec holds, even after an error. */
+static int specs_add(GArray *specs, struct event_spec *spec, int err)
+{
+	if (!err && specs->len == MAX_SAMPLED_EVENTS)
+		err = fail(-E2BIG, "there are more events than the limit of %d",
+			   MAX_SAMPLED_EVENTS);
+	if (err)
+		spec_clear(spec);
+	else
+		g_array_append_val(specs, *spec);
+	return err;
+}
+
+static int add_tracepoint(GArray *specs, const char *name, const char *modifiers)
+{
+	struct event_spec spec = { .name = g_strdup(name), .attr.type = PERF_TYPE_TRACEPOINT };
+	uint64_t id = 0;
+
+	spec.format = tracefs_format(name, &id);
+	spec.attr.config = id;
+	return specs_add(
+		specs, &spec,
+		spec.format ? apply_modifiers(&spec, modifiers) :
+			      fail(-EACCES, "cannot read the format of the tracepoint %s", name));
+}
+
+/* SYSTEM:NAME, where both may be globs. Returns how many there are, or an error. */
+static int parse_tracepoints(GArray *specs, const char *text)
+{
+	g_auto(GStrv) parts = g_strsplit(text, ":", 3);
+	g_auto(GStrv) names = parts[1] ? tracefs_match(parts[0], parts[1]) : NULL;
+	int count = 0, err = 0;
+
+	for (; names && names[count] && !err; count++)
+		if (!is_marker_event(names[count]))
+			err = add_tracepoint(specs, names[count], parts[2] ? parts[2] : "");
+	return err ? err : count;
+}
+
+static int unknown_event(const char *text, const char *name)
+{
+	g_autofree char *deed = g_strdup_printf("unknown event '%s'", text);
+
+	if (strchr(name + !!*name, ':') && !strstr(name, "::") && !tracefs_is_readable())
+		return tracefs_explain(deed);
+	note("%s", deed);
+	suggest("a name from 'markrec list' (such as cycles or cpu-clock), rNNN, or PMU/TERM=VALUE/");
+	return -ENOENT;
+}
+
+/* Its unit masks follow colons too, so only a last part made of our letters is modifiers. */
+static int parse_vendors(const char *text, struct event_spec *spec)
+{
+	const char *last = strrchr(text, ':');
+	const bool modified = last && last[1] && !last[1 + strspn(last + 1, MODIFIERS)];
+	g_autofree char *name = g_strndup(text, modified ? (size_t)(last - text) : strlen(text));
+	struct vendor_event event;
+	const char *reason;
+	int err = vendor_event_lookup(name, &event, &reason);
+
+	if (err == -ENOENT)
+		return unknown_event(text, name);
+	if (err) {
+		note("cannot use the event '%s': %s", text, reason);
+		suggest("markrec list vendor");
+		return err;
+	}
+
+	spec->attr.type = event.type;
+	spec->attr.config = event.config;
+	spec->attr.config1 = event.config1;
+	spec->attr.config2 = event.config2;
+	spec->attr.exclude_user = event.exclude_user;
+	spec->attr.exclude_kernel = event.exclude_kernel;
+	return apply_modifiers(spec, modified ? last + 1 : "");
+}
+
 static int parse_one(GArray *specs, const char *text)
 {
+	g_auto(GStrv) parts = g_strsplit(text, ":", 2);
 	struct event_spec spec = {};
-	int err;
+	bool is_perfs;
+	int found;
 
 	if (!g_ascii_strcasecmp(text, "none") || is_marker_event(text))
 		return 0;
 	if (strlen(text) > MAX_NAME)
 		return fail(-E2BIG, "an event is longer than the limit of %d bytes", MAX_NAME);
-	if (specs->len == MAX_SAMPLED_EVENTS)
-		return fail(-E2BIG, "there are more events than the limit of %d",
-			    MAX_SAMPLED_EVENTS);
+
+	found = strchr(text, '/') ? 0 : parse_tracepoints(specs, text);
+	if (found)
+		return MIN(found, 0);
 
 	spec.name = g_strdup(text);
-	err = strchr(text, '/') ? parse_with_pmu(text, &spec) : parse_with_name(text, &spec);
-	if (err)
-		spec_clear(&spec);
-	else
-		g_array_append_val(specs, spec);
-	return err;
+	if (strchr(text, '/'))
+		return specs_add(specs, &spec, parse_with_pmu(text, &spec));
+
+	is_perfs = event_name_lookup(parts[0], &spec.attr);
+	spec.on_any_core = is_perfs && spec.attr.type == PERF_TYPE_RAW;
+	return specs_add(specs, &spec,
+			 is_perfs ? apply_modifiers(&spec, parts[1] ? parts[1] : "") :
+				    parse_vendors(text, &spec));
 }
 
 /* A comma between a PMU's slashes belongs to its terms. */

@@ -12,6 +12,7 @@
 
 struct event_spec {
 	char *name;
+	char *format; /* a tracepoint's, or NULL */
 	struct perf_event_attr attr; /* only what the text says; a period of 0 if it gives none */
 	bool has_modes; /* the text chose among user, kernel and hypervisor */
 	bool on_any_core; /* rNNN, whose type is also that of one kind of core */

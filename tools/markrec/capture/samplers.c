@@ -42,6 +42,14 @@ static void set_rate(struct opener *opener, struct perf_event_attr *attr)
 	}
 }
 
+/* Every hit, whatever -F and -c say of the profile. */
+static void set_tracepoint(struct perf_event_attr *attr)
+{
+	attr->sample_period = 1;
+	/* Without its period, a hit that stands for N, as sched_stat_runtime's do, is N samples. */
+	attr->sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD;
+}
+
 static void set_stacks(const struct sampling *sampling, struct perf_event_attr *attr)
 {
 	if (sampling->stacks)
@@ -83,7 +91,9 @@ static int try_source(struct opener *opener, const char *name, const struct even
 	int err;
 
 	source->on_any_core = spec->on_any_core;
-	err = probe(source, opener->target);
+	source->format = g_strdup(spec->format);
+	/* Closing a tracepoint's event takes the kernel tens of milliseconds, and we have no fallback. */
+	err = source->format ? 0 : probe(source, opener->target);
 	if (err)
 		source_free(source);
 	else
@@ -96,7 +106,10 @@ static int try_open(struct opener *opener, struct event_spec *spec)
 {
 	int err;
 
-	set_rate(opener, &spec->attr);
+	if (spec->format)
+		set_tracepoint(&spec->attr);
+	else
+		set_rate(opener, &spec->attr);
 	set_stacks(opener->sampling, &spec->attr);
 	/* AMD and Intel give precise samples only for the host. */
 	spec->attr.exclude_guest = spec->attr.precise_ip != 0;
@@ -164,6 +177,12 @@ static void open_wait_stacks(struct opener *opener)
 		try_open(opener, &switches);
 }
 
+/* The first event is taken for the profile. */
+static int tracepoints_last(const void *a, const void *b)
+{
+	return !!(*(struct source *const *)a)->format - !!(*(struct source *const *)b)->format;
+}
+
 int samplers_choose(GPtrArray *sources, const struct sampling *sampling,
 		    const struct target *target)
 {
@@ -180,6 +199,7 @@ int samplers_choose(GPtrArray *sources, const struct sampling *sampling,
 	if (err)
 		return err;
 
+	g_ptr_array_sort(sources, tracepoints_last);
 	open_wait_stacks(&opener);
 	if (opener.lowered_frequency)
 		note("sampling at %" PRIu64 " Hz, which is kernel.perf_event_max_sample_rate",

@@ -1,17 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "array.h"
 #include "capture/sysfs.h"
 #include "diagnostic.h"
 
-static G_GNUC_PRINTF(1, 0) char *sysfs_path(const char *fmt, va_list args)
+static char *path_below(const char *below)
 {
 	const char *root = getenv("SYSFS_PATH");
-	g_autofree char *below = g_strdup_vprintf(fmt, args);
 
 	return g_build_filename(root ? root : "/sys", below, NULL);
+}
+
+static G_GNUC_PRINTF(1, 0) char *sysfs_path(const char *fmt, va_list args)
+{
+	g_autofree char *below = g_strdup_vprintf(fmt, args);
+
+	return path_below(below);
+}
+
+int sysfs_access(const char *below)
+{
+	g_autofree char *path = path_below(below);
+
+	return faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) ? -errno : 0;
 }
 
 static char *read_text(const char *path)

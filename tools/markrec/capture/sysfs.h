@@ -12,6 +12,9 @@
 /* Returns a file's text without the white space around it, for g_free(), or NULL. */
 char *sysfs_read(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
 
+/* Returns 0 if this user can read it, or a negative errno. */
+int sysfs_access(const char *below);
+
 /* Returns the names in a folder, sorted, for g_strfreev(). */
 char **sysfs_names(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
 

@@ -154,6 +154,10 @@ static inline void take_marker(struct thread_ring *ring, struct ring_output *out
 		memcpy(times, end - sizeof(times), sizeof(times));
 		marker.start_ns = perf_time(ring, times[0]);
 		marker.end_ns = perf_time(ring, MAX(times[0], times[1]));
+	} else if (G_UNLIKELY(marker.flags & PERFMARK_FLAG_PARENT)) {
+		marker.start_ns = marker.seq;
+		marker.end_ns = marker.seq;
+		marker.seq = 0;
 	}
 	if (G_UNLIKELY(ring->dropped != ring->reported))
 		report_dropped(ring, output);

@@ -42,7 +42,7 @@ static const char help[] =
 	"  -G, --cgroup CGROUP      target: this cgroup and those below it\n"
 	"      --duration TIME      end after this long, as in 10s\n"
 	"\n"
-	"  -e, --event EVENT        sample these events (default: cycles; none: markers alone)\n"
+	"  -e, --event EVENT        sample these events of 'markrec list' (default: cycles), or none\n"
 	"  -F, --freq HZ            take this many samples a second (default: 999), or 'max'\n"
 	"  -c, --count N            take a sample every N events\n"
 	"      --count EVENTS       put each thread's counts of up to 8 events into its markers\n"
@@ -71,6 +71,7 @@ static const struct option known[] = {
 	{ "cgroup", required_argument, NULL, 'G' },
 	{ "duration", required_argument, NULL, OPTION_DURATION },
 	{ "event", required_argument, NULL, 'e' },
+	{ "pfm-events", required_argument, NULL, 'e' },
 	{ "freq", required_argument, NULL, 'F' },
 	{ "count", required_argument, NULL, OPTION_COUNT },
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },

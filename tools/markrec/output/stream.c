@@ -2,6 +2,7 @@
 #include "analysis/tasks.h"
 #include "clock.h"
 #include "output/stream.h"
+#include "output/tracepoint.h"
 
 #define SECONDS_WIDTH 6
 #define COMM_WIDTH 16
@@ -124,7 +125,7 @@ static void put_stack(struct sink *sink, struct tasks *tasks, const struct recor
 }
 
 static void put_record(struct sink *sink, const struct header *header, struct tasks *tasks,
-		       const struct record *record)
+		       struct tracepoint_printer *printer, const struct record *record)
 {
 	put_origin(sink, tasks, record);
 	if (record->kind == RECORD_MARKER) {
@@ -134,6 +135,10 @@ static void put_record(struct sink *sink, const struct header *header, struct ta
 	} else if (record->kind == RECORD_SAMPLE) {
 		put_column(sink, record->event->name, WHAT_WIDTH);
 		put_location(sink, tasks_locate(tasks, record));
+		if (record->event->format && record->raw_size) {
+			sink_string(sink, "\t");
+			put_text(sink, tracepoint_print(printer, record));
+		}
 	} else {
 		put_column(sink, "lost", WHAT_WIDTH);
 		sink_decimal(sink, record->lost.count, 0, ' ');
@@ -148,17 +153,19 @@ static void put_record(struct sink *sink, const struct header *header, struct ta
 int stream_print(struct reader *reader, const struct header *header, struct sink *sink)
 {
 	struct tasks *tasks = tasks_new(header);
+	struct tracepoint_printer *printer = tracepoint_printer_new();
 	struct record record;
 	int status = 0;
 
 	while (!sink->error && (status = reader_next(reader, &record)) > 0) {
 		if (record.kind == RECORD_MARKER || record.kind == RECORD_SAMPLE ||
 		    record.kind == RECORD_LOST)
-			put_record(sink, header, tasks, &record);
+			put_record(sink, header, tasks, printer, &record);
 		else
 			tasks_update(tasks, &record);
 	}
 	sink_flush(sink);
+	tracepoint_printer_free(printer);
 	tasks_free(tasks);
 	return MIN(status, 0);
 }

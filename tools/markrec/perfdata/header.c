@@ -9,6 +9,7 @@ static void event_free(void *data)
 	struct event *event = data;
 
 	g_array_unref(event->ids);
+	g_free(event->format);
 	g_free(event->name);
 	g_free(event);
 }
@@ -63,6 +64,11 @@ struct event *header_add_marker_event(struct header *header, const struct perf_e
 void header_add_build_id(struct header *header, const char *path, const struct build_id *id)
 {
 	g_hash_table_replace(header->build_ids, g_strdup(path), g_memdup2(id, sizeof(*id)));
+}
+
+char *event_system(const struct event *event)
+{
+	return g_strndup(event->name, strcspn(event->name, ":"));
 }
 
 /* These happen in the kernel alone, so without it they would read 0. */

@@ -20,6 +20,7 @@ struct event {
 	GArray *ids; /* uint64_t: the ids that its records carry */
 	bool is_marker;
 	struct marker_layout layout;
+	char *format; /* tracefs's text for any other tracepoint, or NULL */
 };
 
 struct header {
@@ -37,6 +38,9 @@ struct event *header_add_event(struct header *header, const struct perf_event_at
 			       const char *name);
 struct event *header_add_marker_event(struct header *header, const struct perf_event_attr *attr);
 void header_add_build_id(struct header *header, const char *path, const struct build_id *id);
+
+/* Returns what comes before the colon in a tracepoint's name, for g_free(). */
+char *event_system(const struct event *event);
 bool event_can_count(const struct event *event);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 

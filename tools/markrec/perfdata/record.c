@@ -2,6 +2,7 @@
 /* The layouts are those that linux/perf_event.h gives with enum perf_event_type. */
 #include "array.h"
 #include "perfdata/bytes.h"
+#include "perfdata/parents.h"
 #include "perfdata/record.h"
 
 #define TRAILER_FIELDS                                                                 \
@@ -14,6 +15,7 @@ struct decoder {
 	/* Where the id lies, in bytes from a sample's start and from another record's end; or 0. */
 	size_t sample_id_at;
 	size_t trailer_id_at;
+	struct parents *parents;
 	uint64_t last_id;
 	const struct event *last_event;
 };
@@ -54,6 +56,7 @@ struct decoder *decoder_new(const struct header *header)
 
 	decoder->header = header;
 	decoder->events = g_hash_table_new(g_int64_hash, g_int64_equal);
+	decoder->parents = parents_new();
 	decoder->last_event = header_event(header, 0);
 	locate_ids(decoder, &decoder->last_event->attr);
 	for (unsigned int i = 0; i < header->events->len; i++)
@@ -64,8 +67,11 @@ struct decoder *decoder_new(const struct header *header)
 
 void decoder_free(struct decoder *decoder)
 {
-	if (decoder)
-		g_hash_table_unref(decoder->events);
+	if (!decoder)
+		return;
+
+	g_hash_table_unref(decoder->events);
+	parents_free(decoder->parents);
 	g_free(decoder);
 }
 
@@ -185,8 +191,6 @@ static bool decode_sample(struct cursor *in, struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
 	const uint64_t type = attr->sample_type;
-	const uint8_t *raw;
-	uint32_t raw_size;
 
 	record->kind = RECORD_SAMPLE;
 	if (type & PERF_SAMPLE_IDENTIFIER)
@@ -198,8 +202,8 @@ static bool decode_sample(struct cursor *in, struct record *record)
 		skip_read_values(in, attr->read_format);
 	record->stack_size = type & PERF_SAMPLE_CALLCHAIN ? cursor_u64(in) : 0;
 	record->stack = cursor_take_array(in, record->stack_size, sizeof(uint64_t));
-	raw_size = type & PERF_SAMPLE_RAW ? cursor_u32(in) : 0;
-	raw = cursor_take(in, raw_size);
+	record->raw_size = type & PERF_SAMPLE_RAW ? cursor_u32(in) : 0;
+	record->raw = cursor_take(in, record->raw_size);
 	record->user.registers = NULL;
 	if (type & PERF_SAMPLE_REGS_USER && type & PERF_SAMPLE_STACK_USER)
 		take_user_state(in, record);
@@ -207,7 +211,8 @@ static bool decode_sample(struct cursor *in, struct record *record)
 		return true;
 
 	record->kind = RECORD_MARKER;
-	return raw && marker_decode(&record->event->layout, raw, raw_size, &record->marker);
+	return record->raw && marker_decode(&record->event->layout, record->raw, record->raw_size,
+					    &record->marker);
 }
 
 /* Takes the trailer off the end of a record that is not a sample. */
@@ -282,9 +287,11 @@ static void decode_body(struct decoder *decoder, struct cursor *in, uint32_t typ
 		break;
 	case PERF_RECORD_FORK:
 		decode_lifetime(in, RECORD_FORK, record);
+		parents_update(decoder->parents, record);
 		break;
 	case PERF_RECORD_EXIT:
 		decode_lifetime(in, RECORD_EXIT, record);
+		parents_update(decoder->parents, record);
 		break;
 	case PERF_RECORD_LOST:
 		decode_lost(decoder, in, record);
@@ -316,8 +323,13 @@ bool decoder_decode(struct decoder *decoder, const uint8_t *bytes, struct record
 	if (!record->event)
 		return false;
 
-	if (head.type == PERF_RECORD_SAMPLE)
-		return decode_sample(&in, record) && !in.overrun;
+	if (head.type == PERF_RECORD_SAMPLE) {
+		if (!decode_sample(&in, record) || in.overrun)
+			return false;
+		if (record->kind == RECORD_MARKER && record->marker.flags & PERFMARK_FLAG_PARENT)
+			parents_attribute(decoder->parents, record);
+		return true;
+	}
 	if (!decode_trailer(&in, record))
 		return false;
 	decode_body(decoder, &in, head.type, record);

@@ -40,6 +40,9 @@ struct record {
 	uint64_t stack_size;
 	const uint8_t *stack; /* unaligned uint64_t: addresses, and PERF_CONTEXT_* between them */
 
+	const uint8_t *raw;
+	uint32_t raw_size;
+
 	struct {
 		const uint8_t
 			*registers; /* unaligned uint64_t; NULL unless there is a stack to unwind */

@@ -6,6 +6,7 @@
 
 #define TRACING_MAGIC "\027\010Dtracing"
 #define COUNTERS_FIELD "counters"
+#define MAX_FORMAT (64 << 10)
 #define TRACING_MAGIC_SIZE (sizeof(TRACING_MAGIC) - 1)
 
 /* perf has no use for ftrace's page header, but it must parse. */
@@ -83,10 +84,44 @@ static void put_file(GByteArray *out, const char *contents)
 	bytes_put(out, contents, strlen(contents));
 }
 
+static bool has_new_format(const struct header *header, unsigned int index)
+{
+	const struct event *event = header_event(header, index);
+
+	for (unsigned int i = 0; i < index && event->format; i++)
+		if (!g_strcmp0(header_event(header, i)->format, event->format))
+			return false;
+	return event->format;
+}
+
+static void put_system(GByteArray *out, const char *system, const char *format)
+{
+	bytes_put_string(out, system, 1);
+	bytes_put_u32(out, 1); /* its events */
+	put_file(out, format);
+}
+
+/* A system may come more than once. */
+static void put_systems(GByteArray *out, const struct header *header)
+{
+	g_autofree char *markers = marker_format(header);
+	uint32_t count = 1;
+
+	for (unsigned int i = 0; i < header->events->len; i++)
+		count += has_new_format(header, i);
+	bytes_put_u32(out, count);
+	put_system(out, MARKER_SYSTEM, markers);
+	for (unsigned int i = 0; i < header->events->len; i++) {
+		g_autofree char *system = event_system(header_event(header, i));
+
+		if (has_new_format(header, i))
+			put_system(out, system, header_event(header, i)->format);
+	}
+}
+
 void tracing_data_write(const struct header *header, GByteArray *out)
 {
 	const uint8_t machine[] = { G_BYTE_ORDER == G_BIG_ENDIAN, sizeof(long) };
-	g_autofree char *format = marker_format(header);
 
 	bytes_put(out, TRACING_MAGIC, TRACING_MAGIC_SIZE);
 	bytes_put_string(out, "0.6", 1);
@@ -97,10 +132,7 @@ void tracing_data_write(const struct header *header, GByteArray *out)
 	bytes_put_string(out, "header_event", 1);
 	put_file(out, "");
 	bytes_put_u32(out, 0); /* ftrace's own formats */
-	bytes_put_u32(out, 1); /* systems */
-	bytes_put_string(out, MARKER_SYSTEM, 1);
-	bytes_put_u32(out, 1); /* its events */
-	put_file(out, format);
+	put_systems(out, header);
 	bytes_put_u32(out, 0); /* kallsyms */
 	bytes_put_u32(out, 0); /* printk formats */
 	bytes_put_u64(out, 0); /* saved command names */
@@ -134,24 +166,26 @@ static bool layout_parse(const char *format, struct marker_layout *layout)
 	return true;
 }
 
-static bool read_marker_format(struct header *header, const char *text, size_t size)
+static bool read_format(struct header *header, const char *system, const char *format)
 {
-	g_autofree char *format = g_strndup(text, size);
+	const bool is_marker = !strcmp(system, MARKER_SYSTEM) &&
+			       g_str_has_prefix(format, "name: " MARKER_NAME "\n");
 	const long id = number_after(format, "\nID: ");
 	struct marker_layout layout;
 
-	if (!g_str_has_prefix(format, "name: " MARKER_NAME "\n"))
-		return true;
-	if (id < 0 || !layout_parse(format, &layout))
+	if (is_marker && (id < 0 || !layout_parse(format, &layout)))
 		return false;
 
 	for (unsigned int i = 0; i < header->events->len; i++) {
 		struct event *event = header_event(header, i);
 
-		if (event->attr.type == PERF_TYPE_TRACEPOINT &&
-		    event->attr.config == (uint64_t)id) {
+		if (event->attr.type != PERF_TYPE_TRACEPOINT || event->attr.config != (uint64_t)id)
+			continue;
+		if (is_marker) {
 			event->is_marker = true;
 			event->layout = layout;
+		} else if (!event->format && strlen(format) <= MAX_FORMAT) {
+			event->format = g_strdup(format);
 		}
 	}
 	return true;
@@ -162,9 +196,9 @@ static void read_system(struct header *header, struct cursor *in, const char *sy
 	for (uint32_t left = cursor_u32(in); left && !in->overrun; left--) {
 		const uint64_t size = cursor_u64(in);
 		const char *text = cursor_take(in, size);
+		g_autofree char *format = text ? g_strndup(text, size) : NULL;
 
-		if (text && !strcmp(system, MARKER_SYSTEM) &&
-		    !read_marker_format(header, text, size))
+		if (format && !read_format(header, system, format))
 			in->overrun = true;
 	}
 }

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: MIT
+#include <unistd.h>
+
+#include "proxy.h"
+#include "submit.h"
+
+int perfmark_emit_for_parent(enum perfmark_kind kind, uint64_t value, const char *text)
+{
+	const struct perfmark_marker marker = {
+		.kind = kind,
+		.flags = PERFMARK_FLAG_PARENT,
+		.value = value,
+	};
+	const struct recorder *recorder;
+
+	if (!listening())
+		return 0;
+
+	/* In a ring, the marker's number stands for the parent. It is the one after the last. */
+	recorder = recorder_listening();
+	perfmark_last_seq = (recorder && !recorder->process->foreign ? (uint32_t)getppid() : 0) - 1;
+	return submit(marker, text, strlen(text));
+}

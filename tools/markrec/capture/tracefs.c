@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/sysfs.h"
+#include "capture/tracefs.h"
+#include "diagnostic.h"
+
+#define EVENTS "kernel/tracing/events"
+#define EVENTS_IN_DEBUGFS "kernel/debug/tracing/events"
+
+static const char *events_folder(void)
+{
+	return !sysfs_access(EVENTS) || sysfs_access(EVENTS_IN_DEBUGFS) ? EVENTS :
+									  EVENTS_IN_DEBUGFS;
+}
+
+bool tracefs_is_readable(void)
+{
+	return !sysfs_access(events_folder());
+}
+
+int tracefs_explain(const char *deed)
+{
+	const int err = sysfs_access(EVENTS);
+
+	if (err == -EACCES) {
+		note("%s: this user may not read tracepoints in /sys/kernel/tracing", deed);
+		suggest("sudo markrec");
+	} else {
+		note("%s: tracepoints need tracefs, which is not mounted", deed);
+		suggest("sudo mount -t tracefs none /sys/kernel/tracing");
+	}
+	return -ENOENT;
+}
+
+static void add_matches(GStrvBuilder *found, const char *system, const char *glob)
+{
+	g_auto(GStrv) names = sysfs_names("%s/%s", events_folder(), system);
+
+	for (char **name = names; *name; name++) {
+		g_autofree char *id = g_strjoin("/", events_folder(), system, *name, "id", NULL);
+		g_autofree char *tracepoint = g_strjoin(":", system, *name, NULL);
+
+		/* Beside the tracepoints lie files such as "enable". */
+		if (!fnmatch(glob, *name, FNM_CASEFOLD) && !sysfs_access(id))
+			g_strv_builder_add(found, tracepoint);
+	}
+}
+
+char **tracefs_match(const char *systems, const char *names)
+{
+	g_auto(GStrv) all = sysfs_names("%s", events_folder());
+	g_autoptr(GStrvBuilder) found = g_strv_builder_new();
+
+	for (char **system = all; *system; system++)
+		if (!fnmatch(systems, *system, FNM_CASEFOLD))
+			add_matches(found, *system, names);
+	return g_strv_builder_end(found);
+}
+
+char *tracefs_format(const char *tracepoint, uint64_t *id)
+{
+	g_autofree char *folder = g_strdelimit(g_strdup(tracepoint), ":", '/');
+	g_autofree char *number = sysfs_read("%s/%s/id", events_folder(), folder);
+	g_autofree char *format = sysfs_read("%s/%s/format", events_folder(), folder);
+
+	if (!number || !format)
+		return NULL;
+	*id = g_ascii_strtoull(number, NULL, 10);
+	return g_strconcat(format, "\n", NULL);
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "capture/catalogue.h"
+#include "cmd/cmd.h"
+#include "cmd/options.h"
+#include "diagnostic.h"
+
+#define NAME_WIDTH 48
+#define CLASS_WIDTH 10
+
+static const char help[] =
+	"Usage: markrec list [KIND | TEXT | GLOB]...\n"
+	"\n"
+	"Print the events that this machine has for -e, one a line. A kind is hardware (hw),\n"
+	"cache, software (sw), pmu, vendor or tracepoint. Other words pick names.\n"
+	"\n"
+	"  -h, --help   print this help\n"
+	"\n"
+	"Examples:\n"
+	"  markrec list hw sw\n"
+	"  markrec list 'sched:*'\n";
+
+/* The second spelling is perf's. */
+static const char *const class_names[EVENT_CLASSES][2] = {
+	[EVENTS_HARDWARE] = { "hardware", "hw" },
+	[EVENTS_CACHE] = { "cache", "hwcache" },
+	[EVENTS_SOFTWARE] = { "software", "sw" },
+	[EVENTS_PMU] = { "pmu", "pmus" },
+	[EVENTS_VENDOR] = { "vendor", "pfm" },
+	[EVENTS_TRACEPOINT] = { "tracepoint", "tracepoints" },
+};
+
+struct listing {
+	unsigned int classes; /* a bit for each one asked for */
+	GPtrArray *globs;
+	enum event_class class;
+	unsigned int printed;
+};
+
+static void take_word(struct listing *listing, const char *word)
+{
+	for (unsigned int class = 0; class < EVENT_CLASSES; class ++) {
+		if (!g_ascii_strcasecmp(word, class_names[class][0]) ||
+		    !g_ascii_strcasecmp(word, class_names[class][1])) {
+			listing->classes |= 1U << class;
+			return;
+		}
+	}
+	g_ptr_array_add(listing->globs,
+			strpbrk(word, "*?[") ? g_strdup(word) : g_strconcat("*", word, "*", NULL));
+}
+
+static void print_event(void *context, const char *name, const char *remark)
+{
+	struct listing *listing = context;
+	bool wanted = !listing->globs->len;
+
+	for (unsigned int i = 0; i < listing->globs->len; i++)
+		wanted |= !fnmatch(g_ptr_array_index(listing->globs, i), name, FNM_CASEFOLD);
+	if (!wanted)
+		return;
+
+	printf("%-*s %-*s%s%.*s\n", NAME_WIDTH, name, *remark ? CLASS_WIDTH : 0,
+	       class_names[listing->class][0], *remark ? " " : "", (int)strcspn(remark, "\n"),
+	       remark);
+	listing->printed++;
+}
+
+int cmd_list(int argc, char **argv)
+{
+	static const struct option known[] = { { "help", no_argument, NULL, 'h' }, {} };
+	const int option = getopt_long(argc, argv, ":h", known, NULL);
+	g_autoptr(GPtrArray) globs = g_ptr_array_new_with_free_func(g_free);
+	struct listing listing = { .globs = globs };
+
+	if (option == 'h')
+		return fputs(help, stdout) < 0 ? STATUS_ERROR : STATUS_OK;
+	if (option != -1) {
+		option_refuse("list", option, argv);
+		return STATUS_USAGE;
+	}
+
+	while (optind < argc)
+		take_word(&listing, argv[optind++]);
+	for (; listing.class < EVENT_CLASSES; listing.class ++)
+		if (!listing.classes || listing.classes & 1U << listing.class)
+			catalogue_list(listing.class, print_event, &listing);
+
+	if (fflush(stdout) || ferror(stdout))
+		return fail(STATUS_ERROR, "cannot write the output: %m");
+	return listing.printed ? STATUS_OK : fail(STATUS_ERROR, "this machine has no such event");
+}
