@@ -44,21 +44,24 @@ static int handle_fd(uint64_t value)
 	return (int)((uint32_t)value - 1);
 }
 
-static int device_open(void)
+int perfmark_descriptor_move(int fd)
 {
-	int fd = (int)syscall(SYS_openat, AT_FDCWD, PERFMARK_DEVICE, O_RDWR | O_CLOEXEC | O_NOCTTY);
-	int moved;
+	int moved = fcntl(fd, F_DUPFD_CLOEXEC, PREFERRED_FD);
 
-	if (fd < 0)
-		return -errno;
-
-	moved = fcntl(fd, F_DUPFD_CLOEXEC, PREFERRED_FD);
 	if (moved < 0 && fd > STDERR_FILENO)
 		return fd;
 	if (moved < 0)
 		moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	syscall(SYS_close, fd);
 	return moved < 0 ? -EMFILE : moved;
+}
+
+static int device_open(void)
+{
+	const int fd =
+		(int)syscall(SYS_openat, AT_FDCWD, PERFMARK_DEVICE, O_RDWR | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? -errno : perfmark_descriptor_move(fd);
 }
 
 /* The stale descriptor is never closed: its number may belong to the program now. */

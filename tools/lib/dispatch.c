@@ -1,22 +1,84 @@
 // SPDX-License-Identifier: MIT
-#include "dispatch.h"
+#include <errno.h>
 
-/* Sends a call past the inline check: before set-up, and while either transport may want it. */
+#include "dispatch.h"
+#include "gates.h"
+#include "sampler.h"
+
+/* Sends a call past the inline check: before set-up, and while rings or gates may want it. */
 static const uint32_t always = 1;
 static const uint32_t never;
 
 const uint32_t *perf_marker_listeners = &always;
-struct transports perfmark_transports = { .kernel = &never };
+struct transports perfmark_transports = { .kernel = &never, .send = perfmark_device_emit };
 THREAD_LOCAL uint32_t perfmark_last_seq;
 
-/* Racing callers all store the same values, since both set-ups have one winner. */
+static int send_to_both(const struct recorder *recorder, bool to_kernel,
+			const struct perfmark_marker *marker, const char *text, uintptr_t frame)
+{
+	const int ring_err =
+		recorder ? perfmark_ring_emit_slowly(recorder, marker, text, frame) : 0;
+	const int kernel_err = to_kernel ? perfmark_device_emit(marker) : 0;
+
+	return ring_err ? ring_err : kernel_err;
+}
+
+static void gates_end(void)
+{
+	const int saved_errno = errno;
+
+	perfmark_sampler_release();
+	perfmark_transports_update();
+	errno = saved_errno;
+}
+
+static int send_through_gates(const struct perfmark_marker *marker)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the ABI has pointers as numbers. */
+	const char *text = (const char *)(uintptr_t)marker->text;
+	const struct gatekeeper *keeper = perfmark_gatekeeper_find();
+	const uint32_t *kernel = perfmark_device_listeners();
+	unsigned int actions = 0;
+	int err;
+
+	if (gatekeeper_is_recording(keeper))
+		actions = perfmark_gates_close(keeper, marker, text);
+	else
+		gates_end();
+	err = send_to_both(recorder_listening(),
+			   kernel && __atomic_load_n(kernel, __ATOMIC_RELAXED), marker, text,
+			   (uintptr_t)__builtin_frame_address(0));
+	if (actions)
+		perfmark_gates_open(keeper, actions);
+	return err;
+}
+
+/* Gates pose as a kernel that listens. That diverts every marker, and costs nothing without them. */
+static const uint32_t *kernel_word(void)
+{
+	const struct gatekeeper *keeper = perfmark_gatekeeper_find();
+	const uint32_t *kernel = perfmark_device_listeners();
+
+	if (!keeper || !gatekeeper_is_recording(keeper))
+		return kernel;
+
+	if (gate_rules_actions(&keeper->rules) & GATE_SPAN)
+		perfmark_sampler_init();
+	__atomic_store_n(&perfmark_transports.send, send_through_gates, __ATOMIC_RELEASE);
+	return &always;
+}
+
+/*
+ * Racing callers all store the same values, since each set-up has one winner. Only as gates end can
+ * a stale one win, and the next marker mends that.
+ */
 bool perfmark_transports_update(void)
 {
 	const struct recorder *recorder = perfmark_recorder_find();
-	const uint32_t *kernel = perfmark_device_listeners();
+	const uint32_t *kernel = kernel_word();
 
 	if (kernel)
-		__atomic_store_n(&perfmark_transports.kernel, kernel, __ATOMIC_RELAXED);
+		__atomic_store_n(&perfmark_transports.kernel, kernel, __ATOMIC_RELEASE);
 	if (recorder) {
 		perfmark_ring_init();
 		__atomic_store_n(&perfmark_transports.recorder, recorder, __ATOMIC_RELEASE);
@@ -33,8 +95,7 @@ bool perfmark_transports_update(void)
 int perfmark_dispatch_slowly(const struct recorder *recorder, const struct perfmark_marker *marker,
 			     const char *text, uintptr_t frame)
 {
-	const int ring_err = perfmark_ring_emit_slowly(recorder, marker, text, frame);
-	const int kernel_err = kernel_listening() ? perfmark_device_emit(marker) : 0;
-
-	return ring_err ? ring_err : kernel_err;
+	if (__atomic_load_n(&perfmark_transports.send, __ATOMIC_RELAXED) == send_through_gates)
+		return send_through_gates(marker);
+	return send_to_both(recorder, kernel_listening(), marker, text, frame);
 }

@@ -9,7 +9,8 @@
 #include "ring.h"
 
 struct transports {
-	const uint32_t *kernel; /* not 0 while the module has a listener */
+	const uint32_t *kernel; /* not 0 while the module has a listener, or there are gates */
+	int (*send)(const struct perfmark_marker *marker); /* to the module, or through the gates */
 	const struct recorder *recorder; /* NULL without one */
 };
 
@@ -89,7 +90,9 @@ ALWAYS_INLINE int dispatch(struct perfmark_marker marker, const char *text)
 	};
 	if (recorder)
 		return perfmark_dispatch_slowly(recorder, &whole, text, frame);
-	return kernel_listening() ? perfmark_device_emit(&whole) : 0;
+	return kernel_listening() ?
+		       __atomic_load_n(&perfmark_transports.send, __ATOMIC_RELAXED)(&whole) :
+		       0;
 }
 
 #endif

@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "folder.h"
 #include "recorder.h"
 
 static const struct recorder none;
@@ -26,39 +27,6 @@ static void *map(size_t size, int flags, int fd)
 	return at == MAP_FAILED ? NULL : at;
 }
 
-static bool path_join(struct sockaddr_un *address, const char *folder, const char *file)
-{
-	const size_t folder_len = strlen(folder), file_size = strlen(file) + 1;
-
-	if (folder_len + file_size > sizeof(address->sun_path))
-		return false;
-	address->sun_family = AF_UNIX;
-	memcpy(mempcpy(address->sun_path, folder, folder_len), file, file_size);
-	return true;
-}
-
-/* Only our own user's: another could shrink the file under us, or read what we mark. */
-static struct ring_status *status_map(const char *folder)
-{
-	struct ring_status *status = NULL;
-	struct sockaddr_un path;
-	struct stat st;
-	int fd;
-
-	if (!path_join(&path, folder, RING_STATUS_FILE))
-		return NULL;
-	fd = (int)syscall(SYS_openat, AT_FDCWD, path.sun_path,
-			  O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0)
-		return NULL;
-
-	if (!fstat(fd, &st) && S_ISREG(st.st_mode) && st.st_uid == geteuid() &&
-	    st.st_size >= (off_t)sizeof(*status))
-		status = map(sizeof(*status), MAP_SHARED, fd);
-	syscall(SYS_close, fd);
-	return status;
-}
-
 static void recorder_free(struct recorder *recorder)
 {
 	if (recorder->status)
@@ -70,7 +38,7 @@ static void recorder_free(struct recorder *recorder)
 
 static bool recorder_init(struct recorder *recorder, const char *folder)
 {
-	const struct ring_status *status = status_map(folder);
+	const struct ring_status *status = perfmark_folder_map(folder, sizeof(*status));
 
 	recorder->status = (struct ring_status *)status;
 	if (!status || status->magic != RING_MAGIC)
@@ -84,7 +52,7 @@ static bool recorder_init(struct recorder *recorder, const char *folder)
 	recorder->process = map(sizeof(*recorder->process), MAP_PRIVATE | MAP_ANONYMOUS, -1);
 	return recorder->chunks <= RING_MAX_CHUNKS && recorder->process &&
 	       !madvise(recorder->process, sizeof(*recorder->process), MADV_WIPEONFORK) &&
-	       path_join(&recorder->address, folder, RING_SOCKET_FILE);
+	       perfmark_folder_address(folder, &recorder->address);
 }
 
 static struct recorder *recorder_new(void)
@@ -162,18 +130,17 @@ static int hello_send(const struct recorder *recorder, struct ring_hello *hello,
 		.msg_control = &rights,
 		.msg_controllen = sizeof(rights),
 	};
-	const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	const int fd = perfmark_folder_connect(&recorder->address);
 	int err = 0;
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 
 	rights.head.cmsg_len = CMSG_LEN(sizeof(int));
 	rights.head.cmsg_level = SOL_SOCKET;
 	rights.head.cmsg_type = SCM_RIGHTS;
 	memcpy(CMSG_DATA(&rights.head), &ring_fd, sizeof(ring_fd));
-	if (syscall(SYS_connect, fd, &recorder->address, sizeof(recorder->address)) ||
-	    syscall(SYS_sendmsg, fd, &message, MSG_NOSIGNAL) < 0)
+	if (syscall(SYS_sendmsg, fd, &message, MSG_NOSIGNAL) < 0)
 		err = -errno;
 	syscall(SYS_close, fd);
 	return err;

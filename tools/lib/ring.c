@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "folder.h"
 #include "ring.h"
 
 #define COMM_SIZE 16
@@ -168,7 +169,7 @@ static int ring_replace(const struct recorder *recorder, struct ring *ring)
 
 static int ring_obtain(const struct recorder *recorder, struct ring *ring)
 {
-	sigset_t blocked, before;
+	sigset_t before;
 
 	/* A ring from a child of vfork() would end with the child, and leave its parent writing to it. */
 	perfmark_recorder_join(recorder);
@@ -180,11 +181,7 @@ static int ring_obtain(const struct recorder *recorder, struct ring *ring)
 		return retry.error;
 	}
 
-	/* A handler that left midway would leak descriptors. Blocking these two would make them fatal. */
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGSYS);
-	sigdelset(&blocked, SIGSEGV);
-	pthread_sigmask(SIG_BLOCK, &blocked, &before);
+	perfmark_signals_block(&before);
 	retry.error = ring_replace(recorder, ring);
 	retry.patience = retry.error ? (2 * retry.patience + 1) & MAX_PATIENCE : 0;
 	retry.waited = 0;

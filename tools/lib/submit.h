@@ -4,15 +4,7 @@
 #define PERFMARK_LIB_SUBMIT_H
 
 #include "dispatch.h"
-
-/* Returns where to cut text that is too long. Bytes that are not UTF-8 are cut at the limit. */
-static inline size_t text_cut(const char *text)
-{
-	for (size_t len = PERFMARK_TEXT_MAX; len > PERFMARK_TEXT_MAX - 4; len--)
-		if ((text[len] & 0xc0) != 0x80)
-			return len;
-	return PERFMARK_TEXT_MAX;
-}
+#include "text.h"
 
 ALWAYS_INLINE int submit(struct perfmark_marker marker, const char *text, size_t len)
 {

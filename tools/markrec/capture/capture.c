@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "capture/attach.h"
 #include "capture/cores.h"
 #include "capture/existing.h"
+#include "capture/gates.h"
 #include "capture/mappings.h"
 #include "capture/pmu.h"
 #include "capture/rounds.h"
 #include "diagnostic.h"
 #include "ring_protocol.h"
+#include "text.h"
 
 /* perf's rings wake us when they are half full. This only keeps the file up to date. */
 #define POLL_MS 50
@@ -21,6 +25,8 @@ struct capture {
 	struct intake intake;
 	struct perf_events perf;
 	struct attach *attach; /* NULL unless the target is running tasks */
+	struct gates *gates;
+	uint64_t own_markers;
 	struct rounds rounds;
 	struct capture_totals totals;
 };
@@ -51,6 +57,8 @@ int capture_new(struct capture **result, const struct capture_options *options,
 	err = target_open(&capture->target, &options->target);
 	if (!err)
 		err = transport_choose(options->transport, &options->target, &capture->choice);
+	if (!err)
+		err = gates_new(&capture->gates, options, &capture->perf);
 	if (err || capture->choice.transport == TRANSPORT_KERNEL)
 		return err;
 
@@ -64,6 +72,8 @@ int capture_new(struct capture **result, const struct capture_options *options,
 		return open_rings(capture);
 	if (options->sampling.events && !options->sampling.events->len)
 		return fail(-EINVAL, "with -e none, that leaves nothing to record");
+	if (gate_rules_actions(&options->gates))
+		return fail(-EINVAL, "without markers, --start-on and --stop-on cannot work");
 	return 0;
 }
 
@@ -73,6 +83,7 @@ void capture_free(struct capture *capture)
 		return;
 
 	ring_transport_free(capture->intake.rings);
+	gates_free(capture->gates);
 	attach_free(capture->attach);
 	perf_events_release(&capture->perf);
 	intake_release(&capture->intake);
@@ -88,18 +99,25 @@ char **capture_environment(const struct capture *capture)
 	if (capture->intake.rings)
 		variables = g_environ_setenv(variables, RING_ENVIRONMENT,
 					     ring_transport_address(capture->intake.rings), TRUE);
+	if (gates_address(capture->gates))
+		variables = g_environ_setenv(variables, GATE_ENVIRONMENT,
+					     gates_address(capture->gates), TRUE);
 	return variables;
 }
 
-static void note_hybrid_counters(const struct capture *capture)
+/* An event that follows a thread, and not a CPU, belongs to one PMU. */
+static void note_hybrid(const struct capture *capture)
 {
-	array_for_each(const struct event_spec, spec, capture->perf.counters.specs) {
-		if (spec->attr.type == PERF_TYPE_SOFTWARE ||
-		    spec->attr.type == PERF_TYPE_TRACEPOINT)
-			continue;
-		note("--count %s counts on one kind of core: on the other, markers say 'not counted'",
-		     spec->name);
-		return;
+	const struct header *header = capture->intake.header;
+
+	for (unsigned int i = 0; i < header->events->len; i++) {
+		const struct event *event = header_event(header, i);
+
+		if (event->attr.type != PERF_TYPE_SOFTWARE &&
+		    event->attr.type != PERF_TYPE_TRACEPOINT &&
+		    (event_is_counter(event) || capture->options->sampling.by_thread))
+			note("with %s, %s counts on only one of this CPU's kinds of core",
+			     event_is_counter(event) ? "--count" : "--only-in", event->name);
 	}
 }
 
@@ -123,10 +141,10 @@ int capture_prepare(struct capture *capture)
 	if (err)
 		return err;
 
-	if (cores_are_hybrid(capture->target.cores))
-		note_hybrid_counters(capture);
 	perf_events_describe(&capture->perf, markers, capture->intake.header);
-	return 0;
+	if (cores_are_hybrid(capture->target.cores))
+		note_hybrid(capture);
+	return gates_prepare(capture->gates);
 }
 
 static void describe_kernel(struct writer *writer, struct header *header)
@@ -172,18 +190,35 @@ static int watch_running(struct capture *capture)
 	return err;
 }
 
+static struct marker_format marker_format(const struct capture_options *options)
+{
+	return (struct marker_format){ MARKER_FILE_ID, options->sampling.stacks,
+				       options->counters };
+}
+
 int capture_begin(struct capture *capture, struct writer *writer, pid_t command)
 {
-	const struct marker_format format = { MARKER_FILE_ID, capture->options->sampling.stacks };
 	struct intake *intake = &capture->intake;
 
 	intake->writer = writer;
 	if (intake->rings)
-		ring_transport_begin(intake->rings, writer, intake->header, format,
+		ring_transport_begin(intake->rings, writer, intake->header,
+				     marker_format(capture->options), &intake->tap,
 				     !capture->choice.has_perf);
 	describe_kernel(writer, intake->header);
 	return capture->target.kind == TARGET_COMMAND ? watch_command(capture, command) :
 							watch_running(capture);
+}
+
+static void drain(struct capture *capture)
+{
+	struct ring_transport *rings = capture->intake.rings;
+
+	if (rings)
+		ring_transport_accept(rings);
+	perf_events_drain(&capture->perf);
+	if (rings)
+		ring_transport_drain(rings);
 }
 
 int capture_poll(struct capture *capture, struct waits *waits)
@@ -193,18 +228,54 @@ int capture_poll(struct capture *capture, struct waits *waits)
 
 	waits_limit(waits, rings ? ring_transport_patience(rings) : POLL_MS);
 	perf_events_add_waits(&capture->perf, waits);
+	gates_add_waits(capture->gates, waits);
 	waits_sleep(waits);
 
-	if (rings)
-		ring_transport_accept(rings);
-	perf_events_drain(&capture->perf);
-	if (rings)
-		ring_transport_drain(rings);
+	drain(capture);
+	gates_update(capture->gates);
 	if (capture->attach)
 		err = attach_update(capture->attach);
 	return err ? err :
 		     rounds_update(&capture->rounds, capture->intake.writer,
 				   rings ? ring_transport_settled(rings) : UINT64_MAX);
+}
+
+bool capture_switch(struct capture *capture, const char *name, bool on)
+{
+	if (!name || !event_spec_is_marker(name))
+		return gates_switch(capture->gates, name, on);
+
+	if (capture->perf.markers)
+		source_switch(capture->perf.markers, on);
+	if (capture->intake.rings) {
+		drain(capture);
+		ring_transport_mute(capture->intake.rings, !on);
+	}
+	return true;
+}
+
+void capture_mark(struct capture *capture, const char *text)
+{
+	const struct marker_format format = marker_format(capture->options);
+	const uint32_t pid = (uint32_t)getpid();
+	const struct marker_origin origin = { pid, pid, (uint32_t)MAX(sched_getcpu(), 0),
+					      clock_perf_now() };
+	struct marker marker = { .kind = PERFMARK_KIND_MARK,
+				 .text = text,
+				 .text_len = strlen(text) };
+	struct intake *intake = &capture->intake;
+
+	if (marker.text_len > PERFMARK_TEXT_MAX) {
+		marker.text_len = text_cut(text);
+		marker.flags = PERFMARK_FLAG_TRUNCATED;
+	}
+	if (!capture->own_markers++)
+		writer_add_name(intake->writer, pid, pid, origin.time - 1, "markrec");
+	marker_sample_write(intake->writer, &format, &origin, &marker);
+	header_cover_time(intake->header, origin.time);
+	if (intake->tap.see)
+		intake->tap.see(intake->tap.context, &marker, origin.time);
+	gates_update(capture->gates);
 }
 
 bool capture_sees_all_tasks(const struct capture *capture)
@@ -221,15 +292,21 @@ bool capture_has_tasks(struct capture *capture)
 int capture_finish(struct capture *capture)
 {
 	struct ring_transport *rings = capture->intake.rings;
-	int err;
+	int err, unfinished;
 
+	capture->intake.until = clock_perf_now();
 	if (rings)
 		ring_transport_stop(rings);
-	err = perf_events_finish(&capture->perf, &capture->totals);
+	drain(capture);
+	err = gates_finish(capture->gates, &capture->totals);
+	unfinished = perf_events_finish(&capture->perf, &capture->totals);
+	err = err ? err : unfinished;
 	if (rings) {
 		ring_transport_drain(rings);
 		ring_transport_finish(rings, &capture->totals);
 	}
+	capture->totals.markers.written += capture->own_markers;
+	capture->totals.markers_emitted += capture->own_markers;
 	if (capture->choice.has_perf)
 		target_note_new_cpus(&capture->target);
 

@@ -7,6 +7,7 @@
 #include "capture/totals.h"
 #include "capture/transport.h"
 #include "capture/waits.h"
+#include "gate_protocol.h"
 #include "perfdata/writer.h"
 
 struct capture_options {
@@ -14,7 +15,8 @@ struct capture_options {
 	struct sampling sampling;
 	GArray *counters; /* struct event_spec, or NULL */
 	enum transport transport;
-	bool starts_disabled;
+	struct gate_rules gates;
+	bool starts_disabled; /* the samplers do */
 	/* 0 for the defaults. */
 	size_t perf_ring_size;
 	size_t marker_ring_size;
@@ -38,6 +40,12 @@ int capture_begin(struct capture *capture, struct writer *writer, pid_t command)
 
 /* Waits a moment for records or for what the caller waits for, then writes what has come. */
 int capture_poll(struct capture *capture, struct waits *waits);
+
+/* Switches the event of that name, or with NULL all samplers. Returns false if there is none. */
+bool capture_switch(struct capture *capture, const char *name, bool on);
+
+/* Writes a marker of markrec's own. */
+void capture_mark(struct capture *capture, const char *text);
 
 /* Without perf, only tasks that have marked are known. */
 bool capture_sees_all_tasks(const struct capture *capture);

@@ -66,7 +66,7 @@ static int parse_with_pmu(const char *text, struct event_spec *spec)
 	return err ? err : pmu_event_parse(parts[0], parts[1], spec);
 }
 
-static bool is_marker_event(const char *text)
+bool event_spec_is_marker(const char *text)
 {
 	return g_str_has_prefix(text, PERFMARK_PMU_NAME "/marker") ||
 	       !strcmp(text, PERFMARK_PMU_NAME ":marker");
@@ -106,7 +106,7 @@ static int parse_tracepoints(GArray *specs, const char *text)
 	int count = 0, err = 0;
 
 	for (; names && names[count] && !err; count++)
-		if (!is_marker_event(names[count]))
+		if (!event_spec_is_marker(names[count]))
 			err = add_tracepoint(specs, names[count], parts[2] ? parts[2] : "");
 	return err ? err : count;
 }
@@ -156,7 +156,7 @@ static int parse_one(GArray *specs, const char *text)
 	bool is_perfs;
 	int found;
 
-	if (!g_ascii_strcasecmp(text, "none") || is_marker_event(text))
+	if (!g_ascii_strcasecmp(text, "none") || event_spec_is_marker(text))
 		return 0;
 	if (strlen(text) > MAX_NAME)
 		return fail(-E2BIG, "an event is longer than the limit of %d bytes", MAX_NAME);

@@ -24,6 +24,9 @@ GArray *event_specs_new(void);
 /* Adds the events of a comma-separated list. "none" and the marker event add nothing. */
 int event_specs_parse(GArray *specs, const char *list);
 
+/* Whether the text is one of the marker event's names. */
+bool event_spec_is_marker(const char *text);
+
 /* Limits the attr to user mode, and returns the name for that, for g_free(). */
 char *event_spec_leave_out_kernel(const char *name, struct perf_event_attr *attr);
 

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "capture/existing.h"
 #include "capture/mappings.h"
@@ -69,22 +66,12 @@ static void write_mapping(const struct process *process, char *line)
 		   &(struct record_trailer){ .pid = pid, .tid = pid });
 }
 
-static char *foreign_root(pid_t tid)
-{
-	g_autofree char *mounts = g_strdup_printf("/proc/%d/ns/mnt", tid);
-	struct stat theirs, ours;
-
-	if (stat(mounts, &theirs) || stat("/proc/self/ns/mnt", &ours) ||
-	    theirs.st_ino == ours.st_ino)
-		return NULL;
-	return g_strdup_printf("/proc/%d/root", tid);
-}
-
 /* Returns false if the thread shows none, as a first thread that has exited does. */
 static bool write_mappings(struct process process, pid_t tid)
 {
 	g_autofree char *maps = procfs_read(tid, "maps");
-	g_autofree char *root = foreign_root(tid);
+	g_autofree char *root =
+		procfs_shares_namespace(tid, "mnt") ? NULL : g_strdup_printf("/proc/%d/root", tid);
 	char *rest = maps, *line;
 
 	if (!maps || !*maps)

@@ -76,7 +76,8 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 	       &(typeof(((struct perfmark_record *)NULL)->field)){ value }, \
 	       sizeof(((struct perfmark_record *)NULL)->field))
 
-static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, const struct marker *marker)
+static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, size_t text_offset,
+		    const struct marker *marker)
 {
 	memset(raw + size - sizeof(uint64_t), 0, sizeof(uint64_t));
 	memset(raw, 0, 2 * sizeof(uint64_t));
@@ -89,16 +90,20 @@ static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, const struct mark
 	PUT(raw, caller, marker->caller);
 	PUT(raw, start_ns, marker->start_ns);
 	PUT(raw, end_ns, marker->end_ns);
-	PUT(raw, text_loc, (uint32_t)((marker->text_len + 1) << 16 | TEXT_OFFSET));
-	memcpy(raw + TEXT_OFFSET, marker->text, marker->text_len);
+	PUT(raw, text_loc, (uint32_t)((marker->text_len + 1) << 16 | text_offset));
+	if (G_UNLIKELY(text_offset != TEXT_OFFSET))
+		memset(raw + TEXT_OFFSET, 0, text_offset - TEXT_OFFSET);
+	memcpy(raw + text_offset, marker->text, marker->text_len);
 }
 
 void marker_sample_write(struct writer *writer, const struct marker_format *format,
 			 const struct marker_origin *origin, const struct marker *marker)
 {
+	const size_t text_offset =
+		TEXT_OFFSET + (format->has_counters ? sizeof(struct perfmark_counters) : 0);
 	/* The raw data's size field, the record and the text's NUL, padded. */
 	const size_t tail =
-		(sizeof(uint32_t) + TEXT_OFFSET + marker->text_len + 1 + 7) & ~(size_t)7;
+		(sizeof(uint32_t) + text_offset + marker->text_len + 1 + 7) & ~(size_t)7;
 	const uint16_t size = (uint16_t)(sizeof(struct sample_head) + tail +
 					 (format->has_stack ? 3 * sizeof(uint64_t) : 0));
 	struct sample_head *sample = writer_append(writer, size);
@@ -119,7 +124,8 @@ void marker_sample_write(struct writer *writer, const struct marker_format *form
 		*next++ = PERF_CONTEXT_USER;
 		*next++ = marker->caller;
 	}
-	put_raw(mempcpy(next, &raw_size, sizeof(raw_size)), raw_size, origin->tid, marker);
+	put_raw(mempcpy(next, &raw_size, sizeof(raw_size)), raw_size, origin->tid, text_offset,
+		marker);
 }
 
 void marker_loss_write(struct writer *writer, const struct marker_format *format,

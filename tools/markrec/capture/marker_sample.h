@@ -14,6 +14,7 @@
 struct marker_format {
 	uint64_t id;
 	bool has_stack;
+	bool has_counters; /* which then read as not counted */
 };
 
 struct marker_origin {
@@ -33,7 +34,7 @@ struct marker_tap {
 void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack,
 			const struct marker_tap *tap);
 
-/* Makes the same sample from a ring's marker. Its stack is the caller alone. */
+/* Makes the same sample from any other marker. Its stack is the caller alone. */
 void marker_sample_write(struct writer *writer, const struct marker_format *format,
 			 const struct marker_origin *origin, const struct marker *marker);
 

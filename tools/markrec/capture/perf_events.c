@@ -241,7 +241,6 @@ int perf_events_finish(struct perf_events *events, struct capture_totals *totals
 {
 	int err = 0;
 
-	events->intake->until = MIN(events->intake->until, clock_perf_now());
 	sources_for_each(source, events->sources)
 		source_switch(source, false);
 	perf_events_drain(events);

@@ -7,6 +7,15 @@
 
 #include "capture/perf_ring.h"
 
+size_t perf_ring_size_for(size_t asked)
+{
+	size_t size = (size_t)getpagesize();
+
+	while (size < asked)
+		size *= 2;
+	return size;
+}
+
 int perf_ring_map(struct perf_ring *ring, size_t size)
 {
 	/* Writable, so that the kernel heeds our tail, and drops and counts when it is full. */

@@ -20,6 +20,9 @@ struct perf_ring {
 
 typedef void (*perf_ring_fn)(void *context, const struct perf_event_header *record);
 
+/* Rounds up to a size that a ring can have, as perf does. */
+size_t perf_ring_size_for(size_t asked);
+
 int perf_ring_map(struct perf_ring *ring, size_t size);
 void perf_ring_unmap(struct perf_ring *ring);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "array.h"
 #include "capture/procfs.h"
@@ -57,6 +59,49 @@ GArray *procfs_threads(pid_t pid)
 	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
 
 	return numbered_entries(path);
+}
+
+/* The field has its id in each namespace, from ours to its own. */
+static bool calls_itself(pid_t tid, pid_t own_tid)
+{
+	g_autofree char *ids = procfs_status(tid, "NSpid");
+	const char *last = ids ? strrchr(ids, '\t') : NULL;
+
+	return ids ? strtol(last ? last : ids, NULL, 10) == own_tid : tid == own_tid;
+}
+
+pid_t procfs_find_thread(pid_t pid, pid_t own_tid)
+{
+	g_autoptr(GArray) tids = NULL;
+
+	if (procfs_process_of(own_tid) == pid && calls_itself(own_tid, own_tid))
+		return own_tid;
+
+	tids = procfs_threads(pid);
+	array_for_each(const pid_t, tid, tids)
+		if (calls_itself(*tid, own_tid))
+			return *tid;
+	return 0;
+}
+
+bool procfs_shares_namespace(pid_t tid, const char *kind)
+{
+	g_autofree char *their_path = g_strdup_printf("/proc/%d/ns/%s", tid, kind);
+	g_autofree char *our_path = g_strconcat("/proc/self/ns/", kind, NULL);
+	struct stat theirs, ours;
+
+	/* A kernel without that kind has no such file. */
+	return stat(our_path, &ours) ||
+	       (!stat(their_path, &theirs) && theirs.st_ino == ours.st_ino);
+}
+
+bool procfs_is_as_capable(pid_t tid)
+{
+	g_autofree char *theirs = procfs_status(tid, "CapEff");
+	g_autofree char *ours = procfs_status(getpid(), "CapEff");
+
+	return theirs && ours && procfs_shares_namespace(tid, "user") &&
+	       !(g_ascii_strtoull(ours, NULL, 16) & ~g_ascii_strtoull(theirs, NULL, 16));
 }
 
 /* The last field counts its turns on a CPU. */

@@ -20,6 +20,15 @@ pid_t procfs_process_of(pid_t tid);
 GArray *procfs_processes(void);
 GArray *procfs_threads(pid_t pid);
 
+/* Returns the process's thread that has this id in its own pid namespace, or 0. */
+pid_t procfs_find_thread(pid_t pid, pid_t own_tid);
+
+/* Whether the thread has all of markrec's capabilities, and in the same user namespace. */
+bool procfs_is_as_capable(pid_t tid);
+
+/* Whether the thread is in markrec's namespace of that kind, such as "mnt". */
+bool procfs_shares_namespace(pid_t tid, const char *kind);
+
 /* Whether the thread exists, and has never been on a CPU. */
 bool procfs_is_newborn(pid_t tid);
 

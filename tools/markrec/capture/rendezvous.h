@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The private folder where programs find the recorder, and the socket that they send rings to. */
+/* Where programs find the recorder, and send their rings. */
 #ifndef MARKREC_CAPTURE_RENDEZVOUS_H
 #define MARKREC_CAPTURE_RENDEZVOUS_H
 
@@ -7,12 +7,11 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "capture/doorway.h"
 #include "ring_protocol.h"
 
 struct rendezvous {
-	char *folder;
-	int status_fd;
-	int socket_fd;
+	struct doorway doorway;
 	GArray *waiting; /* struct connection: those that have yet to send their ring */
 	uint64_t accepted;
 	uint64_t refused;

@@ -20,14 +20,15 @@ static size_t roomy_size(unsigned int cpus)
 	return size;
 }
 
-/* To a power of two, as perf does. */
-static size_t round_up_size(size_t asked)
+static size_t default_size(enum channel_kind kind, const struct sampling *sampling,
+			   unsigned int cpus)
 {
-	size_t size = (size_t)getpagesize();
-
-	while (size < asked)
-		size *= 2;
-	return size;
+	/* An ordinary user's threads will need all that is beyond each CPU's allowance. */
+	if (sampling->by_thread && geteuid())
+		return kind == CHANNEL_MARKERS ? SAMPLES_SIZE / 2 : SAMPLES_SIZE / 4;
+	return kind == CHANNEL_MARKERS || (sampling->stack_copy && !sampling->by_thread) ?
+		       roomy_size(cpus) :
+		       SAMPLES_SIZE;
 }
 
 /* All or none, so that the first CPUs do not starve the last. */
@@ -51,16 +52,16 @@ int ring_budget_map(struct channel channels[CHANNEL_KINDS], const struct capture
 	const unsigned int cpus = channels[CHANNEL_SAMPLES].rings->len;
 	const size_t general = options->perf_ring_size, for_markers = options->marker_ring_size;
 	const size_t asked[CHANNEL_KINDS] = { general, for_markers ? for_markers : general };
-	size_t sizes[CHANNEL_KINDS] = { options->sampling.stack_copy ? roomy_size(cpus) :
-								       SAMPLES_SIZE,
-					roomy_size(cpus) };
+	size_t sizes[CHANNEL_KINDS];
 	int err;
 
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++) {
 		if (!channels[kind].rings->len)
 			sizes[kind] = 0;
 		else if (asked[kind])
-			sizes[kind] = round_up_size(asked[kind]);
+			sizes[kind] = perf_ring_size_for(asked[kind]);
+		else
+			sizes[kind] = default_size(kind, &options->sampling, cpus);
 	}
 
 	while ((err = map_all(channels, sizes))) {

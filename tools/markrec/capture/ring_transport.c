@@ -98,16 +98,23 @@ void ring_transport_free(struct ring_transport *transport)
 
 const char *ring_transport_address(const struct ring_transport *transport)
 {
-	return transport->rendezvous.folder;
+	return transport->rendezvous.doorway.folder;
 }
 
 void ring_transport_begin(struct ring_transport *transport, struct writer *writer,
-			  struct header *header, struct marker_format format, bool writes_names)
+			  struct header *header, struct marker_format format,
+			  const struct marker_tap *tap, bool writes_names)
 {
+	transport->output.tap = *tap;
 	transport->output.writer = writer;
 	transport->output.header = header;
 	transport->output.format = format;
 	transport->output.writes_names = writes_names;
+}
+
+void ring_transport_mute(struct ring_transport *transport, bool muted)
+{
+	transport->output.muted = muted;
 }
 
 static const struct image *image_of(const struct ring_transport *transport, pid_t pid)

@@ -16,7 +16,11 @@ void ring_transport_free(struct ring_transport *transport);
 const char *ring_transport_address(const struct ring_transport *transport);
 
 void ring_transport_begin(struct ring_transport *transport, struct writer *writer,
-			  struct header *header, struct marker_format format, bool writes_names);
+			  struct header *header, struct marker_format format,
+			  const struct marker_tap *tap, bool writes_names);
+
+/* Leaves out the markers that it takes from now on. Version 1 has no way to pause the writers. */
+void ring_transport_mute(struct ring_transport *transport, bool muted);
 
 /* Takes new rings. perf's rings must be drained between this and ring_transport_drain(). */
 void ring_transport_accept(struct ring_transport *transport);

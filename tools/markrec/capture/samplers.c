@@ -8,6 +8,7 @@
 #include "capture/samplers.h"
 #include "capture/source_error.h"
 #include "capture/sysfs.h"
+#include "clock.h"
 #include "diagnostic.h"
 #include "perfdata/header.h"
 #include "user_registers.h"
@@ -20,6 +21,27 @@ struct opener {
 	bool lowered_frequency;
 	bool left_out_kernel;
 };
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* The kernel steers a frequency by the time between samples, which a gate makes meaningless. */
+static int fix_period(struct event_spec *spec)
+{
+	if (!spec->attr.freq)
+		return 0;
+	if (!is_clock(&spec->attr)) {
+		note("--only-in needs a fixed period for %s", spec->name);
+		suggest("-c N, such as -c 1M for cycles, or -e cpu-clock, which takes -F");
+		return -EINVAL;
+	}
+	spec->attr.freq = 0;
+	spec->attr.sample_period = MAX(NSEC_PER_SEC / spec->attr.sample_freq, 1);
+	return 0;
+}
 
 static void set_rate(struct opener *opener, struct perf_event_attr *attr)
 {
@@ -106,10 +128,6 @@ static int try_open(struct opener *opener, struct event_spec *spec)
 {
 	int err;
 
-	if (spec->format)
-		set_tracepoint(&spec->attr);
-	else
-		set_rate(opener, &spec->attr);
 	set_stacks(opener->sampling, &spec->attr);
 	/* AMD and Intel give precise samples only for the host. */
 	spec->attr.exclude_guest = spec->attr.precise_ip != 0;
@@ -126,8 +144,16 @@ static int try_open(struct opener *opener, struct event_spec *spec)
 
 static int open_event(struct opener *opener, struct event_spec spec)
 {
-	const int err = try_open(opener, &spec);
+	int err;
 
+	if (spec.format)
+		set_tracepoint(&spec.attr);
+	else
+		set_rate(opener, &spec.attr);
+	if (opener->sampling->by_thread && fix_period(&spec))
+		return -EINVAL;
+
+	err = try_open(opener, &spec);
 	return err ? source_explain(err, spec.name, &spec.attr) : 0;
 }
 
@@ -141,8 +167,14 @@ static int open_default(struct opener *opener)
 		.name = (char *)"cpu-clock",
 		.attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK },
 	};
-	const int err = try_open(opener, &cycles);
+	int err;
 
+	/* It alone turns a frequency into a fixed period, and runs on every kind of core. */
+	if (opener->sampling->by_thread)
+		return open_event(opener, clock);
+
+	set_rate(opener, &cycles.attr);
+	err = try_open(opener, &cycles);
 	if (!source_error_is_unsupported(err))
 		return err ? source_explain(err, cycles.name, &cycles.attr) : 0;
 

@@ -109,11 +109,7 @@ void source_switch(struct source *source, bool on)
 
 static int handle_close(struct source *source, const struct handle *handle)
 {
-	struct {
-		uint64_t count;
-		uint64_t running_ns;
-		uint64_t lost;
-	} values = {};
+	struct source_figures values = {};
 	const int err = read(handle->fd, &values, sizeof(values)) == sizeof(values) ? 0 : -EIO;
 
 	if (err)

@@ -21,6 +21,13 @@ struct handle {
 	struct perf_ring *ring;
 };
 
+/* What read() gives. */
+struct source_figures {
+	uint64_t count;
+	uint64_t running_ns;
+	uint64_t lost;
+};
+
 struct source {
 	enum source_role role;
 	char *name;

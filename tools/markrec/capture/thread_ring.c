@@ -161,6 +161,10 @@ static inline void take_marker(struct thread_ring *ring, struct ring_output *out
 	}
 	if (G_UNLIKELY(ring->dropped != ring->reported))
 		report_dropped(ring, output);
+	if (G_UNLIKELY(output->muted))
+		return;
+	if (G_UNLIKELY(output->tap.see))
+		output->tap.see(output->tap.context, &marker, ring->origin.time);
 
 	marker_sample_write(output->writer, &output->format, &ring->origin, &marker);
 	header_cover_time(output->header, ring->origin.time);

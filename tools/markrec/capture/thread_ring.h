@@ -13,6 +13,8 @@ struct ring_output {
 	struct writer *writer;
 	struct header *header;
 	struct counter_clock clock;
+	struct marker_tap tap;
+	bool muted;
 	bool writes_names; /* because perf is not there to */
 	uint64_t written;
 	uint64_t lost;

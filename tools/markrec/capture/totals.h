@@ -19,6 +19,7 @@ struct capture_totals {
 	GArray *samplers; /* struct tally; the names belong to the capture */
 	uint64_t task_records_lost;
 	uint64_t throttles;
+	bool was_gated; /* the samplers were not on all the time */
 	/* The size of the rings of that kind if one overflowed, or else 0. */
 	size_t marker_ring_size;
 	size_t sample_ring_size;

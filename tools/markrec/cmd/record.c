@@ -7,6 +7,7 @@
 #include "capture/workload.h"
 #include "cmd/cmd.h"
 #include "cmd/options.h"
+#include "cmd/record_control.h"
 #include "cmd/record_options.h"
 #include "cmd/record_summary.h"
 #include "diagnostic.h"
@@ -21,8 +22,12 @@ struct recording {
 	struct outfile file;
 	struct writer *writer;
 	struct live *live;
+	struct control *control; /* or NULL */
 	struct waits waits;
-	uint64_t end_at; /* on perf's clock, or 0 */
+	/* On perf's clock, or 0. */
+	uint64_t enable_at;
+	uint64_t end_at;
+	bool told_to_stop;
 	bool cut_short;
 	uint64_t size;
 };
@@ -44,8 +49,10 @@ static void raise_descriptor_limit(void)
 static int prepare(struct recording *recording)
 {
 	const struct record_options *options = recording->options;
-	int err = capture_new(&recording->capture, &options->capture, recording->header);
+	int err = options->control ? control_open(&recording->control, options->control) : 0;
 
+	if (!err)
+		err = capture_new(&recording->capture, &options->capture, recording->header);
 	if (!err) {
 		g_auto(GStrv) variables = capture_environment(recording->capture);
 
@@ -91,10 +98,15 @@ static bool is_launch(const struct recording *recording)
 	return recording->options->capture.target.kind == TARGET_COMMAND;
 }
 
+static bool is_due(uint64_t deadline)
+{
+	return deadline && clock_perf_now() >= deadline;
+}
+
 /* Whether it ends for a reason that has nothing to do with the command. */
 static bool is_cut_short(struct recording *recording)
 {
-	if (recording->end_at && clock_perf_now() >= recording->end_at)
+	if (recording->told_to_stop || is_due(recording->end_at))
 		return true;
 	if (is_launch(recording) || capture_has_tasks(recording->capture))
 		return false;
@@ -131,6 +143,19 @@ static void note_survivors(struct recording *recording)
 	}
 }
 
+static void obey(struct recording *recording)
+{
+	const struct controlled controlled = { recording->control, recording->capture,
+					       recording->header };
+
+	if (is_due(recording->enable_at)) {
+		recording->enable_at = 0;
+		capture_switch(recording->capture, NULL, true);
+	}
+	if (recording->control)
+		recording->told_to_stop = record_control_serve(&controlled);
+}
+
 static int step(struct recording *recording)
 {
 	struct waits *waits = &recording->waits;
@@ -139,7 +164,11 @@ static int step(struct recording *recording)
 	waits_reset(waits);
 	waits_add(waits, recording->workload.signal_fd);
 	waits_until(waits, recording->end_at);
+	waits_until(waits, recording->enable_at);
+	if (recording->control)
+		control_add_waits(recording->control, waits);
 	err = capture_poll(recording->capture, waits);
+	obey(recording);
 	workload_update(&recording->workload);
 	advance_live(recording);
 	recording->cut_short = is_cut_short(recording);
@@ -154,6 +183,8 @@ static int run(struct recording *recording)
 	if (recording->options->live)
 		start_live(recording);
 
+	if (recording->options->delay_ns)
+		recording->enable_at = clock_perf_now() + recording->options->delay_ns;
 	if (recording->options->duration_ns)
 		recording->end_at = clock_perf_now() + recording->options->duration_ns;
 	else if (!recording->workload.pid)
@@ -166,6 +197,8 @@ static int run(struct recording *recording)
 	unfinished = capture_finish(recording->capture);
 	err = err ? err : unfinished;
 	unfinished = writer_finish(recording->writer, &recording->size);
+	if (recording->told_to_stop)
+		control_acknowledge(recording->control);
 	if (recording->cut_short)
 		workload_dismiss(&recording->workload);
 	advance_live(recording);
@@ -222,6 +255,7 @@ int cmd_record(int argc, char **argv)
 	if (outfile_close(&recording.file))
 		status = STATUS_RECORD_ERROR;
 	g_array_unref(recording.waits.fds);
+	control_free(recording.control);
 	writer_free(recording.writer);
 	capture_free(recording.capture);
 	header_free(recording.header);

@@ -7,6 +7,7 @@
 #include "capture/sysfs.h"
 #include "cmd/cmd.h"
 #include "cmd/options.h"
+#include "cmd/record_gates.h"
 #include "cmd/record_options.h"
 #include "cmd/record_target.h"
 #include "diagnostic.h"
@@ -19,10 +20,14 @@
 enum {
 	OPTION_LIVE = 256,
 	OPTION_CALL_GRAPH,
+	OPTION_CONTROL,
 	OPTION_COUNT,
 	OPTION_DURATION,
 	OPTION_NO_SWITCHES,
+	OPTION_ONLY_IN,
 	OPTION_RING_SIZE,
+	OPTION_START_ON,
+	OPTION_STOP_ON,
 	OPTION_SWITCHES,
 	OPTION_TRANSPORT,
 	OPTION_WAIT_ALL,
@@ -41,6 +46,12 @@ static const char help[] =
 	"  -C, --cpu CPUS           target: these CPUs, as in 0,2-3\n"
 	"  -G, --cgroup CGROUP      target: this cgroup and those below it\n"
 	"      --duration TIME      end after this long, as in 10s\n"
+	"\n"
+	"  -D, --delay MS           start sampling after this long, or with -1 on 'enable'\n"
+	"      --control HOW        take perf's commands from fifo:CTL[,ACK] or fd:CTL[,ACK]\n"
+	"      --start-on TEXT      start sampling at a marker that matches this glob\n"
+	"      --stop-on TEXT       stop sampling at one\n"
+	"      --only-in SPAN       sample each thread only while it is inside such a span\n"
 	"\n"
 	"  -e, --event EVENT        sample these events of 'markrec list' (default: cycles), or none\n"
 	"  -F, --freq HZ            take this many samples a second (default: 999), or 'max'\n"
@@ -70,6 +81,11 @@ static const struct option known[] = {
 	{ "cpu", required_argument, NULL, 'C' },
 	{ "cgroup", required_argument, NULL, 'G' },
 	{ "duration", required_argument, NULL, OPTION_DURATION },
+	{ "delay", required_argument, NULL, 'D' },
+	{ "control", required_argument, NULL, OPTION_CONTROL },
+	{ "start-on", required_argument, NULL, OPTION_START_ON },
+	{ "stop-on", required_argument, NULL, OPTION_STOP_ON },
+	{ "only-in", required_argument, NULL, OPTION_ONLY_IN },
 	{ "event", required_argument, NULL, 'e' },
 	{ "pfm-events", required_argument, NULL, 'e' },
 	{ "freq", required_argument, NULL, 'F' },
@@ -204,6 +220,17 @@ static int take_option(struct record_options *options, int option, char *const *
 		return record_target_parse(&options->capture.target, option, optarg);
 	case OPTION_DURATION:
 		return parse_duration(optarg, &options->duration_ns);
+	case 'D':
+		return record_gates_delay(options, optarg);
+	case OPTION_CONTROL:
+		options->control = optarg;
+		return 0;
+	case OPTION_START_ON:
+		return record_gates_add(&options->capture, GATE_START, optarg);
+	case OPTION_STOP_ON:
+		return record_gates_add(&options->capture, GATE_STOP, optarg);
+	case OPTION_ONLY_IN:
+		return record_gates_add(&options->capture, GATE_SPAN, optarg);
 	case 'o':
 		options->output = optarg;
 		return 0;
@@ -228,7 +255,7 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 
 	*options = (struct record_options){ .output = DEFAULT_FILE };
 	while (!err &&
-	       (option = getopt_long(argc, argv, "+:p:t:aC:G:e:F:c:gm:o:h", known, NULL)) != -1)
+	       (option = getopt_long(argc, argv, "+:p:t:aC:G:D:e:F:c:gm:o:h", known, NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (err)
 		return err;
@@ -236,6 +263,8 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 	if (sampling->frequency && sampling->period)
 		return fail(-EINVAL, "-F and -c both set how often to sample: give one");
 	err = record_target_check(options);
+	if (!err)
+		err = record_gates_check(options);
 	if (err)
 		return err;
 	if (optind == argc && options->capture.target.kind == TARGET_COMMAND) {

@@ -9,6 +9,8 @@ struct record_options {
 	const char *output;
 	bool live;
 	bool wait_all;
+	const char *control; /* or NULL */
+	uint64_t delay_ns; /* after which the samplers are enabled, or 0 */
 	uint64_t duration_ns; /* 0 for no limit */
 	char **command; /* may be empty */
 };

@@ -15,8 +15,11 @@ static void summarise_counts(const struct capture_totals *totals)
 	note("markers: %" PRIu64 " written, %" PRIu64 " lost, %" PRIu64 " emitted",
 	     totals->markers.written, totals->markers.lost, totals->markers_emitted);
 	array_for_each(const struct tally, sampler, totals->samplers) {
-		note("%s samples: %" PRIu64 " written, %" PRIu64 " lost", sampler->name,
-		     sampler->written, sampler->lost);
+		g_autofree char *time = g_strdup_printf("; it ran for %.6f s",
+							(double)sampler->running_ns / NSEC_PER_SEC);
+
+		note("%s samples: %" PRIu64 " written, %" PRIu64 " lost%s", sampler->name,
+		     sampler->written, sampler->lost, totals->was_gated ? time : "");
 	}
 	if (totals->task_records_lost)
 		note("%" PRIu64 " records of tasks, switches and mappings were lost",

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+/* As in device.c: no lock, and no cancellation point. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "folder.h"
+#include "ring_protocol.h"
+
+static bool path_join(struct sockaddr_un *address, const char *folder, const char *file)
+{
+	const size_t folder_len = strlen(folder), file_size = strlen(file) + 1;
+
+	if (folder_len + file_size > sizeof(address->sun_path))
+		return false;
+	address->sun_family = AF_UNIX;
+	memcpy(mempcpy(address->sun_path, folder, folder_len), file, file_size);
+	return true;
+}
+
+/* Only our own user's: another could shrink the file under us, or read what we mark. */
+void *perfmark_folder_map(const char *folder, size_t size)
+{
+	void *status = MAP_FAILED;
+	struct sockaddr_un path;
+	struct stat st;
+	int fd;
+
+	if (!path_join(&path, folder, RING_STATUS_FILE))
+		return NULL;
+	fd = (int)syscall(SYS_openat, AT_FDCWD, path.sun_path,
+			  O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0)
+		return NULL;
+
+	if (!fstat(fd, &st) && S_ISREG(st.st_mode) && st.st_uid == geteuid() &&
+	    st.st_size >= (off_t)size)
+		status = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	syscall(SYS_close, fd);
+	return status == MAP_FAILED ? NULL : status;
+}
+
+bool perfmark_folder_address(const char *folder, struct sockaddr_un *address)
+{
+	return path_join(address, folder, RING_SOCKET_FILE);
+}
+
+int perfmark_folder_connect(const struct sockaddr_un *address)
+{
+	const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int err;
+
+	if (fd < 0)
+		return -errno;
+	if (!syscall(SYS_connect, fd, address, sizeof(*address)))
+		return fd;
+
+	err = -errno;
+	syscall(SYS_close, fd);
+	return err;
+}
+
+void perfmark_signals_block(sigset_t *before)
+{
+	sigset_t blocked;
+
+	/* Blocking these two would make them fatal. */
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSYS);
+	sigdelset(&blocked, SIGSEGV);
+	pthread_sigmask(SIG_BLOCK, &blocked, before);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* The markrec that launched this program with gates, if any: finding it, and asking it. */
+#ifndef PERFMARK_LIB_GATEKEEPER_H
+#define PERFMARK_LIB_GATEKEEPER_H
+
+#include <sys/un.h>
+
+#include "gate_protocol.h"
+
+/* It never changes once it is set up. */
+struct gatekeeper {
+	struct gate_status *status;
+	struct sockaddr_un address;
+	struct gate_rules rules;
+};
+
+/* Returns NULL if there is none. The first call looks for it. */
+const struct gatekeeper *perfmark_gatekeeper_find(void);
+
+static inline bool gatekeeper_is_recording(const struct gatekeeper *keeper)
+{
+	return __atomic_load_n(&keeper->status->recording, __ATOMIC_RELAXED);
+}
+
+/*
+ * Returns 0 with a reply, and gives the descriptor that came with it or -1. It changes errno, and
+ * signals must be blocked.
+ */
+int perfmark_gatekeeper_ask(const struct gatekeeper *keeper, struct gate_request request,
+			    struct gate_reply *reply, int *fd);
+
+#endif

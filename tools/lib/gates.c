@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+
+#include "folder.h"
+#include "gates.h"
+#include "sampler.h"
+
+static void request_switch(const struct gatekeeper *keeper, enum gate_action action)
+{
+	struct gate_reply reply;
+	sigset_t before;
+	int fd;
+
+	/* After a stall, an earlier request may have yet to be read. */
+	if (__atomic_load_n(&keeper->status->in_effect, __ATOMIC_ACQUIRE) == action &&
+	    !__atomic_load_n(&keeper->status->stalled, __ATOMIC_RELAXED))
+		return;
+
+	perfmark_signals_block(&before);
+	if (perfmark_gatekeeper_ask(keeper, (struct gate_request){ .action = action }, &reply, &fd))
+		__atomic_fetch_add(&keeper->status->late_switches, 1, __ATOMIC_RELAXED);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+unsigned int perfmark_gates_close(const struct gatekeeper *keeper,
+				  const struct perfmark_marker *marker, const char *text)
+{
+	unsigned int actions = gate_match(&keeper->rules, marker->kind, text, marker->text_len);
+	const int saved_errno = errno;
+
+	/* The span is then another thread's. */
+	if (marker->flags & PERFMARK_FLAG_PARENT)
+		actions &= ~(unsigned int)GATE_SPAN;
+
+	if (actions & GATE_SPAN && marker->kind == PERFMARK_KIND_END) {
+		perfmark_sampler_leave(keeper);
+		actions &= ~(unsigned int)GATE_SPAN;
+	}
+	if (actions & GATE_STOP)
+		request_switch(keeper, GATE_STOP);
+	errno = saved_errno;
+	return actions;
+}
+
+void perfmark_gates_open(const struct gatekeeper *keeper, unsigned int actions)
+{
+	const int saved_errno = errno;
+
+	if (actions & GATE_START)
+		request_switch(keeper, GATE_START);
+	if (actions & GATE_SPAN)
+		perfmark_sampler_enter(keeper);
+	errno = saved_errno;
+}

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Globs with *, ?, [SET] and backslash, for the library and for markrec alike. fnmatch() may
+ * allocate, and wants a NUL after the text.
+ */
+#ifndef PERFMARK_LIB_PATTERN_H
+#define PERFMARK_LIB_PATTERN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Steps over one UTF-8 character, and returns a number that sorts as it does. */
+static inline uint32_t pattern_character(const char **at, const char *end)
+{
+	uint32_t character = (uint8_t) * (*at)++;
+
+	for (int i = 1; i < 4 && character >= 0xc0 && *at < end && (**at & 0xc0) == 0x80; i++)
+		character = character << 8 | (uint8_t) * (*at)++;
+	return character;
+}
+
+/* The set is what lies between the brackets. */
+static inline bool pattern_set_has(const char *set, const char *end, uint32_t character)
+{
+	const bool negated = *set == '!' || *set == '^';
+	bool found = false;
+
+	for (set += negated; set < end;) {
+		const uint32_t first = pattern_character(&set, end);
+		uint32_t last = first;
+
+		if (set + 1 < end && *set == '-') {
+			set++;
+			last = pattern_character(&set, end);
+		}
+		found |= character >= first && character <= last;
+	}
+	return found != negated;
+}
+
+/* Steps over one element that is not a star, and returns whether the character fits it. */
+static inline bool pattern_step(const char **at, const char *end, uint32_t character)
+{
+	const char *next = *at + 1;
+
+	if (**at == '[' && next < end) {
+		/* A bracket that comes first in a set is a member. */
+		const char *second = next + 1 + (*next == '!' || *next == '^');
+		const char *close =
+			second < end ? memchr(second, ']', (size_t)(end - second)) : NULL;
+
+		if (close) {
+			*at = close + 1;
+			return pattern_set_has(next, close, character);
+		}
+	} else if (**at == '?') {
+		*at = next;
+		return true;
+	} else if (**at == '\\' && next < end) {
+		*at = next;
+	}
+	return pattern_character(at, end) == character;
+}
+
+/* Only the latest star is ever tried again, so the time is at most the product of the lengths. */
+static inline bool pattern_matches(const char *pattern, size_t pattern_len, const char *text,
+				   size_t text_len)
+{
+	const char *const pattern_end = pattern + pattern_len, *const end = text + text_len;
+	const char *after_star = NULL, *star_text = text;
+
+	while (text < end) {
+		if (pattern < pattern_end && *pattern == '*') {
+			after_star = ++pattern;
+			star_text = text;
+		} else if (pattern == pattern_end ||
+			   !pattern_step(&pattern, pattern_end, pattern_character(&text, end))) {
+			if (!after_star)
+				return false;
+			pattern_character(&star_text, end);
+			pattern = after_star;
+			text = star_text;
+		}
+	}
+	while (pattern < pattern_end && *pattern == '*')
+		pattern++;
+	return pattern == pattern_end;
+}
+
+#endif
