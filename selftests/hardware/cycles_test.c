@@ -52,6 +52,36 @@ static void count_down(uint64_t turns)
 #endif
 }
 
+/* Both kinds of core are the one real PMU, which takes its type in a generic event's config. */
+TEST(cycles_on_a_hybrid_cpu_are_one_event_on_every_core)
+{
+	shell_ok(
+		"mkdir -p sys/bus/event_source/devices/{big,little}; ln -s /sys/devices sys\n"
+		"(cd sys/bus/*/devices; real=/sys/bus/event_source/devices; ln -s $real/perfmark .\n"
+		"cat $real/armv8*/type | tee big/type >little/type; echo 0 >big/cpus; echo 1 >little/cpus)\n"
+		"SYSFS_PATH=sys markrec -- $APPS/spinner 5");
+	EXPECT_LT(5, count_of(shell_ok("markrec script"), "[000] cycles "));
+	EXPECT_LT(5, count_of(shell_ok("markrec script"), "[001] cycles "));
+}
+
+SCENARIO(gated)
+{
+	for (int i = 0; i < 100; i++) {
+		perf_marker_begin("request", 0);
+		count_down(25000);
+		perf_marker_end("request");
+		count_down(250000);
+	}
+}
+
+/* 5 million cycles inside, and 50 million outside. */
+TEST(a_gated_hardware_counter_keeps_its_count_between_spans)
+{
+	shell_ok("markrec -e cycles:u -c 100003 --only-in request -- $SELF gated");
+	EXPECT_LT(40, stream_count(stream_read(), "cycles:u", ""));
+	EXPECT_GT(70, stream_count(stream_read(), "cycles:u", ""));
+}
+
 static void run_turns(unsigned int number)
 {
 	cpu_hop(0);

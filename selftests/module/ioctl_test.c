@@ -163,6 +163,19 @@ TEST(a_bad_length_is_e2big)
 	EXPECT_REFUSED(E2BIG, MARKER(.text = text, .text_len = UINT32_MAX));
 }
 
+TEST(the_module_names_the_parent_that_a_marker_speaks_for)
+{
+	const struct probe probe = probe_self();
+	struct probe_sample sample;
+
+	ASSERT_EQ(0, marker_send(MARKER(.flags = PERFMARK_FLAG_PARENT)));
+	ASSERT_TRUE(probe_next(probe, &sample));
+	EXPECT_EQ(getpid(), sample.pid);
+	EXPECT_EQ(getppid(), sample.record.start_ns);
+	EXPECT_EQ(getppid(), sample.record.end_ns);
+	EXPECT_REFUSED(EINVAL, MARKER(.kind = PERFMARK_KIND_SPAN, .flags = PERFMARK_FLAG_PARENT));
+}
+
 TEST(a_bad_kind_or_flag_is_einval)
 {
 	EXPECT_REFUSED(EINVAL, MARKER(.kind = PERFMARK_KIND_COUNT));

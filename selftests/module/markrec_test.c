@@ -94,4 +94,15 @@ TEST(in_a_pid_namespace_the_raw_data_has_the_recorders_view)
 	EXPECT_TRUE(g_regex_match_simple("% +2 +2 *\n", text, 0, 0)) TH_LOG("%s", text);
 }
 
+TEST(in_a_pid_namespace_a_shell_has_the_recorders_id_for_it)
+{
+	struct stream stream;
+
+	shell_ok(
+		"unshare --pid --fork --mount-proc markrec -e none -- sh -c 'markrec mark hello; :'");
+	stream = stream_read();
+	ASSERT_EQ(1, stream.count);
+	EXPECT_EQ(2, stream.entries[0].tid);
+}
+
 TEST_HARNESS_MAIN

@@ -69,6 +69,21 @@ TEST(case_spaces_and_stray_commas_change_nothing)
 	EXPECT_EQ(9, parse("core/MEM-LOADS,ldlat=9/")->attr.config1);
 }
 
+/* The codes are those of Intel's manual for Skylake. */
+TEST(vendors_names_are_looked_up_and_listed)
+{
+	const struct event_spec *misses;
+
+	setenv("LIBPFM_FORCE_PMU", "skl", 1);
+	misses = parse("skl::MEM_LOAD_RETIRED:L1_MISS:up");
+	EXPECT_EQ(PERF_TYPE_RAW, misses->attr.type);
+	EXPECT_EQ(0x08d1, misses->attr.config & 0xffff);
+	EXPECT_TRUE(misses->attr.exclude_kernel && misses->attr.precise_ip == 1);
+	EXPECT_EQ(0x00c0, parse("inst_retired.any_p")->attr.config & 0xffff);
+	EXPECT_GT(0, event_specs_parse(event_specs_new(), "INST_RETIRED:NONESUCH"));
+	EXPECT_CONTAINS(shell_ok("markrec list vendor l1_miss"), "skl::MEM_LOAD_RETIRED:L1_MISS ");
+}
+
 TEST(a_mistake_is_named)
 {
 	static const char *const mistakes[][2] = {
@@ -77,7 +92,7 @@ TEST(a_mistake_is_named)
 		{ "L1-dcache-misses-loads", "unknown event" },
 		{ "r12345678123456789", "unknown event" },
 		{ ":u", "unknown event" },
-		{ "sched:sched_switch", "tracepoints" },
+		{ "sched:sched_switch", "tracefs, which is not mounted" },
 		{ "cycles:x", "modifiers 'x'" },
 		{ "{cycles,instructions}", "groups" },
 		{ "core/event=1", "two slashes" },
