@@ -36,10 +36,11 @@ TEST(all_cpus_have_a_running_programs_markers_and_the_kernels_tracepoints)
 {
 	const char *text;
 
-	shell_ok(CONVERSATION "$SELF service & service=$!; order a\n"
-			      "markrec -a -e 'sched:sched_sw?tch' " FAULTS
-			      " --control fifo:ctl,ack &\n"
-			      "tell ping; order b; tell stop; order q; wait $!");
+	text = shell_ok(CONVERSATION "$SELF service & service=$!; order a\n"
+				     "markrec -a -e 'sched:sched_sw?tch' " FAULTS
+				     " --control fifo:ctl,ack 2>&1 &\n"
+				     "tell evlist; order b; tell stop; order q; wait $!");
+	EXPECT_CONTAINS(text, "page-faults:u\nsched:sched_switch\n");
 	text = shell_ok("markrec script");
 	EXPECT_EQ(2, count_of(text, " 98 on "));
 	EXPECT_EQ(1, touches_in(text, "touch_on_0"));
@@ -48,11 +49,10 @@ TEST(all_cpus_have_a_running_programs_markers_and_the_kernels_tracepoints)
 		"targets_test .*sched:sched_switch .*\tprev_comm=targets_test .* prev_state=S ==> next",
 		text, 0, 0));
 
-	text = perf_read("script --show-switch-events");
+	text = perf_read("script --show-switch-events -F comm,event,trace");
 	EXPECT_CONTAINS(text, "perfmark:marker: mark 98 on 1");
 	EXPECT_TRUE(g_regex_match_simple("sched:sched_switch: .*targets_test", text, 0, 0));
 	EXPECT_CONTAINS(text, "SWITCH_CPU_WIDE");
-	EXPECT_TRUE(g_str_has_prefix(perf_read("evlist"), "page-faults\n"));
 }
 
 /* The program maps its code on the CPU that is not recorded. */
@@ -122,7 +122,7 @@ TEST(the_descriptor_limit_is_raised_or_named_and_so_is_privilege)
 	const struct result result = shell(
 		AS_NOBODY "$SELF many_threads & await ready; ulimit -n 64\n" AS_NOBODY
 			  "markrec -p $!; " AS_NOBODY "markrec -p $$; " AS_NOBODY "markrec -a\n"
-			  "markrec -p $! --duration 1ms; status=$?; kill $!; exit $status");
+			  "markrec -p $! -e none --duration 1ms; status=$?; kill $!; exit $status");
 
 	EXPECT_STATUS(0, result);
 	EXPECT_CONTAINS(result.err, "descriptors, and the limit is 64\ntry: ");

@@ -105,9 +105,11 @@ SCENARIO(requests)
 
 TEST(a_thread_is_sampled_only_inside_its_own_spans)
 {
-	shell_ok("markrec " FAULTS " --only-in 'req*' -- $SELF requests");
-	EXPECT_EQ(2 + 3 + 1 + 1, touches_in(shell_ok("markrec script"), "touch_wanted"));
-	EXPECT_EQ(0, count_of(perf_read("script"), "touch_unwanted"));
+	const char *text =
+		shell_ok("markrec " FAULTS " --only-in 'req*' -- $SELF requests && markrec script");
+
+	EXPECT_EQ(2 + 3 + 1 + 1, touches_in(text, "touch_wanted"));
+	EXPECT_EQ(0, touches_in(text, "touch_unwanted"));
 }
 
 SCENARIO(mostly_outside)
@@ -128,14 +130,14 @@ SCENARIO(mostly_outside)
 TEST(the_sampler_is_stopped_and_not_filtered)
 {
 	const char *log = shell_ok(
-		"markrec --start-on go --only-in early --only-in late -- $SELF mostly_outside 2>&1");
+		"markrec -e cpu-clock:u --start-on go --only-in early --only-in late -- $SELF mostly_outside 2>&1");
 	const struct stream stream = stream_read();
 	double seconds;
 
 	ASSERT_EQ(1, sscanf(strstr(log, "it ran for") ?: "", "it ran for %lf", &seconds));
 	EXPECT_TRUE(seconds > 0.05 && seconds < 0.5) TH_LOG("%s", log);
 	EXPECT_STREQ("go", stream.entries[2].text);
-	EXPECT_LT(5, stream_count(stream, "cpu-clock", "cpu_burn"));
+	EXPECT_LT(5, stream_count(stream, "cpu-clock:u", "cpu_burn"));
 }
 
 TEST_HARNESS_MAIN

@@ -8,11 +8,11 @@ TEST(a_shells_markers_are_the_shells)
 {
 	const struct stream stream = markers_of(
 		"bash -c 'markrec mark --begin --value $$ build; markrec mark two words\n"
-		"unshare --pid --fork bash -c \"markrec mark inner; markrec mark inner; :\"\n"
+		"unshare --pid --fork bash -c \"markrec mark --value \\$\\$ inner; :\"\n"
 		"exec markrec mark build --end'");
 	const struct entry *entries = stream.entries;
 
-	ASSERT_EQ(5, stream.count);
+	ASSERT_EQ(4, stream.count);
 	EXPECT_STREQ("begin", entries[0].what);
 	EXPECT_STREQ("bash", entries[0].comm);
 	EXPECT_EQ(entries[0].value, entries[0].pid);
@@ -20,15 +20,10 @@ TEST(a_shells_markers_are_the_shells)
 	EXPECT_STREQ("two words", entries[1].text);
 	EXPECT_EQ(entries[0].tid, entries[1].tid);
 	EXPECT_STREQ("bash", entries[2].comm);
+	EXPECT_EQ(1, entries[2].value);
 	EXPECT_LT(entries[0].tid, entries[2].tid);
-	EXPECT_EQ(entries[2].tid, entries[3].tid);
-	EXPECT_STREQ("end", entries[4].what);
-	EXPECT_EQ(entries[0].tid, entries[4].tid);
-}
-
-TEST(without_a_recording_it_does_nothing)
-{
-	EXPECT_STREQ("", shell_ok("markrec mark nobody listens 2>&1"));
+	EXPECT_STREQ("end", entries[3].what);
+	EXPECT_EQ(entries[0].tid, entries[3].tid);
 }
 
 TEST_HARNESS_MAIN

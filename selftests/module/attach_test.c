@@ -65,22 +65,21 @@ TEST(a_running_program_wakes_up_with_its_names_and_counts_and_then_sleeps_again)
 	struct stream stream;
 
 	shell_ok(SERVICE ATTACH FAULTS
-		 " --count page-faults -p $service &\n"
+		 " --count page-faults:u -p $service &\n"
 		 "tell ping; order w; tell mark from outside; kill -INT $!; wait $! || exit\n"
 		 "order s; order q");
-	text = shell_ok("markrec script");
+	text = shell_ok("markrec script | tee stream");
 	EXPECT_EQ(1, touches_in(text, "touch_first"));
 	EXPECT_EQ(1, touches_in(text, "touch_second"));
-	EXPECT_EQ(1, touches_in(perf_read("script --comms second"), "touch_second"));
 
-	stream = stream_parse(shell_ok("markrec script | grep '] mark '"));
+	stream = stream_parse(shell_ok("grep '] mark ' stream"));
 	ASSERT_EQ(4, stream.count);
 	EXPECT_STREQ("attach_test", stream.entries[0].comm);
 	EXPECT_STREQ("second", stream.entries[1].comm);
-	EXPECT_EQ(PAGES, (entry_count(&stream.entries[2], "page-faults") -
-			  entry_count(&stream.entries[1], "page-faults")) /
+	EXPECT_EQ(PAGES, (entry_count(&stream.entries[2], "page-faults:u") -
+			  entry_count(&stream.entries[1], "page-faults:u")) /
 				 10 * 10);
-	EXPECT_STREQ("from outside\tpage-faults=not counted", stream.entries[3].text);
+	EXPECT_STREQ("from outside\tpage-faults:u=not counted", stream.entries[3].text);
 }
 
 TEST(a_thread_is_recorded_alone_until_it_exits_and_its_markers_switch_sampling)

@@ -141,7 +141,7 @@ SCENARIO(churns)
 TEST(no_descriptor_outlives_its_thread_or_crosses_a_fork)
 {
 	shell_ok(GATED "$SELF churns");
-	EXPECT_EQ(51, touches_in(shell_ok("markrec script"), "touch_wanted"));
+	EXPECT_EQ(51, touches_in(perf_read("script"), "touch_wanted"));
 }
 
 SCENARIO(careless)

@@ -9,7 +9,8 @@
 #include "support/require.h"
 #include "support/stream.h"
 
-#define FAULTS "-e page-faults -c 1"
+/* Without the kernel, whose symbols take a guest seconds to list. */
+#define FAULTS "-e page-faults:u -c 1"
 #define PAGES 100
 
 /* Defines a function that touches PAGES new pages. */

@@ -122,6 +122,11 @@ TEST(a_mistake_is_named_and_runs_nothing)
 	EXPECT_STREQ("", shell_ok("ls"));
 }
 
+TEST(without_a_recording_mark_does_nothing)
+{
+	EXPECT_STREQ("", shell_ok("markrec mark nobody listens 2>&1"));
+}
+
 TEST(help_goes_to_standard_output)
 {
 	EXPECT_CONTAINS(shell_ok("markrec --help"), "script");
