@@ -49,7 +49,7 @@ TEST(all_cpus_have_a_running_programs_markers_and_the_kernels_tracepoints)
 		"targets_test .*sched:sched_switch .*\tprev_comm=targets_test .* prev_state=S ==> next",
 		text, 0, 0));
 
-	text = perf_read("script --show-switch-events -F comm,event,trace");
+	text = perf_read("script --show-switch-events -F trace:comm,event,trace");
 	EXPECT_CONTAINS(text, "perfmark:marker: mark 98 on 1");
 	EXPECT_TRUE(g_regex_match_simple("sched:sched_switch: .*targets_test", text, 0, 0));
 	EXPECT_CONTAINS(text, "SWITCH_CPU_WIDE");

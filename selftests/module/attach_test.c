@@ -115,7 +115,7 @@ static void *relay(void *data)
 	pthread_detach(pthread_self());
 	for (int i = 0; i < MARKS; i++) {
 		perf_marker_printf("%lu %u", line, birth * MARKS + i);
-		usleep(500);
+		usleep(2000);
 	}
 	if (ending)
 		pthread_barrier_wait(&ended);

@@ -70,18 +70,20 @@ static int check_descriptors(const struct attach *attach, unsigned int threads)
 	return -EMFILE;
 }
 
-static int check_permission(pid_t tid)
+static bool is_forbidden(pid_t tid)
 {
 	const int fd = source_open_attr(source_dummy_attr(), (struct scope){ .pid = tid }, -1, -1);
 
 	if (fd >= 0)
 		close(fd);
-	if (!source_error_is_permission(fd))
-		return 0;
+	return source_error_is_permission(fd);
+}
 
+static int explain_forbidden(pid_t tid)
+{
 	note("cannot attach to %d: it is another user's, or has changed its privileges", tid);
 	suggest("sudo markrec");
-	return fd;
+	return -EACCES;
 }
 
 static bool is_covered(const struct attach *attach, pid_t tid)
@@ -93,11 +95,10 @@ static bool is_covered(const struct attach *attach, pid_t tid)
 static int cover(struct attach *attach, pid_t tid)
 {
 	const struct scope scope = { .pid = tid };
-	int err = check_permission(tid);
+	int err;
 
 	g_hash_table_add(attach->covered, GINT_TO_POINTER(tid));
-	if (!err)
-		err = perf_events_open(attach->events, scope);
+	err = perf_events_open(attach->events, scope);
 	if (!err && attach->witness)
 		err = perf_events_open_source(attach->events, attach->witness, scope);
 	attach->opened += !err;
@@ -135,8 +136,10 @@ int attach_start(struct attach **result, struct perf_events *events)
 	tids = attach->witness ? list_threads(attach) : g_array_ref(events->target->options->ids);
 	err = check_descriptors(attach, tids->len);
 	for (unsigned int i = 0; i < tids->len && !err; i++) {
-		if (!is_covered(attach, *array_at(pid_t, tids, i)))
-			err = cover(attach, *array_at(pid_t, tids, i));
+		const pid_t tid = *array_at(pid_t, tids, i);
+
+		if (!is_covered(attach, tid))
+			err = is_forbidden(tid) ? explain_forbidden(tid) : cover(attach, tid);
 		perf_events_drain(events);
 	}
 	if (!err && !attach->opened)
@@ -178,7 +181,8 @@ static int scan(struct attach *attach)
 	array_for_each(const pid_t, tid, tids) {
 		if (!is_covered(attach, *tid))
 			await_witness(attach, *tid);
-		if (is_covered(attach, *tid))
+		/* perf stops following a child that execs a setuid file in any case. */
+		if (is_covered(attach, *tid) || is_forbidden(*tid))
 			continue;
 
 		if (!intake->duplicates)
