@@ -157,14 +157,11 @@ TEST(threads_born_during_the_attach_are_recorded_exactly_once)
 	EXPECT_EQ(stream.count, summary_parse(log).emitted);
 	entries_for_each(entry, stream) {
 		ASSERT_EQ(2, sscanf(entry->text, "%u %u", &line, &number));
-		if (seen[line]++) {
-			ASSERT_EQ(last[line] + 1, number) TH_LOG("%s", log);
-		}
+		ASSERT_EQ(seen[line] ? last[line] + 1 : number, number) TH_LOG("%s", log);
+		seen[line]++;
 		last[line] = number;
 	}
-	for (line = 0; line < LINES; line++) {
-		EXPECT_LE(4 * MARKS, seen[line]) TH_LOG("%s", log);
-	}
+	EXPECT_LE(4 * MARKS, MIN(seen[0], MIN(seen[1], seen[2]))) TH_LOG("%s", log);
 }
 
 TEST_HARNESS_MAIN

@@ -107,7 +107,8 @@ SCENARIO(seems_to_leave)
 
 TEST(a_hello_behind_a_seeming_hang_up_is_read)
 {
-	EXPECT_CONTAINS(shell_ok("markrec -e none -- $SELF seems_to_leave 2>&1"), "refused 1 rings");
+	EXPECT_CONTAINS(shell_ok("markrec -e none -- $SELF seems_to_leave 2>&1"),
+			"refused 1 rings");
 }
 
 SCENARIO(misbehaves)

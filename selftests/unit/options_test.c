@@ -60,7 +60,9 @@ TEST(times_are_read_as_people_type_them)
 	EXPECT_EQ(3000, ns_in("3", 1000));
 	EXPECT_EQ(0, ns_in("0us", 0));
 	for (int i = 0; i < ARRAY_SIZE(wrong); i++) {
-		EXPECT_EQ(-1, ns_in(wrong[i], 0)) TH_LOG("%s", wrong[i]);
+		const int64_t ns = ns_in(wrong[i], 0);
+
+		EXPECT_EQ(-1, ns) TH_LOG("%s", wrong[i]);
 	}
 }
 

@@ -90,9 +90,8 @@ ALWAYS_INLINE int dispatch(struct perfmark_marker marker, const char *text)
 	};
 	if (recorder)
 		return perfmark_dispatch_slowly(recorder, &whole, text, frame);
-	return kernel_listening() ?
-		       __atomic_load_n(&perfmark_transports.send, __ATOMIC_RELAXED)(&whole) :
-		       0;
+	/* A plain load becomes part of the call. It changes once, in the set-up. */
+	return kernel_listening() ? perfmark_transports.send(&whole) : 0;
 }
 
 #endif

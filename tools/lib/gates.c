@@ -7,6 +7,7 @@
 
 static void request_switch(const struct gatekeeper *keeper, enum gate_action action)
 {
+	const struct gate_request request = { .action = action };
 	struct gate_reply reply;
 	sigset_t before;
 	int fd;
@@ -17,7 +18,7 @@ static void request_switch(const struct gatekeeper *keeper, enum gate_action act
 		return;
 
 	perfmark_signals_block(&before);
-	if (perfmark_gatekeeper_ask(keeper, (struct gate_request){ .action = action }, &reply, &fd))
+	if (perfmark_gatekeeper_ask(keeper, request, &reply, &fd))
 		__atomic_fetch_add(&keeper->status->late_switches, 1, __ATOMIC_RELAXED);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }

@@ -30,12 +30,16 @@ static void list_named(enum perf_type_id type, catalogue_fn take, void *context)
 {
 	g_auto(GStrv) events = event_names_list(type);
 
+	if (type != PERF_TYPE_SOFTWARE && !source_is_possible())
+		return;
+
 	for (char **event = events; *event; event++) {
 		g_auto(GStrv) spellings = g_strsplit(*event, " ", 2);
 		g_autofree char *remark =
 			spellings[1] ? g_strconcat("or ", spellings[1], NULL) : g_strdup("");
 
-		if (is_supported(spellings[0]))
+		/* Where perf events are forbidden, the kernel still has all of its own. */
+		if (type == PERF_TYPE_SOFTWARE || is_supported(spellings[0]))
 			take(context, spellings[0], remark);
 	}
 }
@@ -83,8 +87,7 @@ void catalogue_list(enum event_class class, catalogue_fn take, void *context)
 {
 	switch (class) {
 	case EVENTS_HARDWARE:
-		if (source_is_possible())
-			list_named(PERF_TYPE_HARDWARE, take, context);
+		list_named(PERF_TYPE_HARDWARE, take, context);
 		break;
 	case EVENTS_CACHE:
 		list_named(PERF_TYPE_HW_CACHE, take, context);

@@ -102,10 +102,10 @@ static int add_tracepoint(GArray *specs, const char *name, const char *modifiers
 static int parse_tracepoints(GArray *specs, const char *text)
 {
 	g_auto(GStrv) parts = g_strsplit(text, ":", 3);
-	g_auto(GStrv) names = parts[1] ? tracefs_match(parts[0], parts[1]) : NULL;
+	g_auto(GStrv) names = tracefs_match(parts[0], parts[1]);
 	int count = 0, err = 0;
 
-	for (; names && names[count] && !err; count++)
+	for (; names[count] && !err; count++)
 		if (!event_spec_is_marker(names[count]))
 			err = add_tracepoint(specs, names[count], parts[2] ? parts[2] : "");
 	return err ? err : count;
@@ -154,22 +154,26 @@ static int parse_one(GArray *specs, const char *text)
 	g_auto(GStrv) parts = g_strsplit(text, ":", 2);
 	struct event_spec spec = {};
 	bool is_perfs;
-	int found;
+	int found = 0;
 
 	if (!g_ascii_strcasecmp(text, "none") || event_spec_is_marker(text))
 		return 0;
 	if (strlen(text) > MAX_NAME)
 		return fail(-E2BIG, "an event is longer than the limit of %d bytes", MAX_NAME);
 
-	found = strchr(text, '/') ? 0 : parse_tracepoints(specs, text);
+	if (strchr(text, '/')) {
+		spec.name = g_strdup(text);
+		return specs_add(specs, &spec, parse_with_pmu(text, &spec));
+	}
+
+	/* A system of tracepoints, such as r8152, may look like a raw event. */
+	is_perfs = event_name_lookup(parts[0], &spec.attr);
+	if (parts[1] && (!is_perfs || parts[1][strspn(parts[1], MODIFIERS)]))
+		found = parse_tracepoints(specs, text);
 	if (found)
 		return MIN(found, 0);
 
 	spec.name = g_strdup(text);
-	if (strchr(text, '/'))
-		return specs_add(specs, &spec, parse_with_pmu(text, &spec));
-
-	is_perfs = event_name_lookup(parts[0], &spec.attr);
 	spec.on_any_core = is_perfs && spec.attr.type == PERF_TYPE_RAW;
 	return specs_add(specs, &spec,
 			 is_perfs ? apply_modifiers(&spec, parts[1] ? parts[1] : "") :

@@ -168,8 +168,11 @@ int perf_events_open(struct perf_events *events, struct scope scope)
 	return counters_open(&events->counters, scope.pid, events->target->kind);
 }
 
-void perf_events_add_waits(const struct perf_events *events, struct waits *waits)
+void perf_events_add_waits(struct perf_events *events, struct waits *waits)
 {
+	if (events->took_wakeup)
+		waits_limit(waits, 0);
+	events->took_wakeup = false;
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
 		array_for_each(const struct perf_ring, ring, events->channels[kind].rings)
 			waits_add(waits, ring->fd);
@@ -190,11 +193,12 @@ bool perf_events_have_tasks(struct perf_events *events)
 	const GArray *handles = events->tasks->handles;
 
 	for (; events->hung_up < handles->len; events->hung_up++) {
-		struct pollfd task = {
-			.fd = array_at(struct handle, handles, events->hung_up)->fd
-		};
+		const int fd = array_at(struct handle, handles, events->hung_up)->fd;
+		struct pollfd task = { .fd = fd, .events = POLLIN };
 
-		if (poll(&task, 1, 0) <= 0)
+		poll(&task, 1, 0);
+		events->took_wakeup |= task.revents & POLLIN;
+		if (!(task.revents & POLLHUP))
 			return true;
 	}
 	return false;

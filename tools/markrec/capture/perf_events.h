@@ -19,6 +19,7 @@ struct perf_events {
 	struct source *tasks;
 	struct source *markers; /* NULL unless they come through perf */
 	unsigned int hung_up; /* how many of the tasks' handles are known to have no task left */
+	bool took_wakeup; /* looking for that has used up a ring's wake-up */
 };
 
 void perf_events_init(struct perf_events *events, const struct target *target,
@@ -39,7 +40,7 @@ int perf_events_open_source(struct perf_events *events, struct source *source, s
 /* Likewise for all the sources, and the counters. */
 int perf_events_open(struct perf_events *events, struct scope scope);
 
-void perf_events_add_waits(const struct perf_events *events, struct waits *waits);
+void perf_events_add_waits(struct perf_events *events, struct waits *waits);
 void perf_events_drain(struct perf_events *events);
 bool perf_events_have_tasks(struct perf_events *events);
 

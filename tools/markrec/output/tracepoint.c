@@ -52,8 +52,8 @@ static G_NORETURN void child_serve(struct request *request)
 
 	tep_set_loglevel(TEP_LOG_NONE);
 	tep_set_long_size(tep, sizeof(long));
-	tep_set_file_bigendian(tep,
-			       G_BYTE_ORDER == G_BIG_ENDIAN ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_file_bigendian(tep, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_local_bigendian(tep, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	trace_seq_init(&text);
 	while ((size = recv(STDIN_FILENO, request, sizeof(*request), 0)) > 0) {
 		struct tep_record record = {
