@@ -60,7 +60,9 @@ TEST(times_are_read_as_people_type_them)
 	EXPECT_EQ(3000, ns_in("3", 1000));
 	EXPECT_EQ(0, ns_in("0us", 0));
 	for (int i = 0; i < ARRAY_SIZE(wrong); i++) {
-		EXPECT_EQ(-1, ns_in(wrong[i], 0)) TH_LOG("%s", wrong[i]);
+		const int64_t ns = ns_in(wrong[i], 0);
+
+		EXPECT_EQ(-1, ns) TH_LOG("%s", wrong[i]);
 	}
 }
 
@@ -84,6 +86,31 @@ TEST(a_mistake_is_named_and_runs_nothing)
 		{ "--transport=usb -- touch ran", 125, "auto, kernel or ring" },
 		{ "-m 64G -- touch ran", 125, "limit of 1024 MiB" },
 		{ "-e $'\\e[2J' -- touch ran", 125, "unknown event '\\x1b[2J'" },
+		{ "-p 1 -a", 125, "-a cannot be used with -p" },
+		{ "-t 1 -p 1", 125, "-p cannot be used with -t" },
+		{ "-G web -p 1", 125, "a cgroup's events exist only for each CPU" },
+		{ "-G web,db", 125, "one cgroup" },
+		{ "-G no/such/group", 125, "no cgroup 'no/such/group'" },
+		{ "-p nginx", 125, "pidof" },
+		{ "-p ''", 125, "needs ids" },
+		{ "-p '1 2147483647' -- touch ran", 125, "no process 2147483647" },
+		{ "-C 3-1", 125, "not '3-1'" },
+		{ "-C '0, 60000'", 125, "CPU 60000 is offline" },
+		{ "-a --count cycles", 125, "--count cannot be used with -a" },
+		{ "-p 1 --wait-all", 125, "--wait-all cannot be used with -p" },
+		{ "-p 1 --transport ring", 125, "-p cannot be used with --transport=ring" },
+		{ "-p 1 --only-in x", 125, "--only-in cannot be used with -p" },
+		{ "-e none --start-on x -- touch ran", 125, "takes no samples" },
+		{ "--stop-on '' -- touch ran", 125, "needs a marker's text" },
+		{ "--only-in=x{1..17} -- touch ran", 125, "at most 16" },
+		{ "--duration 0 -- touch ran", 125, "above 0" },
+		{ "-D 10-20 -- touch ran", 125, "not '10-20'" },
+		{ "--control ctl -- touch ran", 125, "fifo:CTL[,ACK]" },
+		{ "--control fifo:ctl -- touch ran", 125, "mkfifo" },
+		{ "--control fd:77 -- touch ran", 125, "77 is not open for reading" },
+		{ "mark", 2, "needs a text" },
+		{ "mark --begin --end x", 2, "either" },
+		{ "mark --value 1.5 x", 2, "not '1.5'" },
 		{ "script perf.data", 2, "try: markrec script -i perf.data" },
 		{ "script", 1, "perf.data: No such file" },
 	};
@@ -95,6 +122,11 @@ TEST(a_mistake_is_named_and_runs_nothing)
 		EXPECT_CONTAINS(result.err, mistakes[i].message);
 	}
 	EXPECT_STREQ("", shell_ok("ls"));
+}
+
+TEST(without_a_recording_mark_does_nothing)
+{
+	EXPECT_STREQ("", shell_ok("markrec mark nobody listens 2>&1"));
 }
 
 TEST(help_goes_to_standard_output)

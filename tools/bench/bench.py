@@ -23,6 +23,7 @@ def main() -> int:
         recording.measure_memory,
         recording.measure_start,
         recording.measure_slowdown,
+        recording.measure_gate,
         recording.measure_ioctl,
         reading.measure_readers,
         reading.measure_growth,

@@ -205,6 +205,27 @@ def measure_slowdown() -> None:
     ratio("  / without a recorder", ours, plain, "ms")
 
 
+def measure_gate() -> None:
+    pairs, options = 2000, ["-e", "cpu-clock", "-F", "999"]
+    program = [BENCH / "gate-cost", pairs]
+
+    def gated() -> Cost:
+        output = run(*MARKREC, *options, "--only-in", "gated", "--", *program)
+        if " cpu-clock" not in run(MARKREC[0], "script"):
+            sys.exit("the gate let no sample through, so its time does not count")
+        require_all("markrec", markers_in_file(), 2 * ROUNDS * pairs)
+        return Cost.parse(output)
+
+    def controlled() -> Cost:
+        control = ["-D", "-1", "--control", "fifo:ctl,ack"]
+        return Cost.parse(run(*PERF_RECORD, *options, *control, "--", *program, "ctl", "ack"))
+
+    os.mkfifo("ctl")
+    os.mkfifo("ack")
+    ours, theirs = in_turns(gated, controlled)
+    ratio("Gated begin and end / perf --control", ours.best / 1000, theirs.best / 1000, "us", 0.5)
+
+
 def measure_ioctl() -> None:
     count = 2000
     command = f"CMD=tools/bench/in-guest /run/perfmark/bench {count}"

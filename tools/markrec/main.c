@@ -18,6 +18,8 @@ static const struct verb {
 	{ "diff", cmd_diff, "compare the spans of old runs and new ones" },
 	{ "export", cmd_export, "write a timeline or folded stacks for another tool" },
 	{ "script", cmd_script, "print a recording's markers and samples in time order" },
+	{ "mark", cmd_mark, "emit a marker from a shell script" },
+	{ "list", cmd_list, "print the events that this machine has" },
 };
 
 static int print_help(FILE *to, int status)

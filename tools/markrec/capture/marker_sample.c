@@ -29,7 +29,8 @@ static uint8_t *copy_stack(uint8_t *to, const uint64_t *stack, size_t skipped)
 	return mempcpy(to, &stack[2 + skipped], (length - 1) * sizeof(*stack));
 }
 
-void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack)
+void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack,
+			const struct marker_tap *tap)
 {
 	/* The module's pid is the global one, which a container's user must not go by. */
 	const struct perfmark_record common = {
@@ -39,6 +40,7 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 	const uint64_t *stack = (const uint64_t *)(sample + 1);
 	const uint32_t *raw_size = (const uint32_t *)(has_stack ? stack + 1 + stack[0] : stack);
 	struct sample_head *copy;
+	struct marker marker;
 	size_t skipped = 0;
 	uint64_t caller;
 	uint16_t size;
@@ -53,6 +55,7 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 	copy = writer_append(writer, size);
 	*copy = *sample;
 	copy->header.size = size;
+	copy->id = MARKER_FILE_ID;
 	if (caller)
 		copy->ip = caller;
 
@@ -61,6 +64,10 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 		to = copy_stack(to, stack, skipped);
 	memcpy(to, raw_size, sizeof(*raw_size) + *raw_size);
 	memcpy(to + sizeof(*raw_size), &common, COMMON_SIZE);
+
+	if (tap->see && marker_decode(&marker_record_layout, (const uint8_t *)(raw_size + 1),
+				      *raw_size, &marker))
+		tap->see(tap->context, &marker, sample->time);
 }
 
 /* Straight into place, since a struct that is stored in pieces and then copied stalls the CPU. */
@@ -69,7 +76,8 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 	       &(typeof(((struct perfmark_record *)NULL)->field)){ value }, \
 	       sizeof(((struct perfmark_record *)NULL)->field))
 
-static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, const struct marker *marker)
+static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, size_t text_offset,
+		    const struct marker *marker)
 {
 	memset(raw + size - sizeof(uint64_t), 0, sizeof(uint64_t));
 	memset(raw, 0, 2 * sizeof(uint64_t));
@@ -82,16 +90,20 @@ static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, const struct mark
 	PUT(raw, caller, marker->caller);
 	PUT(raw, start_ns, marker->start_ns);
 	PUT(raw, end_ns, marker->end_ns);
-	PUT(raw, text_loc, (uint32_t)((marker->text_len + 1) << 16 | TEXT_OFFSET));
-	memcpy(raw + TEXT_OFFSET, marker->text, marker->text_len);
+	PUT(raw, text_loc, (uint32_t)((marker->text_len + 1) << 16 | text_offset));
+	if (G_UNLIKELY(text_offset != TEXT_OFFSET))
+		memset(raw + TEXT_OFFSET, 0, text_offset - TEXT_OFFSET);
+	memcpy(raw + text_offset, marker->text, marker->text_len);
 }
 
 void marker_sample_write(struct writer *writer, const struct marker_format *format,
 			 const struct marker_origin *origin, const struct marker *marker)
 {
+	const size_t text_offset =
+		TEXT_OFFSET + (format->has_counters ? sizeof(struct perfmark_counters) : 0);
 	/* The raw data's size field, the record and the text's NUL, padded. */
 	const size_t tail =
-		(sizeof(uint32_t) + TEXT_OFFSET + marker->text_len + 1 + 7) & ~(size_t)7;
+		(sizeof(uint32_t) + text_offset + marker->text_len + 1 + 7) & ~(size_t)7;
 	const uint16_t size = (uint16_t)(sizeof(struct sample_head) + tail +
 					 (format->has_stack ? 3 * sizeof(uint64_t) : 0));
 	struct sample_head *sample = writer_append(writer, size);
@@ -112,7 +124,8 @@ void marker_sample_write(struct writer *writer, const struct marker_format *form
 		*next++ = PERF_CONTEXT_USER;
 		*next++ = marker->caller;
 	}
-	put_raw(mempcpy(next, &raw_size, sizeof(raw_size)), raw_size, origin->tid, marker);
+	put_raw(mempcpy(next, &raw_size, sizeof(raw_size)), raw_size, origin->tid, text_offset,
+		marker);
 }
 
 void marker_loss_write(struct writer *writer, const struct marker_format *format,

@@ -8,9 +8,13 @@
 
 #include "perfdata/writer.h"
 
+/* The markers' id in the file. The samplers' count up from 1. */
+#define MARKER_FILE_ID (UINT64_C(1) << 62)
+
 struct marker_format {
 	uint64_t id;
 	bool has_stack;
+	bool has_counters; /* which then read as not counted */
 };
 
 struct marker_origin {
@@ -20,10 +24,17 @@ struct marker_origin {
 	uint64_t time;
 };
 
-/* Takes a sample from the module, with SAMPLE_TYPE_BASE, perhaps a stack, and raw data. */
-void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack);
+/* Shown each marker on its way to the file, if it has a function. */
+struct marker_tap {
+	void (*see)(void *context, const struct marker *marker, uint64_t time);
+	void *context;
+};
 
-/* Makes the same sample from a ring's marker. Its stack is the caller alone. */
+/* Takes a sample from the module, with SAMPLE_TYPE_BASE, perhaps a stack, and raw data. */
+void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack,
+			const struct marker_tap *tap);
+
+/* Makes the same sample from any other marker. Its stack is the caller alone. */
 void marker_sample_write(struct writer *writer, const struct marker_format *format,
 			 const struct marker_origin *origin, const struct marker *marker);
 

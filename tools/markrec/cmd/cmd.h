@@ -20,6 +20,8 @@ int cmd_script(int argc, char **argv);
 int cmd_report(int argc, char **argv);
 int cmd_diff(int argc, char **argv);
 int cmd_export(int argc, char **argv);
+int cmd_mark(int argc, char **argv);
+int cmd_list(int argc, char **argv);
 
 /* Prints the diagnostics that have been queued. */
 void messages_print(void);

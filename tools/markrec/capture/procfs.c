@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "array.h"
+#include "capture/procfs.h"
+
+char *procfs_read(pid_t tid, const char *file)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, file);
+	char *text;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? g_steal_pointer(&text) : NULL;
+}
+
+char *procfs_status(pid_t tid, const char *field)
+{
+	g_autofree char *status = procfs_read(tid, "status");
+	g_autofree char *label = g_strdup_printf("\n%s:\t", field);
+	const char *value = status ? strstr(status, label) : NULL;
+
+	if (!value)
+		return NULL;
+	value += strlen(label);
+	return g_strndup(value, strcspn(value, "\n"));
+}
+
+pid_t procfs_process_of(pid_t tid)
+{
+	g_autofree char *pid = procfs_status(tid, "Tgid");
+
+	return pid ? (pid_t)strtol(pid, NULL, 10) : 0;
+}
+
+static GArray *numbered_entries(const char *path)
+{
+	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+	GArray *ids = array_of(pid_t);
+	const char *name;
+
+	while (dir && (name = g_dir_read_name(dir))) {
+		const pid_t id = (pid_t)strtol(name, NULL, 10);
+
+		if (id > 0)
+			g_array_append_val(ids, id);
+	}
+	return ids;
+}
+
+GArray *procfs_processes(void)
+{
+	return numbered_entries("/proc");
+}
+
+GArray *procfs_threads(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+
+	return numbered_entries(path);
+}
+
+/* The field has its id in each namespace, from ours to its own. */
+static bool calls_itself(pid_t tid, pid_t own_tid)
+{
+	g_autofree char *ids = procfs_status(tid, "NSpid");
+	const char *last = ids ? strrchr(ids, '\t') : NULL;
+
+	return ids ? strtol(last ? last : ids, NULL, 10) == own_tid : tid == own_tid;
+}
+
+pid_t procfs_find_thread(pid_t pid, pid_t own_tid)
+{
+	g_autoptr(GArray) tids = NULL;
+
+	if (procfs_process_of(own_tid) == pid && calls_itself(own_tid, own_tid))
+		return own_tid;
+
+	tids = procfs_threads(pid);
+	array_for_each(const pid_t, tid, tids)
+		if (calls_itself(*tid, own_tid))
+			return *tid;
+	return 0;
+}
+
+bool procfs_shares_namespace(pid_t tid, const char *kind)
+{
+	g_autofree char *their_path = g_strdup_printf("/proc/%d/ns/%s", tid, kind);
+	g_autofree char *our_path = g_strconcat("/proc/self/ns/", kind, NULL);
+	struct stat theirs, ours;
+
+	/* A kernel without that kind has no such file. */
+	return stat(our_path, &ours) ||
+	       (!stat(their_path, &theirs) && theirs.st_ino == ours.st_ino);
+}
+
+bool procfs_is_as_capable(pid_t tid)
+{
+	g_autofree char *theirs = procfs_status(tid, "CapEff");
+	g_autofree char *ours = procfs_status(getpid(), "CapEff");
+
+	return theirs && ours && procfs_shares_namespace(tid, "user") &&
+	       !(g_ascii_strtoull(ours, NULL, 16) & ~g_ascii_strtoull(theirs, NULL, 16));
+}
+
+/* The last field counts its turns on a CPU. */
+bool procfs_is_newborn(pid_t tid)
+{
+	g_autofree char *times = procfs_read(tid, "schedstat");
+
+	return times && g_str_has_suffix(times, " 0\n");
+}
