@@ -81,6 +81,7 @@ def test_limits_can_name_a_span_and_a_counter():
         ("db:get:P99=10%", 0),
         ("other:p50=5%", 1),
         ("p55=5%", 1),
+        ("p50=5%,P50=9%", 2),
         ("p50=5", 2),
         ("p50", 2),
     ):
@@ -94,6 +95,22 @@ def test_a_span_that_has_gone_is_no_pass():
     files = [*runs("old", STEADY), "--vs", *runs("new", STEADY, name="renamed")]
     report = as_json("diff", *files, "--fail-above", "p50=5%", status=4)
     same({row["finding"] for row in report["changes"]}, {"only in old", "only in new"})
+
+
+def test_nor_is_one_that_hangs_or_has_no_baseline():
+    old, new = runs("old", STEADY), runs("new", STEADY)
+    limit = ["--fail-above", "p50=5%"]
+    markrec("diff", *old, "--vs", *new, *limit)
+    for whole in (0, 5):
+        story = Story()
+        for _ in range(whole):
+            story.main.begin("request").work(MS).end("request")
+        story.main.begin("request").work(100 * MS)
+        story.save(new[0])
+        contains(markrec("diff", *old, "--vs", *new, *limit, status=4).out, "never ended")
+    for file in old:
+        Story().save(file)
+    markrec("diff", *old, "--vs", *new[1:], *limit, status=4)
 
 
 def test_the_sides_must_be_clear():

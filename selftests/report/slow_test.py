@@ -158,6 +158,68 @@ def test_a_cause_shorter_than_the_sampling_period_is_found_among_many():
     same([claim[:2] for claim in claims(slow())], [("function", "reindex")])
 
 
+def plain(count, request, **options):
+    story = Story(**options)
+    for n in range(count):
+        with story.main.span("request", n):
+            request(story.main, n)
+    story.save()
+
+
+def test_what_holds_most_of_the_time_already_can_still_grow():
+    def request(thread, n):
+        thread.work(130 * US, "parse")
+        thread.begin("query").work((20 if n % 100 == 7 else 1) * 900 * US, "scan").end("query")
+
+    plain(2000, request)
+    same(claims(slow()), [("function", "scan", 20)])
+    plain(2000, request, period=10**6 * MS)
+    contains(slow()["causes"][0]["summary"], "span query")
+
+
+def test_two_usual_functions_that_grow_in_turn_do_not_cancel():
+    def request(thread, n):
+        for place, name in enumerate(("f1", "f2", "f3")):
+            thread.work((15 if n % 200 == 50 * place + 1 and place < 2 else 1) * 1010 * US, name)
+
+    plain(2000, request)
+    same(sorted(claims(slow())), [("function", "f1", 10), ("function", "f2", 10)])
+
+
+def test_a_burst_is_found_and_called_one():
+    def request(thread, n):
+        thread.work(700 * US, "lookup").work((150 if 900 <= n < 920 else 1) * 110 * US, "rehash")
+
+    plain(2000, request)
+    same(claims(slow()), [("function", "rehash", 20)])
+    contains(" ".join(slow()["notes"]), "burst")
+
+
+def test_different_code_is_never_called_the_same():
+    plain(2000, lambda t, n: t.work(310 * US, "usual").work(5 * MS * (n % 100 == 0), f"rare{n}"))
+    report = slow()
+    same((claims(report), report["causes"][0]["summary"]), ([], "no cause found"))
+    contains(evidence(report)[0]["name"], "rare")
+
+
+def test_an_id_is_no_cause():
+    def request(thread, n):
+        thread.label("id", n).work((5 if 2500 < n < 3500 and n % 7 == 0 else 1) * 310 * US)
+
+    plain(8000, request)
+    same(claims(slow()), [])
+
+
+def test_preemption_beside_a_cause_does_not_hide_it():
+    def request(thread, n):
+        thread.work(2100 * US)
+        if n % 100 == 0:
+            thread.work(3 * MS, "reindex").wait(4 * MS, preempted=True)
+
+    plain(2000, request)
+    same(claims(slow()), [("function", "reindex", 20)])
+
+
 def test_with_none_planted_none_is_claimed():
     for seed in range(25):
         server(seed=seed, usual=(100, 400, 3000)[seed % 3] * US, stacks=bool(seed % 2))
@@ -198,6 +260,17 @@ def test_an_async_span_that_waits_for_a_thread():
         thread.context(n).work(MS).emit("async_end", n, "request")
     story.save()
     expect(slow()["causes"][0], kind="unattended", count=10, extra_unattended_ns=9 * MS - US)
+
+
+def test_an_async_spans_own_io_is_named():
+    story = Story()
+    thread = story.main
+    for n in range(1, 1001):
+        thread.emit("async_begin", n, "request").context(n).work(MS).context(0)
+        thread.emit("async_begin", n, "db").wait(20 * MS if n % 100 == 0 else 200 * US)
+        thread.emit("async_end", n, "db").emit("async_end", n, "request")
+    story.save()
+    same(claims(slow()), [("span", "db", 10)])
 
 
 run_tests()

@@ -216,6 +216,25 @@ def test_a_span_told_afterwards_nests_only_where_it_fits():
     expect(rows["request"], self_ns=MS)
 
 
+def test_overlapping_children_leave_self_time_once():
+    story = Story()
+    with story.main.span("request") as thread:
+        thread.work(2 * MS).begin("read").work(3 * MS).end("read").work(MS)
+        thread.emit("span", 0, "io", START + MS, thread.now).work(4 * MS)
+    story.save()
+    expect(spans()["request"], total_ns=10 * MS, self_ns=5 * MS)
+
+
+def test_threads_that_work_at_once_do_not_hide_an_async_spans_idle_time():
+    story = Story()
+    story.main.emit("async_begin", 1, "call")
+    for number in (1, 2, 3):
+        story.thread(number).work(US).context(1).work(2 * MS - US).context(0)
+    story.main.wait(6 * MS).emit("async_end", 1, "call")
+    story.save()
+    expect(spans()["call"], on_cpu_ns=6 * MS - 3 * US, unattended_ns=4 * MS + US)
+
+
 def test_a_recursion_is_one_row():
     story = Story()
     for _ in range(3000):
@@ -250,6 +269,7 @@ def test_mistakes_are_named():
         (["--event", "cycles"], 1, "try: --event cpu-clock"),
         (["--slow", "db", "--above", "5"], 2, "a time such as 5ms"),
         (["--slow", "db", "--above", "p999"], 2, "p99.9"),
+        (["--slow", "--above", "5ms"], 2, "--slow needs a span's name"),
         (["--above", "5ms"], 2, "needs --slow"),
         (["--format", "xml"], 2, "table, csv, json"),
         (["--pid", "x"], 2, "not 'x'"),

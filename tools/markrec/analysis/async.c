@@ -8,6 +8,8 @@ struct async {
 	struct async *outer; /* one with this id and another name, which it began inside */
 	GPtrArray *workers; /* the struct thread whose context it is */
 	uint64_t losses; /* the tracker's, at its begin */
+	unsigned int attendants; /* its workers, and those of the spans inside it */
+	uint64_t alone_since;
 	bool was_attended;
 	bool has_ended; /* it lasts until each worker's next marker gives that one's counts */
 };
@@ -25,7 +27,6 @@ static struct async *async_find(const struct process *process, uint64_t id)
 static void async_deliver(struct tracker *tracker, struct async *async)
 {
 	struct instance *instance = async->instance, *parent = instance->parent;
-	uint64_t attended = 0;
 
 	if (parent && !parent->is_finished) {
 		parent->samples += instance->samples;
@@ -33,15 +34,10 @@ static void async_deliver(struct tracker *tracker, struct async *async)
 		charges_merge(&parent->charges, instance->charges);
 		for (int i = 0; i < PERFMARK_COUNTERS_MAX; i++)
 			parent->counts[i] += instance->counts[i];
-	}
-	for (int part = 0; part < PART_UNATTENDED; part++) {
-		attended += instance->parts[part];
-		if (parent && !parent->is_finished)
+		for (int part = 0; part < PART_UNATTENDED; part++)
 			parent->parts[part] += instance->parts[part];
 	}
 
-	instance->parts[PART_UNATTENDED] =
-		instance_duration(instance) - MIN(attended, instance_duration(instance));
 	instance->has_parts &= async->was_attended;
 	instance->has_counts &= async->was_attended && !instance->is_blind;
 	tracker_credit_child(tracker, parent, instance, true);
@@ -50,8 +46,20 @@ static void async_deliver(struct tracker *tracker, struct async *async)
 	g_free(async);
 }
 
-static void charge_times(const struct tracker *tracker, struct thread *thread)
+/* Several threads may work for it at once, so this time is not what theirs leaves over. */
+static void count_time_alone(struct async *async, uint64_t now)
 {
+	if (!async->attendants)
+		async->instance->parts[PART_UNATTENDED] += now - async->alone_since;
+	async->alone_since = now;
+}
+
+static void stop_working(const struct tracker *tracker, struct thread *thread)
+{
+	for (struct async *async = thread->context; async; async = async->outer) {
+		count_time_alone(async, tracker->now);
+		async->attendants--;
+	}
 	meter_advance(&thread->meter, tracker->now);
 	meter_charge_times(&thread->context_since, &thread->meter, thread->context->instance);
 }
@@ -64,7 +72,7 @@ static void leave(struct tracker *tracker, struct thread *thread)
 		return;
 
 	if (!async->has_ended)
-		charge_times(tracker, thread);
+		stop_working(tracker, thread);
 	meter_charge_counts(&thread->context_since, &thread->meter, async->instance);
 	if (thread->sequence.missing > thread->context_missing)
 		async->instance->flaw = FLAW_DAMAGED;
@@ -86,8 +94,11 @@ void async_set_context(struct tracker *tracker, struct thread *thread, uint64_t 
 	thread->context_since = thread->meter;
 	thread->context_missing = thread->sequence.missing;
 	g_ptr_array_add(thread->context->workers, thread);
-	for (struct async *async = thread->context; async; async = async->outer)
+	for (struct async *async = thread->context; async; async = async->outer) {
+		count_time_alone(async, tracker->now);
+		async->attendants++;
 		async->was_attended = true;
+	}
 }
 
 /* After a gap the thread's context is not known, until it sets one. */
@@ -121,10 +132,11 @@ static void finish(struct tracker *tracker, struct process *process, struct asyn
 		struct thread *worker = g_ptr_array_index(async->workers, i);
 
 		if (tracker->study->events.counter_count && worker->last_marker != tracker->now)
-			charge_times(tracker, worker);
+			stop_working(tracker, worker);
 		else
 			async_set_context(tracker, worker, worker->context_id);
 	}
+	count_time_alone(async, tracker->now);
 	async->has_ended = true;
 	if (!async->workers->len)
 		async_deliver(tracker, async);
@@ -158,6 +170,7 @@ void async_begin(struct tracker *tracker, struct thread *thread, const struct ma
 	async->outer = async_find(process, async->id);
 	async->workers = g_ptr_array_new();
 	async->losses = tracker->losses;
+	async->alone_since = tracker->now;
 	async->instance = tracker_begin(
 		tracker, thread, marker,
 		instance_new(INSTANCE_ASYNC, name, async->outer ? async->outer->instance : NULL));

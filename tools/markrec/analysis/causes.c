@@ -8,6 +8,7 @@
 
 /* A feature is an instance's cause if it holds this much of the instance's extra time. */
 #define MIN_EXCESS 0.25
+#define MIN_EXCESS_OF_USUAL 0.5
 
 #define ARTEFACT_RATIO 2
 #define ARTEFACT_SURPRISE 7
@@ -80,7 +81,7 @@ static enum time_part dominant_part(const struct tail *tail, const struct usage_
 	if (extra_in(tail, usage, PART_UNATTENDED) > extra_in(tail, usage, best))
 		best = PART_UNATTENDED;
 	own = extra_in(tail, usage, best);
-	if (own > preempted || (own > 2.0 * (double)tail->median && own > preempted / 10))
+	if (own > preempted / 2 || (own > (double)tail->median && own > preempted / 10))
 		return best;
 	return PART_PREEMPTED;
 }
@@ -109,7 +110,7 @@ static struct cause *split_off(struct pool *pool, GPtrArray *members, enum cause
 			       const struct span_feature *feature)
 {
 	const struct cause cause = { kind, pool->part, feature, g_ptr_array_ref(members),
-				     usage_of_all(members) };
+				     .usage = usage_of_all(members) };
 	GPtrArray *rest = g_ptr_array_new();
 	unsigned int next = 0;
 
@@ -205,20 +206,21 @@ static bool is_mostly_faults(const struct pool *pool, const struct cause *cause)
 static bool shows_feature(const struct pool *pool, const struct slow_instance *slow,
 			  const void *context)
 {
-	const struct span_feature *feature = context;
+	const struct contrast *contrast = context;
+	const struct span_feature *feature = contrast->feature;
 	const struct presence presence = traits_presence(slow->traits, feature);
-	const double extra = feature_is_sampled(feature) ?
-				     extra_on_cpu(pool->tail, &slow->usage) :
-				     slow->usage.duration - usage_duration(&pool->tail->normal);
 	const double excess = contrast_excess(pool->tail, feature, slow, presence);
+	double extra = slow->usage.duration - usage_duration(&pool->tail->normal);
 
 	if (!presence.instances || !feature_takes_time(feature))
 		return presence.instances;
-	/* Code that is otherwise rare need only lead what was seen, if the kernel was not. */
-	if (feature_is_sampled(feature) && pool->study->events.profile->attr.exclude_kernel &&
-	    feature->normal.ns * 100 <= pool->tail->normal.sampled_ns)
-		return excess >= MIN_EXCESS * slow->usage.sampled_ns;
-	return excess >= MIN_EXCESS * extra;
+
+	/* New code need only lead what was seen, if the kernel was not. */
+	if (feature_is_sampled(feature))
+		extra = contrast->is_new && pool->study->events.profile->attr.exclude_kernel ?
+				slow->usage.sampled_ns :
+				extra_on_cpu(pool->tail, &slow->usage);
+	return excess >= (contrast->is_new ? MIN_EXCESS : MIN_EXCESS_OF_USUAL) * extra;
 }
 
 static bool escapes_samples(const struct pool *pool, const struct usage_sums *usage)
@@ -226,19 +228,33 @@ static bool escapes_samples(const struct pool *pool, const struct usage_sums *us
 	return extra_on_cpu(pool->tail, usage) < 2 * pool->study->survey.ns_per_sample;
 }
 
+struct likeness {
+	const struct contrast *contrast;
+	double extra_ns; /* of those that show it, without their samples' cost */
+};
+
 static bool may_have_feature(const struct pool *pool, const struct slow_instance *slow,
-			     const void *feature)
+			     const void *context)
 {
-	return shows_feature(pool, slow, feature) ||
-	       (!slow->usage.samples && escapes_samples(pool, &slow->usage));
+	const struct likeness *likeness = context;
+
+	return shows_feature(pool, slow, likeness->contrast) ||
+	       (!slow->usage.samples && escapes_samples(pool, &slow->usage) &&
+		extra_on_cpu(pool->tail, &slow->usage) >= likeness->extra_ns / 2);
 }
 
-static enum merit merit_of(const struct contrast *contrast)
+static enum merit merit_of(const struct contrast *contrast, const struct tail *tail)
 {
 	switch (contrast->feature->kind) {
 	case FEATURE_FUNCTION:
 	case FEATURE_KERNEL:
-		return contrast->is_new ? MERIT_NEW_CODE : MERIT_MORE_OF_SOME_CODE;
+		if (contrast->is_new)
+			return MERIT_NEW_CODE;
+		/* Of course the extra time is under the function that serves the request. */
+		if ((contrast->normal_share > 0.5 || lacks_baseline(tail, contrast->feature)) &&
+		    contrast->feature->function && contrast->slow.self_ns < contrast->slow.ns / 2)
+			return MERIT_COUNT;
+		return MERIT_MORE_OF_SOME_CODE;
 	case FEATURE_LABEL:
 		return MERIT_LABEL;
 	case FEATURE_SPAN:
@@ -256,54 +272,73 @@ static enum merit merit_of(const struct contrast *contrast)
 static double score_of(const struct contrast *contrast)
 {
 	const struct function *function = contrast->feature->function;
+	/* Of two that lie one inside the other, the inner. */
+	const double score = contrast->excess_ns * (1 - contrast->normal_share / 10);
 
 	if (!feature_takes_time(contrast->feature))
 		return contrast->surprise;
 	if (!function)
-		return contrast->excess_ns;
-	return contrast->excess_ns * (function->in_kernel || !function->is_named ? 1.1 : 1.2) *
+		return score;
+	return score * (function->in_kernel || !function->is_named ? 1.1 : 1.2) *
 	       (contrast->slow.self_ns > contrast->slow.ns / 2 ? 1.02 : 1);
 }
 
-static const struct contrast *best_with(const struct keyed *contrasts, enum merit merit)
+static const struct contrast *best_with(const struct keyed *contrasts, const struct tail *tail,
+					enum merit merit)
 {
 	const struct contrast *best = NULL;
 
 	pointers_for_each(const struct contrast, contrast, contrasts->all)
-		if (contrast->stands_out && merit_of(contrast) == merit &&
+		if (contrast->stands_out && merit_of(contrast, tail) == merit &&
 		    (!best || score_of(contrast) >= score_of(best)))
 			best = contrast;
 	return best;
 }
 
-/* Where most instances fall between two samples, the sampled speak for the rest, if they add up. */
-static void add_the_unsampled(const struct pool *pool, const struct contrast *contrast,
+/* Where most instances fall between two samples, the sampled speak for their like, if they add up. */
+static bool add_the_unsampled(const struct pool *pool, const struct contrast *contrast,
 			      GPtrArray **members)
 {
-	g_autoptr(GPtrArray) all = members_where(pool, may_have_feature, contrast->feature);
+	const struct usage_sums sampled = usage_of_all(*members);
+	const struct likeness likeness = { contrast, extra_on_cpu(pool->tail, &sampled) -
+							     (double)pool->tail->sample_cost };
+	g_autoptr(GPtrArray) all = members_where(pool, may_have_feature, &likeness);
 	const struct usage_sums usage = usage_of_all(all);
 
-	if (contrast->excess_ns >= extra_on_cpu(pool->tail, &usage) * all->len / 2) {
-		g_ptr_array_unref(*members);
-		*members = g_steal_pointer(&all);
-	}
+	if (all->len == (*members)->len ||
+	    contrast->excess_ns < extra_on_cpu(pool->tail, &usage) * all->len * 2 / 3)
+		return false;
+	g_ptr_array_unref(*members);
+	*members = g_steal_pointer(&all);
+	return true;
+}
+
+/* A busy neighbour slows some code more than other code, but seldom this much. */
+static bool is_beyond_noise(const struct pool *pool, const struct contrast *contrast,
+			    const struct usage_sums *usage)
+{
+	const double slowdown = usage_duration(usage) / (double)MAX(pool->tail->median, 1);
+
+	return !feature_takes_time(contrast->feature) || contrast->is_new || slowdown >= 2 ||
+	       (slowdown >= 1.3 && contrast->odds_ratio >= 4);
 }
 
 static bool split_off_feature(struct pool *pool, const struct contrast *contrast)
 {
 	const struct span_feature *feature = contrast->feature;
-	g_autoptr(GPtrArray) members = members_where(pool, shows_feature, feature);
+	g_autoptr(GPtrArray) members = members_where(pool, shows_feature, contrast);
 	const struct usage_sums usage = usage_of_all(members);
 	struct cause *cause;
+	bool is_estimate;
 
-	/* A busy neighbour slows some code more than other code, but seldom this much. */
-	if (members->len < MIN_SLOW || (feature_takes_time(feature) && !contrast->is_new &&
-					usage_duration(&usage) < 2.0 * (double)pool->tail->median))
+	if (members->len < MIN_SLOW || !is_beyond_noise(pool, contrast, &usage) ||
+	    (feature_is_sampled(feature) && pool->part == PART_UNATTENDED))
 		return false;
 
-	if (feature_is_sampled(feature) && escapes_samples(pool, &usage))
-		add_the_unsampled(pool, contrast, &members);
+	is_estimate = feature_is_sampled(feature) && escapes_samples(pool, &usage) &&
+		      add_the_unsampled(pool, contrast, &members);
 	cause = split_off(pool, members, CAUSE_FEATURE, feature);
+	cause->is_estimate = is_estimate;
 	if (feature_is_sampled(feature) && is_mostly_faults(pool, cause))
 		cause->kind = CAUSE_FAULTS;
 	return true;
@@ -316,7 +351,7 @@ static bool split_off_best_feature(struct pool *pool)
 
 	contrasts_init(&contrasts, pool->tail, pool->rest);
 	for (enum merit merit = 0; merit < MERIT_COUNT && !found; merit++) {
-		const struct contrast *best = best_with(&contrasts, merit);
+		const struct contrast *best = best_with(&contrasts, pool->tail, merit);
 
 		found = best && split_off_feature(pool, best);
 	}
@@ -381,9 +416,10 @@ static void pool_explain(struct pool *pool)
 	if (has_baseline && is_working) {
 		split_off_sampling(pool);
 		split_off_counted_faults(pool);
+	}
+	if (has_baseline && (is_working || pool->part == PART_UNATTENDED))
 		for (int i = 0; i < MAX_CAUSES_A_PART && split_off_best_feature(pool); i++)
 			;
-	}
 
 	if (!pool->rest->len)
 		return;

@@ -21,6 +21,7 @@ struct cause {
 	const struct span_feature *feature; /* NULL unless one leads */
 	GPtrArray *members; /* struct slow_instance */
 	struct usage_sums usage;
+	bool is_estimate; /* most members hold no sample, and only look like those that do */
 };
 
 /* Returns struct cause, those with the most extra time in all first. */

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <math.h>
 
 #include "analysis/comparison.h"
 #include "analysis/tree.h"
 #include "array.h"
+#include "diagnostic.h"
+
+#define MORE_FLAWS 0.005
 
 static void series_free(void *data)
 {
@@ -31,6 +35,15 @@ static const struct name *name_copy(const struct comparison *comparison, const s
 	return name ? names_get(comparison->names, name->text, name->len) : NULL;
 }
 
+static uint64_t flawed_in(const struct row *row)
+{
+	uint64_t count = 0;
+
+	for (enum flaw flaw = FLAW_DOUBLED; flaw < FLAW_INHERITED; flaw++)
+		count += row->figures.flaws[flaw];
+	return count;
+}
+
 /* NAN stands for what was not counted. */
 static void observe(struct comparison *comparison, enum side side, const struct row *row,
 		    const char *metric, enum metric_unit unit, double value)
@@ -43,6 +56,8 @@ static void observe(struct comparison *comparison, enum side side, const struct 
 	for (int each = 0; each < SIDE_COUNT && !series->runs[SIDE_NEW]; each++)
 		series->runs[each] = array_of(double);
 	series->unit = unit;
+	series->whole[side] += row->figures.count;
+	series->flawed[side] += flawed_in(row);
 	if (isnan(value))
 		series->uncounted++;
 	else
@@ -79,8 +94,7 @@ static int observe_study(struct comparison *comparison, enum side side, struct s
 	const int err = tree_build(&tree, study, TREE_FLAT);
 
 	pointers_for_each(const struct row, row, tree.in_order) {
-		for (enum flaw flaw = FLAW_DOUBLED; flaw < FLAW_INHERITED; flaw++)
-			comparison->flawed += row->figures.flaws[flaw];
+		comparison->flawed += flawed_in(row);
 		if (row->figures.count)
 			observe_row(comparison, side, row, &study->events);
 	}
@@ -94,6 +108,10 @@ int comparison_add(struct comparison *comparison, enum side side, const char *in
 	struct study study;
 	int err = study_open(&study, input, options);
 
+	if (!err && study_is_selection(&study))
+		err = fail(-EINVAL,
+			   "%s is a selection from --keep-slow, so its figures are not a run's",
+			   input);
 	if (!err)
 		err = observe_study(comparison, side, &study);
 	comparison->runs[side]++;
@@ -171,18 +189,31 @@ const struct limit *series_limit(const struct series *series, const GArray *limi
 	return best;
 }
 
-enum verdict series_verdict(const struct series *series, const struct limit *limit,
-			    unsigned int checks)
+static double flawed_share(const struct series *series, enum side side)
+{
+	return (double)series->flawed[side] /
+	       (double)MAX(series->flawed[side] + series->whole[side], 1);
+}
+
+/* What never ends has no duration, and may be the slowest of all. */
+bool series_lacks_data(const struct series *series, const struct comparison *comparison)
+{
+	return series->runs[SIDE_NEW]->len * comparison->runs[SIDE_OLD] <
+		       series->runs[SIDE_OLD]->len * comparison->runs[SIDE_NEW] ||
+	       flawed_share(series, SIDE_NEW) > flawed_share(series, SIDE_OLD) + MORE_FLAWS;
+}
+
+enum verdict series_verdict(const struct series *series, const struct comparison *comparison,
+			    const struct limit *limit, unsigned int checks)
 {
 	const struct change plain = series_change(series, CONFIDENCE);
 	const struct change guarded = series_change(series, 1 - (1 - CONFIDENCE) / checks);
 
-	/* A new span has nothing to fall behind. */
-	if (!series->runs[SIDE_OLD]->len && !series->uncounted)
-		return limit->span ? VERDICT_INCONCLUSIVE : VERDICT_PASSED;
 	if (!plain.has_interval)
 		return VERDICT_INCONCLUSIVE;
 	if (guarded.share.low > limit->share)
 		return VERDICT_REGRESSED;
-	return plain.share.high <= limit->share ? VERDICT_PASSED : VERDICT_INCONCLUSIVE;
+	return plain.share.high <= limit->share && !series_lacks_data(series, comparison) ?
+		       VERDICT_PASSED :
+		       VERDICT_INCONCLUSIVE;
 }

@@ -34,6 +34,9 @@ struct series {
 	};
 	enum metric_unit unit;
 	GArray *runs[SIDE_COUNT]; /* double, from the runs that have it */
+	/* The instances that each side's figures stand on, and those that they leave out. */
+	uint64_t whole[SIDE_COUNT];
+	uint64_t flawed[SIDE_COUNT];
 	unsigned int uncounted; /* runs that have the span, and could not count this */
 };
 
@@ -78,7 +81,16 @@ bool limit_covers(const struct limit *limit, const struct series *series);
 const struct limit *series_limit(const struct series *series, const GArray *limits);
 
 /* Of that many checks together, at most 1 in 40 finds a regression that is not there. */
-enum verdict series_verdict(const struct series *series, const struct limit *limit,
-			    unsigned int checks);
+enum verdict series_verdict(const struct series *series, const struct comparison *comparison,
+			    const struct limit *limit, unsigned int checks);
+
+/* Whether more of the new runs than of the old lack it, or more of their instances have a flaw. */
+bool series_lacks_data(const struct series *series, const struct comparison *comparison);
+
+/* It has nothing to fall behind. */
+static inline bool series_is_new(const struct series *series)
+{
+	return !series->runs[SIDE_OLD]->len && !series->uncounted;
+}
 
 #endif

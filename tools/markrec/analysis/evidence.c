@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+
 #include "analysis/evidence.h"
 #include "array.h"
 
@@ -6,6 +8,7 @@
 #define MIN_SHARE 0.05
 
 #define ROWS_A_KIND 5
+#define SAME_SHAPE 0.15
 
 /* Samples may stand for this much more time than there was, by chance. */
 #define SAMPLING_SLACK 1.25
@@ -54,10 +57,34 @@ static bool leads(const struct cause *cause, const struct span_feature *feature)
 }
 
 /* Otherwise a few samples that fell by chance would read as a finding. */
-static bool ranks_functions(const struct cause *cause)
+static bool ranks_functions(const struct explainer *explainer)
 {
-	return cause->kind == CAUSE_FEATURE || cause->kind == CAUSE_FAULTS ||
-	       (cause->kind == CAUSE_TOO_FEW && cause->usage.samples >= MIN_SAMPLES);
+	const struct cause *cause = explainer->cause;
+
+	if (cause->kind == CAUSE_FEATURE || cause->kind == CAUSE_FAULTS)
+		return true;
+	return cause->kind != CAUSE_SAMPLING && cause->part != PART_PREEMPTED &&
+	       cause->usage.samples >= MIN_SAMPLES && !explainer->out->is_same_code;
+}
+
+/* Whether samples saw the extra time, and few of them would have to move to give the normal profile. */
+static bool keeps_its_shape(const struct explainer *explainer, const struct keyed *contrasts)
+{
+	const struct usage_sums *slow = &explainer->cause->usage,
+				*normal = &explainer->tail->normal;
+	double moved = 0;
+
+	if (explainer->cause->kind != CAUSE_NONE || slow->samples < MIN_SAMPLES ||
+	    normal->sampled_ns <= 0 ||
+	    usage_sampled(slow) * explainer->sample_scale - usage_sampled(normal) <
+		    explainer->out->extra_ns / 2)
+		return false;
+
+	pointers_for_each(const struct contrast, contrast, contrasts->all)
+		moved += fmax(contrast->slow.self_ns / slow->sampled_ns -
+				      contrast->feature->normal.self_ns / normal->sampled_ns,
+			      0);
+	return moved <= SAME_SHAPE;
 }
 
 static bool is_worth_a_row(const struct explainer *explainer, const struct contrast *contrast,
@@ -69,16 +96,16 @@ static bool is_worth_a_row(const struct explainer *explainer, const struct contr
 
 	if (evidence->leads || feature == cause->feature)
 		return true;
-	if (cause->kind == CAUSE_SAMPLING || cause->kind == CAUSE_NONE ||
-	    (cause->part == PART_PREEMPTED && feature->kind != FEATURE_WAIT))
+	if (cause->kind == CAUSE_SAMPLING)
 		return false;
 	if (!feature_takes_time(feature))
 		return contrast->stands_out && 2 * contrast->slow.instances >= cause->members->len;
-	if (!is_material(explainer, evidence))
+	if (!is_material(explainer, evidence) ||
+	    (cause->part == PART_PREEMPTED && feature->kind != FEATURE_WAIT))
 		return false;
 	/* Every sample is under main(), so a caller must stand out to say anything. */
 	return !feature_is_sampled(feature) ||
-	       (ranks_functions(cause) && (is_at_work || contrast->stands_out));
+	       (ranks_functions(explainer) && (is_at_work || contrast->stands_out));
 }
 
 static void add_feature(const struct explainer *explainer, const struct contrast *contrast)
@@ -142,13 +169,11 @@ static void account_for_time(const struct explainer *explainer)
 				 usage_part(normal, part), is_lead);
 	}
 
-	out->is_same_code = cause->kind == CAUSE_NONE && slow->samples >= MIN_SAMPLES &&
-			    sampled - usage_sampled(normal) >= out->extra_ns / 2;
 	if (cause->kind == CAUSE_SAMPLING) {
 		add_time(explainer, "taking the samples", usage_on_cpu(slow), usage_on_cpu(normal),
 			 true);
 		out->unexplained_ns -= usage_on_cpu(slow) - usage_on_cpu(normal);
-	} else if (out->is_same_code || (ranks_functions(cause) && slow->samples)) {
+	} else if (out->is_same_code || (ranks_functions(explainer) && slow->samples)) {
 		out->unexplained_ns -= sampled - usage_sampled(normal);
 	}
 	if (out->is_same_code)
@@ -224,6 +249,7 @@ void explanation_init(struct explanation *explanation, const struct cause *cause
 		.extra_ns = usage_duration(&cause->usage) - usage_duration(&tail->normal),
 	};
 	contrasts_init(&contrasts, tail, cause->members);
+	explanation->is_same_code = keeps_its_shape(&explainer, &contrasts);
 	pointers_for_each(const struct contrast, contrast, contrasts.all)
 		add_feature(&explainer, contrast);
 	keyed_release(&contrasts);

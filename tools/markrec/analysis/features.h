@@ -29,6 +29,10 @@ struct span_feature {
 	enum feature_kind kind;
 	const struct function *function; /* or NULL */
 	struct presence normal;
+	/* Among all the instances, as they ended. */
+	uint64_t seen;
+	uint64_t first_place;
+	uint64_t last_place;
 	unsigned int slot; /* its place among the traits that are being made */
 };
 

@@ -61,20 +61,33 @@ static int happening_compare(const void *left, const void *right)
 		       ((const struct happening *)right)->time);
 }
 
-static void keep_if_slow(const struct focus *focus, GPtrArray *slowest, struct instance *instance)
+static int slowest_compare(const void *left, const void *right)
 {
-	unsigned int rank = slowest->len;
+	return COMPARE(instance_duration(*(struct instance *const *)right),
+		       instance_duration(*(struct instance *const *)left));
+}
 
-	while (rank && instance_duration(g_ptr_array_index(slowest, rank - 1)) <
-			       instance_duration(instance))
-		rank--;
-	if (rank == focus->slowest_kept)
+static void trim_slowest(const struct focus *focus, struct focus_group *group)
+{
+	g_ptr_array_sort(group->slowest, slowest_compare);
+	if (group->slowest->len > focus->slowest_kept) {
+		group->least_slow =
+			instance_duration(g_ptr_array_index(group->slowest, focus->slowest_kept));
+		g_ptr_array_set_size(group->slowest, (int)focus->slowest_kept);
+	}
+}
+
+static void keep_if_slow(const struct focus *focus, struct focus_group *group,
+			 struct instance *instance)
+{
+	if (instance_duration(instance) < group->least_slow)
 		return;
 
 	if (instance->view)
 		g_array_sort(((struct happenings *)instance->view)->first, happening_compare);
-	g_ptr_array_insert(slowest, (int)rank, instance_ref(instance));
-	g_ptr_array_set_size(slowest, (int)MIN(slowest->len, focus->slowest_kept));
+	g_ptr_array_add(group->slowest, instance_ref(instance));
+	if (group->slowest->len == 2 * focus->slowest_kept)
+		trim_slowest(focus, group);
 }
 
 static int on_instance(void *context, struct instance *instance)
@@ -96,7 +109,7 @@ static int on_instance(void *context, struct instance *instance)
 	group->kind = instance->kind;
 	figures_add(&group->figures, instance);
 	if (!instance->flaw)
-		keep_if_slow(focus, group->slowest, instance);
+		keep_if_slow(focus, group, instance);
 	return rows_check_count(focus->groups.all->len, focus->study);
 }
 
@@ -129,6 +142,8 @@ int focus_build(struct focus *focus, struct study *study, const char *name,
 	keyed_init(&focus->groups, sizeof(struct focus_group), group_free);
 
 	err = study_require_span(study, focus->name) ?: study_read(study, &observer);
+	pointers_for_each(struct focus_group, group, focus->groups.all)
+		trim_slowest(focus, group);
 	g_ptr_array_sort(focus->groups.all, group_compare);
 	return err;
 }

@@ -30,6 +30,7 @@ struct focus_group {
 	};
 	enum instance_kind kind;
 	struct figures figures;
+	uint64_t least_slow; /* no shorter instance can be among the slowest */
 	GPtrArray
 		*slowest; /* struct instance, the slowest first; a view is its struct happenings */
 };

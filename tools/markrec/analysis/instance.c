@@ -57,6 +57,17 @@ struct instance *instance_within(struct instance *instance, const struct name *n
 	return NULL;
 }
 
+/* Told and async spans may overlap the children before them, as far as those can reach. */
+void instance_add_child(struct instance *instance, const struct instance *child)
+{
+	const uint64_t length = child->flaw ? child->child_ns : instance_duration(child);
+	const uint64_t reach =
+		instance->last_child_end - MIN(instance->last_child_end, child->start);
+
+	instance->child_ns += length - MIN(length, MIN(reach, instance->child_ns));
+	instance->last_child_end = MAX(instance->last_child_end, child->end);
+}
+
 static struct label *label_find(const struct instance *instance, const struct name *key)
 {
 	if (instance->labels)

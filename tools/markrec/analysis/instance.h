@@ -60,6 +60,7 @@ struct instance {
 	uint64_t start;
 	uint64_t end;
 	uint64_t child_ns;
+	uint64_t last_child_end;
 	uint64_t samples; /* like all below, with those of the spans inside it */
 	uint64_t parts[PART_COUNT];
 	uint64_t counts[PERFMARK_COUNTERS_MAX];
@@ -91,6 +92,9 @@ void instance_unref(struct instance *instance);
 /* Returns the instance or its nearest ancestor with that name, or NULL. */
 struct instance *instance_within(struct instance *instance, const struct name *name);
 
+/* Takes a child that has ended out of its self time. */
+void instance_add_child(struct instance *instance, const struct instance *child);
+
 void instance_set_label(struct instance *instance, struct label label);
 const struct name *instance_label(const struct instance *instance, const struct name *key);
 
@@ -105,7 +109,6 @@ static inline uint64_t instance_duration(const struct instance *instance)
 	return instance->end - instance->start;
 }
 
-/* The children of an async span may overlap, and so add up to more than it. */
 static inline uint64_t instance_self(const struct instance *instance)
 {
 	return instance_duration(instance) - MIN(instance->child_ns, instance_duration(instance));

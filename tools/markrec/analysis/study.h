@@ -70,6 +70,12 @@ int study_read(struct study *study, const struct observer *observer);
 /* If no span has the name, it says so and lists some that there are. */
 int study_require_span(struct study *study, const struct name *name);
 
+/* Whether --keep-slow chose what is in the file. */
+static inline bool study_is_selection(const struct study *study)
+{
+	return study->file.header->kept->len;
+}
+
 /* The innermost span with that name that the place is in, or NULL. */
 static inline struct instance *place_within(struct place place, const struct name *name)
 {

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
 #include "analysis/stats.h"
 #include "analysis/tail.h"
 #include "analysis/tree.h"
 #include "array.h"
+#include "diagnostic.h"
 
 #define MIN_ONCE_SAMPLED 10
+#define DEFAULT_PERCENTILE 99
 
 void usage_add(struct usage_sums *sum, const struct usage_sums *more)
 {
@@ -73,11 +77,22 @@ static int measure(void *context, struct instance *instance)
 	return rows_check_count(tails->groups.all->len, tails->study);
 }
 
-static void set_threshold(struct tail *tail, struct threshold above, double ns_per_sample)
+static uint64_t median_below(const GArray *durations, uint64_t threshold)
 {
+	unsigned int below = 0;
+
+	array_for_each(const uint64_t, duration, durations)
+		below += *duration <= threshold;
+	return stats_percentile((GArray *)durations, 50.0 * below / durations->len);
+}
+
+static void set_threshold(struct tail *tail, struct threshold above, const struct study *study)
+{
+	const double ns_per_sample = study->survey.ns_per_sample;
 	tail->count = tail->durations->len;
 	if (tail->count) {
-		tail->median = stats_percentile(tail->durations, 50);
+		tail->median = study_is_selection(study) ? median_below(tail->durations, above.ns) :
+							   stats_percentile(tail->durations, 50);
 		tail->threshold =
 			above.ns ? above.ns : stats_percentile(tail->durations, above.percent);
 	}
@@ -114,6 +129,12 @@ static int part_with(void *context, struct instance *instance)
 		.end = instance->end,
 	};
 
+	array_for_each(const struct trait, trait, tails->traits) {
+		if (!trait->feature->seen++)
+			trait->feature->first_place = slow.place;
+		trait->feature->last_place = slow.place;
+	}
+
 	if (instance_duration(instance) > tail->threshold) {
 		slow.traits = g_array_copy(tails->traits);
 		g_ptr_array_add(tail->slow, g_memdup2(&slow, sizeof(slow)));
@@ -125,19 +146,25 @@ static int part_with(void *context, struct instance *instance)
 	return 0;
 }
 
-static bool follows_closely(const struct slow_instance *before, const struct slow_instance *after)
+/* In a selection, those that came between two are not in the file. */
+static bool follows_closely(const struct tail *tail, const struct slow_instance *before,
+			    const struct slow_instance *after, bool is_selection)
 {
-	return after->place - before->place <= 2 || after->start < before->end;
+	if (is_selection)
+		return after->end - before->end < 3 * tail->median ||
+		       after->start - before->end < 3 * tail->median;
+	return after->place - before->place <= 2;
 }
 
-static void weigh_bursts(const struct tail *tail)
+static void weigh_bursts(const struct tail *tail, bool is_selection)
 {
 	struct slow_instance **slow = (struct slow_instance **)tail->slow->pdata;
 
 	for (unsigned int first = 0, end = 1; first < tail->slow->len; end++) {
 		const unsigned int size = end - first;
 
-		if (end < tail->slow->len && follows_closely(slow[end - 1], slow[end]))
+		if (end < tail->slow->len &&
+		    follows_closely(tail, slow[end - 1], slow[end], is_selection))
 			continue;
 		while (first < end)
 			slow[first++]->weight = 1.0 / size;
@@ -162,6 +189,27 @@ static int tail_compare(const void *left, const void *right)
 	return COMPARE((*(struct tail *const *)right)->count, (*(struct tail *const *)left)->count);
 }
 
+/* A selection has no percentiles, so its default is the threshold that it was made with. */
+static int settle_threshold(const struct study *study, const char *name, struct threshold *above)
+{
+	if (above->ns)
+		return 0;
+	if (!study_is_selection(study)) {
+		above->percent = above->percent > 0 ? above->percent : DEFAULT_PERCENTILE;
+		return 0;
+	}
+
+	array_for_each(const struct kept, kept, study->file.header->kept)
+		if (!strcmp(kept->span, name) && above->percent <= 0)
+			above->ns = kept->above_ns;
+	if (above->ns)
+		return 0;
+	note("%s is a selection from --keep-slow, so its percentiles are not the run's",
+	     study->file.name);
+	suggest("--above with a time, such as 5ms");
+	return -EINVAL;
+}
+
 int tails_build(struct tails *tails, struct study *study, const char *name, struct threshold above)
 {
 	const struct observer first = { .context = tails, .instance = measure };
@@ -174,15 +222,19 @@ int tails_build(struct tails *tails, struct study *study, const char *name, stru
 	tails->traits = array_of(struct trait);
 	keyed_init(&tails->groups, sizeof(struct tail), tail_free);
 
-	err = study_require_span(study, tails->name) ?: study_read(study, &first);
+	err = study_require_span(study, tails->name) ?: settle_threshold(study, name, &above);
+	if (err)
+		return err;
+
+	err = study_read(study, &first);
 	pointers_for_each(struct tail, tail, tails->groups.all)
-		set_threshold(tail, above, study->survey.ns_per_sample);
+		set_threshold(tail, above, study);
 	if (err)
 		return err;
 
 	err = study_read(study, &second);
 	pointers_for_each(const struct tail, tail, tails->groups.all)
-		weigh_bursts(tail);
+		weigh_bursts(tail, study_is_selection(study));
 	g_ptr_array_sort(tails->groups.all, tail_compare);
 	return err;
 }

@@ -10,7 +10,7 @@
 
 struct threshold {
 	uint64_t ns; /* if not 0; or else */
-	double percent;
+	double percent; /* if not 0; or else the default */
 };
 
 /* Sums over some instances. */

@@ -156,7 +156,7 @@ void tracker_credit_child(const struct tracker *tracker, struct instance *around
 		return;
 
 	if (is_direct)
-		around->child_ns += child->flaw ? child->child_ns : instance_duration(child);
+		instance_add_child(around, child);
 	if (needs(tracker, NEED_CONTENTS) && !child->flaw && !child->recursion)
 		charges_add(&around->charges, (struct charge){ CHARGE_CHILD, child->name, NULL, 1,
 							       instance_duration(child) });

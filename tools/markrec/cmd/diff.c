@@ -69,6 +69,7 @@ static int parse_limits(const char *text, GArray *limits)
 		"\\G\\s*(?:([^=]*?)\\s*:\\s*){0,1}?([^=:\\s]+(?::[ukh]+)?)\\s*=\\s*\\+?(\\d+(?:\\.\\d+)?|\\.\\d+)\\s*%\\s*(?:,|$)",
 		G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
+	bool is_repeated = false;
 	int end = 0;
 
 	for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match);
@@ -78,9 +79,14 @@ static int parse_limits(const char *text, GArray *limits)
 					     g_strdup(groups[2]),
 					     g_ascii_strtod(groups[3], NULL) / 100 };
 
+		array_for_each(const struct limit, earlier, limits)
+			is_repeated |= !g_strcmp0(earlier->span, limit.span) &&
+				       !g_ascii_strcasecmp(earlier->metric, limit.metric);
 		g_array_append_val(limits, limit);
 		g_match_info_fetch_pos(match, 0, NULL, &end);
 	}
+	if (is_repeated)
+		return fail(-EINVAL, "--fail-above gives one figure two limits");
 	if (end && !text[end])
 		return 0;
 

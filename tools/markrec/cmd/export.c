@@ -117,7 +117,7 @@ static int output_open(const char *path)
 	return fd < 0 ? fail(-errno, "cannot write %s: %m", path) : fd;
 }
 
-static void note_gaps(const struct study *study, const struct export_options *options)
+static void note_gaps(const struct study *study, bool is_empty)
 {
 	const struct survey *survey = &study->survey;
 
@@ -125,8 +125,12 @@ static void note_gaps(const struct study *study, const struct export_options *op
 		note("the recording lost %" G_GUINT64_FORMAT " markers and %" G_GUINT64_FORMAT
 		     " other records",
 		     survey->lost_markers, survey->lost_records);
-	if (exporters[options->format] == export_folded && !survey->samples)
-		note("the recording has no samples, so there are no stacks to fold");
+	if (study_is_selection(study))
+		note("the recording is a selection from --keep-slow, and not the whole run");
+	if (is_empty)
+		note("there are no stacks to fold: %s",
+		     survey->samples ? "no sample is in that part of the recording" :
+				       "the recording has no samples");
 }
 
 static int export_study(struct study *study, const struct export_options *options)
@@ -144,7 +148,7 @@ static int export_study(struct study *study, const struct export_options *option
 	err = results_close(&sink, exporters[options->format](&sink, study, span));
 	if (options->output && close(fd) && !err)
 		err = fail(-errno, "cannot write %s: %m", options->output);
-	note_gaps(study, options);
+	note_gaps(study, !sink.has_written);
 	return err || !study->is_damaged ? err : -EINVAL;
 }
 

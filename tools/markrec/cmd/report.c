@@ -11,7 +11,6 @@
 
 #define DEFAULT_TOP 10
 #define MAX_TOP 1000000
-#define DEFAULT_PERCENTILE 99
 
 enum {
 	OPTION_SPAN = READING_VERBS_OWN,
@@ -80,7 +79,8 @@ static int parse_above(const char *text, struct threshold *above)
 
 		if (err)
 			suggest("a time such as 5ms, or a percentile such as p90");
-		return err;
+		return err || above->ns ? err :
+					  fail(-EINVAL, "--above 0 leaves none to compare with");
 	}
 
 	above->percent = g_ascii_strtod(word + 1, &end);
@@ -129,6 +129,8 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 	if (err)
 		return err;
 
+	if (optind < argc && g_str_has_prefix(options->slow ?: options->span ?: "", "--"))
+		return fail(-EINVAL, "%s needs a span's name", options->slow ? "--slow" : "--span");
 	if (options->slow && (options->span || options->instances))
 		return fail(-EINVAL, "--slow and %s are different reports: ask for one",
 			    options->span ? "--span" : "--instances");
@@ -174,7 +176,7 @@ static int report(const struct report_options *options)
 
 int cmd_report(int argc, char **argv)
 {
-	struct report_options options = { .above.percent = DEFAULT_PERCENTILE, .top = DEFAULT_TOP };
+	struct report_options options = { .top = DEFAULT_TOP };
 	int status, err;
 
 	reading_init(&options.reading);

@@ -4,6 +4,7 @@
 #define MARKREC_OUTPUT_SINK_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ struct sink {
 	char *start;
 	char *at;
 	char *end;
+	bool has_written;
 };
 
 void sink_init(struct sink *sink, int fd, size_t batch);

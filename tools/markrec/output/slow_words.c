@@ -4,13 +4,13 @@
 #include "output/units.h"
 
 #define NEAR_COSTS 3
-#define HARDLY_SLOWER 1.2
+#define HARDLY_SLOWER 1.3
 
 static const char *const part_words[PART_COUNT + 1] = {
 	[PART_ON_CPU] = "on the CPU",
 	[PART_BLOCKED] = "blocked",
 	[PART_PREEMPTED] = "preempted by other tasks",
-	[PART_UNATTENDED] = "waiting for a thread to take it up",
+	[PART_UNATTENDED] = "no thread worked on them, as in a queue or during I/O",
 	[PART_COUNT] = "slower",
 };
 
@@ -79,8 +79,29 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 		g_string_append_printf(text, ", in %s", function);
 	if (label)
 		g_string_append_printf(text, ", with %s", label);
+	if (cause->is_estimate)
+		g_string_append(text, ", going by those that hold a sample");
+	if (cause->part == PART_UNATTENDED)
+		g_string_append(text, ", with no thread at work on them");
 	if (names_code && explanation->unexplained_ns > explanation->extra_ns / 2)
 		g_string_append(text, "; but most of it is unexplained");
+	return g_string_free(text, FALSE);
+}
+
+/* Where the time went is known even when why is not. */
+static char *summarise_none(const struct explanation *explanation)
+{
+	GString *text = g_string_new("no cause found");
+	const struct evidence *inner = NULL;
+
+	array_for_each(const struct evidence, row, explanation->evidence)
+		if (row->feature && row->feature->kind == FEATURE_SPAN &&
+		    row->slow - row->normal >= explanation->extra_ns * 0.8)
+			inner = row;
+	if (explanation->is_same_code)
+		g_string_append(text, ": the same code, more of it");
+	if (inner)
+		g_string_append_printf(text, "; the time is in span %s", inner->name);
 	return g_string_free(text, FALSE);
 }
 
@@ -89,9 +110,7 @@ char *cause_summary(const struct cause *cause, const struct explanation *explana
 {
 	switch (cause->kind) {
 	case CAUSE_NONE:
-		return g_strdup(explanation->is_same_code ?
-					"no cause found: the same code, more of it" :
-					"no cause found");
+		return summarise_none(explanation);
 	case CAUSE_TOO_FEW:
 		return g_strconcat(part_words[cause->part], "; too little evidence for a cause",
 				   NULL);
@@ -138,15 +157,28 @@ void cause_note(struct document *document, const struct cause *cause,
 			"To see what they wait for, record with -g or --call-graph dwarf, as root or at perf_event_paranoid 1.");
 	if (is_working && explanation->unexplained_ns > explanation->extra_ns / 2)
 		note_unexplained(document, study);
+	if (cause->kind == CAUSE_NONE && !explanation->is_same_code && explanation->evidence->len)
+		document_note(
+			document,
+			"Where no cause was found, the rows only show where the time went. Chance may explain them.");
 	if (cause->kind == CAUSE_NONE && explanation->is_same_code)
 		document_note(
 			document,
-			"No function, span or label sets some of them apart. They may have had more input, which a label would show, or a slower machine.");
+			"Where the profile keeps its shape, they may have had more input, which a label would show, or a slower machine.");
 	else if (cause->kind == CAUSE_NONE && study->survey.ns_per_sample > 0 &&
 		 cause->usage.samples < MIN_SAMPLES)
 		document_note(
 			document,
 			"Some slow instances hold too few samples to rank functions. Record for longer, or with a higher -F.");
+}
+
+static double mean_of_slow(const struct tail *tail)
+{
+	double sum = 0;
+
+	pointers_for_each(const struct slow_instance, slow, tail->slow)
+		sum += slow->usage.duration;
+	return sum / tail->slow->len;
 }
 
 void tail_note(struct document *document, const struct tail *tail, const struct study *study)
@@ -175,8 +207,8 @@ void tail_note(struct document *document, const struct tail *tail, const struct 
 			document,
 			"A sample adds about %s to an instance, and the threshold is within %d of those of the median.",
 			units_time((double)tail->sample_cost).text, NEAR_COSTS);
-	} else if ((double)tail->threshold < HARDLY_SLOWER * (double)tail->median) {
+	} else if (mean_of_slow(tail) < HARDLY_SLOWER * (double)tail->median) {
 		document_note(document,
-			      "%s is hardly a tail: the threshold is close to the median.", whose);
+			      "%s is hardly a tail: the slow ones are close to the median.", whose);
 	}
 }

@@ -97,7 +97,8 @@ static void put_empty(struct table *table, unsigned int count)
 		table_empty(table);
 }
 
-static void put_durations(struct table *table, const struct figures *figures)
+/* A selection's mean and percentiles would be those of no real set of instances. */
+static void put_durations(struct table *table, const struct figures *figures, bool is_selection)
 {
 	static const double percents[] = { 50, 90, 99, 100 };
 
@@ -108,9 +109,10 @@ static void put_durations(struct table *table, const struct figures *figures)
 	}
 	table_whole(table, CELL_TIME, figures->total_ns);
 	table_whole(table, CELL_TIME, figures->self_ns);
-	table_whole(table, CELL_TIME, figures_mean(figures));
+	table_whole(table, is_selection ? CELL_EMPTY : CELL_TIME, figures_mean(figures));
 	for (size_t i = 0; i < G_N_ELEMENTS(percents); i++)
-		table_whole(table, CELL_TIME, figures_percentile(figures, percents[i]));
+		table_whole(table, is_selection && percents[i] < 100 ? CELL_EMPTY : CELL_TIME,
+			    figures_percentile(figures, percents[i]));
 }
 
 static void put_rates(struct table *table, const struct events *events,
@@ -135,7 +137,7 @@ void figures_put(struct table *table, const struct study *study, enum instance_k
 	const bool was_watched = figures->count && kind != INSTANCE_TOLD;
 	const struct events *events = &study->events;
 
-	put_durations(table, figures);
+	put_durations(table, figures, study_is_selection(study));
 	for (enum time_part part = 0; part < PART_COUNT; part++) {
 		if (!was_watched || (part == PART_UNATTENDED && kind != INSTANCE_ASYNC))
 			table_empty(table);
@@ -236,9 +238,41 @@ void figures_note(struct document *document, const struct study *study,
 			      "Some instances' counters were not counted, and are in no total.");
 }
 
+void selection_put(struct document *document, const struct study *study)
+{
+	static const struct column columns[] = {
+		{ NULL, "", PANEL_HEADING },
+		{ "name", "SPAN", PANEL_FIRST },
+		{ "threshold_ns", "SLOW ABOVE", PANEL_FIRST },
+		{ "slow", "SLOW, ALL KEPT", PANEL_FIRST },
+		{ "normal", "OTHERS", PANEL_FIRST },
+		{ "normal_kept", "OF THOSE KEPT", PANEL_FIRST },
+		{},
+	};
+	struct table *table;
+
+	if (!study_is_selection(study))
+		return;
+
+	table = document_table(document, "selection", columns);
+	array_for_each(const struct kept, kept, study->file.header->kept) {
+		table_string(table, "This file is a selection, made by --keep-slow from:");
+		table_string(table, kept->span);
+		table_whole(table, CELL_TIME, kept->above_ns);
+		table_whole(table, CELL_COUNT, kept->slow);
+		table_whole(table, CELL_COUNT, kept->normal);
+		table_whole(table, CELL_COUNT, kept->normal_kept);
+	}
+}
+
 void study_note(struct document *document, const struct study *study)
 {
 	const struct survey *survey = &study->survey;
+
+	if (study_is_selection(study))
+		document_note(
+			document,
+			"The file is a selection of slow instances and a few others. Its counts, totals and profiles are not those of the whole run, and it has no percentiles.");
 
 	if (survey->lost_markers)
 		document_note(document, "The recording lost %s markers.",

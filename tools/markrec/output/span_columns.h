@@ -35,6 +35,9 @@ void functions_put(struct table *table, const struct study *study, const struct 
 void figures_note(struct document *document, const struct study *study,
 		  const struct figures *figures);
 
+/* A table of what --keep-slow kept, if it made the file. It comes before the others. */
+void selection_put(struct document *document, const struct study *study);
+
 /* What was lost or not recorded. It comes after the last reading. */
 void study_note(struct document *document, const struct study *study);
 

@@ -123,6 +123,20 @@ static void note_runs(struct document *document, const struct comparison *compar
 		document_note(document, "The recordings have no spans.");
 }
 
+/* A new span is passed over, unless a limit names it or has nothing else to check. */
+static const struct limit *limit_of(const struct series *series,
+				    const struct comparison *comparison, const GArray *limits)
+{
+	const struct limit *limit = series_limit(series, limits);
+
+	if (!limit || !series_is_new(series))
+		return limit;
+	pointers_for_each(const struct series, other, comparison->series.all)
+		if (!series_is_new(other) && limit_covers(limit, other))
+			return NULL;
+	return limit;
+}
+
 int view_diff(struct document *document, const struct comparison *comparison, const GArray *limits)
 {
 	struct table *table = document_table(document, "changes", columns);
@@ -132,25 +146,29 @@ int view_diff(struct document *document, const struct comparison *comparison, co
 	if (checks < 0)
 		return checks;
 
+	note_runs(document, comparison);
 	pointers_for_each(const struct series, series, comparison->series.all) {
-		const struct limit *limit = series_limit(series, limits);
+		const struct limit *limit = limit_of(series, comparison, limits);
 		const enum verdict verdict =
-			limit ? series_verdict(series, limit, (unsigned int)checks) :
+			limit ? series_verdict(series, comparison, limit, (unsigned int)checks) :
 				VERDICT_PASSED;
 
 		put_series(table, series);
 		table_real(table, limit ? CELL_CHANGE : CELL_EMPTY, limit ? limit->share : 0);
 		table_string(table, limit ? verdicts[verdict] : NULL);
 		worst = MAX(worst, verdict);
+		if (!series_is_new(series) && series_lacks_data(series, comparison))
+			document_note(
+				document,
+				"Some new runs lack a span or a counter, or have more instances that never ended. What is missing may be the slowest.");
 	}
 
-	note_runs(document, comparison);
 	if (checks) {
 		document->verdict = verdicts[worst];
 		document_note(
 			document, "Verdict: %s.%s", document->verdict,
 			worst == VERDICT_INCONCLUSIVE ?
-				" The runs cannot tell whether a change is above its limit. Give more, or a quieter machine." :
+				" These runs cannot tell whether every change is within its limit." :
 				"");
 	}
 	return (int)worst;

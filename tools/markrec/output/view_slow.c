@@ -128,14 +128,20 @@ static void put_evidence(struct table *table, const struct finding *finding)
 	table_empty(table);
 }
 
-static const struct slow_instance *slowest_of(const struct cause *cause)
+/* Of those that are known to have the cause. */
+static uint64_t slowest_value(const struct cause *cause)
 {
-	const struct slow_instance *slowest = g_ptr_array_index(cause->members, 0);
+	double longest = 0;
+	uint64_t value = 0;
 
-	pointers_for_each(const struct slow_instance, slow, cause->members)
-		if (slow->usage.duration > slowest->usage.duration)
-			slowest = slow;
-	return slowest;
+	pointers_for_each(const struct slow_instance, slow, cause->members) {
+		if (slow->usage.duration > longest &&
+		    (!cause->is_estimate || slow->usage.samples)) {
+			longest = slow->usage.duration;
+			value = slow->value;
+		}
+	}
+	return value;
 }
 
 static void put_parts(struct table *table, const struct usage_sums *slow,
@@ -157,7 +163,7 @@ static void put_cause(const struct slow_view *view, struct finding *finding, con
 {
 	const struct study *study = view->tails->study;
 	const struct cause *cause = finding->cause;
-	const uint64_t slowest = slowest_of(cause)->value;
+	const uint64_t slowest = slowest_value(cause);
 	g_autofree char *summary = cause_summary(cause, &finding->explanation, study);
 	g_autofree char *name = cause_name(cause);
 	g_autofree char *heading = g_strdup_printf(
@@ -185,7 +191,8 @@ static void put_cause(const struct slow_view *view, struct finding *finding, con
 
 	/* Where nothing is to be said of the program, the line above has said it all. */
 	finding->heading = heading;
-	if (view->document->format != FORMAT_TABLE || cause->part != PART_PREEMPTED)
+	if (view->document->format != FORMAT_TABLE || cause->part != PART_PREEMPTED ||
+	    finding->explanation.evidence->len > 1 + study->events.counter_count)
 		put_evidence(view->evidence, finding);
 	cause_note(view->document, cause, &finding->explanation, study);
 }
@@ -228,6 +235,7 @@ int view_slow(struct document *document, struct study *study, const char *name,
 	struct slow_view view = { .document = document, .tails = &tails };
 	const int err = tails_build(&tails, study, name, above);
 
+	selection_put(document, study);
 	view.summary = document_table(document, "spans", summary_columns);
 	view.causes = document_table(document, "causes", cause_columns);
 	view.evidence = document_table(document, "evidence", evidence_columns);

@@ -116,7 +116,9 @@ static void put_histogram(const struct part *part)
 		g_autofree char *bar =
 			g_strnfill((bucket->count * BAR_WIDTH + most - 1) / most, '#');
 
-		start_row(table, part, "Durations of");
+		start_row(table, part,
+			  study_is_selection(part->study) ? "Durations of only the kept" :
+							    "Durations of");
 		table_whole(table, CELL_TIME, bucket->from);
 		table_whole(table, CELL_TIME, bucket->until);
 		table_whole(table, CELL_COUNT, bucket->count);
@@ -285,6 +287,7 @@ int view_span(struct document *document, struct study *study, const char *name, 
 	const int err = focus_build(&focus, study, name, top);
 
 	if (!err) {
+		selection_put(document, study);
 		put_groups(document, &focus, top);
 		study_note(document, study);
 	}

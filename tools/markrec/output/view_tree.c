@@ -151,6 +151,7 @@ int view_tree(struct document *document, struct study *study, unsigned int top)
 	const int err = tree_build(&tree, study, TREE_NESTED);
 
 	if (!err) {
+		selection_put(document, study);
 		put_spans(document, &tree, top);
 		put_gauges(document, &tree);
 		put_whole_profile(document, &tree, top);

@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "array.h"
 #include "clock.h"
 #include "perfdata/features.h"
 #include "perfdata/tracing.h"
 
 #define VERSION_PREFIX "markrec "
+#define MAX_VERSION_PARTS 256
+#define KEPT_FORMAT(u64) \
+	" selection above_ns=%" u64 " slow=%" u64 " normal=%" u64 " kept=%" u64 " span="
 
 static void put_sized_string(GByteArray *out, const char *text)
 {
@@ -93,16 +99,37 @@ static void arch_write(const struct header *header G_GNUC_UNUSED, GByteArray *ou
 	put_sized_string(out, this_machine().machine);
 }
 
-static void version_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
+/* perf.data has no room for a tool's own facts, but it does not look into this text. */
+static void version_write(const struct header *header, GByteArray *out)
 {
-	put_sized_string(out, VERSION_PREFIX MARKREC_VERSION);
+	g_autoptr(GString) text = g_string_new(VERSION_PREFIX MARKREC_VERSION);
+
+	array_for_each(const struct kept, kept, header->kept) {
+		g_string_append_printf(text, ";" KEPT_FORMAT(PRIu64), kept->above_ns, kept->slow,
+				       kept->normal, kept->normal_kept);
+		g_string_append_uri_escaped(text, kept->span, NULL, FALSE);
+	}
+	put_sized_string(out, text->str);
 }
 
 static void version_read(struct header *header, struct cursor *in)
 {
 	g_autofree char *version = take_sized_string(in);
+	g_auto(GStrv) parts = g_strsplit(version, ";", MAX_VERSION_PARTS);
 
 	header->by_markrec = g_str_has_prefix(version, VERSION_PREFIX);
+	for (char **part = parts; header->by_markrec && *part; part++) {
+		struct kept kept = {};
+		int name_at = 0;
+
+		if (sscanf(*part, KEPT_FORMAT(SCNu64) "%n", &kept.above_ns, &kept.slow,
+			   &kept.normal, &kept.normal_kept, &name_at) < 4 ||
+		    !name_at)
+			continue;
+		kept.span =
+			g_uri_unescape_string(*part + name_at, NULL) ?: g_strdup(*part + name_at);
+		g_array_append_val(header->kept, kept);
+	}
 }
 
 static void cpus_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)

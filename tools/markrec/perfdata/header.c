@@ -14,10 +14,24 @@ static void event_free(void *data)
 	g_free(event);
 }
 
+static void kept_clear(void *kept)
+{
+	g_free(((struct kept *)kept)->span);
+}
+
+GArray *kept_array_new(void)
+{
+	GArray *array = array_of(struct kept);
+
+	g_array_set_clear_func(array, kept_clear);
+	return array;
+}
+
 struct header *header_new(void)
 {
 	struct header *header = g_new0(struct header, 1);
 
+	header->kept = kept_array_new();
 	header->events = g_ptr_array_new_with_free_func(event_free);
 	header->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	return header;
@@ -30,6 +44,7 @@ void header_free(struct header *header)
 
 	g_ptr_array_unref(header->events);
 	g_hash_table_unref(header->build_ids);
+	g_array_unref(header->kept);
 	g_strfreev(header->command);
 	g_free(header);
 }

@@ -23,14 +23,26 @@ struct event {
 	char *format; /* tracefs's text for any other tracepoint, or NULL */
 };
 
+/* What --keep-slow saw of one span, and kept. */
+struct kept {
+	char *span;
+	uint64_t above_ns;
+	uint64_t slow;
+	uint64_t normal;
+	uint64_t normal_kept;
+};
+
 struct header {
 	GPtrArray *events; /* struct event */
 	GHashTable *build_ids; /* path -> struct build_id */
+	GArray *kept; /* struct kept; empty unless the file is a selection */
 	char **command;
 	bool by_markrec;
 	uint64_t first_time;
 	uint64_t last_time;
 };
+
+GArray *kept_array_new(void);
 
 struct header *header_new(void);
 void header_free(struct header *header);
