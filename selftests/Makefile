@@ -95,7 +95,7 @@ arm64-%: $(CACHE)/guest/arm64/release FORCE
 TESTS := $(patsubst %.c,$(O)/tests/%,$(wildcard */*_test.c))
 SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard support/*.c))
 APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
-	plugin.so plugin-static.so host layers)
+	plugin.so plugin-static.so host layers needle)
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
 
 # The harness shadows names, compares signed with unsigned, and leaves parameters unused.
@@ -146,6 +146,9 @@ $(O)/tests/apps/plugin-static.so: apps/plugin.c $(O)/lib/libperfmark.a
 
 $(O)/tests/apps/layers: apps/layers.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -O2 -fomit-frame-pointer
+
+$(O)/tests/apps/needle: apps/needle.c $(O)/obj/flags
+	$(call step,CC) $(APP_SOURCE) -O2 -fomit-frame-pointer $(LINK_LIBRARY)
 
 $(O)/tests/apps/host: apps/host.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE)

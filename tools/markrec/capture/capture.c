@@ -210,7 +210,7 @@ int capture_begin(struct capture *capture, struct writer *writer, pid_t command)
 							watch_running(capture);
 }
 
-static void drain(struct capture *capture)
+void capture_drain(struct capture *capture)
 {
 	struct ring_transport *rings = capture->intake.rings;
 
@@ -231,7 +231,7 @@ int capture_poll(struct capture *capture, struct waits *waits)
 	gates_add_waits(capture->gates, waits);
 	waits_sleep(waits);
 
-	drain(capture);
+	capture_drain(capture);
 	gates_update(capture->gates);
 	if (capture->attach)
 		err = attach_update(capture->attach);
@@ -248,7 +248,7 @@ bool capture_switch(struct capture *capture, const char *name, bool on)
 	if (capture->perf.markers)
 		source_switch(capture->perf.markers, on);
 	if (capture->intake.rings) {
-		drain(capture);
+		capture_drain(capture);
 		ring_transport_mute(capture->intake.rings, !on);
 	}
 	return true;
@@ -297,7 +297,7 @@ int capture_finish(struct capture *capture)
 	capture->intake.until = clock_perf_now();
 	if (rings)
 		ring_transport_stop(rings);
-	drain(capture);
+	capture_drain(capture);
 	err = gates_finish(capture->gates, &capture->totals);
 	unfinished = perf_events_finish(&capture->perf, &capture->totals);
 	err = err ? err : unfinished;

@@ -41,6 +41,9 @@ int capture_begin(struct capture *capture, struct writer *writer, pid_t command)
 /* Waits a moment for records or for what the caller waits for, then writes what has come. */
 int capture_poll(struct capture *capture, struct waits *waits);
 
+/* Writes what has come, without waiting. */
+void capture_drain(struct capture *capture);
+
 /* Switches the event of that name, or with NULL all samplers. Returns false if there is none. */
 bool capture_switch(struct capture *capture, const char *name, bool on);
 

@@ -58,11 +58,6 @@ static bool is_in_time(const struct intake *intake, uint64_t time)
 	return time >= intake->from && time <= intake->until;
 }
 
-static void *copy_record(struct writer *writer, const struct perf_event_header *record)
-{
-	return memcpy(writer_append(writer, record->size), record, record->size);
-}
-
 static bool sample_is_duplicate(const struct drain *drain, const struct source *source,
 				const struct sample_head *sample)
 {
@@ -94,7 +89,7 @@ static void take_sample(const struct drain *drain, const struct sample_head *sam
 		marker_sample_copy(intake->writer, sample,
 				   source->attr.sample_type & PERF_SAMPLE_CALLCHAIN, &intake->tap);
 	else
-		((struct sample_head *)copy_record(intake->writer, &sample->header))->id =
+		((struct sample_head *)writer_copy(intake->writer, &sample->header))->id =
 			source->file_id;
 }
 
@@ -159,7 +154,7 @@ static void take_other(const struct drain *drain, const struct perf_event_header
 	    !observe(intake, record, trailer->time))
 		return;
 
-	copy = copy_record(intake->writer, record);
+	copy = writer_copy(intake->writer, record);
 	((struct record_trailer *)(copy + trailer_at))->id = source->file_id;
 }
 

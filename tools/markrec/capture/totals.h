@@ -4,6 +4,7 @@
 #define MARKREC_CAPTURE_TOTALS_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct tally {

@@ -112,6 +112,25 @@ void workload_adopt_orphans(struct workload *workload)
 	workload->adopts = !prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
+/* A signal that is blocked is queued, even though it is ignored. */
+void workload_take_snapshot_signal(struct workload *workload)
+{
+	sigaddset(&workload->handled, SIGUSR2);
+	sigprocmask(SIG_BLOCK, &workload->handled, NULL);
+	signalfd(workload->signal_fd, &workload->handled, 0);
+}
+
+bool workload_has_crashed(const struct workload *workload)
+{
+	static const int fatal[] = { SIGSEGV, SIGBUS,  SIGILL, SIGFPE,
+				     SIGABRT, SIGTRAP, SIGSYS, SIGKILL };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
+		if (workload->exited && workload->status == STATUS_SIGNAL_BASE + fatal[i])
+			return true;
+	return false;
+}
+
 static int explain_exec(struct workload *workload, int err)
 {
 	reap(workload, workload->pid, 0);
@@ -163,6 +182,8 @@ void workload_update(struct workload *workload)
 	while (read(workload->signal_fd, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGCHLD)
 			reap(workload, workload->adopts ? -1 : workload->pid, WNOHANG);
+		else if (info.ssi_signo == SIGUSR2)
+			workload->wants_snapshot = true;
 		else
 			request_stop(workload, &info);
 	}

@@ -18,6 +18,7 @@ struct workload {
 	bool exited;
 	int status; /* as a shell gives it */
 	bool dismissed; /* markrec has sent it SIGTERM of its own accord */
+	bool wants_snapshot; /* SIGUSR2 has come, since the caller last cleared this */
 	int stop_signal;
 	uint64_t stop_deadline;
 };
@@ -30,6 +31,12 @@ int workload_prepare(struct workload *workload, char *const *command, char **var
 
 /* Makes markrec, not init, the parent of what the program leaves behind. */
 void workload_adopt_orphans(struct workload *workload);
+
+/* From now on SIGUSR2 is not ignored. */
+void workload_take_snapshot_signal(struct workload *workload);
+
+/* Whether a fault, an abort or SIGKILL ended it, or a shell that it is says so of its child. */
+bool workload_has_crashed(const struct workload *workload);
 
 /* Lets the child exec. After an error, the status is 127 or 126. */
 int workload_start(struct workload *workload);

@@ -20,14 +20,17 @@ struct recording {
 	struct header *header;
 	struct capture *capture;
 	struct outfile file;
-	struct writer *writer;
+	struct writer *writer; /* NULL with --flight */
+	struct retention *retention; /* or NULL */
 	struct live *live;
 	struct control *control; /* or NULL */
+	struct controlled controlled;
 	struct waits waits;
 	/* On perf's clock, or 0. */
 	uint64_t enable_at;
 	uint64_t end_at;
 	bool told_to_stop;
+	bool target_has_gone;
 	bool cut_short;
 	uint64_t size;
 };
@@ -43,6 +46,36 @@ static void raise_descriptor_limit(void)
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
+}
+
+static int open_file(struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+
+	if (options->retention.flight.size) {
+		workload_take_snapshot_signal(&recording->workload);
+		return outfile_check(options->output);
+	}
+	return outfile_create(&recording->file, options->output, options->live) ?:
+		       writer_open(&recording->writer, recording->file.fd, options->output,
+				   recording->header);
+}
+
+static int begin(struct recording *recording)
+{
+	const struct record_options *options = recording->options;
+	struct writer *intake = recording->writer;
+
+	if (retention_is_wanted(&options->retention)) {
+		recording->retention = retention_new(&options->retention, recording->header,
+						     recording->writer, options->output);
+		intake = retention_intake(recording->retention);
+	}
+	recording->controlled =
+		(struct controlled){ recording->control, recording->capture, recording->header,
+				     recording->retention, false };
+	return capture_begin(recording->capture, intake, recording->workload.pid) ?:
+		       writer_flush(intake);
 }
 
 /* All that can fail before the program starts. The output comes last, to spare an earlier one. */
@@ -64,15 +97,7 @@ static int prepare(struct recording *recording)
 	raise_descriptor_limit();
 	if (options->wait_all && !capture_sees_all_tasks(recording->capture))
 		workload_adopt_orphans(&recording->workload);
-	err = capture_prepare(recording->capture);
-	if (!err)
-		err = outfile_create(&recording->file, options->output, options->live);
-	if (!err)
-		err = writer_open(&recording->writer, recording->file.fd, options->output,
-				  recording->header);
-	if (!err)
-		err = capture_begin(recording->capture, recording->writer, recording->workload.pid);
-	return err ? err : writer_flush(recording->writer);
+	return capture_prepare(recording->capture) ?: open_file(recording) ?: begin(recording);
 }
 
 static void start_live(struct recording *recording)
@@ -111,6 +136,7 @@ static bool is_cut_short(struct recording *recording)
 	if (is_launch(recording) || capture_has_tasks(recording->capture))
 		return false;
 	note("the target has exited");
+	recording->target_has_gone = true;
 	return true;
 }
 
@@ -145,15 +171,17 @@ static void note_survivors(struct recording *recording)
 
 static void obey(struct recording *recording)
 {
-	const struct controlled controlled = { recording->control, recording->capture,
-					       recording->header };
-
+	if (recording->workload.wants_snapshot) {
+		recording->workload.wants_snapshot = false;
+		capture_drain(recording->capture);
+		retention_trigger(recording->retention, TRIGGER_REQUEST);
+	}
 	if (is_due(recording->enable_at)) {
 		recording->enable_at = 0;
 		capture_switch(recording->capture, NULL, true);
 	}
 	if (recording->control)
-		recording->told_to_stop = record_control_serve(&controlled);
+		recording->told_to_stop = record_control_serve(&recording->controlled);
 }
 
 static int step(struct recording *recording)
@@ -167,12 +195,38 @@ static int step(struct recording *recording)
 	waits_until(waits, recording->enable_at);
 	if (recording->control)
 		control_add_waits(recording->control, waits);
+	if (recording->retention && retention_is_busy(recording->retention))
+		waits_limit(waits, 0);
 	err = capture_poll(recording->capture, waits);
-	obey(recording);
+	if (recording->retention) {
+		err = err ?: retention_update(recording->retention);
+		messages_print();
+	}
 	workload_update(&recording->workload);
+	obey(recording);
 	advance_live(recording);
 	recording->cut_short = is_cut_short(recording);
 	return err;
+}
+
+static enum trigger last_trigger(const struct recording *recording)
+{
+	if (is_launch(recording) && workload_has_crashed(&recording->workload))
+		return TRIGGER_CRASH;
+	return recording->target_has_gone ? TRIGGER_EXIT : TRIGGER_COUNT;
+}
+
+/* Each step runs, whatever became of the one before. */
+static int finish(struct recording *recording)
+{
+	const int of_capture = capture_finish(recording->capture);
+	const int of_retention = recording->retention ? retention_finish(recording->retention,
+									 last_trigger(recording)) :
+							0;
+	const int of_file =
+		recording->writer ? writer_finish(recording->writer, &recording->size) : 0;
+
+	return of_capture ?: of_retention ?: of_file;
 }
 
 static int run(struct recording *recording)
@@ -194,10 +248,8 @@ static int run(struct recording *recording)
 	while (!err && !recording->cut_short && !is_over(recording))
 		err = step(recording);
 	note_survivors(recording);
-	unfinished = capture_finish(recording->capture);
-	err = err ? err : unfinished;
-	unfinished = writer_finish(recording->writer, &recording->size);
-	if (recording->told_to_stop)
+	unfinished = finish(recording);
+	if (recording->told_to_stop || recording->controlled.awaits_snapshot)
 		control_acknowledge(recording->control);
 	if (recording->cut_short)
 		workload_dismiss(&recording->workload);
@@ -227,9 +279,17 @@ static int record(struct recording *recording)
 	status = workload_finish(&recording->workload);
 	if (recording->live)
 		finish_live(recording);
-	if (started && !err)
-		record_summary(capture_totals(recording->capture), recording->options->output,
-			       recording->file.path ? recording->size : 0);
+	if (started && !err) {
+		const char *output = recording->options->output;
+
+		record_summary_counts(capture_totals(recording->capture), recording->header,
+				      recording->retention);
+		if (recording->file.path)
+			record_summary_file(output, recording->size);
+		if (recording->file.path ||
+		    (recording->retention && retention_snapshots(recording->retention)))
+			record_summary_next(output);
+	}
 	return err ? STATUS_RECORD_ERROR : status;
 }
 
@@ -256,6 +316,7 @@ int cmd_record(int argc, char **argv)
 		status = STATUS_RECORD_ERROR;
 	g_array_unref(recording.waits.fds);
 	control_free(recording.control);
+	retention_free(recording.retention);
 	writer_free(recording.writer);
 	capture_free(recording.capture);
 	header_free(recording.header);

@@ -9,7 +9,7 @@
 #include "output/escape.h"
 
 /* In perf's words, which scripts wait for. */
-static void switch_events(const struct controlled *recording, const char *name, bool on)
+static void switch_events(struct controlled *recording, const char *name, bool on)
 {
 	const char *state = on ? "enabled" : "disabled";
 
@@ -21,12 +21,12 @@ static void switch_events(const struct controlled *recording, const char *name, 
 		note("Events %s", state);
 }
 
-static void run_enable(const struct controlled *recording, const char *name)
+static void run_enable(struct controlled *recording, const char *name)
 {
 	switch_events(recording, name, true);
 }
 
-static void run_disable(const struct controlled *recording, const char *name)
+static void run_disable(struct controlled *recording, const char *name)
 {
 	switch_events(recording, name, false);
 }
@@ -46,7 +46,7 @@ static void print_event(const struct event *event, const char *option)
 		fprintf(stderr, "%s\n", name);
 }
 
-static void run_evlist(const struct controlled *recording, const char *option)
+static void run_evlist(struct controlled *recording, const char *option)
 {
 	if (!g_strv_contains((const char *[]){ "", "-v", "-g", "-F", NULL }, option)) {
 		note("--control: evlist takes -v, -g or -F, not '%s'", option);
@@ -57,27 +57,31 @@ static void run_evlist(const struct controlled *recording, const char *option)
 			print_event(header_event(recording->header, i), option);
 }
 
-static void run_mark(const struct controlled *recording, const char *text)
+static void run_mark(struct controlled *recording, const char *text)
 {
 	capture_mark(recording->capture, text);
 }
 
-/* Like perf without --snapshot, this recording holds nothing back that it could write now. */
-static void run_snapshot(const struct controlled *recording G_GNUC_UNUSED,
-			 const char *argument G_GNUC_UNUSED)
+/* Without --flight there is nothing to write, as in perf without --snapshot. */
+static void run_snapshot(struct controlled *recording, const char *argument G_GNUC_UNUSED)
 {
+	if (recording->retention) {
+		capture_drain(recording->capture);
+		retention_trigger(recording->retention, TRIGGER_REQUEST);
+		recording->awaits_snapshot = true;
+	}
 }
 
 static const struct command {
 	const char *name;
-	void (*run)(const struct controlled *recording, const char *argument); /* may be NULL */
+	void (*run)(struct controlled *recording, const char *argument); /* may be NULL */
 } commands[] = {
 	{ "enable", run_enable }, { "disable", run_disable },	{ "evlist", run_evlist },
 	{ "mark", run_mark },	  { "snapshot", run_snapshot }, { "ping", NULL },
 };
 
 /* As in perf, what is not a command gets no acknowledgement. */
-static void run(const struct controlled *recording, const char *name, const char *argument)
+static void run(struct controlled *recording, const char *name, const char *argument)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
 		if (g_ascii_strcasecmp(name, commands[i].name) != 0)
@@ -85,7 +89,8 @@ static void run(const struct controlled *recording, const char *name, const char
 		if (commands[i].run)
 			commands[i].run(recording, argument);
 		messages_print();
-		control_acknowledge(recording->control);
+		if (!recording->awaits_snapshot)
+			control_acknowledge(recording->control);
 		return;
 	}
 	note("--control: '%s' is not a command", name);
@@ -93,10 +98,20 @@ static void run(const struct controlled *recording, const char *name, const char
 	messages_print();
 }
 
-bool record_control_serve(const struct controlled *recording)
+static bool is_waiting(struct controlled *recording)
 {
-	control_receive(recording->control);
-	for (;;) {
+	if (recording->awaits_snapshot && !retention_is_busy(recording->retention)) {
+		recording->awaits_snapshot = false;
+		control_acknowledge(recording->control);
+	}
+	return recording->awaits_snapshot;
+}
+
+bool record_control_serve(struct controlled *recording)
+{
+	if (!is_waiting(recording))
+		control_receive(recording->control);
+	while (!is_waiting(recording)) {
 		g_autofree char *line = control_next(recording->control);
 		g_auto(GStrv) words = line ? g_strsplit_set(line, " \t", 2) : NULL;
 
@@ -106,4 +121,5 @@ bool record_control_serve(const struct controlled *recording)
 			return true;
 		run(recording, words[0], words[1] ? g_strchug(words[1]) : "");
 	}
+	return false;
 }

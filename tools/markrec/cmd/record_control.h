@@ -5,17 +5,20 @@
 
 #include "capture/capture.h"
 #include "capture/control.h"
+#include "retention/retention.h"
 
 struct controlled {
 	struct control *control;
 	struct capture *capture;
 	const struct header *header;
+	struct retention *retention; /* or NULL */
+	bool awaits_snapshot; /* its acknowledgement, and every later command, wait for the file */
 };
 
 /*
  * Carries out and acknowledges those that have come. Returns true after "stop", which the caller
  * acknowledges once the file is complete.
  */
-bool record_control_serve(const struct controlled *recording);
+bool record_control_serve(struct controlled *recording);
 
 #endif

@@ -9,6 +9,7 @@
 #include "cmd/options.h"
 #include "cmd/record_gates.h"
 #include "cmd/record_options.h"
+#include "cmd/record_retention.h"
 #include "cmd/record_target.h"
 #include "diagnostic.h"
 #include "user_registers.h"
@@ -53,6 +54,13 @@ static const char help[] =
 	"      --stop-on TEXT       stop sampling at one\n"
 	"      --only-in SPAN       sample each thread only while it is inside such a span\n"
 	"\n"
+	"      --keep-slow SPAN=5ms write only the instances that take longer, and a few others\n"
+	"      --keep-normal 1%     the share of the others\n"
+	"      --flight SIZE        keep the newest records in memory, and write them on SIGUSR2,\n"
+	"                           on 'snapshot', or when the command crashes\n"
+	"      --snapshot-on TEXT   and at a marker that matches this glob\n"
+	"      --snapshot-holdoff TIME, --snapshot-max N   bound those (default: 10s, and 10)\n"
+	"\n"
 	"  -e, --event EVENT        sample these events of 'markrec list' (default: cycles), or none\n"
 	"  -F, --freq HZ            take this many samples a second (default: 999), or 'max'\n"
 	"  -c, --count N            take a sample every N events\n"
@@ -86,6 +94,12 @@ static const struct option known[] = {
 	{ "start-on", required_argument, NULL, OPTION_START_ON },
 	{ "stop-on", required_argument, NULL, OPTION_STOP_ON },
 	{ "only-in", required_argument, NULL, OPTION_ONLY_IN },
+	{ "keep-slow", required_argument, NULL, RETENTION_KEEP_SLOW },
+	{ "keep-normal", required_argument, NULL, RETENTION_KEEP_NORMAL },
+	{ "flight", required_argument, NULL, RETENTION_FLIGHT },
+	{ "snapshot-on", required_argument, NULL, RETENTION_SNAPSHOT_ON },
+	{ "snapshot-holdoff", required_argument, NULL, RETENTION_HOLDOFF },
+	{ "snapshot-max", required_argument, NULL, RETENTION_MAX_SNAPSHOTS },
 	{ "event", required_argument, NULL, 'e' },
 	{ "pfm-events", required_argument, NULL, 'e' },
 	{ "freq", required_argument, NULL, 'F' },
@@ -231,6 +245,8 @@ static int take_option(struct record_options *options, int option, char *const *
 		return record_gates_add(&options->capture, GATE_STOP, optarg);
 	case OPTION_ONLY_IN:
 		return record_gates_add(&options->capture, GATE_SPAN, optarg);
+	case RETENTION_KEEP_SLOW ... RETENTION_MAX_SNAPSHOTS:
+		return record_retention_parse(&options->retention, option, optarg);
 	case 'o':
 		options->output = optarg;
 		return 0;
@@ -254,6 +270,7 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 	int option, err = 0;
 
 	*options = (struct record_options){ .output = DEFAULT_FILE };
+	record_retention_init(&options->retention);
 	while (!err &&
 	       (option = getopt_long(argc, argv, "+:p:t:aC:G:D:e:F:c:gm:o:h", known, NULL)) != -1)
 		err = take_option(options, option, argv);
@@ -262,9 +279,9 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 
 	if (sampling->frequency && sampling->period)
 		return fail(-EINVAL, "-F and -c both set how often to sample: give one");
-	err = record_target_check(options);
-	if (!err)
-		err = record_gates_check(options);
+	err = record_target_check(options)	  ?:
+		      record_gates_check(options) ?:
+						    record_retention_check(options);
 	if (err)
 		return err;
 	if (optind == argc && options->capture.target.kind == TARGET_COMMAND) {
@@ -287,5 +304,6 @@ void record_options_release(struct record_options *options)
 {
 	g_clear_pointer(&options->capture.sampling.events, g_array_unref);
 	record_target_release(&options->capture.target);
+	record_retention_release(&options->retention);
 	g_clear_pointer(&options->capture.counters, g_array_unref);
 }

@@ -3,9 +3,11 @@
 #define MARKREC_CMD_RECORD_OPTIONS_H
 
 #include "capture/capture.h"
+#include "retention/retention.h"
 
 struct record_options {
 	struct capture_options capture;
+	struct retention_options retention;
 	const char *output;
 	bool live;
 	bool wait_all;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "array.h"
+#include "clock.h"
 #include "cmd/cmd.h"
 #include "cmd/record_summary.h"
 #include "diagnostic.h"
@@ -10,16 +11,24 @@
 #define GROWTH 4
 #define SHELL_SAFE G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_"
 
-static void summarise_counts(const struct capture_totals *totals)
+void record_summary_counts(const struct capture_totals *totals, const struct header *header,
+			   bool was_sifted)
 {
-	note("markers: %" PRIu64 " written, %" PRIu64 " lost, %" PRIu64 " emitted",
-	     totals->markers.written, totals->markers.lost, totals->markers_emitted);
+	const char *taken = was_sifted ? "received" : "written";
+	note("markers: %" PRIu64 " %s, %" PRIu64 " lost, %" PRIu64 " emitted",
+	     totals->markers.written, taken, totals->markers.lost, totals->markers_emitted);
 	array_for_each(const struct tally, sampler, totals->samplers) {
 		g_autofree char *time = g_strdup_printf("; it ran for %.6f s",
 							(double)sampler->running_ns / NSEC_PER_SEC);
 
-		note("%s samples: %" PRIu64 " written, %" PRIu64 " lost%s", sampler->name,
-		     sampler->written, sampler->lost, totals->was_gated ? time : "");
+		note("%s samples: %" PRIu64 " %s, %" PRIu64 " lost%s", sampler->name,
+		     sampler->written, taken, sampler->lost, totals->was_gated ? time : "");
+	}
+	array_for_each(const struct kept, kept, header->kept) {
+		note("%s: kept %" PRIu64 " slow instances, and %" PRIu64 " of the other %" PRIu64,
+		     kept->span, kept->slow, kept->normal_kept, kept->normal);
+		if (!kept->slow && !kept->normal)
+			suggest("the span's exact name in --keep-slow, since none of that name ended");
 	}
 	if (totals->task_records_lost)
 		note("%" PRIu64 " records of tasks, switches and mappings were lost",
@@ -50,22 +59,20 @@ static char *shell_word(const char *text)
 	return g_string_free(word, FALSE);
 }
 
-static void summarise_file(const char *output, uint64_t size)
+void record_summary_file(const char *output, uint64_t size)
 {
 	const bool is_large = size >= 1 << 20;
-	g_autofree char *quoted = shell_word(output);
 
 	note("wrote %s (%.1f %s)", output, (double)size / (is_large ? 1 << 20 : 1 << 10),
 	     is_large ? "MiB" : "KiB");
+}
+
+void record_summary_next(const char *output)
+{
+	g_autofree char *quoted = shell_word(output);
+
 	if (!strcmp(output, DEFAULT_FILE))
 		suggest("markrec report, or markrec script");
 	else
 		suggest("markrec report -i %s, or markrec script -i %s", quoted, quoted);
-}
-
-void record_summary(const struct capture_totals *totals, const char *output, uint64_t size)
-{
-	summarise_counts(totals);
-	if (size)
-		summarise_file(output, size);
 }

@@ -2,9 +2,13 @@
 #ifndef MARKREC_CMD_RECORD_SUMMARY_H
 #define MARKREC_CMD_RECORD_SUMMARY_H
 
-#include "capture/capture.h"
+#include "capture/totals.h"
+#include "perfdata/header.h"
 
-/* Says what was written and lost, and what to try next. The size is 0 if no file was kept. */
-void record_summary(const struct capture_totals *totals, const char *output, uint64_t size);
+/* With was_sifted, not all that came in went to a file. */
+void record_summary_counts(const struct capture_totals *totals, const struct header *header,
+			   bool was_sifted);
+void record_summary_file(const char *output, uint64_t size);
+void record_summary_next(const char *output);
 
 #endif

@@ -10,9 +10,6 @@
 #include "diagnostic.h"
 #include "perfdata/outfile.h"
 
-/* A recording holds addresses and whatever the program put into its markers. */
-#define FILE_MODE 0600
-
 static int refuse(int err, const char *path, const char *why)
 {
 	note("cannot write %s: %s", path, why);
@@ -31,7 +28,7 @@ static int open_device(struct outfile *file, const char *path, bool readable)
 {
 	if (readable) {
 		path = g_get_tmp_dir();
-		file->fd = open(path, O_RDWR | O_TMPFILE | O_CLOEXEC, FILE_MODE);
+		file->fd = open(path, O_RDWR | O_TMPFILE | O_CLOEXEC, OUTFILE_MODE);
 	} else {
 		file->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
 	}
@@ -84,7 +81,7 @@ int outfile_create(struct outfile *file, const char *path, bool readable)
 	if (err)
 		return err;
 
-	file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, FILE_MODE);
+	file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OUTFILE_MODE);
 	if (file->fd < 0)
 		return refuse_errno(path);
 	return 0;
@@ -129,5 +126,16 @@ int outfile_close(struct outfile *file)
 		err = fail(-errno, "cannot finish the recording: %m");
 	g_free(file->path);
 	g_free(file->earlier);
+	return err;
+}
+
+int outfile_check(const char *path)
+{
+	struct outfile file;
+	int err = outfile_create(&file, path, false);
+
+	if (!err && !file.path)
+		err = refuse(-EINVAL, path, "it is not a regular file");
+	outfile_close(&file);
 	return err;
 }

@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* A recording holds addresses and whatever the program put into its markers. */
+#define OUTFILE_MODE 0600
+
 struct outfile {
 	int fd;
 	char *path; /* with links resolved; NULL for a device, such as /dev/null */
@@ -14,6 +17,9 @@ struct outfile {
 
 /* With readable set, what is written can be read back through fd, even if path is a device. */
 int outfile_create(struct outfile *file, const char *path, bool readable);
+
+/* Whether a regular file could be created there. It changes nothing. */
+int outfile_check(const char *path);
 
 /* The earlier file becomes PATH.old. */
 void outfile_commit(struct outfile *file);

@@ -19,6 +19,8 @@ struct writer {
 	/* Two earlier sizes of the data, a buffer apart, to go back to when the disk is full. */
 	uint64_t checkpoints[2];
 	struct writeback writeback;
+	writer_divert_fn divert;
+	void *divert_context;
 	size_t used;
 	uint8_t buffer[BUFFER_SIZE] __attribute__((aligned(8)));
 };
@@ -89,8 +91,19 @@ int writer_open(struct writer **result, int fd, const char *name, const struct h
 	return err ? explain(writer, err) : 0;
 }
 
+struct writer *writer_new_diverted(writer_divert_fn divert, void *context)
+{
+	struct writer *writer = g_new0(struct writer, 1);
+
+	writer->divert = divert;
+	writer->divert_context = context;
+	return writer;
+}
+
 void writer_free(struct writer *writer)
 {
+	if (writer)
+		writeback_stop(&writer->writeback);
 	g_free(writer);
 }
 
@@ -102,6 +115,12 @@ int writer_flush(struct writer *writer)
 	writer->used = 0;
 	if (writer->error || !size)
 		return writer->error;
+
+	if (writer->divert) {
+		writer->divert(writer->divert_context, writer->buffer, size);
+		data->size += size;
+		return 0;
+	}
 
 	writer->error = write_at(writer->fd, writer->buffer, size, data->offset + data->size);
 	if (writer->error)
@@ -123,6 +142,11 @@ void *writer_append(struct writer *writer, uint16_t size)
 
 	writer->used += size;
 	return writer->buffer + writer->used - size;
+}
+
+void *writer_copy(struct writer *writer, const struct perf_event_header *record)
+{
+	return memcpy(writer_append(writer, record->size), record, record->size);
 }
 
 void writer_add(struct writer *writer, enum perf_event_type type, uint16_t misc, const void *body,

@@ -9,10 +9,16 @@ struct writer;
 
 /* The header's events must be complete. The name is for messages. */
 int writer_open(struct writer **result, int fd, const char *name, const struct header *header);
+/* One that has no file: it hands whole records to a function instead. */
+typedef void (*writer_divert_fn)(void *context, const void *records, size_t size);
+struct writer *writer_new_diverted(writer_divert_fn divert, void *context);
+
 void writer_free(struct writer *writer);
 
 /* Returns room for a record, 8-byte aligned, which the caller fills before the next call. */
 void *writer_append(struct writer *writer, uint16_t size);
+
+void *writer_copy(struct writer *writer, const struct perf_event_header *record);
 
 /* Adds a record that is not a sample. The body's size is a multiple of 8. */
 void writer_add(struct writer *writer, enum perf_event_type type, uint16_t misc, const void *body,

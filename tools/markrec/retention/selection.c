@@ -1,0 +1,478 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "analysis/repairs.h"
+#include "analysis/sequence.h"
+#include "array.h"
+#include "diagnostic.h"
+#include "retention/selection.h"
+#include "retention/spool.h"
+
+#define MAX_WAITING (256 << 20)
+
+/* A span that holds this many of its own name has lost its end, and would keep all that follows. */
+#define MAX_REPEATS 1000
+
+/* The share of normal instances starts high, so that a short run has some, and then falls. */
+#define FIRST_NORMAL 20.0
+#define HIGHEST_SHARE 0.25
+#define LOWEST_SHARE 0.001
+
+enum fate {
+	FATE_DROP,
+	FATE_UNKNOWN,
+	FATE_KEEP,
+};
+
+/* An instance of one of the spans, for as long as it is open or a record of it waits. */
+struct watch {
+	struct kept *rule;
+	struct watch *outer;
+	uint64_t start;
+	uint64_t references;
+	uint32_t repeats;
+	enum fate fate;
+	bool is_lucky;
+	bool is_open;
+};
+
+struct thread {
+	struct sequence sequence;
+	struct watch *span; /* the innermost */
+	struct watch *context;
+	uint64_t context_id;
+};
+
+struct async_id {
+	uint64_t id;
+	uint64_t pid;
+};
+
+enum owner {
+	OWNER_SPAN,
+	OWNER_CONTEXT,
+	OWNER_OTHER, /* the async span that the record begins, ends or leaves */
+	OWNER_COUNT
+};
+
+/* The record follows. With no owner, it passes. */
+struct entry {
+	struct watch *owners[OWNER_COUNT];
+} __attribute__((aligned(8)));
+
+struct selection {
+	GArray *rules;
+	double normal_share;
+	GRand *random;
+	record_fn pass;
+	void *context;
+
+	GHashTable *threads; /* tid -> struct thread */
+	GHashTable *asyncs; /* struct async_id -> struct watch */
+	struct spool waiting;
+	size_t released; /* bytes of the oldest chunk */
+	uint64_t now;
+	uint64_t losses;
+	uint64_t forced;
+	uint64_t abandoned;
+};
+
+static guint async_hash(const void *key)
+{
+	const struct async_id *async = key;
+
+	return (guint)((async->id + (async->pid << 40)) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+static gboolean async_equal(const void *left, const void *right)
+{
+	return !memcmp(left, right, sizeof(struct async_id));
+}
+
+struct selection *selection_new(GArray *kept, double normal_share, record_fn pass, void *context)
+{
+	struct selection *selection = g_new(struct selection, 1);
+
+	*selection = (struct selection){
+		.rules = kept,
+		.normal_share = normal_share,
+		.random = g_rand_new(),
+		.pass = pass,
+		.context = context,
+		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.asyncs = g_hash_table_new_full(async_hash, async_equal, g_free, NULL),
+	};
+	return selection;
+}
+
+void selection_free(struct selection *selection)
+{
+	if (!selection)
+		return;
+
+	spool_release(&selection->waiting);
+	g_hash_table_unref(selection->threads);
+	g_hash_table_unref(selection->asyncs);
+	g_rand_free(selection->random);
+	g_free(selection);
+}
+
+static struct watch *watch_ref(struct watch *watch)
+{
+	if (watch)
+		watch->references++;
+	return watch;
+}
+
+static void watch_unref(struct watch *watch)
+{
+	while (watch && !--watch->references) {
+		struct watch *outer = watch->outer;
+
+		g_free(watch);
+		watch = outer;
+	}
+}
+
+static struct kept *rule_for(const struct selection *selection, const struct marker *marker)
+{
+	array_for_each(struct kept, rule, selection->rules)
+		if (strlen(rule->span) == marker->text_len &&
+		    !memcmp(rule->span, marker->text, marker->text_len))
+			return rule;
+	return NULL;
+}
+
+/* The lot is drawn at the begin, so it cannot depend on the duration. It takes over `outer`. */
+static struct watch *watch_open(struct selection *selection, struct kept *rule, struct watch *outer)
+{
+	const double falling = FIRST_NORMAL / (double)(rule->normal + 1);
+	const double share = selection->normal_share > 0 ?
+				     selection->normal_share :
+				     CLAMP(falling, LOWEST_SHARE, HIGHEST_SHARE);
+	const bool is_lucky = g_rand_double(selection->random) < share;
+	struct watch *watch = g_new(struct watch, 1);
+
+	*watch = (struct watch){
+		.rule = rule,
+		.outer = outer,
+		.start = selection->now,
+		.references = 1,
+		.fate = is_lucky ? FATE_KEEP : FATE_UNKNOWN,
+		.is_lucky = is_lucky,
+		.is_open = true,
+	};
+	return watch;
+}
+
+static bool is_slow(const struct selection *selection, const struct watch *watch)
+{
+	return selection->now - watch->start > watch->rule->above_ns;
+}
+
+/* One that did not end as it should is in no count. */
+static void watch_close(const struct selection *selection, struct watch *watch, bool has_ended)
+{
+	const bool slow = is_slow(selection, watch);
+
+	watch->is_open = false;
+	if (watch->fate == FATE_UNKNOWN)
+		watch->fate = slow ? FATE_KEEP : FATE_DROP;
+	if (has_ended) {
+		watch->rule->slow += slow;
+		watch->rule->normal += !slow;
+		watch->rule->normal_kept += !slow && watch->fate == FATE_KEEP;
+	}
+}
+
+static void close_innermost(const struct selection *selection, struct thread *thread,
+			    bool has_ended)
+{
+	struct watch *watch = thread->span;
+
+	watch_close(selection, watch, has_ended);
+	thread->span = watch_ref(watch->outer);
+	watch_unref(watch);
+}
+
+static void set_context(struct thread *thread, struct watch *watch)
+{
+	watch_unref(thread->context);
+	thread->context = watch_ref(watch);
+}
+
+static void thread_reset(const struct selection *selection, struct thread *thread)
+{
+	while (thread->span)
+		close_innermost(selection, thread, false);
+	set_context(thread, NULL);
+}
+
+static enum fate fate_of(const struct selection *selection, struct watch *watch)
+{
+	enum fate best = FATE_DROP;
+
+	for (; watch && best != FATE_KEEP; watch = watch->outer) {
+		if (watch->fate == FATE_UNKNOWN && is_slow(selection, watch))
+			watch->fate = FATE_KEEP;
+		best = MAX(best, watch->fate);
+	}
+	return best;
+}
+
+/* Returns FATE_UNKNOWN only if it may go on waiting. */
+static enum fate entry_fate(struct selection *selection, const struct entry *entry)
+{
+	enum fate best = FATE_DROP;
+	bool is_owned = false;
+
+	for (int i = 0; i < OWNER_COUNT; i++) {
+		const enum fate fate = fate_of(selection, entry->owners[i]);
+
+		is_owned |= entry->owners[i] != NULL;
+		best = MAX(best, fate);
+	}
+	if (best != FATE_UNKNOWN || spool_size(&selection->waiting) <= MAX_WAITING)
+		return is_owned ? best : FATE_KEEP;
+
+	selection->forced++;
+	for (int i = 0; i < OWNER_COUNT; i++)
+		for (struct watch *watch = entry->owners[i]; watch; watch = watch->outer)
+			watch->fate = watch->fate == FATE_UNKNOWN ? FATE_KEEP : watch->fate;
+	return FATE_KEEP;
+}
+
+static void release_decided(struct selection *selection)
+{
+	for (const struct chunk *chunk; (chunk = spool_oldest(&selection->waiting));) {
+		const struct entry *entry = (const void *)(chunk->bytes + selection->released);
+		const struct perf_event_header *record = (const void *)(entry + 1);
+		enum fate fate;
+
+		if (selection->released == chunk->used) {
+			if (selection->waiting.chunks.length == 1)
+				return;
+			spool_drop_oldest(&selection->waiting);
+			selection->released = 0;
+			continue;
+		}
+
+		fate = entry_fate(selection, entry);
+		if (fate == FATE_UNKNOWN)
+			return;
+		if (fate == FATE_KEEP)
+			selection->pass(selection->context, record);
+		for (int i = 0; i < OWNER_COUNT; i++)
+			watch_unref(entry->owners[i]);
+		selection->released += sizeof(*entry) + record->size;
+	}
+}
+
+static void begin_span(struct selection *selection, struct thread *thread, struct kept *rule)
+{
+	struct watch *outermost = NULL;
+
+	for (struct watch *watch = thread->span; watch; watch = watch->outer)
+		outermost = watch->rule == rule ? watch : outermost;
+	if (outermost && ++outermost->repeats > MAX_REPEATS) {
+		const struct watch *outside = outermost->outer;
+
+		selection->abandoned++;
+		while (thread->span != outside)
+			close_innermost(selection, thread, false);
+	}
+	thread->span = watch_open(selection, rule, thread->span);
+}
+
+static void end_span(const struct selection *selection, struct thread *thread,
+		     const struct kept *rule)
+{
+	const struct watch *named = thread->span;
+
+	while (named && named->rule != rule)
+		named = named->outer;
+	if (!named)
+		return;
+
+	while (thread->span != named)
+		close_innermost(selection, thread, false);
+	close_innermost(selection, thread, true);
+}
+
+/* These return a reference to the watch that the marker is about, or NULL. */
+static struct watch *end_async(struct selection *selection, struct async_id id,
+			       const struct kept *rule, bool has_ended)
+{
+	struct watch *watch = g_hash_table_lookup(selection->asyncs, &id);
+
+	if (!watch || (has_ended && watch->rule != rule))
+		return NULL;
+	g_hash_table_remove(selection->asyncs, &id);
+	watch_close(selection, watch, has_ended);
+	return watch;
+}
+
+static struct watch *begin_async(struct selection *selection, struct thread *thread,
+				 struct async_id id, struct kept *rule)
+{
+	struct watch *watch = watch_open(selection, rule, NULL);
+
+	watch_unref(end_async(selection, id, rule, false));
+	g_hash_table_insert(selection->asyncs, g_memdup2(&id, sizeof(id)), watch);
+	if (thread->context_id == id.id)
+		set_context(thread, watch);
+	return watch_ref(watch);
+}
+
+static struct watch *change_context(const struct selection *selection, struct thread *thread,
+				    struct async_id id)
+{
+	struct watch *left = watch_ref(thread->context);
+
+	thread->context_id = id.id;
+	set_context(thread, g_hash_table_lookup(selection->asyncs, &id));
+	return left;
+}
+
+static struct watch *tell_span(struct selection *selection, struct kept *rule,
+			       const struct marker *marker)
+{
+	struct watch *watch = watch_open(selection, rule, NULL);
+
+	watch->start -= marker->end_ns - marker->start_ns;
+	watch_close(selection, watch, true);
+	return watch;
+}
+
+static void follow_marker(struct selection *selection, struct thread *thread,
+			  const struct record *record, struct entry *entry)
+{
+	const struct marker *marker = &record->marker;
+	const struct async_id id = { marker->value, record->pid };
+	struct kept *rule = rule_for(selection, marker);
+	struct watch **other = &entry->owners[OWNER_OTHER];
+
+	/* An end may be among what is missing. */
+	if (sequence_take(&thread->sequence, marker->seq, selection->losses) != SEQUENCE_NEXT)
+		thread_reset(selection, thread);
+
+	if (marker->kind == PERFMARK_KIND_CONTEXT)
+		*other = change_context(selection, thread, id);
+	else if (rule && marker->kind == PERFMARK_KIND_BEGIN)
+		begin_span(selection, thread, rule);
+	else if (rule && marker->kind == PERFMARK_KIND_ASYNC_BEGIN)
+		*other = begin_async(selection, thread, id, rule);
+	else if (rule && marker->kind == PERFMARK_KIND_ASYNC_END)
+		*other = end_async(selection, id, rule, true);
+	else if (rule && marker->kind == PERFMARK_KIND_SPAN)
+		*other = tell_span(selection, rule, marker);
+
+	entry->owners[OWNER_SPAN] = watch_ref(thread->span);
+	entry->owners[OWNER_CONTEXT] = watch_ref(thread->context);
+	if (rule && marker->kind == PERFMARK_KIND_END)
+		end_span(selection, thread, rule);
+	/* This marker had the thread's last counts for it. */
+	if (thread->context && !thread->context->is_open)
+		set_context(thread, NULL);
+}
+
+static struct entry owners_of(struct selection *selection, const struct record *record)
+{
+	struct thread *thread =
+		g_hash_table_lookup(selection->threads, GUINT_TO_POINTER(record->tid));
+	struct entry entry = {};
+
+	if (record->kind == RECORD_MARKER) {
+		if (!thread) {
+			thread = g_new0(struct thread, 1);
+			g_hash_table_insert(selection->threads, GUINT_TO_POINTER(record->tid),
+					    thread);
+		}
+		follow_marker(selection, thread, record, &entry);
+	} else if (thread) {
+		entry.owners[OWNER_SPAN] = watch_ref(thread->span);
+		if (thread->context && thread->context->is_open)
+			entry.owners[OWNER_CONTEXT] = watch_ref(thread->context);
+	}
+	return entry;
+}
+
+static gboolean forget_thread(void *tid G_GNUC_UNUSED, void *thread, void *selection)
+{
+	thread_reset(selection, thread);
+	return TRUE;
+}
+
+static gboolean forget_async(void *id G_GNUC_UNUSED, void *watch, void *selection)
+{
+	watch_close(selection, watch, false);
+	watch_unref(watch);
+	return TRUE;
+}
+
+/* What a thread was in the middle of is kept, since a crash looks just so. */
+static void keep_open(struct thread *thread)
+{
+	for (struct watch *watch = thread->span; watch; watch = watch->outer)
+		watch->fate = FATE_KEEP;
+	if (thread->context && thread->context->is_open)
+		thread->context->fate = FATE_KEEP;
+}
+
+static void follow_task(struct selection *selection, const struct record *record)
+{
+	struct thread *thread =
+		g_hash_table_lookup(selection->threads, GUINT_TO_POINTER(record->tid));
+
+	selection->losses += record->kind == RECORD_LOST && record->lost.markers;
+	if (thread && record_ends_thread(record)) {
+		keep_open(thread);
+		thread_reset(selection, thread);
+		g_hash_table_remove(selection->threads, GUINT_TO_POINTER(record->tid));
+	}
+}
+
+void selection_take(struct selection *selection, const struct record *record,
+		    const struct perf_event_header *bytes, bool wanted)
+{
+	const bool is_activity = record->kind == RECORD_MARKER || record->kind == RECORD_SAMPLE ||
+				 record->kind == RECORD_SWITCH;
+	struct entry entry = {};
+
+	selection->now = MAX(selection->now, record->time);
+	if (is_activity)
+		entry = owners_of(selection, record);
+	else
+		follow_task(selection, record);
+
+	for (int i = 0; wanted && i < OWNER_COUNT; i++)
+		watch_unref(g_steal_pointer(&entry.owners[i]));
+	if (wanted || !is_activity || entry.owners[OWNER_SPAN] || entry.owners[OWNER_CONTEXT] ||
+	    entry.owners[OWNER_OTHER])
+		memcpy(mempcpy(spool_append(&selection->waiting, sizeof(entry) + bytes->size),
+			       &entry, sizeof(entry)),
+		       bytes, bytes->size);
+	release_decided(selection);
+}
+
+static void keep_thread_open(void *tid G_GNUC_UNUSED, void *thread, void *context G_GNUC_UNUSED)
+{
+	keep_open(thread);
+}
+
+void selection_finish(struct selection *selection)
+{
+	g_hash_table_foreach(selection->threads, keep_thread_open, NULL);
+	g_hash_table_foreach_remove(selection->threads, forget_thread, selection);
+	g_hash_table_foreach_remove(selection->asyncs, forget_async, selection);
+	release_decided(selection);
+
+	if (selection->forced)
+		note("--keep-slow kept %" PRIu64
+		     " instances before their time, when %d MiB of records waited",
+		     selection->forced, MAX_WAITING >> 20);
+	if (selection->abandoned)
+		note("--keep-slow gave up on %" PRIu64
+		     " instances that held %d of their own name, as after a begin with no end",
+		     selection->abandoned, MAX_REPEATS);
+}
