@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <glib.h>
 #include <string.h>
 
 #include "perfdata/marker.h"
@@ -65,21 +66,46 @@ static uint64_t load_unsigned(const uint8_t *at, size_t size)
 	}
 }
 
-/* Returns false if a field or the text lies outside the raw data. */
-bool marker_decode(const struct marker_layout *layout, const uint8_t *raw, size_t size,
-		   struct marker *marker)
+static bool load_fields(const struct marker_layout *layout, const uint8_t *raw, size_t size,
+			struct perfmark_record *fields)
 {
 	uint64_t values[MARKER_FIELD_COUNT];
-	size_t text_offset, text_size;
 
 	for (int i = 0; i < MARKER_FIELD_COUNT; i++) {
 		if ((size_t)layout->fields[i].offset + layout->fields[i].size > size)
 			return false;
 		values[i] = load_unsigned(raw + layout->fields[i].offset, layout->fields[i].size);
 	}
+	*fields = (struct perfmark_record){
+		.kind = (uint8_t)MIN(values[MARKER_KIND], UINT8_MAX),
+		.flags = (uint16_t)values[MARKER_FLAGS],
+		.seq = (uint32_t)values[MARKER_SEQ],
+		.value = values[MARKER_VALUE],
+		.caller = values[MARKER_CALLER],
+		.start_ns = values[MARKER_START],
+		.end_ns = values[MARKER_END],
+		.text_loc = (uint32_t)values[MARKER_TEXT],
+	};
+	return true;
+}
 
-	text_offset = values[MARKER_TEXT] & UINT16_MAX;
-	text_size = values[MARKER_TEXT] >> 16;
+/* Returns false if a field or the text lies outside the raw data. */
+bool marker_decode(const struct marker_layout *layout, const uint8_t *raw, size_t size,
+		   struct marker *marker)
+{
+	const size_t fields_size = offsetof(struct perfmark_record, data);
+	struct perfmark_record fields;
+	size_t text_offset, text_size;
+
+	/* Our own files' layout needs no translation. */
+	if (size >= fields_size &&
+	    !memcmp(layout->fields, marker_record_layout.fields, sizeof(layout->fields)))
+		memcpy(&fields, raw, fields_size);
+	else if (!load_fields(layout, raw, size, &fields))
+		return false;
+
+	text_offset = fields.text_loc & UINT16_MAX;
+	text_size = fields.text_loc >> 16;
 	if (!text_size || text_offset + text_size > size)
 		return false;
 
@@ -88,13 +114,13 @@ bool marker_decode(const struct marker_layout *layout, const uint8_t *raw, size_
 		return false;
 
 	*marker = (struct marker){
-		.kind = (enum perfmark_kind)values[MARKER_KIND],
-		.flags = (uint16_t)values[MARKER_FLAGS],
-		.seq = (uint32_t)values[MARKER_SEQ],
-		.value = values[MARKER_VALUE],
-		.caller = values[MARKER_CALLER],
-		.start_ns = values[MARKER_START],
-		.end_ns = values[MARKER_END],
+		.kind = (enum perfmark_kind)fields.kind,
+		.flags = fields.flags,
+		.seq = fields.seq,
+		.value = fields.value,
+		.caller = fields.caller,
+		.start_ns = fields.start_ns,
+		.end_ns = fields.end_ns,
 		.text = (const char *)raw + text_offset,
 		.text_len = text_size - 1,
 		.counters = layout->counters_offset ? raw + layout->counters_offset : NULL,

@@ -6,6 +6,8 @@
 #include "array.h"
 #include "perfdata/order.h"
 
+#define PREFETCH_AHEAD 1024
+
 /* Adjacent records whose times do not fall. */
 struct run {
 	uint64_t time; /* of the record at next */
@@ -145,6 +147,9 @@ const uint8_t *order_next(struct order *order)
 
 	record = top->next;
 	top->next = record_end(record);
+	/* A round is larger than the CPU's cache, so it has left that since it was scanned. */
+	__builtin_prefetch(top->next + PREFETCH_AHEAD);
+	__builtin_prefetch(top->next + PREFETCH_AHEAD + 64);
 	if (top->next < top->end) {
 		top->time = order->time_of(order->context, top->next);
 	} else {

@@ -15,6 +15,7 @@ struct decoder {
 	/* Where the id lies, in bytes from a sample's start and from another record's end; or 0. */
 	size_t sample_id_at;
 	size_t trailer_id_at;
+	size_t sample_time_at; /* where every event's samples have it; or 0 */
 	struct parents *parents;
 	uint64_t last_id;
 	const struct event *last_event;
@@ -50,6 +51,15 @@ static void locate_ids(struct decoder *decoder, const struct perf_event_attr *at
 		decoder->trailer_id_at = 0;
 }
 
+static size_t sample_time_offset(uint64_t type)
+{
+	const uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+
+	return type & PERF_SAMPLE_TIME ?
+		       sizeof(struct perf_event_header) + fields_size(type, before) :
+		       0;
+}
+
 struct decoder *decoder_new(const struct header *header)
 {
 	struct decoder *decoder = g_new0(struct decoder, 1);
@@ -62,6 +72,11 @@ struct decoder *decoder_new(const struct header *header)
 	for (unsigned int i = 0; i < header->events->len; i++)
 		array_for_each(uint64_t, id, header_event(header, i)->ids)
 			g_hash_table_insert(decoder->events, id, header_event(header, i));
+
+	decoder->sample_time_at = sample_time_offset(decoder->last_event->attr.sample_type);
+	pointers_for_each(const struct event, event, header->events)
+		if (sample_time_offset(event->attr.sample_type) != decoder->sample_time_at)
+			decoder->sample_time_at = 0;
 	return decoder;
 }
 
@@ -86,17 +101,18 @@ static const struct event *event_by_id(struct decoder *decoder, uint64_t id)
 	return decoder->last_event;
 }
 
-/* Reads a uint64_t at an offset that may have wrapped around. */
-static uint64_t word_at(const uint8_t *bytes, size_t size, size_t offset)
+/* Reads a uint64_t at an offset that may have wrapped around. A record has at least 8 bytes. */
+static inline uint64_t word_at(const uint8_t *bytes, size_t size, size_t offset)
 {
-	struct cursor in = cursor_over(bytes, size);
+	uint64_t word = 0;
 
-	cursor_take(&in, offset);
-	return cursor_u64(&in);
+	if (offset <= size - sizeof(word))
+		memcpy(&word, bytes + offset, sizeof(word));
+	return word;
 }
 
-static const struct event *event_of(struct decoder *decoder, const uint8_t *bytes,
-				    const struct perf_event_header *head)
+static inline const struct event *event_of(struct decoder *decoder, const uint8_t *bytes,
+					   const struct perf_event_header *head)
 {
 	uint64_t id = 0;
 
@@ -109,18 +125,20 @@ static const struct event *event_of(struct decoder *decoder, const uint8_t *byte
 
 uint64_t decoder_time(struct decoder *decoder, const uint8_t *bytes)
 {
-	const uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
 	struct perf_event_header head;
 	const struct event *event;
 	uint64_t type;
 
 	memcpy(&head, bytes, sizeof(head));
+	if (head.type == PERF_RECORD_SAMPLE && decoder->sample_time_at)
+		return word_at(bytes, head.size, decoder->sample_time_at);
+
 	event = event_of(decoder, bytes, &head);
 	type = event ? event->attr.sample_type : 0;
 	if (!(type & PERF_SAMPLE_TIME))
 		return 0;
 	if (head.type == PERF_RECORD_SAMPLE)
-		return word_at(bytes, head.size, sizeof(head) + fields_size(type, before));
+		return word_at(bytes, head.size, sample_time_offset(type));
 	if (!event->attr.sample_id_all)
 		return 0;
 	return word_at(bytes, head.size,
@@ -134,7 +152,8 @@ static void take_task(struct cursor *in, struct record *record)
 }
 
 /* The fields that samples and trailers share, in their shared order. */
-static void take_origin(struct cursor *in, uint64_t type, struct record *record)
+static inline __attribute__((always_inline)) void take_origin(struct cursor *in, uint64_t type,
+							      struct record *record)
 {
 	if (type & PERF_SAMPLE_TID)
 		take_task(in, record);
