@@ -21,9 +21,11 @@ static gboolean key_equal(const void *left, const void *right)
 
 void keyed_init(struct keyed *keyed, size_t size, GDestroyNotify destroy)
 {
-	keyed->index = g_hash_table_new(key_hash, key_equal);
-	keyed->all = g_ptr_array_new_with_free_func(destroy);
-	keyed->size = size;
+	*keyed = (struct keyed){
+		.index = g_hash_table_new(key_hash, key_equal),
+		.all = g_ptr_array_new_with_free_func(destroy),
+		.size = size,
+	};
 }
 
 void keyed_release(struct keyed *keyed)
@@ -37,16 +39,21 @@ void *keyed_find(const struct keyed *keyed, struct key key)
 	return g_hash_table_lookup(keyed->index, &key);
 }
 
-void *keyed_get(struct keyed *keyed, struct key key)
+static struct key *make(struct keyed *keyed, struct key key)
 {
-	struct key *item = keyed_find(keyed, key);
+	struct key *item = g_malloc0(keyed->size);
 
-	if (item)
-		return item;
-
-	item = g_malloc0(keyed->size);
 	*item = key;
 	g_hash_table_add(keyed->index, item);
 	g_ptr_array_add(keyed->all, item);
 	return item;
+}
+
+void *keyed_get(struct keyed *keyed, struct key key)
+{
+	struct key **recent = &keyed->recent[key_hash(&key) / (UINT_MAX / KEYED_RECENT + 1)];
+
+	if (!*recent || !key_equal(*recent, &key))
+		*recent = keyed_find(keyed, key) ?: make(keyed, key);
+	return *recent;
 }

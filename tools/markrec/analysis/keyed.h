@@ -10,10 +10,13 @@ struct key {
 	const void *part[3];
 };
 
+#define KEYED_RECENT 16
+
 struct keyed {
 	GHashTable *index;
 	GPtrArray *all; /* in the order that they were made */
 	size_t size;
+	struct key *recent[KEYED_RECENT]; /* most lookups are of a few keys, and end here */
 };
 
 #define KEY(...) ((struct key){ { __VA_ARGS__ } })

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/keyed.h"
 #include "analysis/repairs.h"
 #include "analysis/sequence.h"
 #include "array.h"
 
 /* One name on one thread. */
 struct usage {
-	const struct name *name;
+	union {
+		struct key key;
+		const struct name *name;
+	};
 	uint64_t open;
 	uint64_t last_begin;
 };
@@ -18,7 +22,7 @@ struct begin {
 struct thread {
 	uint32_t tid;
 	struct sequence sequence;
-	GHashTable *usages; /* name -> struct usage */
+	struct keyed usages;
 	GArray *open; /* struct begin, outermost first */
 	bool was_forked;
 	uint64_t gap; /* the ordinal of the marker after the last gap, or 0 */
@@ -52,7 +56,7 @@ static struct thread *thread_get(struct repairs *repairs, uint32_t tid)
 	if (!thread) {
 		thread = g_new0(struct thread, 1);
 		thread->tid = tid;
-		thread->usages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+		keyed_init(&thread->usages, sizeof(struct usage), g_free);
 		thread->open = array_of(struct begin);
 		g_hash_table_insert(repairs->threads, GUINT_TO_POINTER(tid), thread);
 	}
@@ -63,15 +67,8 @@ static struct thread *thread_get(struct repairs *repairs, uint32_t tid)
 static struct usage *usage_get(struct repairs *repairs, struct thread *thread,
 			       const struct marker *marker)
 {
-	const struct name *name = names_get(repairs->names, marker->text, marker->text_len);
-	struct usage *usage = g_hash_table_lookup(thread->usages, name);
-
-	if (!usage) {
-		usage = g_new0(struct usage, 1);
-		usage->name = name;
-		g_hash_table_insert(thread->usages, (void *)name, usage);
-	}
-	return usage;
+	return keyed_get(&thread->usages,
+			 KEY(names_get(repairs->names, marker->text, marker->text_len)));
 }
 
 static const struct begin *innermost(const struct thread *thread)
@@ -104,7 +101,7 @@ static gboolean thread_finish(void *tid G_GNUC_UNUSED, void *data, void *repairs
 
 	while (innermost(thread))
 		abandon_innermost(repairs, thread, FLAW_OPEN);
-	g_hash_table_unref(thread->usages);
+	keyed_release(&thread->usages);
 	g_array_unref(thread->open);
 	g_free(thread);
 	return TRUE;

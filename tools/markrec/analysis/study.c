@@ -6,27 +6,72 @@
 #include "diagnostic.h"
 
 #define NAMES_LISTED 12
+#define FEW_MARKERS 10000
 
 /* Ends a reading as an error would. */
 #define FOUND 1
 
-int study_read(struct study *study, const struct observer *observer)
+static void start_reading(struct study *study, struct tracker *tracker,
+			  const struct observer *observer)
 {
-	struct reader *reader = reader_new(&study->file);
-	struct tracker tracker;
-	struct record record;
-	int status = 0, err;
-
 	stacks_release(&study->stacks);
 	stacks_init(&study->stacks);
 	g_clear_pointer(&study->tasks, tasks_free);
 	study->tasks = tasks_new(study->file.header);
+	tracker_init(tracker, study, observer);
+}
 
-	tracker_init(&tracker, study, observer);
-	while (!tracker.error && (status = reader_next(reader, &record)) > 0) {
-		tasks_update(study->tasks, &record);
-		tracker_update(&tracker, &record);
+static bool guess_has_failed(const struct survey *survey)
+{
+	return survey->lost_markers || survey->lost_records ||
+	       (survey->markers > FEW_MARKERS && !survey->has_spans);
+}
+
+/* With an observer, it also reads as if the survey will be plain, and says if that came true. */
+static int take_survey(struct study *study, const struct observer *observer)
+{
+	struct surveyor *surveyor =
+		surveyor_new(&study->survey, study->file.header, &study->events, study->names);
+	struct reader *reader = reader_new(&study->file);
+	struct tracker tracker = { .error = STUDY_AGAIN };
+	struct record record;
+	int status = 0, err = 0;
+
+	if (observer)
+		start_reading(study, &tracker, observer);
+	while (!err && (status = reader_next(reader, &record)) > 0) {
+		err = surveyor_update(surveyor, &record);
+		if (!tracker.error && guess_has_failed(&study->survey))
+			tracker.error = STUDY_AGAIN;
+		if (!tracker.error)
+			tracker_update(&tracker, &record);
 	}
+	if (observer)
+		tracker_finish(&tracker);
+	reader_free(reader);
+	surveyor_finish(surveyor);
+
+	study->is_surveyed = true;
+	study->is_damaged = !err && status == -EINVAL;
+	if (err || (status < 0 && !study->is_damaged))
+		return err ?: status;
+	return observer && (tracker.error || !survey_is_plain(&study->survey)) ? STUDY_AGAIN : 0;
+}
+
+int study_read(struct study *study, const struct observer *observer)
+{
+	struct reader *reader;
+	struct tracker tracker;
+	struct record record;
+	int status = 0, err;
+
+	if (!study->is_surveyed)
+		return take_survey(study, observer);
+
+	reader = reader_new(&study->file);
+	start_reading(study, &tracker, observer);
+	while (!tracker.error && (status = reader_next(reader, &record)) > 0)
+		tracker_update(&tracker, &record);
 	err = tracker_finish(&tracker);
 	reader_free(reader);
 	return err || study->is_damaged ? err : status;
@@ -96,10 +141,11 @@ int study_open(struct study *study, const char *input, const struct study_option
 	if (err)
 		return err;
 
-	err = survey_take(&study->survey, &study->file, &study->events, study->names);
-	study->is_damaged = err == -EINVAL;
-	if (!err || study->is_damaged)
-		err = filter_resolve(&study->filter, study->survey.times);
+	if (options->may_guess && !options->group_by && !study->filter.from.kind &&
+	    !study->filter.until.kind)
+		return filter_resolve(&study->filter, (struct stretch){});
+
+	err = take_survey(study, NULL) ?: filter_resolve(&study->filter, study->survey.times);
 	if (!err && study->group_by && strcmp(study->group_by, GROUP_BY_VALUE) != 0)
 		err = group_by_label(study);
 	return err;

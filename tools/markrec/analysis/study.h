@@ -13,6 +13,7 @@ struct study_options {
 	const char *event; /* the profile's, or NULL */
 	const char *group_by; /* GROUP_BY_VALUE, a label's key, or NULL */
 	struct filter filter;
+	bool may_guess; /* the caller can take STUDY_AGAIN from its first reading */
 };
 
 /* A span's label may come after the spans inside it, which share its group. */
@@ -32,6 +33,7 @@ struct study {
 	const char *group_by;
 	const struct name *group_key; /* NULL unless it groups by a label */
 	GArray *late_groups; /* by ordinal */
+	bool is_surveyed;
 	bool is_damaged; /* then the figures are of what could be read */
 };
 
@@ -63,6 +65,9 @@ struct observer {
 /* study_close() must follow, even after an error. */
 int study_open(struct study *study, const char *input, const struct study_options *options);
 void study_close(struct study *study);
+
+/* The reading was also the survey, and guessed that wrong: forget what it gave, and read again. */
+#define STUDY_AGAIN 2
 
 /* Functions and stacks last until the next reading. */
 int study_read(struct study *study, const struct observer *observer);

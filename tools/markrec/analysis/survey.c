@@ -21,7 +21,9 @@ struct surveyor {
 	const struct events *events;
 	struct names *names;
 	GHashTable *keys; /* a set of struct name */
-	struct cpu *cpus;
+	const struct name *last_key;
+	struct repairs *repairs;
+	struct cpu cpus[MAX_CPUS];
 	uint64_t marker_losses;
 	uint64_t units;
 	uint64_t on_cpu_ns;
@@ -31,6 +33,9 @@ static int on_label(struct surveyor *surveyor, const struct marker *marker)
 {
 	void *key = (void *)names_get(surveyor->names, marker->text, label_key_len(marker));
 
+	if (key == surveyor->last_key)
+		return 0;
+	surveyor->last_key = key;
 	if (!g_hash_table_add(surveyor->keys, key))
 		return 0;
 	g_ptr_array_add(surveyor->survey->label_keys, key);
@@ -143,32 +148,54 @@ static int stretch_compare(const void *left, const void *right)
 		       ((const struct stretch *)right)->start);
 }
 
-int survey_take(struct survey *survey, const struct infile *file, const struct events *events,
-		struct names *names)
+struct surveyor *surveyor_new(struct survey *survey, const struct header *header,
+			      const struct events *events, struct names *names)
 {
-	g_autofree struct cpu *cpus = g_new0(struct cpu, MAX_CPUS);
-	g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
-	struct surveyor surveyor = { survey, file->header, events, names, keys, cpus, 0, 0, 0 };
-	struct repairs *repairs = repairs_new(names);
-	struct reader *reader = reader_new(file);
-	struct record record;
-	int err = 0, status = 0;
+	struct surveyor *surveyor = g_new0(struct surveyor, 1);
 
 	*survey = (struct survey){
 		.patterns = patterns_new(names),
 		.label_keys = g_ptr_array_new(),
+		.repairs = array_of(struct repair),
 		.blind = array_of(struct stretch),
 	};
-	while (!err && (status = reader_next(reader, &record)) > 0) {
-		err = on_record(&surveyor, &record);
-		repairs_update(repairs, &record, surveyor.marker_losses);
-	}
-	reader_free(reader);
+	surveyor->survey = survey;
+	surveyor->header = header;
+	surveyor->events = events;
+	surveyor->names = names;
+	surveyor->keys = g_hash_table_new(NULL, NULL);
+	surveyor->repairs = repairs_new(names);
+	return surveyor;
+}
 
-	survey->repairs = repairs_finish(repairs);
+int surveyor_update(struct surveyor *surveyor, const struct record *record)
+{
+	const int err = on_record(surveyor, record);
+
+	repairs_update(surveyor->repairs, record, surveyor->marker_losses);
+	return err;
+}
+
+void surveyor_finish(struct surveyor *surveyor)
+{
+	struct survey *survey = surveyor->survey;
+
+	g_array_unref(survey->repairs);
+	survey->repairs = repairs_finish(surveyor->repairs);
 	g_array_sort(survey->blind, stretch_compare);
-	weigh_samples(&surveyor);
-	return err ? err : status;
+	weigh_samples(surveyor);
+	g_hash_table_unref(surveyor->keys);
+	g_free(surveyor);
+}
+
+/* A span that is only open at the end is no surprise: the reading finds that out by itself. */
+bool survey_is_plain(const struct survey *survey)
+{
+	array_for_each(const struct repair, repair, survey->repairs)
+		if (repair->missing || repair->flaw != FLAW_OPEN)
+			return false;
+	return (survey->has_spans || !survey->markers) && !survey->lost_markers &&
+	       !survey->lost_records;
 }
 
 void survey_release(struct survey *survey)

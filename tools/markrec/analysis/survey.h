@@ -33,9 +33,17 @@ struct survey {
 	double ns_per_sample;
 };
 
-/* A damaged file gives -EINVAL, and a survey of what could be read. Release it in any case. */
-int survey_take(struct survey *survey, const struct infile *file, const struct events *events,
-		struct names *names);
+struct surveyor;
+
+/* The survey fills as the surveyor takes each record, and is complete once that is finished. */
+struct surveyor *surveyor_new(struct survey *survey, const struct header *header,
+			      const struct events *events, struct names *names);
+int surveyor_update(struct surveyor *surveyor, const struct record *record);
+void surveyor_finish(struct surveyor *surveyor);
+
+/* Whether a reading that knew nothing of it would have come to the same. */
+bool survey_is_plain(const struct survey *survey);
+
 void survey_release(struct survey *survey);
 
 /* Stock perf has one ring for everything, so any loss may be of markers. */

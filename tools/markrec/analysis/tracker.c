@@ -16,6 +16,7 @@ void tracker_init(struct tracker *tracker, struct study *study, const struct obs
 		.observer = observer,
 		.threads = g_hash_table_new(NULL, NULL),
 		.processes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.has_spans = study->survey.has_spans || !study->is_surveyed,
 		.repairs_left = study->survey.repairs->len,
 	};
 }
@@ -124,6 +125,8 @@ struct instance *tracker_begin(struct tracker *tracker, const struct thread *thr
 		take_group(tracker, instance);
 	}
 
+	if (instance->depth >= MAX_DEPTH && !tracker->study->is_surveyed)
+		tracker->error = STUDY_AGAIN;
 	if (instance->depth >= MAX_DEPTH && !tracker->error) {
 		note("spans are nested more than %d deep, at '%s'", MAX_DEPTH,
 		     instance->name->text);
@@ -211,7 +214,7 @@ static void on_label(struct tracker *tracker, struct place place, const struct m
 
 static void on_mark(struct tracker *tracker, struct thread *thread, const struct marker *marker)
 {
-	if (!tracker->study->survey.has_spans)
+	if (!tracker->has_spans)
 		spans_next_phase(tracker, thread, marker);
 	else if (needs(tracker, NEED_CONTENTS))
 		charge_place(place_of(thread),
@@ -297,7 +300,7 @@ static void on_profile_sample(struct tracker *tracker, const struct thread *thre
 	struct place place = place_of(thread);
 	const struct stack *stack = NULL;
 
-	if (!place.span && !study->survey.has_spans)
+	if (!place.span && !tracker->has_spans)
 		place.span = shared_phase(tracker, thread->process);
 	if (place.span)
 		place.span->samples++;
@@ -379,6 +382,7 @@ static void advance(struct tracker *tracker, uint64_t time)
 
 void tracker_update(struct tracker *tracker, const struct record *record)
 {
+	tasks_update(tracker->study->tasks, record);
 	/* The last losses are written after the program has gone, and must not prolong a phase. */
 	if (record->kind != RECORD_LOST && record->kind != RECORD_OTHER)
 		advance(tracker, record->time);

@@ -42,6 +42,7 @@ struct tracker {
 	struct study *study;
 	const struct observer *observer;
 	int error;
+	bool has_spans;
 	GHashTable *threads; /* by tid */
 	GHashTable *processes; /* by pid */
 	struct thread *last;

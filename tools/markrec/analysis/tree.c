@@ -9,6 +9,8 @@ int rows_check_count(unsigned int count, const struct study *study)
 {
 	if (count <= MAX_ROWS)
 		return 0;
+	if (!study->is_surveyed)
+		return STUDY_AGAIN;
 
 	note("the report would have more than %d rows", MAX_ROWS);
 	suggest(study->group_by ? "markrec report --instances, or a label with fewer values" :
@@ -124,16 +126,25 @@ static void put_in_order(struct tree *tree)
 	}
 }
 
-int tree_build(struct tree *tree, struct study *study, enum tree_shape shape)
+static int tree_read(struct tree *tree, struct study *study, enum tree_shape shape)
 {
 	const struct observer nested = { tree, NEED_FUNCTIONS, on_instance, on_marker, on_sample };
 	const struct observer flat = { .context = tree, .instance = on_instance };
-	int err;
 
 	*tree = (struct tree){ .study = study, .shape = shape, .in_order = g_ptr_array_new() };
 	keyed_init(&tree->rows, sizeof(struct row), row_free);
 	keyed_init(&tree->gauges, sizeof(struct gauge), g_free);
-	err = study_read(study, shape == TREE_FLAT ? &flat : &nested);
+	return study_read(study, shape == TREE_FLAT ? &flat : &nested);
+}
+
+int tree_build(struct tree *tree, struct study *study, enum tree_shape shape)
+{
+	int err = tree_read(tree, study, shape);
+
+	if (err == STUDY_AGAIN) {
+		tree_release(tree);
+		err = tree_read(tree, study, shape);
+	}
 	if (!err)
 		put_in_order(tree);
 	return err;

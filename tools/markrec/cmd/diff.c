@@ -204,6 +204,7 @@ int cmd_diff(int argc, char **argv)
 
 	g_array_set_clear_func(limits, limit_clear);
 	reading_init(&options.reading);
+	options.reading.study.may_guess = true;
 	result = parse_options(&options, argc, argv);
 	if (result) {
 		status = result == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;

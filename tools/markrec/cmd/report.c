@@ -137,6 +137,7 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 	if (options->has_above && !options->slow)
 		return fail(-EINVAL,
 			    "--above says which instances are slow, so it needs --slow NAME");
+	options->reading.study.may_guess = !options->slow && !options->span && !options->instances;
 	return reading_refuse_arguments("report", argc, argv);
 }
 
