@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: needle SPANS [crash|mark|async|leak|wait]
+ * Usage: needle SPANS [crash|mark|async|leak|wait|storm|signals]
  * Five of that many spans are slow, in a function that nothing else calls. It keeps to a million a
  * second, which a recorder can follow.
  */
@@ -16,6 +16,7 @@
 #define SLOW 5
 #define SLOW_US 150000
 #define BATCH 1000
+#define STORM 300000
 
 DEFINE_SPIN(rare_work)
 DEFINE_SPIN(usual_work)
@@ -35,12 +36,20 @@ static __attribute__((noinline)) void serve(uint64_t id, bool is_slow)
 	if (is_slow) {
 		if (!strcmp(mode, "mark"))
 			perf_marker_printf("trouble in %llu", (unsigned long long)id);
+		for (int i = 0; (!strcmp(mode, "storm") || !strcmp(mode, "signals")) && i < STORM;
+		     i++)
+			perf_marker(i, "a line of the log");
 		rare_work(SLOW_US);
 	}
 	if (is_async)
 		perf_marker_async_end("request", id);
 	else
 		perf_marker_end("request");
+}
+
+static void mark_in_handler(int number)
+{
+	perf_marker(number, "tick");
 }
 
 int main(int argc, char **argv)
@@ -54,6 +63,9 @@ int main(int argc, char **argv)
 	if (!strcmp(mode, "leak"))
 		perf_marker_begin("request", 0);
 
+	if (!strcmp(mode, "signals") && signal(SIGALRM, mark_in_handler) != SIG_ERR)
+		ualarm(100, 100);
+
 	for (uint64_t id = 1; id <= spans; id++) {
 		serve(id, id % (spans / SLOW) == spans / SLOW / 2);
 		if (id % BATCH == 0)
@@ -64,7 +76,11 @@ int main(int argc, char **argv)
 		perf_marker_begin("request", spans + 1);
 		raise(SIGSEGV);
 	}
-	if (!strcmp(mode, "wait") && (puts("done") < 0 || fflush(stdout) || getchar() != EOF))
-		return EXIT_FAILURE;
+	if (!strcmp(mode, "wait")) {
+		PERF_MARKER_SCOPE("request", spans + 1);
+
+		if (puts("done") < 0 || fflush(stdout) || getchar() != EOF)
+			return EXIT_FAILURE;
+	}
 	return EXIT_SUCCESS;
 }

@@ -14,7 +14,7 @@ from tap import BUILD, as_json, contains, expect, markrec, run, run_tests, same
 
 NEEDLE = f"{BUILD}/tests/apps/needle"
 RECORD = ["--transport=ring", "--ring-size=256M", "-e", "cpu-clock"]
-DWARF = ["--call-graph", "dwarf"]
+DWARF = ["--call-graph", "dwarf", "-m", "64M"]
 KEEP = ["--keep-slow", "request=100ms"]
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -112,6 +112,30 @@ def test_a_begin_with_no_end_does_not_keep_everything():
     assert len(instances()) < 2000
 
 
+def test_neither_a_handlers_markers_nor_a_loss_costs_a_slow_instance():
+    markrec(*RECORD, *KEEP, "--", NEEDLE, 1000, "signals")
+    same(with_rare_work(), planted(1000))
+    done = markrec(*RECORD, *KEEP, "--ring-size=32K", "--", NEEDLE, 100, "storm")
+    assert " 0 lost, " not in done.err
+    contains(done.err, "never ended, or lost markers")
+    assert markrec("script").out.count("rare_work") > 300
+
+
+def test_a_snapshot_of_a_selection_has_what_is_open():
+    markrec(
+        *RECORD,
+        "--keep-slow=request=1h",
+        "--flight=8M",
+        "--snapshot-on=trouble*",
+        "--",
+        NEEDLE,
+        1000,
+        "mark",
+    )
+    contains(markrec("script").out, "trouble in 100\n")
+    contains([row["value"] for row in instances()], "100")
+
+
 def test_a_crash_leaves_its_last_moments():
     for options in (["--flight=1M"], ["--flight=1M", *KEEP], KEEP):
         done = markrec(*RECORD, *options, "--", NEEDLE, 100_000, "crash", status=139)
@@ -156,7 +180,7 @@ def test_a_signal_and_a_command_each_take_all_that_has_happened():
         recorder.communicate()
     same((recorder.returncode, len(snapshots())), (0, 2))
     for file in snapshots():
-        expect(instances(file)[-1], value="100000", status="ok")
+        expect(instances(file)[-1], value="100001", status="open")
         assert markrec("script", "-i", file).out.count(" here\n") == 1
         same(oct(os.stat(file).st_mode & 0o777), "0o600")
 

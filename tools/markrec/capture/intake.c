@@ -113,6 +113,10 @@ static bool observe(struct intake *intake, const struct perf_event_header *recor
 		if (intake->rings &&
 		    ring_transport_see_mapping(intake->rings, (const void *)record))
 			return false;
+		/* --call-graph dwarf asks for data mappings, and has use only for those of files. */
+		if (record->misc & PERF_RECORD_MISC_MMAP_DATA &&
+		    !strcmp(((const struct mmap2_record *)record)->path, "//anon"))
+			return false;
 		mappings_note_file(intake->header, (const void *)record);
 		return true;
 	case PERF_RECORD_FORK:

@@ -28,7 +28,7 @@ void record_summary_counts(const struct capture_totals *totals, const struct hea
 		note("%s: kept %" PRIu64 " slow instances, and %" PRIu64 " of the other %" PRIu64,
 		     kept->span, kept->slow, kept->normal_kept, kept->normal);
 		if (!kept->slow && !kept->normal)
-			suggest("the span's exact name in --keep-slow, since none of that name ended");
+			note("no whole span had exactly that name");
 	}
 	if (totals->task_records_lost)
 		note("%" PRIu64 " records of tasks, switches and mappings were lost",

@@ -49,6 +49,12 @@ void header_free(struct header *header)
 	g_free(header);
 }
 
+void header_set_kept(struct header *header, GArray *kept)
+{
+	g_array_unref(header->kept);
+	header->kept = g_array_ref(kept);
+}
+
 struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,
 			       const char *name)
 {

@@ -46,6 +46,7 @@ GArray *kept_array_new(void);
 
 struct header *header_new(void);
 void header_free(struct header *header);
+void header_set_kept(struct header *header, GArray *kept);
 struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,
 			       const char *name);
 struct event *header_add_marker_event(struct header *header, const struct perf_event_attr *attr);

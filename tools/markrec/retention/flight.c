@@ -159,7 +159,6 @@ bool flight_see(struct flight *flight, const struct record *marker)
 		return false;
 	}
 	flight->last_match = marker->time;
-	flight_trigger(flight, TRIGGER_MARKER);
 	return true;
 }
 

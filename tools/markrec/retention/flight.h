@@ -30,7 +30,7 @@ void flight_free(struct flight *flight);
 /* Takes the records to keep, in time order. */
 void flight_keep(void *flight, const struct perf_event_header *record);
 
-/* Takes every marker, in time order. Returns whether it is a trigger. */
+/* Takes every marker, in time order. Returns whether it calls for flight_trigger(). */
 bool flight_see(struct flight *flight, const struct record *marker);
 void flight_trigger(struct flight *flight, enum trigger trigger);
 

@@ -30,6 +30,14 @@ static void pass(void *context, const struct perf_event_header *record)
 	}
 }
 
+/* What is open at that moment is what the snapshot is for. */
+static void pull_trigger(struct retention *retention, enum trigger trigger)
+{
+	if (retention->selection)
+		selection_flush(retention->selection);
+	flight_trigger(retention->flight, trigger);
+}
+
 static void release(struct retention *retention)
 {
 	struct record record;
@@ -44,6 +52,8 @@ static void release(struct retention *retention)
 				       is_trigger);
 		else
 			pass(retention, (const void *)bytes);
+		if (is_trigger)
+			pull_trigger(retention, TRIGGER_MARKER);
 	}
 }
 
@@ -85,12 +95,9 @@ struct retention *retention_new(const struct retention_options *options, struct 
 	retention->file = file;
 	if (options->flight.size)
 		retention->flight = flight_new(&options->flight, output, header);
-	if (options->keep_slow) {
-		g_array_unref(header->kept);
-		header->kept = g_array_ref(options->keep_slow);
+	if (options->keep_slow)
 		retention->selection =
 			selection_new(header->kept, options->normal_share, pass, retention);
-	}
 	return retention;
 }
 
@@ -132,7 +139,7 @@ void retention_trigger(struct retention *retention, enum trigger trigger)
 {
 	if (retention->flight) {
 		release_all(retention);
-		flight_trigger(retention->flight, trigger);
+		pull_trigger(retention, trigger);
 	}
 }
 

@@ -13,6 +13,9 @@
 /* A span that holds this many of its own name has lost its end, and would keep all that follows. */
 #define MAX_REPEATS 1000
 
+/* With more open than this, the async spans that are slow already have probably lost their ends. */
+#define MAX_ASYNCS (1U << 18)
+
 /* The share of normal instances starts high, so that a short run has some, and then falls. */
 #define FIRST_NORMAL 20.0
 #define HIGHEST_SHARE 0.25
@@ -29,6 +32,7 @@ struct watch {
 	struct kept *rule;
 	struct watch *outer;
 	uint64_t start;
+	uint64_t missing; /* of its thread's markers, at its begin */
 	uint64_t references;
 	uint32_t repeats;
 	enum fate fate;
@@ -75,6 +79,8 @@ struct selection {
 	uint64_t losses;
 	uint64_t forced;
 	uint64_t abandoned;
+	uint64_t irregular;
+	unsigned int async_limit;
 };
 
 static guint async_hash(const void *key)
@@ -97,6 +103,7 @@ struct selection *selection_new(GArray *kept, double normal_share, record_fn pas
 		.rules = kept,
 		.normal_share = normal_share,
 		.random = g_rand_new(),
+		.async_limit = MAX_ASYNCS,
 		.pass = pass,
 		.context = context,
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -170,14 +177,14 @@ static bool is_slow(const struct selection *selection, const struct watch *watch
 	return selection->now - watch->start > watch->rule->above_ns;
 }
 
-/* One that did not end as it should is in no count. */
-static void watch_close(const struct selection *selection, struct watch *watch, bool has_ended)
+static void watch_close(struct selection *selection, struct watch *watch, bool has_ended)
 {
 	const bool slow = is_slow(selection, watch);
 
 	watch->is_open = false;
 	if (watch->fate == FATE_UNKNOWN)
 		watch->fate = slow ? FATE_KEEP : FATE_DROP;
+	selection->irregular += !has_ended && watch->fate == FATE_KEEP;
 	if (has_ended) {
 		watch->rule->slow += slow;
 		watch->rule->normal += !slow;
@@ -185,12 +192,11 @@ static void watch_close(const struct selection *selection, struct watch *watch, 
 	}
 }
 
-static void close_innermost(const struct selection *selection, struct thread *thread,
-			    bool has_ended)
+static void close_innermost(struct selection *selection, struct thread *thread, bool has_ended)
 {
 	struct watch *watch = thread->span;
 
-	watch_close(selection, watch, has_ended);
+	watch_close(selection, watch, has_ended && watch->missing >= thread->sequence.missing);
 	thread->span = watch_ref(watch->outer);
 	watch_unref(watch);
 }
@@ -201,7 +207,7 @@ static void set_context(struct thread *thread, struct watch *watch)
 	thread->context = watch_ref(watch);
 }
 
-static void thread_reset(const struct selection *selection, struct thread *thread)
+static void thread_reset(struct selection *selection, struct thread *thread)
 {
 	while (thread->span)
 		close_innermost(selection, thread, false);
@@ -274,18 +280,20 @@ static void begin_span(struct selection *selection, struct thread *thread, struc
 
 	for (struct watch *watch = thread->span; watch; watch = watch->outer)
 		outermost = watch->rule == rule ? watch : outermost;
-	if (outermost && ++outermost->repeats > MAX_REPEATS) {
+	/* After a loss, its end was among what is missing. */
+	if (outermost &&
+	    (outermost->missing < thread->sequence.missing || ++outermost->repeats > MAX_REPEATS)) {
 		const struct watch *outside = outermost->outer;
 
-		selection->abandoned++;
+		selection->abandoned += outermost->repeats > MAX_REPEATS;
 		while (thread->span != outside)
 			close_innermost(selection, thread, false);
 	}
 	thread->span = watch_open(selection, rule, thread->span);
+	thread->span->missing = thread->sequence.missing;
 }
 
-static void end_span(const struct selection *selection, struct thread *thread,
-		     const struct kept *rule)
+static void end_span(struct selection *selection, struct thread *thread, const struct kept *rule)
 {
 	const struct watch *named = thread->span;
 
@@ -312,11 +320,33 @@ static struct watch *end_async(struct selection *selection, struct async_id id,
 	return watch;
 }
 
+static gboolean forget_async(void *id G_GNUC_UNUSED, void *watch, void *selection)
+{
+	watch_close(selection, watch, false);
+	watch_unref(watch);
+	return TRUE;
+}
+
+static gboolean forget_slow_async(void *id, void *watch, void *selection)
+{
+	return is_slow(selection, watch) && forget_async(id, watch, selection);
+}
+
+static void bound_asyncs(struct selection *selection)
+{
+	if (g_hash_table_size(selection->asyncs) < selection->async_limit)
+		return;
+	selection->abandoned +=
+		g_hash_table_foreach_remove(selection->asyncs, forget_slow_async, selection);
+	selection->async_limit = MAX(MAX_ASYNCS, 2 * g_hash_table_size(selection->asyncs));
+}
+
 static struct watch *begin_async(struct selection *selection, struct thread *thread,
 				 struct async_id id, struct kept *rule)
 {
 	struct watch *watch = watch_open(selection, rule, NULL);
 
+	bound_asyncs(selection);
 	watch_unref(end_async(selection, id, rule, false));
 	g_hash_table_insert(selection->asyncs, g_memdup2(&id, sizeof(id)), watch);
 	if (thread->context_id == id.id)
@@ -352,9 +382,10 @@ static void follow_marker(struct selection *selection, struct thread *thread,
 	struct kept *rule = rule_for(selection, marker);
 	struct watch **other = &entry->owners[OWNER_OTHER];
 
-	/* An end may be among what is missing. */
-	if (sequence_take(&thread->sequence, marker->seq, selection->losses) != SEQUENCE_NEXT)
+	if (sequence_take(&thread->sequence, marker->seq, selection->losses) == SEQUENCE_RESTART) {
 		thread_reset(selection, thread);
+		thread->sequence = (struct sequence){ .has_begun = true, .highest = marker->seq };
+	}
 
 	if (marker->kind == PERFMARK_KIND_CONTEXT)
 		*other = change_context(selection, thread, id);
@@ -400,13 +431,6 @@ static struct entry owners_of(struct selection *selection, const struct record *
 static gboolean forget_thread(void *tid G_GNUC_UNUSED, void *thread, void *selection)
 {
 	thread_reset(selection, thread);
-	return TRUE;
-}
-
-static gboolean forget_async(void *id G_GNUC_UNUSED, void *watch, void *selection)
-{
-	watch_close(selection, watch, false);
-	watch_unref(watch);
 	return TRUE;
 }
 
@@ -460,19 +484,33 @@ static void keep_thread_open(void *tid G_GNUC_UNUSED, void *thread, void *contex
 	keep_open(thread);
 }
 
-void selection_finish(struct selection *selection)
+static void keep_async_open(void *id G_GNUC_UNUSED, void *watch, void *context G_GNUC_UNUSED)
+{
+	((struct watch *)watch)->fate = FATE_KEEP;
+}
+
+void selection_flush(struct selection *selection)
 {
 	g_hash_table_foreach(selection->threads, keep_thread_open, NULL);
+	g_hash_table_foreach(selection->asyncs, keep_async_open, NULL);
+	release_decided(selection);
+}
+
+void selection_finish(struct selection *selection)
+{
+	selection_flush(selection);
 	g_hash_table_foreach_remove(selection->threads, forget_thread, selection);
 	g_hash_table_foreach_remove(selection->asyncs, forget_async, selection);
-	release_decided(selection);
 
+	if (selection->irregular)
+		note("--keep-slow also kept %" PRIu64
+		     " instances that never ended, or lost markers",
+		     selection->irregular);
+	if (selection->abandoned)
+		note("--keep-slow gave up on %" PRIu64 " of those, whose ends seemed lost",
+		     selection->abandoned);
 	if (selection->forced)
 		note("--keep-slow kept %" PRIu64
 		     " instances before their time, when %d MiB of records waited",
 		     selection->forced, MAX_WAITING >> 20);
-	if (selection->abandoned)
-		note("--keep-slow gave up on %" PRIu64
-		     " instances that held %d of their own name, as after a begin with no end",
-		     selection->abandoned, MAX_REPEATS);
 }

@@ -20,7 +20,10 @@ void selection_free(struct selection *selection);
 void selection_take(struct selection *selection, const struct record *record,
 		    const struct perf_event_header *bytes, bool wanted);
 
-/* Keeps the instances that are still open, and says what it could not do. */
+/* Keeps the instances that are open now, so that nothing waits. */
+void selection_flush(struct selection *selection);
+
+/* The same, and it says what did not go by the rule. */
 void selection_finish(struct selection *selection);
 
 #endif
