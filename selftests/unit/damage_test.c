@@ -81,14 +81,13 @@ static bool reads(const void *bytes, size_t size)
 	return !err;
 }
 
-TEST(a_file_cut_within_what_is_needed_is_refused)
+TEST(a_file_that_is_cut_anywhere_never_passes_for_whole)
 {
 	size_t size;
 	const char *bytes = g_bytes_get_data(make_recording(), &size);
-	const char *names = memmem(bytes, size, "perfmark:marker", 15);
 
 	EXPECT_TRUE(reads(bytes, size));
-	for (size_t cut = 0; cut < names - bytes; cut += 3)
+	for (size_t cut = 0; cut < size; cut += 3)
 		EXPECT_FALSE(reads(bytes, cut));
 }
 
@@ -114,12 +113,11 @@ TEST(random_damage_neither_crashes_nor_takes_much_memory)
 
 TEST(the_records_before_damage_are_still_printed)
 {
+	const struct file_header *head = g_bytes_get_data(make_recording(), NULL);
 	struct result result;
-
-	make_recording();
 	result = shell(
 		"printf '\\0\\0' | dd of=perf.data bs=1 conv=notrunc seek=%d status=none; markrec script",
-		256 + 80 + 10 * 112 + 6);
+		(int)head->data.offset + 80 + 10 * 112 + 6);
 	EXPECT_STATUS(1, result);
 	EXPECT_EQ(10, count_of(result.out, "\n"));
 	EXPECT_CONTAINS(result.err, "size is damaged");
@@ -129,7 +127,8 @@ TEST(other_files_are_refused_by_name)
 {
 	EXPECT_CONTAINS(shell("touch empty; markrec script -i empty").err, "is empty");
 	EXPECT_CONTAINS(shell("markrec script -i $SELF").err, "not a perf.data file");
-	EXPECT_CONTAINS(shell("mkfifo fifo; markrec script -i fifo").err, "not a regular file");
+	EXPECT_CONTAINS(shell("markrec script -i .").err, "neither a regular file nor a pipe");
+	EXPECT_CONTAINS(shell("yes | markrec script -i -").err, "not a perf.data file");
 }
 
 TEST_HARNESS_MAIN

@@ -31,6 +31,17 @@ struct file_header {
 	uint64_t features[4]; /* a file_section for each set bit follows the data */
 };
 
+/*
+ * Ours, between the attrs and the data, where perf does not look. A table of sections follows, with
+ * the features as they stood at the start, for a file that loses its end.
+ */
+#define SPARE_MAGIC 0x455241505352414dULL /* "MARSPARE" */
+
+struct file_spare {
+	uint64_t magic;
+	uint64_t features;
+};
+
 enum file_feature {
 	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID = 2,
@@ -51,7 +62,14 @@ enum file_feature {
 
 /* Record types from here up are perf's own, not the kernel's. They carry no time. */
 #define RECORD_TOOL_FIRST 64
+#define RECORD_ATTR 64
+#define RECORD_TRACING_DATA 66
+#define RECORD_BUILD_ID 67
 #define RECORD_FINISHED_ROUND 68
+#define RECORD_AUXTRACE 71
+#define RECORD_FEATURE 80
+#define RECORD_COMPRESSED 81
+#define RECORD_COMPRESSED_PADDED 83
 
 #define COMM_SIZE 16
 #define BUILD_ID_MAX 20

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "diagnostic.h"
 #include "perfdata/features.h"
 #include "perfdata/infile.h"
+#include "perfdata/unpack.h"
 
 /* Far above real files, and low enough that a damaged count is refused, not allocated. */
 #define MAX_EVENTS 65536
 #define MAX_IDS (16 << 20)
-#define MAX_SECTION_SIZE (256 << 20)
 
 static int refuse(const struct infile *file, const char *why)
 {
@@ -33,9 +35,14 @@ int infile_read(const struct infile *file, void *to, size_t size, uint64_t offse
 	return 0;
 }
 
+static bool holds(const struct infile *file, struct file_section section)
+{
+	return section.offset <= file->size && section.size <= file->size - section.offset;
+}
+
 static int section_check(const struct infile *file, struct file_section section, const char *what)
 {
-	if (section.offset <= file->size && section.size <= file->size - section.offset)
+	if (holds(file, section))
 		return 0;
 	return fail(-EINVAL, "cannot read %s: it is cut short or damaged (its %s lie past its end)",
 		    file->name, what);
@@ -73,50 +80,48 @@ static int head_load(const struct infile *file, struct file_header *head)
 		return refuse(file, "files of the other byte order are not supported");
 	if (head->magic != FILE_MAGIC)
 		return refuse(file, "it is not a perf.data file");
-	if (head->size == FILE_PIPE_HEADER_SIZE)
-		return refuse(file, "files from 'perf record -o -' are not supported");
+	if (head->size == FILE_PIPE_HEADER_SIZE && file->size >= head->size)
+		return 0;
 	if (file->size < sizeof(*head))
 		return refuse(file, "it has been cut short");
-	if (has_feature(head, FEATURE_COMPRESSED))
-		return refuse(file, "files from 'perf record -z' are not supported");
 	if (has_feature(head, FEATURE_DIR_FORMAT))
 		return refuse(file, "files from 'perf record --threads' are not supported");
 	if (has_feature(head, FEATURE_AUXTRACE))
 		return refuse(file, "hardware traces (AUX data) are not supported");
-	if (!head->data.size)
-		return refuse(file, "the recording is still running, or its recorder was killed");
-	return section_check(file, head->data, "records");
+	return section_check(file, (struct file_section){ head->data.offset, 0 }, "records");
 }
 
-static int event_load(struct infile *file, const uint8_t *entry, size_t attr_size,
-		      uint64_t *id_count)
+int infile_add_event(struct infile *file, const void *attr, size_t attr_size, const void *ids,
+		     size_t ids_size)
 {
-	struct perf_event_attr attr = {};
-	g_autofree uint8_t *ids = NULL;
+	struct perf_event_attr known = {};
 	g_autofree char *name = NULL;
-	struct file_section section;
-	int err;
 
-	memcpy(&attr, entry, MIN(attr_size, sizeof(attr)));
-	memcpy(&section, entry + attr_size, sizeof(section));
-	*id_count += section.size / sizeof(uint64_t);
-	if (*id_count > MAX_IDS)
-		return refuse(file, "its list of event ids is damaged");
+	file->id_count += ids_size / sizeof(uint64_t);
+	if (file->id_count > MAX_IDS || file->header->events->len == MAX_EVENTS)
+		return refuse(file, "its list of events is damaged");
 
-	err = section_load(file, section, "event ids", &ids);
-	if (err)
-		return err;
-
-	name = g_strdup_printf("type%u/config=%#llx/", attr.type, attr.config);
-	g_array_append_vals(header_add_event(file->header, &attr, name)->ids, ids,
-			    (guint)(section.size / sizeof(uint64_t)));
+	memcpy(&known, attr, MIN(attr_size, sizeof(known)));
+	name = g_strdup_printf("type%u/config=%#llx/", known.type, known.config);
+	g_array_append_vals(header_add_event(file->header, &known, name)->ids, ids,
+			    (guint)(ids_size / sizeof(uint64_t)));
 	return 0;
+}
+
+static int event_load(struct infile *file, const uint8_t *entry, size_t attr_size)
+{
+	g_autofree uint8_t *ids = NULL;
+	struct file_section section;
+
+	memcpy(&section, entry + attr_size, sizeof(section));
+	return section_load(file, section, "event ids", &ids) ?:
+		       infile_add_event(file, entry, attr_size, ids, section.size);
 }
 
 static int events_load(struct infile *file, const struct file_header *head)
 {
 	g_autofree uint8_t *entries = NULL;
-	uint64_t count, id_count = 0;
+	uint64_t count;
 	int err;
 
 	if (head->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct file_section))
@@ -128,55 +133,117 @@ static int events_load(struct infile *file, const struct file_header *head)
 	err = section_load(file, head->attrs, "events", &entries);
 	for (uint64_t i = 0; !err && i < count; i++)
 		err = event_load(file, entries + i * head->attr_size,
-				 head->attr_size - sizeof(struct file_section), &id_count);
+				 head->attr_size - sizeof(struct file_section));
 	return err;
 }
 
-static int feature_load(struct infile *file, const struct file_header *head,
-			const struct feature *feature)
+/* A table that lies at that offset, with what it points to. Returns 1 if some are past the end. */
+static int sections_load(struct infile *file, uint64_t bits, uint64_t table)
 {
-	const uint64_t earlier = head->features[0] & ((UINT64_C(1) << feature->bit) - 1);
-	const uint64_t entry =
-		(uint64_t)__builtin_popcountll(earlier) * sizeof(struct file_section);
-	g_autofree uint8_t *bytes = NULL;
-	struct file_section section;
-	struct cursor in;
+	uint64_t total = 0;
+
+	for (; bits; bits &= bits - 1, table += sizeof(struct file_section)) {
+		GBytes **slot = &file->sections.by_bit[__builtin_ctzll(bits)];
+		struct file_section section = { table, sizeof(section) };
+		g_autofree uint8_t *bytes = NULL;
+		int err = holds(file, section) ?
+				  infile_read(file, &section, sizeof(section), table) :
+				  0;
+
+		if (err || !holds(file, section))
+			return err ?: 1;
+		total += section.size;
+		if (total > MAX_SECTION_SIZE)
+			return fail(-E2BIG, "cannot read %s: its sections take more than %d MiB",
+				    file->name, MAX_SECTION_SIZE >> 20);
+		err = section_load(file, section, "sections", &bytes);
+		if (err)
+			return err;
+		if (!*slot)
+			*slot = g_bytes_new_take(g_steal_pointer(&bytes), section.size);
+	}
+	return 0;
+}
+
+/* It fills in only what is missing. */
+static int spare_load(struct infile *file, const struct file_header *head)
+{
+	const uint64_t at = head->attrs.offset + head->attrs.size;
+	struct file_spare spare = {};
+	const int err = at + sizeof(spare) <= head->data.offset ?
+				infile_read(file, &spare, sizeof(spare), at) :
+				0;
+
+	return err || spare.magic != SPARE_MAGIC ?
+		       err :
+		       MIN(sections_load(file, spare.features, at + sizeof(spare)), 0);
+}
+
+static int whole_file_load(struct infile *file, const struct file_header *head)
+{
+	int err = events_load(file, head);
+
+	file->data = head->data;
+	if (!head->data.size || !holds(file, head->data)) {
+		file->lack = head->data.size ? LACK_END : LACK_FINISH;
+		file->data.size = file->size - file->data.offset;
+	} else if (!err) {
+		err = sections_load(file, head->features[0], head->data.offset + head->data.size);
+		file->lack = err > 0 ? LACK_SECTIONS : LACK_NOTHING;
+	}
+
+	if (err >= 0 && file->lack)
+		err = spare_load(file, head);
+	return !err && has_feature(head, FEATURE_COMPRESSED) ? unpack_records(file, false) : err;
+}
+
+static int pipe_load(struct infile *file)
+{
 	int err;
 
-	err = infile_read(file, &section, sizeof(section),
-			  head->data.offset + head->data.size + entry);
-	if (!err)
-		err = section_load(file, section, feature->name, &bytes);
-	if (err)
-		return err;
+	file->data =
+		(struct file_section){ FILE_PIPE_HEADER_SIZE, file->size - FILE_PIPE_HEADER_SIZE };
+	err = unpack_records(file, true);
+	return err || file->header->events->len ? err :
+						  refuse(file, "it ends before its list of events");
+}
 
-	in = cursor_over(bytes, section.size);
-	feature->read(file->header, &in);
-	if (in.overrun)
-		return fail(-EINVAL, "cannot read %s: its section of %s is damaged", file->name,
-			    feature->name);
+static int features_read(struct infile *file)
+{
+	for (const struct feature *feature = features; feature->name; feature++) {
+		GBytes *bytes = file->sections.by_bit[feature->bit];
+		struct cursor in;
+
+		if (!bytes || !feature->read)
+			continue;
+		in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+		feature->read(file->header, &in);
+		if (in.overrun)
+			return fail(-EINVAL, "cannot read %s: its section of %s is damaged",
+				    file->name, feature->name);
+	}
 	return 0;
 }
 
 static int file_open(struct infile *file)
 {
+	const bool is_input = !strcmp(file->name, "-");
 	struct stat st;
 
-	if (!strcmp(file->name, "-"))
-		return refuse(file, "reading from a pipe is not supported");
-
-	file->fd = open(file->name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	/* A FIFO waits here for its writer, as it would for cat. */
+	file->fd = is_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+			      open(file->name, O_RDONLY | O_CLOEXEC);
 	if (file->fd < 0 || fstat(file->fd, &st)) {
 		note("cannot read %s: %m", file->name);
 		if (errno == ENOENT)
 			suggest("markrec -- COMMAND to make a recording, or -i FILE to name one");
 		return -errno;
 	}
-	if (!S_ISREG(st.st_mode))
-		return refuse(file, "it is not a regular file");
 
 	file->size = (uint64_t)st.st_size;
-	return 0;
+	if (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))
+		return unpack_spool(file);
+	return S_ISREG(st.st_mode) ? 0 : refuse(file, "it is neither a regular file nor a pipe");
 }
 
 int infile_open(struct infile *file, const char *name)
@@ -185,22 +252,52 @@ int infile_open(struct infile *file, const char *name)
 	int err;
 
 	*file = (struct infile){ .name = name, .fd = -1, .header = header_new() };
-	err = file_open(file);
+	err = file_open(file) ?: head_load(file, &head);
 	if (!err)
-		err = head_load(file, &head);
-	if (!err)
-		err = events_load(file, &head);
-	for (const struct feature *feature = features; !err && feature->name; feature++)
-		if (feature->read && has_feature(&head, feature->bit))
-			err = feature_load(file, &head, feature);
-
-	file->data = head.data;
-	return err;
+		err = head.size == FILE_PIPE_HEADER_SIZE ? pipe_load(file) :
+							   whole_file_load(file, &head);
+	return err ?: features_read(file);
 }
 
 void infile_close(struct infile *file)
 {
 	if (file->fd >= 0)
 		close(file->fd);
+	sections_release(&file->sections);
 	header_free(file->header);
+}
+
+bool infile_is_being_written(const struct infile *file)
+{
+	if (file->lack != LACK_FINISH)
+		return false;
+	if (flock(file->fd, LOCK_EX | LOCK_NB))
+		return errno == EWOULDBLOCK;
+	flock(file->fd, LOCK_UN);
+	return false;
+}
+
+int infile_explain_lack(const struct infile *file, uint64_t left_over)
+{
+	static const char *const lacks[] = {
+		[LACK_FINISH] =
+			"was never finished, as when its recorder is killed: its last moment is missing",
+		[LACK_END] = "has been cut short: its later records are missing",
+		[LACK_SECTIONS] = "has been cut short after its last record",
+	};
+
+	if (infile_is_being_written(file))
+		return fail(-EINVAL, "%s is still being recorded: this is what it holds so far",
+			    file->name);
+
+	note("%s %s", file->name, lacks[file->lack]);
+	if (left_over)
+		note("left out its last %" PRIu64 " bytes, which are no whole record", left_over);
+	if (!file->sections.by_bit[FEATURE_EVENT_DESC])
+		note("its events' names and formats went with its end, so any markers show as bare samples");
+	if (!g_hash_table_size(file->header->build_ids))
+		note("it has no build ids, so a program that has changed since would get wrong names");
+	if (!file->is_unpacked)
+		suggest("markrec repair, to make it whole for stock perf");
+	return -EINVAL;
 }

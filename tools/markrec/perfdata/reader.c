@@ -95,11 +95,12 @@ static int load_block(struct reader *reader)
 	err = infile_read(reader->file, bytes, size, offset);
 	if (err)
 		return err;
-	if (!peek(reader, &head))
-		return fail(-EINVAL,
-			    "cannot read %s past byte %" PRIu64 ": a record's size is damaged",
-			    reader->file->name, offset);
-	return 1;
+	if (peek(reader, &head))
+		return 1;
+	if (reader->file->lack && reader->file->lack != LACK_SECTIONS && size <= UINT16_MAX)
+		return 0;
+	return fail(-EINVAL, "cannot read %s past byte %" PRIu64 ": a record's size is damaged",
+		    reader->file->name, offset);
 }
 
 /* Hands records to the order until it may release some. */
@@ -144,6 +145,9 @@ int reader_next(struct reader *reader, struct record *record)
 			break;
 	}
 
+	if (reader->file->lack)
+		reader->error =
+			infile_explain_lack(reader->file, reader->data_size - reader->scanned);
 	if (reader->damaged)
 		return fail(-EINVAL, "left out %" PRIu64 " damaged records of %s", reader->damaged,
 			    reader->file->name);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "diagnostic.h"
-#include "perfdata/features.h"
+#include "perfdata/bytes.h"
+#include "perfdata/sections.h"
 #include "perfdata/writeback.h"
 #include "perfdata/writer.h"
 
@@ -25,7 +27,7 @@ struct writer {
 	uint8_t buffer[BUFFER_SIZE] __attribute__((aligned(8)));
 };
 
-static int write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 {
 	for (size_t done = 0; done < size;) {
 		const ssize_t count = pwrite(fd, (const uint8_t *)bytes + done, size - done,
@@ -43,6 +45,28 @@ static int explain(const struct writer *writer, int err)
 	note("cannot write %s: %s", writer->name, g_strerror(-err));
 	suggest("-o FILE, naming a regular file on a disk with room");
 	return err;
+}
+
+static uint64_t put_features(const struct header *header, GByteArray *out, uint64_t offset)
+{
+	struct sections sections;
+	uint64_t bits;
+
+	sections_describe(&sections, header);
+	bits = sections_pack(&sections, out, offset);
+	sections_release(&sections);
+	return bits;
+}
+
+static void put_spare(const struct header *header, GByteArray *out)
+{
+	struct file_spare spare = { .magic = SPARE_MAGIC };
+	const size_t at = out->len;
+
+	bytes_put(out, &spare, sizeof(spare));
+	spare.features = put_features(header, out, 0);
+	memcpy(out->data + at, &spare, sizeof(spare));
+	bytes_put(out, &(uint64_t){ 0 }, -out->len % sizeof(uint64_t));
 }
 
 /* The file starts with its header, each event's ids, and the attrs that point to them. */
@@ -67,9 +91,10 @@ static GByteArray *preamble_build(struct writer *writer)
 		.size = sizeof(*file),
 		.attr_size = FILE_ATTR_SIZE + sizeof(struct file_section),
 		.attrs = { out->len, attrs->len },
-		.data = { out->len + attrs->len, 0 },
 	};
 	bytes_put(out, attrs->data, attrs->len);
+	put_spare(writer->header, out);
+	file->data.offset = out->len;
 	memcpy(out->data, file, sizeof(*file));
 	return out;
 }
@@ -86,8 +111,10 @@ int writer_open(struct writer **result, int fd, const char *name, const struct h
 	writer->header = header;
 	*result = writer;
 
+	/* It tells a recording that is still running from one whose recorder has died. */
+	flock(fd, LOCK_SH | LOCK_NB);
 	preamble = preamble_build(writer);
-	err = write_at(fd, preamble->data, preamble->len, 0);
+	err = file_write_at(fd, preamble->data, preamble->len, 0);
 	return err ? explain(writer, err) : 0;
 }
 
@@ -122,7 +149,7 @@ int writer_flush(struct writer *writer)
 		return 0;
 	}
 
-	writer->error = write_at(writer->fd, writer->buffer, size, data->offset + data->size);
+	writer->error = file_write_at(writer->fd, writer->buffer, size, data->offset + data->size);
 	if (writer->error)
 		return explain(writer, writer->error);
 
@@ -186,36 +213,18 @@ struct file_section writer_data(const struct writer *writer)
 	return writer->file.data;
 }
 
-/* A table of sections, then the sections. */
-static GByteArray *features_build(struct writer *writer, uint64_t offset)
-{
-	GByteArray *out = g_byte_array_new();
-	unsigned int count = 0;
-
-	while (features[count].name)
-		count++;
-	g_byte_array_set_size(out, count * sizeof(struct file_section));
-
-	for (unsigned int i = 0; i < count; i++) {
-		struct file_section section = { .offset = offset + out->len };
-
-		features[i].write(writer->header, out);
-		section.size = offset + out->len - section.offset;
-		memcpy(out->data + i * sizeof(section), &section, sizeof(section));
-		writer->file.features[0] |= UINT64_C(1) << features[i].bit;
-	}
-	return out;
-}
-
 /* The header goes last: until then its data size is 0, which marks the file as unfinished. */
 static int seal(struct writer *writer, uint64_t *size)
 {
 	const uint64_t end = writer->file.data.offset + writer->file.data.size;
-	g_autoptr(GByteArray) tail = features_build(writer, end);
-	const int err = write_at(writer->fd, tail->data, tail->len, end);
+	g_autoptr(GByteArray) tail = g_byte_array_new();
+	int err;
+
+	writer->file.features[0] = put_features(writer->header, tail, end);
+	err = file_write_at(writer->fd, tail->data, tail->len, end);
 
 	*size = end + tail->len;
-	return err ? err : write_at(writer->fd, &writer->file, sizeof(writer->file), 0);
+	return err ? err : file_write_at(writer->fd, &writer->file, sizeof(writer->file), 0);
 }
 
 int writer_finish(struct writer *writer, uint64_t *size)

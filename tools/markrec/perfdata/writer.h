@@ -7,6 +7,9 @@
 
 struct writer;
 
+/* Writes all of it. An error has no diagnostic yet. */
+int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+
 /* The header's events must be complete. The name is for messages. */
 int writer_open(struct writer **result, int fd, const char *name, const struct header *header);
 /* One that has no file: it hands whole records to a function instead. */

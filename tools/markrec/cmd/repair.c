@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "array.h"
+#include "cmd/cmd.h"
+#include "cmd/progress_line.h"
+#include "cmd/reading.h"
+#include "diagnostic.h"
+#include "perfdata/outfile.h"
+#include "perfdata/repair.h"
+
+static const char help[] =
+	"Usage: markrec repair [-i FILE] [-o FILE]\n"
+	"\n"
+	"Make a recording that was cut short, or whose recorder was killed, readable by stock perf.\n"
+	"It keeps every whole record. markrec's own readers need no repair.\n"
+	"\n"
+	"  -i, --input FILE    the recording (default: " DEFAULT_FILE ")\n"
+	"  -o, --output FILE   the result (default: the same, and the original becomes FILE.old)\n"
+	"  -h, --help          print this help\n"
+	"\n"
+	"Example:\n"
+	"  markrec repair && perf report\n";
+
+struct repair_options {
+	const char *input;
+	const char *output;
+};
+
+static int parse_options(struct repair_options *options, int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "input", required_argument, NULL, 'i' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":i:o:h", known, NULL)) != -1) {
+		if (option == 'h') {
+			fputs(help, stdout);
+			return OPTIONS_DONE;
+		}
+		if (option != 'i' && option != 'o')
+			return option_refuse("repair", option, argv);
+		*(option == 'i' ? &options->input : &options->output) = optarg;
+	}
+	return reading_refuse_arguments("repair", argc, argv);
+}
+
+static bool lacks_formats(const struct infile *file)
+{
+	pointers_for_each(const struct event, event, file->header->events)
+		if (event->attr.type == PERF_TYPE_TRACEPOINT &&
+		    !file->sections.by_bit[FEATURE_TRACING_DATA])
+			return true;
+	return false;
+}
+
+static int check(const struct infile *file, const struct salvage *salvage)
+{
+	if (file->is_unpacked)
+		return fail(-EOPNOTSUPP, "cannot repair %s: it is piped or compressed", file->name);
+	if (infile_is_being_written(file))
+		return fail(-EBUSY, "cannot repair %s: its recording is still running", file->name);
+	if (!salvage->records)
+		return fail(-ENODATA, "cannot repair %s: it has no whole record", file->name);
+	if (lacks_formats(file))
+		return fail(-ENODATA,
+			    "cannot repair %s: its tracepoints' formats went with its end",
+			    file->name);
+	return 0;
+}
+
+static int repair(const struct infile *file, const char *output)
+{
+	struct outfile out = { .fd = -1 };
+	struct salvage salvage;
+	int err = repair_measure(file, &salvage);
+
+	if (!err && !file->lack && salvage.size == file->data.size && !output) {
+		note("%s is whole, and is left as it is", file->name);
+		return 0;
+	}
+
+	output = output ?: file->name;
+	err = err					  ?:
+		      check(file, &salvage)		  ?:
+		      outfile_create(&out, output, false) ?:
+		      repair_write(file, salvage, out.fd, output);
+	if (!err) {
+		outfile_commit(&out);
+		note("wrote %s: %" PRIu64 " records, without %" PRIu64
+		     " bytes that were no whole record",
+		     output, salvage.records, file->data.size - salvage.size);
+	}
+	return outfile_close(&out) ?: err;
+}
+
+int cmd_repair(int argc, char **argv)
+{
+	struct repair_options options = { .input = DEFAULT_FILE };
+	int err = parse_options(&options, argc, argv);
+	struct infile file;
+
+	if (err)
+		return err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
+
+	progress_line_start(false);
+	err = infile_open(&file, options.input) ?: repair(&file, options.output);
+	infile_close(&file);
+	return err ? STATUS_ERROR : STATUS_OK;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Makes a whole file of what is left of one. */
+#ifndef MARKREC_PERFDATA_REPAIR_H
+#define MARKREC_PERFDATA_REPAIR_H
+
+#include "perfdata/infile.h"
+
+struct salvage {
+	uint64_t records;
+	uint64_t size; /* of those records */
+};
+
+/* Finds the whole records at the start of the data. */
+int repair_measure(const struct infile *file, struct salvage *salvage);
+
+/* Writes those, with the file's events and whatever sections it still has. */
+int repair_write(const struct infile *file, struct salvage salvage, int fd, const char *name);
+
+#endif
