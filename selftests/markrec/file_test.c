@@ -17,7 +17,7 @@ TEST(it_is_private_and_the_earlier_one_becomes_old)
 TEST(a_failed_start_gives_cause_and_remedy_and_spares_both_earlier_files)
 {
 	static const char *const failures[][3] = {
-		{ "-e cyclez", "unknown event 'cyclez'", "perf list" },
+		{ "-e cyclez", "unknown event 'cyclez'", "markrec list" },
 		{ "-e nopmu/event=1/", "no PMU 'nopmu'", "software" },
 		{ "-e software/config=999/", "cannot sample it", "-e cpu-clock" },
 		{ "-o missing/perf.data", "missing/perf.data: No such file", "-o FILE" },
