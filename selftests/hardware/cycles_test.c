@@ -104,7 +104,10 @@ TEST(threads_that_share_a_cpu_get_their_own_instructions)
 	uint64_t least = UINT64_MAX, most = 0;
 	struct stream stream;
 
-	shell_ok("markrec -e none --count instructions:u -- $SELF turns");
+	/* The emulator has one count of instructions, to which a second CPU would add its own. */
+	shell_ok(
+		"cpu=/sys/devices/system/cpu/cpu1/online; trap \"echo 1 >$cpu\" EXIT; echo 0 >$cpu\n"
+		"markrec -e none --count instructions:u -- $SELF turns");
 	stream = stream_read();
 	EXPECT_EQ(32, stream.count);
 	entries_for_each(entry, stream) {
