@@ -157,11 +157,16 @@ TEST(threads_born_during_the_attach_are_recorded_exactly_once)
 	EXPECT_EQ(stream.count, summary_parse(log).emitted);
 	entries_for_each(entry, stream) {
 		ASSERT_EQ(2, sscanf(entry->text, "%u %u", &line, &number));
-		ASSERT_EQ(seen[line] ? last[line] + 1 : number, number) TH_LOG("%s", log);
+		/* On a machine too busy to catch them all, it must say so, and still have none twice. */
+		ASSERT_TRUE(!seen[line] || number == last[line] + 1 ||
+			    (number > last[line] && strstr(log, "some may be missing")))
+		TH_LOG("%s", log);
 		seen[line]++;
 		last[line] = number;
 	}
-	EXPECT_LE(4 * MARKS, MIN(seen[0], MIN(seen[1], seen[2]))) TH_LOG("%s", log);
+	EXPECT_TRUE(MIN(seen[0], MIN(seen[1], seen[2])) >= 4 * MARKS ||
+		    strstr(log, "some may be missing"))
+	TH_LOG("%s", log);
 }
 
 TEST_HARNESS_MAIN

@@ -49,11 +49,11 @@ static void take_sample(const struct finder *finder, const struct charge *charge
 
 		if (stack == leaf)
 			trait->presence.self_ns += ns;
+		if (stack == leaf && stack->function->in_kernel)
+			trait_charge(trait_get(finder, FEATURE_KERNEL, NULL, NULL), charge, ns);
 		if (stack->function->handles_faults)
 			trait_charge(trait_get(finder, FEATURE_FAULTS, NULL, NULL), charge, ns);
 	}
-	if (leaf->function->in_kernel)
-		trait_charge(trait_get(finder, FEATURE_KERNEL, NULL, NULL), charge, ns);
 }
 
 static void take_charge(const struct finder *finder, const struct study *study,

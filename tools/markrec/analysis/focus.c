@@ -20,8 +20,7 @@ static void happenings_free(void *data)
 	g_free(happenings);
 }
 
-static void add_happening(struct instance *to, struct happening happening, const char *text,
-			  size_t len)
+static void add_happening(struct instance *to, struct happening what, const char *text, size_t len)
 {
 	struct happenings *happenings;
 
@@ -40,8 +39,8 @@ static void add_happening(struct instance *to, struct happening happening, const
 		happenings->left_out++;
 		return;
 	}
-	happening.text = g_bytes_new(text, len);
-	g_array_append_val(happenings->first, happening);
+	what.text = g_bytes_new(text, len);
+	g_array_append_val(happenings->first, what);
 }
 
 static void on_marker(void *context, const struct record *record, struct place place)

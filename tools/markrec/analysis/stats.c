@@ -24,7 +24,7 @@ static size_t partition(uint64_t *values, size_t count, uint64_t bound)
 /* Quickselect, since a sort would not be linear. */
 static uint64_t select_nth(uint64_t *values, size_t count, size_t nth)
 {
-	for (;;) {
+	while (count > 1) {
 		const uint64_t pivot = values[g_random_int() % count];
 		size_t below = partition(values, count, pivot);
 
@@ -39,6 +39,7 @@ static uint64_t select_nth(uint64_t *values, size_t count, size_t nth)
 		count -= below;
 		nth -= below;
 	}
+	return values[0];
 }
 
 uint64_t stats_percentile(GArray *values, double percent)

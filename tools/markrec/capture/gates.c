@@ -13,6 +13,9 @@
 /* In spans shorter than this many switchings, sampling all the time disturbs less. */
 #define WORTHWHILE_COSTS 4
 
+#define MANY_THREADS 16
+#define FEW_SAMPLES 4
+
 #define REPEAT_NS (20 * NSEC_PER_MSEC)
 
 struct gates {
@@ -222,12 +225,27 @@ static void explain_unsampled(const struct gates *gates, const struct gate_statu
 		suggest("%s", remedy);
 }
 
+/* Each new sampler is a whole period from its first sample, so a thread's start is never seen. */
+static void explain_short_threads(const struct gates *gates)
+{
+	const struct source *sampler = g_ptr_array_index(gates->events->samplers, 0);
+	const uint64_t threads = gates->threads.opened;
+
+	if (threads < MANY_THREADS || sampler->written >= FEW_SAMPLES * threads)
+		return;
+	note("--only-in: %" PRIu64
+	     " threads had under %d samples each, so the profile misses what each did first",
+	     threads, FEW_SAMPLES);
+	suggest("a higher -F or a lower -c");
+}
+
 static void explain_spans(const struct gates *gates, const struct gate_status *status)
 {
 	const uint64_t mean = status->spans ? gates->threads.inside_ns / status->spans : 0;
 
 	if (status->unsampled_spans)
 		explain_unsampled(gates, status);
+	explain_short_threads(gates);
 	if (!status->spans && !status->unsampled_spans) {
 		note(gates->matched & GATE_SPAN ?
 			     "--only-in sampled nothing: such spans must come from this version of libperfmark, with $" GATE_ENVIRONMENT :

@@ -192,6 +192,7 @@ int thread_samplers_add(struct thread_samplers *samplers, pid_t pid, pid_t own_t
 	const pid_t tid = procfs_find_thread(pid, own_tid);
 	const int fd = tid ? thread_open(samplers, pid, tid, id) : -ESRCH;
 
+	samplers->opened += fd >= 0;
 	samplers->refused += fd < 0;
 	return fd;
 }

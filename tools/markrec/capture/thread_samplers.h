@@ -14,6 +14,7 @@ struct thread_samplers {
 	size_t ring_size;
 	size_t overflowed_size; /* of a ring that lost samples, or 0 */
 	uint64_t inside_ns; /* how long the retired threads ran inside their spans */
+	uint64_t opened;
 	uint64_t refused; /* threads */
 	int error; /* from reading the figures */
 };

@@ -9,7 +9,7 @@
 
 #define MAX_RULES 16
 #define MIN_FLIGHT_SIZE (1 << 20)
-#define MAX_FLIGHT_SIZE (SIZE_MAX < UINT64_C(1) << 36 ? 1U << 30 : UINT64_C(1) << 36)
+#define MAX_FLIGHT_SIZE ((size_t)MIN(UINT64_C(64) << 30, SIZE_MAX / 4))
 #define DEFAULT_HOLDOFF_NS (10 * NSEC_PER_SEC)
 #define DEFAULT_MAX_SNAPSHOTS 10
 

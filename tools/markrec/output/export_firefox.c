@@ -76,6 +76,7 @@ struct exporter {
 };
 
 /* Writes a column, with an element from `put` for each item of a list. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a statement cannot have them. */
 #define COLUMN(out, key, for_each, put)       \
 	do {                                  \
 		json_out_open(out, key, '['); \
@@ -85,6 +86,7 @@ struct exporter {
 		}                             \
 		json_out_close(out, ']');     \
 	} while (0)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void put_constant_column(struct json_out *out, const char *key, const char *json,
 				unsigned int length)

@@ -75,7 +75,7 @@ struct table {
 };
 
 struct table *table_new(const char *name);
-void table_free(void *table);
+void table_free(void *data);
 
 /* All columns come before the first cell. The list ends at one with neither a key nor a title. */
 void table_add_columns(struct table *table, const struct column *columns);

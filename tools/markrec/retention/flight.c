@@ -105,10 +105,8 @@ static void forget_oldest(struct flight *flight)
 	spool_drop_oldest(&flight->records);
 }
 
-void flight_keep(void *context, const struct perf_event_header *record)
+void flight_keep(struct flight *flight, const struct perf_event_header *record)
 {
-	struct flight *flight = context;
-
 	memcpy(spool_append(&flight->records, record->size), record, record->size);
 	if (spool_size(&flight->records) > flight->options->size)
 		forget_oldest(flight);

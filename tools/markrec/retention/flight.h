@@ -28,7 +28,7 @@ struct flight *flight_new(const struct flight_options *options, const char *outp
 void flight_free(struct flight *flight);
 
 /* Takes the records to keep, in time order. */
-void flight_keep(void *flight, const struct perf_event_header *record);
+void flight_keep(struct flight *flight, const struct perf_event_header *record);
 
 /* Takes every marker, in time order. Returns whether it calls for flight_trigger(). */
 bool flight_see(struct flight *flight, const struct record *marker);
