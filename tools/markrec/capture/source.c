@@ -77,7 +77,8 @@ int source_open_on(const struct source *source, const struct target *target, str
 	struct perf_event_attr attr = source->attr;
 	int fd;
 
-	if (!source->on_any_core && !cores_adapt(target->cores, cpu, &attr))
+	if (source->role == SOURCE_SAMPLER && !source->on_any_core &&
+	    !cores_adapt(target->cores, cpu, &attr))
 		return -EXDEV;
 
 	fd = source_open_attr(attr, scope, cpu, -1);

@@ -6,9 +6,6 @@
 #include "array.h"
 #include "diagnostic.h"
 #include "retention/selection.h"
-#include "retention/spool.h"
-
-#define MAX_WAITING (256 << 20)
 
 /* A span that holds this many of its own name has lost its end, and would keep all that follows. */
 #define MAX_REPEATS 1000
@@ -20,25 +17,6 @@
 #define FIRST_NORMAL 20.0
 #define HIGHEST_SHARE 0.25
 #define LOWEST_SHARE 0.001
-
-enum fate {
-	FATE_DROP,
-	FATE_UNKNOWN,
-	FATE_KEEP,
-};
-
-/* An instance of one of the spans, for as long as it is open or a record of it waits. */
-struct watch {
-	struct kept *rule;
-	struct watch *outer;
-	uint64_t start;
-	uint64_t missing; /* of its thread's markers, at its begin */
-	uint64_t references;
-	uint32_t repeats;
-	enum fate fate;
-	bool is_lucky;
-	bool is_open;
-};
 
 struct thread {
 	struct sequence sequence;
@@ -52,32 +30,16 @@ struct async_id {
 	uint64_t pid;
 };
 
-enum owner {
-	OWNER_SPAN,
-	OWNER_CONTEXT,
-	OWNER_OTHER, /* the async span that the record begins, ends or leaves */
-	OWNER_COUNT
-};
-
-/* The record follows. With no owner, it passes. */
-struct entry {
-	struct watch *owners[OWNER_COUNT];
-} __attribute__((aligned(8)));
-
 struct selection {
 	GArray *rules;
 	double normal_share;
 	GRand *random;
-	record_fn pass;
-	void *context;
 
 	GHashTable *threads; /* tid -> struct thread */
 	GHashTable *asyncs; /* struct async_id -> struct watch */
-	struct spool waiting;
-	size_t released; /* bytes of the oldest chunk */
+	struct backlog backlog;
 	uint64_t now;
 	uint64_t losses;
-	uint64_t forced;
 	uint64_t abandoned;
 	uint64_t irregular;
 	unsigned int async_limit;
@@ -104,8 +66,7 @@ struct selection *selection_new(GArray *kept, double normal_share, record_fn pas
 		.normal_share = normal_share,
 		.random = g_rand_new(),
 		.async_limit = MAX_ASYNCS,
-		.pass = pass,
-		.context = context,
+		.backlog = { .pass = pass, .context = context },
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.asyncs = g_hash_table_new_full(async_hash, async_equal, g_free, NULL),
 	};
@@ -117,28 +78,11 @@ void selection_free(struct selection *selection)
 	if (!selection)
 		return;
 
-	spool_release(&selection->waiting);
+	spool_release(&selection->backlog.waiting);
 	g_hash_table_unref(selection->threads);
 	g_hash_table_unref(selection->asyncs);
 	g_rand_free(selection->random);
 	g_free(selection);
-}
-
-static struct watch *watch_ref(struct watch *watch)
-{
-	if (watch)
-		watch->references++;
-	return watch;
-}
-
-static void watch_unref(struct watch *watch)
-{
-	while (watch && !--watch->references) {
-		struct watch *outer = watch->outer;
-
-		g_free(watch);
-		watch = outer;
-	}
 }
 
 static struct kept *rule_for(const struct selection *selection, const struct marker *marker)
@@ -172,14 +116,9 @@ static struct watch *watch_open(struct selection *selection, struct kept *rule, 
 	return watch;
 }
 
-static bool is_slow(const struct selection *selection, const struct watch *watch)
-{
-	return selection->now - watch->start > watch->rule->above_ns;
-}
-
 static void watch_close(struct selection *selection, struct watch *watch, bool has_ended)
 {
-	const bool slow = is_slow(selection, watch);
+	const bool slow = watch_is_slow(watch, selection->now);
 
 	watch->is_open = false;
 	if (watch->fate == FATE_UNKNOWN)
@@ -212,66 +151,6 @@ static void thread_reset(struct selection *selection, struct thread *thread)
 	while (thread->span)
 		close_innermost(selection, thread, false);
 	set_context(thread, NULL);
-}
-
-static enum fate fate_of(const struct selection *selection, struct watch *watch)
-{
-	enum fate best = FATE_DROP;
-
-	for (; watch && best != FATE_KEEP; watch = watch->outer) {
-		if (watch->fate == FATE_UNKNOWN && is_slow(selection, watch))
-			watch->fate = FATE_KEEP;
-		best = MAX(best, watch->fate);
-	}
-	return best;
-}
-
-/* Returns FATE_UNKNOWN only if it may go on waiting. */
-static enum fate entry_fate(struct selection *selection, const struct entry *entry)
-{
-	enum fate best = FATE_DROP;
-	bool is_owned = false;
-
-	for (int i = 0; i < OWNER_COUNT; i++) {
-		const enum fate fate = fate_of(selection, entry->owners[i]);
-
-		is_owned |= entry->owners[i] != NULL;
-		best = MAX(best, fate);
-	}
-	if (best != FATE_UNKNOWN || spool_size(&selection->waiting) <= MAX_WAITING)
-		return is_owned ? best : FATE_KEEP;
-
-	selection->forced++;
-	for (int i = 0; i < OWNER_COUNT; i++)
-		for (struct watch *watch = entry->owners[i]; watch; watch = watch->outer)
-			watch->fate = watch->fate == FATE_UNKNOWN ? FATE_KEEP : watch->fate;
-	return FATE_KEEP;
-}
-
-static void release_decided(struct selection *selection)
-{
-	for (const struct chunk *chunk; (chunk = spool_oldest(&selection->waiting));) {
-		const struct entry *entry = (const void *)(chunk->bytes + selection->released);
-		const struct perf_event_header *record = (const void *)(entry + 1);
-		enum fate fate;
-
-		if (selection->released == chunk->used) {
-			if (selection->waiting.chunks.length == 1)
-				return;
-			spool_drop_oldest(&selection->waiting);
-			selection->released = 0;
-			continue;
-		}
-
-		fate = entry_fate(selection, entry);
-		if (fate == FATE_UNKNOWN)
-			return;
-		if (fate == FATE_KEEP)
-			selection->pass(selection->context, record);
-		for (int i = 0; i < OWNER_COUNT; i++)
-			watch_unref(entry->owners[i]);
-		selection->released += sizeof(*entry) + record->size;
-	}
 }
 
 static void begin_span(struct selection *selection, struct thread *thread, struct kept *rule)
@@ -329,7 +208,8 @@ static gboolean forget_async(void *id G_GNUC_UNUSED, void *watch, void *selectio
 
 static gboolean forget_slow_async(void *id, void *watch, void *selection)
 {
-	return is_slow(selection, watch) && forget_async(id, watch, selection);
+	return watch_is_slow(watch, ((struct selection *)selection)->now) &&
+	       forget_async(id, watch, selection);
 }
 
 static void bound_asyncs(struct selection *selection)
@@ -375,7 +255,7 @@ static struct watch *tell_span(struct selection *selection, struct kept *rule,
 }
 
 static void follow_marker(struct selection *selection, struct thread *thread,
-			  const struct record *record, struct entry *entry)
+			  const struct record *record, struct backlog_entry *entry)
 {
 	const struct marker *marker = &record->marker;
 	const struct async_id id = { marker->value, record->pid };
@@ -407,11 +287,11 @@ static void follow_marker(struct selection *selection, struct thread *thread,
 		set_context(thread, NULL);
 }
 
-static struct entry owners_of(struct selection *selection, const struct record *record)
+static struct backlog_entry owners_of(struct selection *selection, const struct record *record)
 {
 	struct thread *thread =
 		g_hash_table_lookup(selection->threads, GUINT_TO_POINTER(record->tid));
-	struct entry entry = {};
+	struct backlog_entry entry = {};
 
 	if (record->kind == RECORD_MARKER) {
 		if (!thread) {
@@ -461,7 +341,7 @@ void selection_take(struct selection *selection, const struct record *record,
 {
 	const bool is_activity = record->kind == RECORD_MARKER || record->kind == RECORD_SAMPLE ||
 				 record->kind == RECORD_SWITCH;
-	struct entry entry = {};
+	struct backlog_entry entry = {};
 
 	selection->now = MAX(selection->now, record->time);
 	if (is_activity)
@@ -473,10 +353,8 @@ void selection_take(struct selection *selection, const struct record *record,
 		watch_unref(g_steal_pointer(&entry.owners[i]));
 	if (wanted || !is_activity || entry.owners[OWNER_SPAN] || entry.owners[OWNER_CONTEXT] ||
 	    entry.owners[OWNER_OTHER])
-		memcpy(mempcpy(spool_append(&selection->waiting, sizeof(entry) + bytes->size),
-			       &entry, sizeof(entry)),
-		       bytes, bytes->size);
-	release_decided(selection);
+		backlog_add(&selection->backlog, &entry, bytes);
+	backlog_release(&selection->backlog, selection->now);
 }
 
 static void keep_thread_open(void *tid G_GNUC_UNUSED, void *thread, void *context G_GNUC_UNUSED)
@@ -493,7 +371,7 @@ void selection_flush(struct selection *selection)
 {
 	g_hash_table_foreach(selection->threads, keep_thread_open, NULL);
 	g_hash_table_foreach(selection->asyncs, keep_async_open, NULL);
-	release_decided(selection);
+	backlog_release(&selection->backlog, selection->now);
 }
 
 void selection_finish(struct selection *selection)
@@ -509,8 +387,8 @@ void selection_finish(struct selection *selection)
 	if (selection->abandoned)
 		note("--keep-slow gave up on %" PRIu64 " of those, whose ends seemed lost",
 		     selection->abandoned);
-	if (selection->forced)
+	if (selection->backlog.forced)
 		note("--keep-slow kept %" PRIu64
 		     " instances before their time, when %d MiB of records waited",
-		     selection->forced, MAX_WAITING >> 20);
+		     selection->backlog.forced, BACKLOG_MAX >> 20);
 }

@@ -7,8 +7,7 @@
 #define MARKREC_RETENTION_SELECTION_H
 
 #include "perfdata/record.h"
-
-typedef void (*record_fn)(void *context, const struct perf_event_header *record);
+#include "retention/backlog.h"
 
 struct selection;
 
