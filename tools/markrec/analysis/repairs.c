@@ -23,7 +23,8 @@ struct thread {
 	uint32_t tid;
 	struct sequence sequence;
 	struct keyed usages;
-	GArray *open; /* struct begin, outermost first */
+	GArray *open; /* struct begin, outermost first; it never shrinks */
+	unsigned int depth;
 	bool was_forked;
 	uint64_t gap; /* the ordinal of the marker after the last gap, or 0 */
 	enum flaw gap_flaw;
@@ -73,14 +74,13 @@ static struct usage *usage_get(struct repairs *repairs, struct thread *thread,
 
 static const struct begin *innermost(const struct thread *thread)
 {
-	return thread->open->len ? array_at(struct begin, thread->open, thread->open->len - 1) :
-				   NULL;
+	return thread->depth ? array_at(struct begin, thread->open, thread->depth - 1) : NULL;
 }
 
 static void pop(struct thread *thread)
 {
 	innermost(thread)->usage->open--;
-	g_array_set_size(thread->open, thread->open->len - 1);
+	thread->depth--;
 }
 
 static void abandon_innermost(struct repairs *repairs, struct thread *thread, enum flaw flaw)
@@ -122,7 +122,9 @@ static void on_begin(struct repairs *repairs, struct thread *thread, const struc
 
 	begin.usage->open++;
 	begin.usage->last_begin = begin.ordinal;
-	g_array_append_val(thread->open, begin);
+	if (thread->depth == thread->open->len)
+		g_array_set_size(thread->open, thread->depth + 1);
+	*array_at(struct begin, thread->open, thread->depth++) = begin;
 }
 
 /* If the name has not been begun since the last gap, then that is where its begin went. */

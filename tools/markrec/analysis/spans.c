@@ -25,12 +25,12 @@ static struct frame *frame_at(const struct thread *thread, unsigned int index)
 
 static struct frame *top(const struct thread *thread)
 {
-	return thread->frames->len ? frame_at(thread, thread->frames->len - 1) : NULL;
+	return thread->depth ? frame_at(thread, thread->depth - 1) : NULL;
 }
 
 struct instance *spans_innermost(const struct thread *thread)
 {
-	return thread->frames->len ? top(thread)->instance : NULL;
+	return thread->depth ? top(thread)->instance : NULL;
 }
 
 /* A context that was set inside the innermost span, as by a worker's loop, is nearer than it. */
@@ -45,15 +45,17 @@ static struct instance *parent_now(const struct thread *thread)
 static struct frame *push(struct tracker *tracker, struct thread *thread, enum instance_kind kind,
 			  const struct name *name, const struct marker *marker)
 {
-	const struct frame frame = {
-		.instance = tracker_begin(tracker, thread, marker,
-					  instance_new(kind, name, parent_now(thread))),
+	struct instance *instance = instance_new(kind, name, parent_now(thread));
+
+	if (thread->depth == thread->frames->len)
+		g_array_set_size(thread->frames, thread->depth + 1);
+	*frame_at(thread, thread->depth++) = (struct frame){
+		.instance = instance,
 		.async = async_context(thread),
 		.since = thread->meter,
 		.missing = thread->sequence.missing,
 	};
-
-	g_array_append_val(thread->frames, frame);
+	tracker_begin(tracker, thread, marker, instance);
 	return top(thread);
 }
 
@@ -67,7 +69,7 @@ static void pop(struct tracker *tracker, struct thread *thread)
 	meter_charge_counts(&frame->since, &thread->meter, instance);
 	if (thread->sequence.missing > frame->missing && instance->ordinal)
 		instance->flaw = FLAW_DAMAGED;
-	g_array_set_size(thread->frames, thread->frames->len - 1);
+	thread->depth--;
 
 	outer = spans_innermost(thread);
 	if (outer) {
@@ -82,7 +84,7 @@ static void pop(struct tracker *tracker, struct thread *thread)
 /* Above a span that ends there should be only those that never do. */
 static void pop_down_to(struct tracker *tracker, struct thread *thread, unsigned int index)
 {
-	while (thread->frames->len > index + 1) {
+	while (thread->depth > index + 1) {
 		if (!top(thread)->instance->flaw)
 			top(thread)->instance->flaw = FLAW_UNENDED;
 		pop(tracker, thread);
@@ -116,7 +118,7 @@ void spans_repair(struct tracker *tracker, struct thread *thread, bool after_gap
 /* A new begin takes the place of one of its name that never ends, instead of nesting in it. */
 static void drop_doubled(struct tracker *tracker, struct thread *thread, const struct name *name)
 {
-	for (unsigned int i = thread->frames->len; i-- > 0 && frame_at(thread, i)->never_ends;) {
+	for (unsigned int i = thread->depth; i-- > 0 && frame_at(thread, i)->never_ends;) {
 		if (frame_at(thread, i)->instance->name == name) {
 			pop_down_to(tracker, thread, i);
 			return;
@@ -146,7 +148,7 @@ void spans_begin(struct tracker *tracker, struct thread *thread, const struct ma
 
 void spans_end(struct tracker *tracker, struct thread *thread, const struct marker *marker)
 {
-	for (unsigned int i = thread->frames->len; i-- > 0;) {
+	for (unsigned int i = thread->depth; i-- > 0;) {
 		const struct frame *frame = frame_at(thread, i);
 
 		if (!frame->never_ends &&
@@ -206,8 +208,11 @@ void spans_next_phase(struct tracker *tracker, struct thread *thread, const stru
 
 void spans_note_fork(const struct thread *thread)
 {
-	array_for_each(const struct frame, frame, thread->frames)
-		frame->instance->has_forked |= frame->instance->kind == INSTANCE_SPAN;
+	for (unsigned int i = 0; i < thread->depth; i++) {
+		struct instance *instance = frame_at(thread, i)->instance;
+
+		instance->has_forked |= instance->kind == INSTANCE_SPAN;
+	}
 }
 
 void spans_release(struct tracker *tracker, struct thread *thread)

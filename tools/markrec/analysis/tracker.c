@@ -382,7 +382,8 @@ static void advance(struct tracker *tracker, uint64_t time)
 
 void tracker_update(struct tracker *tracker, const struct record *record)
 {
-	tasks_update(tracker->study->tasks, record);
+	if (record->kind != RECORD_MARKER)
+		tasks_update(tracker->study->tasks, record);
 	/* The last losses are written after the program has gone, and must not prolong a phase. */
 	if (record->kind != RECORD_LOST && record->kind != RECORD_OTHER)
 		advance(tracker, record->time);

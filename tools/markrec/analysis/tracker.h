@@ -27,7 +27,8 @@ struct thread {
 	struct meter meter;
 	struct sequence sequence;
 	uint64_t last_marker;
-	GArray *frames; /* its open spans, outermost first */
+	GArray *frames; /* its open spans, outermost first; it never shrinks */
+	unsigned int depth;
 
 	uint64_t context_id;
 	struct async *context; /* NULL if that id is not open */
