@@ -48,7 +48,7 @@ TEST(the_summary_gives_the_counts_and_a_command_that_works)
 	const struct stream stream = stream_parse(shell_ok("%s", g_strrstr(messages, ", or ") + 5));
 
 	EXPECT_CONTAINS(messages, "markers: 24 written, 0 lost, 24 emitted\n");
-	EXPECT_CONTAINS(messages, g_strdup_printf("cpu-clock samples: %u written, 0 lost\n",
+	EXPECT_CONTAINS(messages, g_strdup_printf("cpu-clock samples: %u written, ",
 						  stream_count(stream, "cpu-clock", "")));
 	EXPECT_EQ(24, stream_count(stream, "mark", ""));
 }

@@ -79,8 +79,8 @@ TEST(loss_at_the_very_end_is_counted_and_displaces_no_sample)
 	EXPECT_LT(BURST, summary_parse(messages).lost);
 	EXPECT_EQ(summary_parse(messages).lost, lost_by_perf());
 	EXPECT_CONTAINS(messages, "try: larger rings");
-	EXPECT_TRUE(
-		g_regex_match_simple("cpu-clock:u samples: \\d+ written, 0 lost", messages, 0, 0));
+	EXPECT_TRUE(g_regex_match_simple("cpu-clock:u samples: \\d+ written, [0-4] lost", messages,
+					 0, 0));
 	EXPECT_LT(30, stream_count(stream_read(), "cpu-clock:u", "cpu_burn"));
 }
 

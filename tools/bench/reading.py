@@ -17,11 +17,13 @@ RUNS = 3
 
 def record_requests(records: int, file: str) -> None:
     requests = records // MARKERS_A_REQUEST
-    options = ["-e", "cpu-clock", "-F", "20000", "--ring-size", "256M", "-o", file]
+    options = ["-e", "cpu-clock", "-F", "20000", "--ring-size", "256M", "-m", "64M", "-o", file]
     run(*MARKREC, *options, "--", BENCH / "requests", requests)
     stats = run("perf", "report", "--stats", "-i", file)
     found = re.findall(r"perfmark:marker stats:\s+SAMPLE events:\s+(\d+)", stats)
     require_all("markrec", int(found[0]), records)
+    if " LOST events" in stats:
+        sys.exit("a ring overflowed, which makes report read the file twice")
 
 
 def record_samples(file: str) -> None:

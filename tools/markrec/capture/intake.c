@@ -182,6 +182,9 @@ void intake_settle(struct intake *intake, struct perf_ring *ring)
 		.cpu = (uint32_t)MAX(ring->cpu, 0),
 	};
 
+	/* Newer kernels also count samples that never reached a ring. Those leave no hole in it. */
+	if (!ring->may_have_overflowed && !ring->holds_markers)
+		ring->lost = ring->reported_lost;
 	if (ring->lost > ring->reported_lost)
 		write_lost(&(struct drain){ intake, ring }, ring->lost - ring->reported_lost,
 			   trailer);

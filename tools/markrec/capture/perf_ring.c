@@ -42,7 +42,8 @@ void perf_ring_drain(struct perf_ring *ring, perf_ring_fn take, void *context)
 	const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 	const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
 	uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
-	uint64_t tail = ring->control->data_tail;
+	const uint64_t first = ring->control->data_tail;
+	uint64_t tail = first;
 
 	while (tail != head) {
 		const size_t offset = tail & (ring->size - 1), to_end = ring->size - offset;
@@ -59,4 +60,7 @@ void perf_ring_drain(struct perf_ring *ring, perf_ring_fn take, void *context)
 		tail += size;
 		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 	}
+	ring->may_have_overflowed |=
+		__atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - first + UINT16_MAX >
+		ring->size;
 }

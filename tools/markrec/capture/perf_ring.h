@@ -15,7 +15,8 @@ struct perf_ring {
 	struct perf_event_mmap_page *control; /* NULL while unmapped */
 	size_t size; /* of the data: a power of two, in whole pages */
 	uint64_t lost; /* by the events that have been closed */
-	uint64_t reported_lost; /* in the file */
+	uint64_t reported_lost;
+	bool may_have_overflowed; /* in the file */
 };
 
 typedef void (*perf_ring_fn)(void *context, const struct perf_event_header *record);
