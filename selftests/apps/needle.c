@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Usage: needle SPANS [crash|mark|async|leak|wait|storm|signals]
- * Five of that many spans are slow, in a function that nothing else calls. It keeps to a million a
- * second, which a recorder can follow.
+ * Five of that many spans are slow, in a function that nothing else calls. It keeps to half a million
+ * a second, which a recorder on a slow machine can follow.
  */
 #include <perfmark.h>
 #include <signal.h>
@@ -34,12 +34,12 @@ static __attribute__((noinline)) void serve(uint64_t id, bool is_slow)
 		perf_marker_begin("request", id);
 	}
 	if (is_slow) {
-		if (!strcmp(mode, "mark"))
-			perf_marker_printf("trouble in %llu", (unsigned long long)id);
 		for (int i = 0; (!strcmp(mode, "storm") || !strcmp(mode, "signals")) && i < STORM;
 		     i++)
 			perf_marker(i, "a line of the log");
 		rare_work(SLOW_US);
+		if (!strcmp(mode, "mark"))
+			perf_marker_printf("trouble in %llu", (unsigned long long)id);
 	}
 	if (is_async)
 		perf_marker_async_end("request", id);
@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 	for (uint64_t id = 1; id <= spans; id++) {
 		serve(id, id % (spans / SLOW) == spans / SLOW / 2);
 		if (id % BATCH == 0)
-			usual_work(BATCH);
+			usual_work(2 * BATCH);
 	}
 
 	if (!strcmp(mode, "crash")) {
