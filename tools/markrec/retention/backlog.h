@@ -23,7 +23,6 @@ struct watch {
 	uint64_t references;
 	uint32_t repeats;
 	enum fate fate;
-	bool is_lucky;
 	bool is_open;
 };
 

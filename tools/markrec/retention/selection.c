@@ -110,7 +110,6 @@ static struct watch *watch_open(struct selection *selection, struct kept *rule, 
 		.start = selection->now,
 		.references = 1,
 		.fate = is_lucky ? FATE_KEEP : FATE_UNKNOWN,
-		.is_lucky = is_lucky,
 		.is_open = true,
 	};
 	return watch;
