@@ -27,7 +27,8 @@ def is_answered(troubles: list[str]) -> bool:
 
 
 def measure_causes() -> None:
-    for troubles in (*([trouble] for trouble in KINDS), ["discounts", "lock"], []):
+    cases: list[list[str]] = [[trouble] for trouble in KINDS] + [["discounts", "lock"], []]
+    for troubles in cases:
         right = sum(is_answered(troubles) for _ in range(RUNS))
         what = f"--slow is right about: {' and '.join(troubles) or 'none'}"
         row(what, f"{right} of {RUNS}", target=verdict(what, f">= {RUNS - 1}", right >= RUNS - 1))

@@ -46,11 +46,18 @@ def once(command: list[str]) -> tuple[float, float]:
 
 def in_turns(*commands: list[str]) -> list[list[float]]:
     runs = [[once(command) for command in commands] for _ in range(RUNS)]
-    return [[statistics.median(values) for values in zip(*own)] for own in zip(*runs)]
+    return [
+        [statistics.median(turn[index][figure] for turn in runs) for figure in range(2)]
+        for index in range(len(commands))
+    ]
 
 
 def compare(file: str) -> None:
-    for verb, theirs, most in (("script", [], 1 / 3), ("report", ["--stdio"], 1 / 2)):
+    targets: list[tuple[str, list[str], float]] = [
+        ("script", [], 1 / 3),
+        ("report", ["--stdio"], 1 / 2),
+    ]
+    for verb, theirs, most in targets:
         ours, perfs = in_turns([MARKREC[0], verb, "-i", file], ["perf", verb, *theirs, "-i", file])
         ratio(f"{verb} of 5M {file} / perf {verb}", ours[0], perfs[0], "s", round(most, 3))
         ratio("  its memory", ours[1], perfs[1], "MB", 1)

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
