@@ -109,7 +109,9 @@ def test_a_cut_file_gives_every_whole_record():
 
 
 def test_so_does_a_cut_file_of_stock_perfs():
-    run(*PERF_RECORD, "-e", "cpu-clock:u", "-o", "perf.data", "--", *SHOP)
+    # On one CPU, since perf writes one CPU's ring after another's, and the cut could take the mappings.
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    run(*pinned, *PERF_RECORD, "-e", "cpu-clock:u", "-o", "perf.data", "--", *SHOP)
     os.truncate("perf.data", os.path.getsize("perf.data") // 2)
     done = markrec("script", status=1)
     contains(done.err, "names and formats went with its end")
