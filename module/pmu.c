@@ -3,6 +3,8 @@
  * The software PMU. perf calls add() for exactly the events that watch the running task, this CPU
  * or the task's cgroup, so a list of those on each CPU is all the routing that a marker needs.
  */
+#include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/perfmark.h>
@@ -58,19 +60,15 @@ static noinline void event_deliver_with_counters(struct perf_event *event,
 }
 
 /* With a NULL namespace, the ids are the global ones. */
-static void record_name_parent(struct perfmark_record *record, struct pid_namespace *ns)
+static void record_name_parent(struct perfmark_record *record, struct task_struct *parent,
+			       struct pid_namespace *ns)
 {
-	struct task_struct *parent;
-
-	rcu_read_lock();
-	parent = rcu_dereference(current->real_parent);
 	record->start_ns = ns ? task_tgid_nr_ns(parent, ns) : task_tgid_nr(parent);
 	record->end_ns = ns ? task_pid_nr_ns(parent, ns) : task_pid_nr(parent);
-	rcu_read_unlock();
 }
 
 static __always_inline void deliver_to_all(struct perfmark_record *record, u32 size,
-					   bool for_parent)
+					   struct task_struct *parent)
 {
 	struct perfmark_active *active;
 	struct perf_event *event;
@@ -84,8 +82,8 @@ static __always_inline void deliver_to_all(struct perfmark_record *record, u32 s
 		if (!perfmark_watches_current(event))
 			continue;
 		/* As for perf's own ids, the namespace is that of the original event. */
-		if (for_parent)
-			record_name_parent(record, (event->parent ?: event)->ns);
+		if (parent)
+			record_name_parent(record, parent, (event->parent ?: event)->ns);
 		if (event->attr.config & PERFMARK_EVENT_COUNTERS)
 			event_deliver_with_counters(event, record, size);
 		else
@@ -102,18 +100,36 @@ static __always_inline void deliver_to_all(struct perfmark_record *record, u32 s
  */
 void perfmark_pmu_deliver(struct perfmark_record *record, u32 size)
 {
-	deliver_to_all(record, size, false);
+	deliver_to_all(record, size, NULL);
+}
+
+/* Or any orphan could speak for init, and any login shell for sshd. */
+static bool current_may_speak_for(const struct task_struct *task)
+{
+	const struct cred *cred = __task_cred(task);
+
+	return uid_eq(current_euid(), cred->euid) || ns_capable_noaudit(cred->user_ns, CAP_SETUID);
 }
 
 /**
  * perfmark_pmu_deliver_for_parent() - the same for a marker with PERFMARK_FLAG_PARENT
- * @record: as above. It is left with the parent's global ids, for the tracepoint
+ * @record: as above. For the tracepoint, it is left with the parent's global ids, or without the flag
  * @size: as above
  */
 void perfmark_pmu_deliver_for_parent(struct perfmark_record *record, u32 size)
 {
-	deliver_to_all(record, size, true);
-	record_name_parent(record, NULL);
+	struct task_struct *parent;
+
+	rcu_read_lock();
+	parent = rcu_dereference(current->real_parent);
+	if (current_may_speak_for(parent)) {
+		deliver_to_all(record, size, parent);
+		record_name_parent(record, parent, NULL);
+	} else {
+		record->flags &= ~PERFMARK_FLAG_PARENT;
+		perfmark_pmu_deliver(record, size);
+	}
+	rcu_read_unlock();
 }
 
 /**

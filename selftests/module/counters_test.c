@@ -111,62 +111,33 @@ TEST(more_than_eight_or_the_ring_transport_is_refused)
 			"needs the kernel transport");
 }
 
-static struct perf_event_attr keyed(uint64_t config, int key)
-{
-	struct perf_event_attr attr = probe_attr();
-
-	attr.config = config;
-	attr.config1 = key;
-	attr.sample_period = config & PERFMARK_EVENT_MARKER;
-	return attr;
-}
-
-static int faults_open(void)
-{
-	struct perf_event_attr attr = keyed(PERF_COUNT_SW_PAGE_FAULTS, 0);
-
-	attr.type = PERF_TYPE_SOFTWARE;
-	attr.disabled = 1;
-	return event_open(attr, 0, -1, -1, 0);
-}
-
-static struct perfmark_counters next_counters(struct probe probe)
-{
-	struct perfmark_counters counters;
-	struct probe_sample sample;
-
-	REQUIRE(probe_next(probe, &sample) && sample.record.value == 7);
-	REQUIRE(!strcmp("mark", (char *)sample.raw + (sample.record.text_loc & 0xffff)));
-	memcpy(&counters, sample.raw + PERFMARK_COUNTERS_OFFSET, sizeof(counters));
-	return counters;
-}
-
 TEST(counts_go_only_to_the_same_key_and_only_while_they_count)
 {
 	const uint64_t both = PERFMARK_EVENT_MARKER | PERFMARK_EVENT_COUNTERS;
 	const int key = open(PERFMARK_DEVICE, O_RDONLY),
 		  other_key = open(PERFMARK_DEVICE, O_RDONLY);
-	const struct probe own = probe_map(event_open(keyed(both, key), 0, -1, -1, 0));
-	const struct probe other = probe_map(event_open(keyed(both, other_key), 0, -1, -1, 0));
+	const struct probe own = probe_map(event_open(probe_keyed(both, key), 0, -1, -1, 0));
+	const struct probe other =
+		probe_map(event_open(probe_keyed(both, other_key), 0, -1, -1, 0));
 	const struct probe plain = probe_self();
 	const struct perfmark_counters none = {};
-	const int leader = faults_open();
+	const int leader = faults_open(0);
 	struct perfmark_counters counters;
 	struct probe_sample sample;
 
-	ASSERT_LE(0, event_open(keyed(PERFMARK_EVENT_COUNTERS, key), 0, -1, leader, 0));
+	ASSERT_LE(0, event_open(probe_keyed(PERFMARK_EVENT_COUNTERS, key), 0, -1, leader, 0));
 	ASSERT_EQ(0, ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
 	mark(7, 1);
 	ASSERT_EQ(0, ioctl(leader, PERF_EVENT_IOC_DISABLE, 0));
 	mark(7, 1);
 
-	counters = next_counters(own);
+	counters = probe_next_counters(own);
 	EXPECT_EQ(1, counters.count);
 	EXPECT_NE(0, counters.group);
 	EXPECT_EQ(0, counters.missed_ns);
-	counters = next_counters(own);
+	counters = probe_next_counters(own);
 	EXPECT_EQ(0, memcmp(&none, &counters, sizeof(none)));
-	counters = next_counters(other);
+	counters = probe_next_counters(other);
 	EXPECT_EQ(0, memcmp(&none, &counters, sizeof(none)));
 	ASSERT_TRUE(probe_next(plain, &sample));
 	EXPECT_EQ(7, sample.record.value);
@@ -175,11 +146,13 @@ TEST(counts_go_only_to_the_same_key_and_only_while_they_count)
 
 TEST(a_bad_key_or_anchor_is_refused)
 {
-	const int leader = faults_open();
+	const int leader = faults_open(0);
 
-	EXPECT_EQ(-EBADF, event_open(keyed(PERFMARK_EVENT_COUNTERS, leader), 0, -1, leader, 0));
-	EXPECT_EQ(-EBADF, event_open(keyed(PERFMARK_EVENT_COUNTERS, 999), 0, -1, leader, 0));
-	EXPECT_EQ(-EINVAL, event_open(keyed(PERFMARK_EVENT_COUNTERS, device()), 0, -1, -1, 0));
+	EXPECT_EQ(-EBADF,
+		  event_open(probe_keyed(PERFMARK_EVENT_COUNTERS, leader), 0, -1, leader, 0));
+	EXPECT_EQ(-EBADF, event_open(probe_keyed(PERFMARK_EVENT_COUNTERS, 999), 0, -1, leader, 0));
+	EXPECT_EQ(-EINVAL,
+		  event_open(probe_keyed(PERFMARK_EVENT_COUNTERS, device()), 0, -1, -1, 0));
 }
 
 TEST_HARNESS_MAIN

@@ -33,12 +33,31 @@ struct perf_event_attr probe_attr(void)
 	};
 }
 
+struct perf_event_attr probe_keyed(uint64_t config, int key)
+{
+	struct perf_event_attr attr = probe_attr();
+
+	attr.config = config;
+	attr.config1 = key;
+	attr.sample_period = config & PERFMARK_EVENT_MARKER;
+	return attr;
+}
+
 int event_open(struct perf_event_attr attr, pid_t pid, int cpu, int group, unsigned long flags)
 {
 	const int fd =
 		syscall(SYS_perf_event_open, &attr, pid, cpu, group, flags | PERF_FLAG_FD_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
+}
+
+int faults_open(pid_t pid)
+{
+	struct perf_event_attr attr = probe_keyed(PERF_COUNT_SW_PAGE_FAULTS, 0);
+
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.disabled = 1;
+	return event_open(attr, pid, -1, -1, 0);
 }
 
 uint64_t event_count(int fd)
@@ -93,6 +112,17 @@ bool probe_next(struct probe probe, struct probe_sample *sample)
 	REQUIRE(header.size == sizeof(header) + fields + sample->raw_size);
 	take(probe, sample->raw, sample->raw_size);
 	return true;
+}
+
+struct perfmark_counters probe_next_counters(struct probe probe)
+{
+	struct perfmark_counters counters;
+	struct probe_sample sample;
+
+	REQUIRE(probe_next(probe, &sample) && sample.record.value == 7);
+	REQUIRE(!strcmp("mark", (char *)sample.raw + (sample.record.text_loc & 0xffff)));
+	memcpy(&counters, sample.raw + PERFMARK_COUNTERS_OFFSET, sizeof(counters));
+	return counters;
 }
 
 unsigned int probe_drain(struct probe probe, uint64_t value)

@@ -31,14 +31,23 @@ struct probe_sample {
 /* Samples perfmark/marker/ with the fields of struct probe_sample. */
 struct perf_event_attr probe_attr(void);
 
+/* The same with those PERFMARK_EVENT_* bits, and a descriptor of the device as the key. */
+struct perf_event_attr probe_keyed(uint64_t config, int key);
+
 /* Returns a descriptor or a negative errno. */
 int event_open(struct perf_event_attr attr, pid_t pid, int cpu, int group, unsigned long flags);
 uint64_t event_count(int fd);
+
+/* A disabled counter of that thread's page faults, to lead a group. */
+int faults_open(pid_t pid);
 
 struct probe probe_map(int fd);
 struct probe probe_self(void);
 void probe_close(struct probe probe);
 bool probe_next(struct probe probe, struct probe_sample *sample);
+
+/* Requires a record of mark(7, ...). */
+struct perfmark_counters probe_next_counters(struct probe probe);
 
 /* Empties the ring, and counts the samples with that value. */
 unsigned int probe_drain(struct probe probe, uint64_t value);

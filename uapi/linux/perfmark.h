@@ -75,7 +75,8 @@ enum perfmark_kind {
  * attribute the marker to that thread. It still reaches the events that watch the emitter. In the
  * record, start_ns is the parent's process id and end_ns its thread id: in the pid namespace of
  * whoever opened the event, or 0 if it has none there. The tracepoint has the global ids. So the
- * flag is not for PERFMARK_KIND_SPAN.
+ * flag is not for PERFMARK_KIND_SPAN. If the parent is another user's and the emitter lacks
+ * CAP_SETUID, the module clears the flag, and the marker is the emitter's own.
  */
 #define PERFMARK_FLAG_PARENT 0x2
 
