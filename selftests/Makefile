@@ -4,20 +4,27 @@ include ../tools/config.mk
 
 GUEST ?= 6.12
 GUESTS := arm64 6.1 6.12
+DEEP_GUESTS := debug 6.1-rt
+ALL_GUESTS := $(GUESTS) $(DEEP_GUESTS) 6.12-rt
+# Outside the checkout, since it takes minutes to build.
+KERNELS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/perfmark
 LOADED := $(wildcard /sys/module/perfmark)
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
 
-.PHONY: all run check check-native check-guests vm demo lint programs tools FORCE
+.PHONY: all run check check-deep check-native check-guests vm demo lint programs tools FORCE
 all:
 	@$(MAKE) $(JOBS) -s programs
 
 # $(call prepare,PLACES,TARGET): installs, fetches and builds what those places need.
-guests_of = $(filter $(GUESTS),$(1))
+guests_of = $(filter $(ALL_GUESTS),$(1))
+deep_of = $(filter-out $(GUESTS),$(call guests_of,$(1)))
 define prepare
-	@$(SCRIPTS)/need-packages build test $(if $(call guests_of,$(1)),guest) $(filter arm64,$(1))
+	@$(SCRIPTS)/need-packages build test $(if $(call guests_of,$(1)),guest) $(filter arm64,$(1)) \
+		$(if $(call deep_of,$(1)),deep) $(if $(filter debug,$(1)),kernel)
 	+@$(MAKE) $(JOBS) -s $(2) $(addprefix module-,$(call guests_of,$(1))) \
-		$(if $(filter arm64,$(1)),arm64-$(2)) $(if $(filter host,$(1)),$(CACHE)/profiler-cli) >&2
+		$(if $(filter arm64,$(1)),arm64-$(2)) $(if $(filter host,$(1)),$(CACHE)/profiler-cli) \
+		$(if $(call deep_of,$(1)),deep-programs) $(if $(filter debug,$(1)),module-clang) >&2
 endef
 
 define run_in
@@ -37,13 +44,16 @@ check-native:
 check-guests:
 	$(call run_in,$(GUESTS))
 
+check-deep:
+	$(call run_in,$(DEEP_GUESTS))
+
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
 BOOT = vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)
 
 vm:
 	@test -n "$$PERFMARK_VM_COMMAND" || { echo "try: make vm CMD='markrec -- shop'" >&2; exit 2; }
 	@test -n '$(call guests_of,$(GUEST))' || \
-		{ echo "there is no guest '$(GUEST)': choose among $(GUESTS)" >&2; exit 2; }
+		{ echo "there is no guest '$(GUEST)': choose among $(ALL_GUESTS)" >&2; exit 2; }
 	$(call prepare,$(GUEST),tools)
 	@$(BOOT) "$$PERFMARK_VM_COMMAND"
 
@@ -73,6 +83,9 @@ $(CACHE)/profiler-cli:
 $(CACHE)/guest/%/release: vm/fetch-guest
 	@vm/fetch-guest $(CACHE) $*
 
+$(CACHE)/guest/debug/release: FORCE
+	@vm/build-kernel $(CACHE) $(KERNELS)
+
 # The guests' builds
 
 ARM64_ROOT := $(CACHE)/guest/arm64/root
@@ -82,6 +95,10 @@ module-arm64: KBUILD_ARGS = ARCH=arm64 CROSS_COMPILE=$(ARM64_PREFIX)
 module-%: $(CACHE)/guest/%/release FORCE
 	+@$(SCRIPTS)/build-module $(CACHE)/guest/$*/build $(O)/guest/$* $(KBUILD_ARGS) W=1 \
 		CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror)
+
+module-clang: $(CACHE)/guest/debug/release FORCE
+	+@$(SCRIPTS)/build-module $(CACHE)/guest/debug/build-clang $(O)/guest/clang CC=clang W=1 \
+		KCFLAGS=-Werror
 
 arm64-programs: $(HARNESS)
 arm64-%: $(CACHE)/guest/arm64/release FORCE
@@ -152,5 +169,13 @@ $(O)/tests/apps/needle: apps/needle.c $(O)/obj/flags
 
 $(O)/tests/apps/host: apps/host.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE)
+
+.PHONY: deep-programs
+deep-programs: $(addprefix $(O)/tests/apps/widths-,32 64)
+
+# Debian's link from asm/ to there is in a package that conflicts with cross compilers.
+$(O)/tests/apps/widths-%: apps/widths.c apps/spin.h $(wildcard ../tools/lib/*.[ch])
+	$(call step,CC) $(CC) $(BASE_CFLAGS) $(WARNINGS) $(CFLAGS) -m$* -pthread \
+		-idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 
 -include $(wildcard $(O)/obj/selftests/*/*.d $(O)/tests/apps/*.d)

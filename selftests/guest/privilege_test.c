@@ -7,6 +7,12 @@
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 #define MLOCK "/proc/sys/kernel/perf_event_mlock_kb"
 
+/* To an ordinary user, its addresses are all 0. */
+static void __attribute__((constructor)) use_real_kallsyms(void)
+{
+	kallsyms_uncover();
+}
+
 /* Runs a command while a file holds another value. */
 static struct result with_setting(const char *file, const char *value, const char *command)
 {

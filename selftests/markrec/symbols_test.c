@@ -71,6 +71,7 @@ TEST(a_child_has_its_parents_mappings_and_an_exec_has_new_ones)
 
 TEST(the_kernel_has_its_names_from_kallsyms)
 {
+	kallsyms_uncover();
 	shell_ok(
 		"markrec -e context-switches -c 1 -- sh -c 'for i in 1 2 3 4 5 6; do sleep 0.01; done'");
 	EXPECT_AS_PERF("_*schedule");

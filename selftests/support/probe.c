@@ -106,6 +106,10 @@ bool probe_next(struct probe probe, struct probe_sample *sample)
 		return false;
 
 	take(probe, &header, sizeof(header));
+	if (header.type == PERF_RECORD_LOST) {
+		take(probe, sample, header.size - sizeof(header));
+		return probe_next(probe, sample);
+	}
 	REQUIRE(header.type == PERF_RECORD_SAMPLE);
 	take(probe, sample, fields);
 	REQUIRE(sample->raw_size <= sizeof(sample->raw));

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <sched.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -64,6 +66,15 @@ char *shell_ok(const char *fmt, ...)
 		fprintf(stderr, "# '%s' gave %d: %.2000s\n", fmt, result.status, result.err);
 	REQUIRE(!result.status);
 	return result.out;
+}
+
+void kallsyms_uncover(void)
+{
+	/* The real file has no size. */
+	struct stat st;
+
+	if (!stat("/proc/kallsyms", &st) && st.st_size)
+		REQUIRE(!unshare(CLONE_NEWNS) && !umount("/proc/kallsyms"));
 }
 
 unsigned int count_of(const char *text, const char *part)

@@ -26,6 +26,9 @@ char *shell_ok(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
 /* Makes the test's folder the working one. shell() does so too. */
 void scratch_enter(void);
 
+/* Undoes vm/thin-kallsyms for this process and its children. */
+void kallsyms_uncover(void);
+
 unsigned int count_of(const char *text, const char *part);
 
 #define lines_for_each(line, text) \
