@@ -21,6 +21,7 @@ static const struct verb {
 	{ "repair", cmd_repair, "make a cut or unfinished recording readable by stock perf" },
 	{ "mark", cmd_mark, "emit a marker from a shell script" },
 	{ "list", cmd_list, "print the events that this machine has" },
+	{ "doctor", cmd_doctor, "check what can be recorded here, and say how to mend the rest" },
 };
 
 static int print_help(FILE *to, int status)
@@ -30,7 +31,15 @@ static int print_help(FILE *to, int status)
 	      to);
 	for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
 		fprintf(to, "  %-8s %s\n", verbs[i].name, verbs[i].purpose);
-	fputs("\nThe first form records. 'markrec VERB --help' lists a verb's options.\n", to);
+	fputs("\nThe first form records. 'markrec VERB --help' lists a verb's options.\n"
+	      "\n"
+	      "  -h, --help      print this help\n"
+	      "      --version   print the version\n"
+	      "\n"
+	      "Examples:\n"
+	      "  markrec -g -- ./server\n"
+	      "  markrec report --slow request\n",
+	      to);
 	return status;
 }
 

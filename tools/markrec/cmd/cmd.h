@@ -23,6 +23,7 @@ int cmd_export(int argc, char **argv);
 int cmd_repair(int argc, char **argv);
 int cmd_mark(int argc, char **argv);
 int cmd_list(int argc, char **argv);
+int cmd_doctor(int argc, char **argv);
 
 /* Prints the diagnostics that have been queued. */
 void messages_print(void);

@@ -5,6 +5,7 @@
 #include "clock.h"
 #include "output/document.h"
 #include "output/escape.h"
+#include "output/style.h"
 #include "output/units.h"
 
 /* One long name overruns its column, instead of widening every row. */
@@ -146,8 +147,8 @@ static void start_paragraph(struct document *document)
 }
 
 /* With no row, the titles. */
-static void put_line(struct sink *sink, const struct table *table, const GArray *layouts,
-		     const unsigned int *row)
+static void put_cells(struct sink *sink, const struct table *table, const GArray *layouts,
+		      const unsigned int *row)
 {
 	size_t owed = 0;
 
@@ -158,6 +159,18 @@ static void put_line(struct sink *sink, const struct table *table, const GArray 
 
 		put_aligned(sink, text, layout, &owed);
 	}
+}
+
+static void put_titles(struct sink *sink, const struct table *table, const GArray *layouts,
+		       const struct cell *heading)
+{
+	style_set(sink, STYLE_TITLE);
+	if (heading && heading->kind == CELL_TEXT) {
+		sink_escaped(sink, heading->text, heading->len);
+		sink_string(sink, "\n");
+	}
+	put_cells(sink, table, layouts, NULL);
+	style_set(sink, STYLE_PLAIN);
 	sink_end_line(sink);
 }
 
@@ -184,13 +197,11 @@ static void put_block(struct document *document, const struct block *block,
 	}
 
 	start_paragraph(document);
-	if (heading && heading->kind == CELL_TEXT) {
-		sink_escaped(document->sink, heading->text, heading->len);
+	put_titles(document->sink, block->table, layouts, heading);
+	array_for_each(const unsigned int, row, rows) {
+		put_cells(document->sink, block->table, layouts, row);
 		sink_end_line(document->sink);
 	}
-	put_line(document->sink, block->table, layouts, NULL);
-	array_for_each(const unsigned int, row, rows)
-		put_line(document->sink, block->table, layouts, row);
 }
 
 static const struct cell *heading_of(const struct table *table, unsigned int row)

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The checks of what perf allows this user. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "capture/ring_budget.h"
+#include "capture/source.h"
+#include "capture/source_error.h"
+#include "capture/sysfs.h"
+#include "diagnostic.h"
+#include "doctor/checks.h"
+
+/* What perf takes by default. A smaller ring soon overflows. */
+#define SOUND_RING_SIZE (512 << 10)
+
+/* Long enough for any PMU's minimum. */
+#define PROBE_PERIOD 1000000
+
+/* Returns 0 if the event can be opened, or a negative errno. */
+static int probe(struct perf_event_attr attr)
+{
+	int fd;
+
+	attr.disabled = 1;
+	fd = source_open_attr(attr, SCOPE_SELF, -1, -1);
+	if (fd < 0)
+		return fd;
+	close(fd);
+	return 0;
+}
+
+static bool can_probe(void)
+{
+	if (!probe(source_dummy_attr()))
+		return true;
+	note("this user cannot open perf events");
+	return false;
+}
+
+enum health doctor_check_paranoid(void)
+{
+	const long paranoid = sysctl_kernel("perf_event_paranoid", 2);
+	struct perf_event_attr attr = source_dummy_attr();
+	const int err = probe(attr);
+
+	if (err) {
+		source_explain(err, "perf events", &attr);
+		return HEALTH_FAILED;
+	}
+
+	attr.exclude_kernel = 0;
+	if (!probe(attr)) {
+		note("perf_event_paranoid is %ld, and this user may sample the kernel too",
+		     paranoid);
+		return HEALTH_OK;
+	}
+	note("perf_event_paranoid is %ld, and this user may sample user mode only", paranoid);
+	suggest(paranoid > 1 ? "sudo sysctl kernel.perf_event_paranoid=1" :
+			       "allowing it in the security policy, such as SELinux's");
+	return HEALTH_LIMITED;
+}
+
+enum health doctor_check_pmu(void)
+{
+	struct perf_event_attr cycles = source_dummy_attr();
+	int err;
+
+	if (!can_probe())
+		return HEALTH_UNKNOWN;
+
+	cycles.type = PERF_TYPE_HARDWARE;
+	cycles.config = PERF_COUNT_HW_CPU_CYCLES;
+	cycles.sample_period = PROBE_PERIOD;
+	err = probe(cycles);
+	if (!err) {
+		note("a hardware PMU can sample cycles");
+		return HEALTH_OK;
+	}
+	if (!source_error_is_unsupported(err)) {
+		source_explain(err, "cycles", &cycles);
+		return HEALTH_FAILED;
+	}
+	note("no hardware PMU can sample cycles, so markrec samples cpu-clock");
+	suggest("in a virtual machine, passing the PMU through, as with QEMU's -cpu host");
+	return HEALTH_LIMITED;
+}
+
+/* Maps the rings that a recording with no options would. */
+static int map_rings(struct channel channels[CHANNEL_KINDS])
+{
+	g_autoptr(GArray) cpus = cpus_online();
+	const struct target target = { .online = cpus };
+	int err = cpus ? channel_open(&channels[CHANNEL_SAMPLES], CHANNEL_SAMPLES, &target) : -EIO;
+
+	if (!err && doctor_module_is_loaded())
+		err = channel_open(&channels[CHANNEL_MARKERS], CHANNEL_MARKERS, &target);
+	return err ? err : ring_budget_map(channels, &(struct capture_options){});
+}
+
+static enum health judge_rings(size_t samples, size_t markers)
+{
+	g_autofree char *more =
+		markers ? g_strdup_printf(", and %zu KiB for markers", markers >> 10) :
+			  g_strdup("");
+
+	note("each CPU gets a ring of %zu KiB for samples%s", samples >> 10, more);
+	if (samples >= SOUND_RING_SIZE && (!markers || markers >= SOUND_RING_SIZE))
+		return HEALTH_OK;
+
+	note("that is all the locked memory that this user has left, and bursts may be lost");
+	suggest("a higher 'ulimit -l', or sudo sysctl kernel.perf_event_mlock_kb=8192");
+	return HEALTH_LIMITED;
+}
+
+enum health doctor_check_memory(void)
+{
+	struct channel channels[CHANNEL_KINDS];
+	enum health health = HEALTH_FAILED;
+
+	if (!can_probe())
+		return HEALTH_UNKNOWN;
+
+	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
+		channel_init(&channels[kind]);
+	if (!map_rings(channels))
+		health = judge_rings(channels[CHANNEL_SAMPLES].ring_size,
+				     channels[CHANNEL_MARKERS].ring_size);
+	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
+		channel_release(&channels[kind]);
+	return health;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Colour and bold type. They only stress what the words say already. */
+#ifndef MARKREC_OUTPUT_STYLE_H
+#define MARKREC_OUTPUT_STYLE_H
+
+#include "output/sink.h"
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_TITLE,
+	STYLE_GOOD,
+	STYLE_DOUBTFUL,
+	STYLE_BAD,
+};
+
+/* Sets the style of what follows, on a terminal that is not dumb, and unless $NO_COLOR is set. */
+void style_set(struct sink *sink, enum style style);
+
+#endif
