@@ -7,9 +7,13 @@ make module          the module alone; KDIR=... for another kernel
 make tools           markrec, libperfmark and the examples alone
 make install         all of it; honours PREFIX and DESTDIR
 make install-tools   all but the module
+make uninstall       undo make install, with the same PREFIX and DESTDIR; also uninstall-tools
+make deb             the Debian packages, in .build/deb
+make dist            a tarball of the sources, in .build
 make deps            install the packages that building needs
 make demo            record an example and show the result
 make check           run the tests
+make check-deep      run them under sanitizers, and the stress tests and fuzzers
 make bench           measure markers and the recorder beside their peers
 make lint            run the linters
 make vm CMD='...'    run a command in a guest with the module; GUEST=6.1, 6.12 or arm64
@@ -23,8 +27,10 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 KDIR ?= $(eval KDIR := $(shell $(SCRIPTS)/find-headers))$(KDIR)
 STAGE = $(O)/module/$(subst /,_,$(abspath $(KDIR)))
 
-.PHONY: all help module tools install install-module install-tools deps demo check bench lint vm clean \
-	distclean
+TARBALL = $(O)/perfmark-$(VERSION).tar.gz
+
+.PHONY: all help module tools install install-module install-tools uninstall uninstall-module \
+	uninstall-tools dist deb deps demo check check-deep bench lint vm clean distclean
 all: tools module
 
 help:
@@ -47,6 +53,21 @@ install-tools:
 install-module: module
 	@$(SCRIPTS)/install-module perfmark.ko '$(DESTDIR)'
 
+uninstall: uninstall-tools uninstall-module
+
+uninstall-tools:
+	@$(MAKE) -C tools uninstall
+
+uninstall-module:
+	@$(SCRIPTS)/uninstall-module '$(DESTDIR)'
+
+dist:
+	@tools/packaging/make-tarball '$(TARBALL)'
+
+deb: dist
+	@$(SCRIPTS)/need-packages build package
+	@tools/packaging/make-debs '$(TARBALL)' $(VERSION) '$(O)/deb'
+
 deps:
 	@$(SCRIPTS)/need-packages build module
 
@@ -55,6 +76,9 @@ demo:
 
 check:
 	@$(MAKE) -C selftests check
+
+check-deep:
+	@$(MAKE) -C selftests check-deep
 
 bench:
 	@$(SCRIPTS)/need-packages build bench

@@ -11,7 +11,7 @@ LIB_OBJECTS := $(call objects,$(wildcard lib/*.c))
 MARKREC_OBJECTS := $(call objects,$(wildcard markrec/*.c markrec/*/*.c))
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
-.PHONY: all install packages
+.PHONY: all install uninstall packages
 all: $(O)/bin/markrec $(O)/lib/libperfmark.so $(O)/lib/libperfmark.a $(EXAMPLES)
 	@:
 
@@ -51,6 +51,28 @@ $(O)/bin/markrec: $(MARKREC_OBJECTS) $(filter-out %/api.o %/format.o,$(LIB_OBJEC
 $(EXAMPLES): $(O)/%: $(O)/obj/%.o $(O)/lib/libperfmark.so
 	$(call step,LD) $(LINK) -o $@ $< -L$(O)/lib -lperfmark -pthread -Wl,-rpath,'$$ORIGIN/../lib'
 
+SHARE = $(DESTDIR)$(PREFIX)/share
+GUIDES = $(SHARE)/doc/markrec
+MAN_SECTIONS := 1 3 4
+PAGES := $(wildcard $(addprefix ../Documentation/man/*.,$(MAN_SECTIONS)))
+
+# $(call page_path,NAME.SECTION) is where it is installed, quoted.
+page_path = '$(SHARE)/man/man$(subst .,,$(suffix $(1)))/$(notdir $(1))'
+
+# A page is also installed under each other name in its NAME section.
+page_aliases = $(filter-out $(notdir $(1)),$(addsuffix $(suffix $(1)), \
+	$(shell sed -n '/^\.SH NAME/{n; s/ \\- .*//; s/[,\\]//g; p}' $(1))))
+
+define install_page
+	@install -D -m 644 $(1) $(call page_path,$(1))
+	@$(foreach alias,$(call page_aliases,$(1)),ln -sf $(notdir $(1)) $(call page_path,$(alias)) &&) :
+
+endef
+
+ifeq ($(DESTDIR)$(shell id -u),0)
+LDCONFIG = $(if $(filter /usr /usr/local,$(PREFIX)),/sbin/ldconfig)
+endif
+
 install: all
 	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/bin' $(O)/bin/markrec
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/include' lib/perfmark.h
@@ -59,8 +81,22 @@ install: all
 	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libperfmark.so'
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
 		lib/perfmark.pc.in | install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/perfmark.pc'
-ifeq ($(DESTDIR)$(shell id -u),0)
-	$(if $(filter /usr /usr/local,$(PREFIX)),/sbin/ldconfig)
-endif
+	install -D -m 644 packaging/markrec.bash '$(SHARE)/bash-completion/completions/markrec'
+	install -D -m 644 -t '$(GUIDES)' ../Documentation/*.md
+	install -D -m 644 -t '$(GUIDES)/examples' examples/*.c examples/*.rules
+	$(foreach page,$(PAGES),$(call install_page,$(page)))
+	$(LDCONFIG)
+
+# Folders that other software shares stay, since they may have been there before.
+uninstall:
+	rm -f $(foreach file,bin/markrec include/perfmark.h include/linux/perfmark.h, \
+		'$(DESTDIR)$(PREFIX)/$(file)')
+	rm -f $(foreach file,$(SONAME) libperfmark.so libperfmark.a pkgconfig/perfmark.pc, \
+		'$(DESTDIR)$(LIBDIR)/$(file)')
+	rm -f '$(SHARE)/bash-completion/completions/markrec'
+	rm -rf '$(GUIDES)'
+	@rm -f $(foreach name,$(PAGES) $(foreach page,$(PAGES),$(call page_aliases,$(page))), \
+		$(call page_path,$(name)))
+	$(LDCONFIG)
 
 -include $(wildcard $(O)/obj/*/*.d $(O)/obj/markrec/*/*.d)

@@ -15,7 +15,7 @@ install_here() {
 
 test_install_tools_honours_prefix_and_destdir() {
 	install_here
-	diff <(cd root && find . ! -type d | LC_ALL=C sort) - <<-EOF
+	diff <(cd root && find . ! -type d ! -path './opt/pm/share/[dm]*' | LC_ALL=C sort) - <<-EOF
 		./opt/pm/bin/markrec
 		./opt/pm/include/linux/perfmark.h
 		./opt/pm/include/perfmark.h
@@ -23,7 +23,9 @@ test_install_tools_honours_prefix_and_destdir() {
 		./opt/pm/lib/libperfmark.so
 		./opt/pm/lib/libperfmark.so.1
 		./opt/pm/lib/pkgconfig/perfmark.pc
+		./opt/pm/share/bash-completion/completions/markrec
 	EOF
+	ls root/opt/pm/share/{man/man1/markrec.1,doc/markrec/tutorial.md}
 	grep -x prefix=/opt/pm "$PKG_CONFIG_PATH/perfmark.pc"
 	root/opt/pm/bin/markrec --version
 }

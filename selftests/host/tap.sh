@@ -14,6 +14,26 @@ fails() {
 	fi
 }
 
+# Ends the script as one failed test, with the reason.
+give_up() {
+	printf 'TAP version 13\nnot ok 1 %s\n1..1\n' "$1"
+	exit 1
+}
+
+# Runs a function that all the tests depend on, with "set -e".
+set_up() {
+	local output status
+	output=$(
+		exec 2>&1
+		set -ex -o pipefail
+		"$1"
+	)
+	status=$?
+	((status)) || return 0
+	tail -n 30 <<<"$output" | sed 's/^/# /'
+	give_up "$1 failed"
+}
+
 run_tests() {
 	local name count=0 failed=0
 	echo "TAP version 13"
