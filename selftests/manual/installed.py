@@ -1,18 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0
 """The manual as a reader has it: with perfmark installed, and a shell to type its commands into."""
 
+import functools
 import os
 import re
+import tempfile
 from pathlib import Path
 
 from tap import BUILD, markrec, run
 
 TOP = Path(__file__).resolve().parents[2]
+SCRATCH = tempfile.TemporaryDirectory()
 
 
+@functools.cache
 def install():
-    """Installs below the test's folder. Returns the prefix, and an environment that finds it."""
-    prefix = Path.cwd() / "prefix"
+    """Installs, once for a program. Returns the prefix, and an environment that finds it."""
+    prefix = Path(SCRATCH.name)
     run("make", "-s", "-C", TOP, "install-tools", f"O={BUILD}", f"PREFIX={prefix}")
     # With the distribution's own compilers and interpreters, which are the oldest that we support.
     return prefix, os.environ | {
