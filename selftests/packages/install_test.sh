@@ -1,10 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# The tarball of a clone, and the Debian packages that an ordinary user makes from that tarball.
+# The three ways to install: a git clone, its tarball, and the Debian packages that an ordinary
+# user makes from that. The tools are compiled once, for the packages. The other two ways hold the
+# same sources, as a test checks, and take over those objects.
 # shellcheck source=selftests/packages/root.sh
 . "$(dirname "$0")/root.sh"
 
 BUILT=$WORK/unpacked/.build/deb
+SOURCE=$BUILT/source
 
 # Only to save time.
 export DEB_BUILD_OPTIONS=noopt DEB_CFLAGS_STRIP=-g
@@ -19,6 +22,23 @@ prepare() {
 	chown -R 65534 "$WORK/unpacked"
 	setpriv --reuid=65534 --regid=65534 --clear-groups env -u TMPDIR HOME="$WORK/unpacked" \
 		PATH=/usr/bin:/bin make -C "$WORK/unpacked" deb
+
+	git clone -q "$WORK/clone" "$WORK/to-install"
+	find "$WORK/to-install" -exec touch -d 2000-01-01 {} +
+	cp -a "$SOURCE/.build" "$WORK/to-install"
+}
+
+# In the root, with the packages' flags, so that their objects stay good.
+make_source() {
+	local flags
+	flags=$(cd "$SOURCE" && DEB_BUILD_MAINT_OPTIONS=hardening=+all dpkg-buildflags --export=sh)
+	in_root sh -ec "$flags"'; make "$@"' sh -sC "$SOURCE" KDIR="/lib/modules/$RELEASE/build" "$@"
+}
+
+# The clone takes the place of the unpacked tarball, since the flags name that.
+make_root_with_clone() {
+	make_root
+	mount --bind "$WORK/to-install" "$ROOT$SOURCE"
 }
 
 test_the_tarball_has_what_git_has_below_one_folder() {
@@ -26,15 +46,47 @@ test_the_tarball_has_what_git_has_below_one_folder() {
 	version=$(markrec --version)
 	tar -tf "$WORK/clone/.build/perfmark-${version#markrec }.tar.gz" | grep -v '/$' | sort >packed
 	git -C "$WORK/clone" ls-files | sed "s|^|perfmark-${version#markrec }/|" | sort | diff - packed
+	diff -r -x .git -x .build -x perfmark.ko "$WORK/to-install" "$WORK/unpacked"
 }
 
-# In the copy of the tarball that the packages were built in, whose objects the same flags reuse.
 test_the_tarball_installs_and_works() {
-	local flags
 	make_root
-	flags=$(cd "$BUILT/source" && DEB_BUILD_MAINT_OPTIONS=hardening=+all dpkg-buildflags --export=sh)
-	in_root sh -ec "$flags; make -sC '$BUILT/source' install-tools"
+	make_source install-tools
 	compile_record_and_report
+}
+
+sign_as_the_manual_says() {
+	# shellcheck disable=SC2016 # These are Markdown's fences.
+	sed -n '/^```sh$/,/^```$/{/^```/!p}' "$TOP/Documentation/install.md" >sign
+	in_root KDIR="/lib/modules/$RELEASE/build" MODULE="$1" sh -e sign >signer
+	[[ $(<signer) == perfmark ]]
+}
+
+test_the_clone_installs_works_and_uninstalls() {
+	make_root_with_clone
+	differences | grep -v ^d >before
+	make_source install
+
+	compile_record_and_report
+	sign_as_the_manual_says "$(in_root modinfo -k "$RELEASE" -n perfmark)"
+
+	make_source uninstall
+	differences | grep -v ^d | diff before -
+	differences | fails grep -E 'perfmark|markrec|updates'
+	fails in_root grep -rl perfmark "/lib/modules/$RELEASE" /etc/ld.so.cache
+}
+
+test_a_staged_install_is_undone_and_spares_what_is_not_its_own() {
+	local settings=(DESTDIR="$PWD/a stage" PREFIX=/opt/pm LIBDIR=/opt/pm/lib64)
+	make_root_with_clone
+	install -D /dev/null "a stage/opt/pm/share/man/man1/other.1"
+	install -D /dev/null "a stage/lib/modules/$RELEASE/updates/dkms/perfmark.ko"
+	find "a stage" ! -type d | sort >before
+
+	make_source install "${settings[@]}"
+	ls "a stage"/{opt/pm/lib64/libperfmark.so,lib/modules/"$RELEASE"/updates/perfmark.ko}
+	make_source uninstall "${settings[@]}"
+	find "a stage" ! -type d | sort | diff before -
 }
 
 test_there_are_four_packages_and_lintian_has_no_error_or_warning() {
@@ -91,4 +143,5 @@ test_the_packages_install_work_and_leave_nothing() {
 }
 
 set_up prepare
+RELEASE=$(release_of 6.1)
 run_tests
