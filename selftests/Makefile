@@ -16,15 +16,26 @@ HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
 all:
 	@$(MAKE) $(JOBS) -s programs
 
+# What each place needs beyond its module: purposes for need-packages, and targets.
+packages_arm64 := arm64
+packages_debug := kernel deep
+packages_6.1-rt := deep
+packages_6.12-rt := deep
+packages_stress := guest kernel
+packages_packages := guest package package-test manual
+targets_host := $(CACHE)/profiler-cli
+targets_debug := widths module-clang
+targets_6.1-rt := widths
+targets_6.12-rt := widths
+targets_stress := module-debug
+
 # $(call prepare,PLACES,TARGET): installs, fetches and builds what those places need.
 guests_of = $(filter $(ALL_GUESTS),$(1))
-deep_of = $(filter-out $(GUESTS),$(call guests_of,$(1)))
+needs = $(foreach place,$(2),$($(1)_$(place)))
 define prepare
-	@$(SCRIPTS)/need-packages build test $(if $(call guests_of,$(1)),guest) $(filter arm64,$(1)) \
-		$(if $(call deep_of,$(1)),deep) $(if $(filter debug,$(1)),kernel)
+	@$(SCRIPTS)/need-packages build test $(if $(call guests_of,$(1)),guest) $(call needs,packages,$(1))
 	+@$(MAKE) $(JOBS) -s $(2) $(addprefix module-,$(call guests_of,$(1))) \
-		$(if $(filter arm64,$(1)),arm64-$(2)) $(if $(filter host,$(1)),$(CACHE)/profiler-cli) \
-		$(if $(call deep_of,$(1)),deep-programs) $(if $(filter debug,$(1)),module-clang) >&2
+		$(if $(filter arm64,$(1)),arm64-$(2)) $(call needs,targets,$(1)) >&2
 endef
 
 define run_in
@@ -33,7 +44,7 @@ define run_in
 endef
 
 run:
-	$(call run_in,$(if $(LOADED),in-place,$(GUEST)))
+	$(call run_in,$(or $(PLACES),$(if $(LOADED),in-place,$(GUEST))))
 
 check:
 	$(call run_in,$(if $(LOADED),in-place,$(GUESTS)) ring host planted)
@@ -45,7 +56,7 @@ check-guests:
 	$(call run_in,$(GUESTS))
 
 check-deep:
-	$(call run_in,$(DEEP_GUESTS))
+	$(call run_in,$(DEEP_GUESTS) packages stress)
 
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
 BOOT = vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)
@@ -170,8 +181,8 @@ $(O)/tests/apps/needle: apps/needle.c $(O)/obj/flags
 $(O)/tests/apps/host: apps/host.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE)
 
-.PHONY: deep-programs
-deep-programs: $(addprefix $(O)/tests/apps/widths-,32 64)
+.PHONY: widths
+widths: $(addprefix $(O)/tests/apps/widths-,32 64)
 
 # Debian's link from asm/ to there is in a package that conflicts with cross compilers.
 $(O)/tests/apps/widths-%: apps/widths.c apps/spin.h $(wildcard ../tools/lib/*.[ch])
