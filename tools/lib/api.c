@@ -55,8 +55,7 @@ static int emit_async(enum perfmark_kind kind, uint64_t id, const char *name, ui
 	return id ? emit(kind, id, name, text_length(name), caller) : -EINVAL;
 }
 
-static PERF_MARKER_FORMAT_(0) int format_fully(char *text, size_t size, const char *fmt,
-					       va_list args)
+static VPRINTF(3) int format_fully(char *text, size_t size, const char *fmt, va_list args)
 {
 	const int saved_errno = errno;
 	int len = vsnprintf(text, size, fmt, args);
@@ -68,8 +67,8 @@ static PERF_MARKER_FORMAT_(0) int format_fully(char *text, size_t size, const ch
 }
 
 /* It gets the arguments twice, since an attempt at formatting uses them up. */
-static PERF_MARKER_FORMAT_(0) int emit_formatted(const char *fmt, va_list *args, va_list again,
-						 uintptr_t caller)
+static VPRINTF(1) int emit_formatted(const char *fmt, va_list *args, va_list again,
+				     uintptr_t caller)
 {
 	char text[TEXT_SCAN + 1];
 	int len;

@@ -4,6 +4,7 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define HIDDEN __attribute__((visibility("hidden")))
+#define VPRINTF(format_at) __attribute__((format(printf, format_at, 0)))
 
 /* Any other model may call malloc() at a thread's first use. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -15,7 +16,7 @@
 ALWAYS_INLINE void prefetch_for_writing(const char *at)
 {
 #ifdef __x86_64__
-	__asm__("prefetchw %a0" : : "p"(at));
+	__asm__("prefetchw %0" : : "m"(*at));
 #else
 	__builtin_prefetch(at, 1);
 #endif

@@ -44,7 +44,7 @@ static bool recorder_init(struct recorder *recorder, const char *folder)
 	if (!status || status->magic != RING_MAGIC)
 		return false;
 
-	recorder->clock = status->clock == RING_CLOCK_COUNTER && RING_COUNTER_SOURCE[0] ?
+	recorder->clock = RING_COUNTER_SOURCE[0] && status->clock == RING_CLOCK_COUNTER ?
 				  RING_CLOCK_COUNTER :
 				  RING_CLOCK_MONOTONIC;
 	recorder->chunks = status->chunks;

@@ -42,7 +42,10 @@ static const char *mapping_parse(char *line, struct mmap2_record *record)
 static void write_mapping(const struct process *process, char *line)
 {
 	const uint32_t pid = (uint32_t)process->pid;
-	struct mmap2_record head = { .header.misc = PERF_RECORD_MISC_USER, .body = { pid, pid } };
+	struct mmap2_record head = {
+		.header.misc = PERF_RECORD_MISC_USER,
+		.body = { .pid = pid, .tid = pid },
+	};
 	const char *path = mapping_parse(line, &head);
 	g_autoptr(GByteArray) bytes = NULL;
 	struct mmap2_record *record;
