@@ -154,7 +154,7 @@ STEP uint32_t price_basket(const struct request *request)
 
 STEP void reserve_stock(const struct request *request)
 {
-	static unsigned int reserved;
+	static unsigned int reserved __attribute__((unused));
 
 	PERF_MARKER_SCOPE("reserve", request->items);
 	pthread_mutex_lock(&stock_lock);
