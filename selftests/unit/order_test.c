@@ -14,9 +14,12 @@ struct item {
 	uint64_t position;
 };
 
-static uint64_t item_time(void *context, const uint8_t *record)
+static struct decoder *item_decoder(void)
 {
-	return ((const struct item *)record)->time;
+	struct header *header = header_new();
+
+	header_add_event(header, &(struct perf_event_attr){ .sample_type = PERF_SAMPLE_TIME }, "");
+	return decoder_new(header);
 }
 
 static int item_compare(const void *left, const void *right)
@@ -49,7 +52,9 @@ static uint64_t add_round(struct order *order, GRand *random, uint64_t floor, GA
 		for (int i = 0; i < count; i++) {
 			time = (g_rand_int(random) % 8 ? time : floor) +
 			       g_rand_int_range(random, 0, 5);
-			items[i] = (struct item){ { .size = sizeof(*items) }, time, file->len };
+			items[i] = (struct item){ { PERF_RECORD_SAMPLE, 0, sizeof(*items) },
+						  time,
+						  file->len };
 			newest = MAX(newest, time);
 			g_array_append_val(file, items[i]);
 			order_add(order, block, (uint8_t *)&items[i]);
@@ -65,7 +70,7 @@ TEST(it_equals_a_stable_sort_and_holds_only_two_rounds)
 	for (int seed = 0; seed < 300; seed++) {
 		GArray *file = g_array_new(FALSE, FALSE, sizeof(struct item));
 		GArray *output = g_array_new(FALSE, FALSE, sizeof(struct item));
-		struct order *order = order_new(item_time, NULL);
+		struct order *order = order_new(item_decoder());
 		GRand *random = g_rand_new_with_seed(seed);
 		uint64_t floor = 0, last_newest = 0;
 

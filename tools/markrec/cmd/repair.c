@@ -60,7 +60,7 @@ static bool lacks_formats(const struct infile *file)
 	return false;
 }
 
-static int check(const struct infile *file, const struct salvage *salvage)
+static int check(const struct infile *file, const struct extent *salvage)
 {
 	if (file->is_unpacked)
 		return fail(-EOPNOTSUPP, "cannot repair %s: it is piped or compressed", file->name);
@@ -78,7 +78,7 @@ static int check(const struct infile *file, const struct salvage *salvage)
 static int repair(const struct infile *file, const char *output)
 {
 	struct outfile out = { .fd = -1 };
-	struct salvage salvage;
+	struct extent salvage;
 	int err = repair_measure(file, &salvage);
 
 	if (!err && !file->lack && salvage.size == file->data.size && !output) {

@@ -18,8 +18,7 @@ struct run {
 };
 
 struct order {
-	order_time_fn time_of;
-	void *context;
+	struct decoder *decoder;
 	GArray *heap; /* struct run, oldest first */
 	struct run growing; /* not in the heap yet; unused while its block is NULL */
 	uint64_t growing_time;
@@ -79,12 +78,11 @@ static void close_run(struct order *order)
 	order->growing.block = NULL;
 }
 
-struct order *order_new(order_time_fn time_of, void *context)
+struct order *order_new(struct decoder *decoder)
 {
 	struct order *order = g_new0(struct order, 1);
 
-	order->time_of = time_of;
-	order->context = context;
+	order->decoder = decoder;
 	order->heap = array_of(struct run);
 	return order;
 }
@@ -104,7 +102,7 @@ void order_free(struct order *order)
 
 void order_add(struct order *order, GBytes *block, const uint8_t *record)
 {
-	const uint64_t time = order->time_of(order->context, record);
+	const uint64_t time = decoder_time(order->decoder, record);
 	struct run *run = &order->growing;
 
 	if (run->block != block || run->end != record || time < order->growing_time) {
@@ -151,7 +149,7 @@ const uint8_t *order_next(struct order *order)
 	__builtin_prefetch(top->next + PREFETCH_AHEAD);
 	__builtin_prefetch(top->next + PREFETCH_AHEAD + 64);
 	if (top->next < top->end) {
-		top->time = order->time_of(order->context, top->next);
+		top->time = decoder_time(order->decoder, top->next);
 	} else {
 		g_bytes_unref(order->spent);
 		order->spent = top->block;

@@ -6,14 +6,12 @@
 #ifndef MARKREC_PERFDATA_ORDER_H
 #define MARKREC_PERFDATA_ORDER_H
 
-#include <glib.h>
-#include <stdint.h>
+#include "perfdata/record.h"
 
 struct order;
 
-typedef uint64_t (*order_time_fn)(void *context, const uint8_t *record);
-
-struct order *order_new(order_time_fn time_of, void *context);
+/* The decoder tells it each record's time, and must outlast it. */
+struct order *order_new(struct decoder *decoder);
 void order_free(struct order *order);
 
 /* Takes the file's next record, which lies in block. It holds the block for as long as it needs. */

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "diagnostic.h"
+#include "perfdata/block.h"
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
 #include "progress.h"
-
-/* Above the largest record, whose size is 16 bits. */
-#define BLOCK_SIZE (256 << 10)
 
 struct reader {
 	const struct infile *file;
@@ -27,11 +24,6 @@ struct reader {
 	uint64_t damaged;
 };
 
-static uint64_t time_of(void *decoder, const uint8_t *record)
-{
-	return decoder_time(decoder, record);
-}
-
 struct reader *reader_new(const struct infile *file)
 {
 	struct reader *reader = g_new0(struct reader, 1);
@@ -39,7 +31,7 @@ struct reader *reader_new(const struct infile *file)
 	reader->file = file;
 	reader->data_size = file->data.size;
 	reader->decoder = decoder_new(file->header);
-	reader->order = order_new(time_of, reader->decoder);
+	reader->order = order_new(reader->decoder);
 	return reader;
 }
 
@@ -60,15 +52,9 @@ void reader_free(struct reader *reader)
 	g_free(reader);
 }
 
-/* Returns whether the block holds the whole of the next record. */
 static bool peek(const struct reader *reader, struct perf_event_header *head)
 {
-	const size_t left = (size_t)(reader->block_end - reader->at);
-
-	if (left < sizeof(*head))
-		return false;
-	memcpy(head, reader->at, sizeof(*head));
-	return head->size >= sizeof(*head) && head->size <= left;
+	return block_peek(reader->at, (size_t)(reader->block_end - reader->at), head);
 }
 
 /* A block starts at a record, so one that the last block cut is read again. Returns 0 at the end. */

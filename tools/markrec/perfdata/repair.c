@@ -1,40 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-#include <unistd.h>
-
-#include "diagnostic.h"
 #include "perfdata/repair.h"
 #include "perfdata/writer.h"
 #include "progress.h"
 
-/* Above the largest record, whose size is 16 bits. */
-#define BLOCK_SIZE (256 << 10)
-
-int repair_measure(const struct infile *file, struct salvage *salvage)
+int repair_measure(const struct infile *file, struct extent *salvage)
 {
 	g_autofree uint8_t *block = g_malloc(BLOCK_SIZE);
-	size_t used;
+	struct extent whole;
 
-	*salvage = (struct salvage){};
+	*salvage = (struct extent){};
 	do {
 		const size_t size = (size_t)MIN(file->data.size - salvage->size, BLOCK_SIZE);
 		const int err = infile_read(file, block, size, file->data.offset + salvage->size);
-		struct perf_event_header head;
 
 		if (err)
 			return err;
 		progress_report(salvage->size, file->data.size);
-		for (used = 0; size - used >= sizeof(head); used += head.size, salvage->records++) {
-			memcpy(&head, block + used, sizeof(head));
-			if (head.size < sizeof(head) || head.size > size - used)
-				break;
-		}
-		salvage->size += used;
-	} while (used);
+		whole = block_measure(block, size);
+		salvage->records += whole.records;
+		salvage->size += whole.size;
+	} while (whole.size);
 	return 0;
 }
 
-int repair_write(const struct infile *file, struct salvage salvage, int fd, const char *name)
+static int put(int fd, const char *name, const void *bytes, size_t size, uint64_t offset)
+{
+	const int err = file_write_at(fd, bytes, size, offset);
+
+	return err ? file_explain_write(name, err) : 0;
+}
+
+int repair_write(const struct infile *file, struct extent salvage, int fd, const char *name)
 {
 	const uint64_t end = file->data.offset + salvage.size;
 	g_autofree uint8_t *block = g_malloc(BLOCK_SIZE);
@@ -46,14 +42,13 @@ int repair_write(const struct infile *file, struct salvage salvage, int fd, cons
 		const size_t size = (size_t)MIN(end - done, BLOCK_SIZE);
 
 		progress_report(done, end);
-		err = infile_read(file, block, size, done) ?: file_write_at(fd, block, size, done);
+		err = infile_read(file, block, size, done) ?: put(fd, name, block, size, done);
 	}
+	if (err)
+		return err;
 
 	head.data.size = salvage.size;
 	memset(head.features, 0, sizeof(head.features));
 	head.features[0] = sections_pack(&file->sections, tail, end);
-	err = err						    ?:
-		      file_write_at(fd, tail->data, tail->len, end) ?:
-		      file_write_at(fd, &head, sizeof(head), 0);
-	return err ? fail(err, "cannot write %s: %s", name, g_strerror(-err)) : 0;
+	return put(fd, name, tail->data, tail->len, end) ?: put(fd, name, &head, sizeof(head), 0);
 }

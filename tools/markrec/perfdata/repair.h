@@ -3,17 +3,13 @@
 #ifndef MARKREC_PERFDATA_REPAIR_H
 #define MARKREC_PERFDATA_REPAIR_H
 
+#include "perfdata/block.h"
 #include "perfdata/infile.h"
 
-struct salvage {
-	uint64_t records;
-	uint64_t size; /* of those records */
-};
-
 /* Finds the whole records at the start of the data. */
-int repair_measure(const struct infile *file, struct salvage *salvage);
+int repair_measure(const struct infile *file, struct extent *salvage);
 
 /* Writes those, with the file's events and whatever sections it still has. */
-int repair_write(const struct infile *file, struct salvage salvage, int fd, const char *name);
+int repair_write(const struct infile *file, struct extent salvage, int fd, const char *name);
 
 #endif

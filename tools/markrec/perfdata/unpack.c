@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "diagnostic.h"
+#include "perfdata/block.h"
 #include "perfdata/bytes.h"
 #include "perfdata/unpack.h"
 #include "progress.h"
@@ -88,21 +89,15 @@ static bool take_input(struct unpacker *unpacker, void *to, uint64_t size)
 	return true;
 }
 
-/* Returns false at a record whose size cannot be. */
+/* Returns false if more is left over than a record can hold, which shows a size that cannot be. */
 static bool put_whole_records(struct unpacker *unpacker)
 {
-	struct perf_event_header head = { .size = sizeof(head) };
-	size_t at = 0;
+	const size_t whole = block_measure(unpacker->plain, unpacker->plain_size).size;
 
-	for (; unpacker->plain_size - at >= sizeof(head); at += head.size) {
-		memcpy(&head, unpacker->plain + at, sizeof(head));
-		if (head.size < sizeof(head) || head.size > unpacker->plain_size - at)
-			break;
-	}
-	fwrite(unpacker->plain, 1, at, unpacker->out);
-	unpacker->plain_size -= at;
-	memmove(unpacker->plain, unpacker->plain + at, unpacker->plain_size);
-	return head.size >= sizeof(head);
+	fwrite(unpacker->plain, 1, whole, unpacker->out);
+	unpacker->plain_size -= whole;
+	memmove(unpacker->plain, unpacker->plain + whole, unpacker->plain_size);
+	return unpacker->plain_size < MAX_RECORD;
 }
 
 /* All the compressed records of a file are one stream. */

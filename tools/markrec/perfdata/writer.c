@@ -4,13 +4,11 @@
 #include <unistd.h>
 
 #include "diagnostic.h"
+#include "perfdata/block.h"
 #include "perfdata/bytes.h"
 #include "perfdata/sections.h"
 #include "perfdata/writeback.h"
 #include "perfdata/writer.h"
-
-/* Small enough to stay in the CPU's cache until the kernel has copied it. */
-#define BUFFER_SIZE (256 << 10)
 
 struct writer {
 	int fd;
@@ -24,7 +22,7 @@ struct writer {
 	writer_divert_fn divert;
 	void *divert_context;
 	size_t used;
-	uint8_t buffer[BUFFER_SIZE] __attribute__((aligned(8)));
+	uint8_t buffer[BLOCK_SIZE] __attribute__((aligned(8)));
 };
 
 int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
@@ -40,9 +38,9 @@ int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
 	return 0;
 }
 
-static int explain(const struct writer *writer, int err)
+int file_explain_write(const char *name, int err)
 {
-	note("cannot write %s: %s", writer->name, g_strerror(-err));
+	note("cannot write %s: %s", name, g_strerror(-err));
 	suggest("-o FILE, naming a regular file on a disk with room");
 	return err;
 }
@@ -115,7 +113,7 @@ int writer_open(struct writer **result, int fd, const char *name, const struct h
 	flock(fd, LOCK_SH | LOCK_NB);
 	preamble = preamble_build(writer);
 	err = file_write_at(fd, preamble->data, preamble->len, 0);
-	return err ? explain(writer, err) : 0;
+	return err ? file_explain_write(writer->name, err) : 0;
 }
 
 struct writer *writer_new_diverted(writer_divert_fn divert, void *context)
@@ -151,11 +149,11 @@ int writer_flush(struct writer *writer)
 
 	writer->error = file_write_at(writer->fd, writer->buffer, size, data->offset + data->size);
 	if (writer->error)
-		return explain(writer, writer->error);
+		return file_explain_write(writer->name, writer->error);
 
 	data->size += size;
 	writeback_advance(&writer->writeback, data->offset + data->size);
-	if (data->size - writer->checkpoints[1] >= BUFFER_SIZE / 2) {
+	if (data->size - writer->checkpoints[1] >= BLOCK_SIZE / 2) {
 		writer->checkpoints[0] = writer->checkpoints[1];
 		writer->checkpoints[1] = data->size;
 	}
@@ -164,7 +162,7 @@ int writer_flush(struct writer *writer)
 
 void *writer_append(struct writer *writer, uint16_t size)
 {
-	if (G_UNLIKELY(writer->used + size > BUFFER_SIZE))
+	if (G_UNLIKELY(writer->used + size > BLOCK_SIZE))
 		writer_flush(writer);
 
 	writer->used += size;
@@ -236,7 +234,7 @@ int writer_finish(struct writer *writer, uint64_t *size)
 		err = seal(writer, size);
 		if (!err)
 			return 0;
-		explain(writer, err);
+		file_explain_write(writer->name, err);
 	}
 
 	/* Giving up the last records makes room for what readers need to open the rest. */

@@ -7,8 +7,9 @@
 
 struct writer;
 
-/* Writes all of it. An error has no diagnostic yet. */
+/* Writes all of it. An error has no diagnostic until it is passed to the second. */
 int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+int file_explain_write(const char *name, int err);
 
 /* The header's events must be complete. The name is for messages. */
 int writer_open(struct writer **result, int fd, const char *name, const struct header *header);

@@ -13,11 +13,6 @@ struct retention {
 	unsigned int open_rounds; /* that the file must still end, for a live reader to see all */
 };
 
-static uint64_t time_of(void *decoder, const uint8_t *record)
-{
-	return decoder_time(decoder, record);
-}
-
 static void pass(void *context, const struct perf_event_header *record)
 {
 	struct retention *retention = context;
@@ -91,7 +86,7 @@ struct retention *retention_new(const struct retention_options *options, struct 
 
 	retention->intake = writer_new_diverted(take, retention);
 	retention->decoder = decoder_new(header);
-	retention->order = order_new(time_of, retention->decoder);
+	retention->order = order_new(retention->decoder);
 	retention->file = file;
 	if (options->flight.size)
 		retention->flight = flight_new(&options->flight, output, header);
