@@ -79,7 +79,7 @@ ALWAYS_INLINE void ring_append(struct ring *ring, enum ring_clock clock,
 
 	__atomic_store_n(&control->stamping, 1, __ATOMIC_RELAXED);
 	signal_fence();
-	entry->stamp = unlikely(clock != RING_CLOCK_COUNTER) ? ring_clock_ns(CLOCK_MONOTONIC) :
+	entry->stamp = unlikely(clock != RING_CLOCK_COUNTER) ? clock_read(CLOCK_MONOTONIC) :
 							       ring_counter();
 	prefetch_for_writing((char *)entry + RING_PREFETCH);
 	entry->value = marker->value;

@@ -19,6 +19,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "clock_read.h"
+
 #define RING_VERSION 1
 #define RING_MAGIC 0x6b72616d66726570ULL /* "perfmark" */
 
@@ -148,22 +150,14 @@ static inline uint64_t ring_counter(void)
 }
 #endif
 
-static inline uint64_t ring_clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 /* CLOCK_REALTIME less CLOCK_MONOTONIC. A delay between the readings only ever lowers it. */
 static inline int64_t ring_realtime_lead(void)
 {
 	int64_t best = INT64_MIN;
 
 	for (int i = 0; i < 3; i++) {
-		const uint64_t real = ring_clock_ns(CLOCK_REALTIME);
-		const int64_t lead = (int64_t)(real - ring_clock_ns(CLOCK_MONOTONIC));
+		const uint64_t real = clock_read(CLOCK_REALTIME);
+		const int64_t lead = (int64_t)(real - clock_read(CLOCK_MONOTONIC));
 
 		best = lead > best ? lead : best;
 	}

@@ -8,14 +8,6 @@
 
 static int64_t namespace_offset;
 
-uint64_t clock_read(clockid_t clock)
-{
-	struct timespec now = {};
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * NSEC_PER_SEC + (uint64_t)now.tv_nsec;
-}
-
 /* The file's first line is "monotonic SECONDS NANOSECONDS". */
 static void namespace_offset_load(void)
 {

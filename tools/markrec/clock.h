@@ -2,14 +2,11 @@
 #ifndef MARKREC_CLOCK_H
 #define MARKREC_CLOCK_H
 
-#include <stdint.h>
-#include <time.h>
+#include "clock_read.h"
 
 #define NSEC_PER_USEC UINT64_C(1000)
 #define NSEC_PER_MSEC UINT64_C(1000000)
 #define NSEC_PER_SEC UINT64_C(1000000000)
-
-uint64_t clock_read(clockid_t clock);
 
 /* The time that the kernel would put on a record now: CLOCK_MONOTONIC outside time namespaces. */
 uint64_t clock_perf_now(void);

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PERFMARK_LIB_CLOCK_READ_H
+#define PERFMARK_LIB_CLOCK_READ_H
+
+#include <stdint.h>
+#include <time.h>
+
+/* In nanoseconds. */
+static inline uint64_t clock_read(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+#endif
