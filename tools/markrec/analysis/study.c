@@ -21,12 +21,6 @@ static void start_reading(struct study *study, struct tracker *tracker,
 	tracker_init(tracker, study, observer);
 }
 
-static bool guess_has_failed(const struct survey *survey)
-{
-	return survey->lost_markers || survey->lost_records ||
-	       (survey->markers > FEW_MARKERS && !survey->has_spans);
-}
-
 /* With an observer, it also reads as if the survey will be plain, and says if that came true. */
 static int take_survey(struct study *study, const struct observer *observer)
 {
@@ -41,7 +35,7 @@ static int take_survey(struct study *study, const struct observer *observer)
 		start_reading(study, &tracker, observer);
 	while (!err && (status = reader_next(reader, &record)) > 0) {
 		err = surveyor_update(surveyor, &record);
-		if (!tracker.error && guess_has_failed(&study->survey))
+		if (!tracker.error && survey_surprises(&study->survey, FEW_MARKERS))
 			tracker.error = STUDY_AGAIN;
 		if (!tracker.error)
 			tracker_update(&tracker, &record);

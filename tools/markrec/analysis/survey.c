@@ -194,8 +194,7 @@ bool survey_is_plain(const struct survey *survey)
 	array_for_each(const struct repair, repair, survey->repairs)
 		if (repair->missing || repair->flaw != FLAW_OPEN)
 			return false;
-	return (survey->has_spans || !survey->markers) && !survey->lost_markers &&
-	       !survey->lost_records;
+	return !survey_surprises(survey, 0);
 }
 
 void survey_release(struct survey *survey)

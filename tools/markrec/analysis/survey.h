@@ -46,6 +46,13 @@ bool survey_is_plain(const struct survey *survey);
 
 void survey_release(struct survey *survey);
 
+/* Whether it has met a loss so far, or more than that many markers without a span. */
+static inline bool survey_surprises(const struct survey *survey, uint64_t markers)
+{
+	return survey->lost_markers || survey->lost_records ||
+	       (survey->markers > markers && !survey->has_spans);
+}
+
 /* Stock perf has one ring for everything, so any loss may be of markers. */
 static inline bool record_loses_markers(const struct record *record, const struct header *header)
 {

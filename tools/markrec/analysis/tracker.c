@@ -21,14 +21,9 @@ void tracker_init(struct tracker *tracker, struct study *study, const struct obs
 	};
 }
 
-static bool needs(const struct tracker *tracker, unsigned int any)
-{
-	return tracker->observer->needs & any;
-}
-
 static bool admits(const struct tracker *tracker, uint32_t pid, uint32_t tid, uint64_t time)
 {
-	return needs(tracker, NEED_EVERYTHING) ||
+	return tracker_needs(tracker, NEED_EVERYTHING) ||
 	       filter_admits(&tracker->study->filter, pid, tid, time);
 }
 
@@ -91,26 +86,6 @@ static void thread_forget(struct tracker *tracker, uint32_t tid)
 		thread_finish(NULL, thread, tracker);
 }
 
-static void take_group(struct tracker *tracker, struct instance *instance)
-{
-	const struct study *study = tracker->study;
-
-	if (study->group_by && !study->group_key)
-		instance->group = names_get_number(study->names, instance->value);
-
-	for (; tracker->next_late_group < study->late_groups->len; tracker->next_late_group++) {
-		const struct late_group *late =
-			array_at(struct late_group, study->late_groups, tracker->next_late_group);
-
-		if (late->ordinal > instance->ordinal)
-			break;
-		if (late->ordinal == instance->ordinal) {
-			instance->group = late->group;
-			instance->group_source = GROUP_FORESEEN;
-		}
-	}
-}
-
 struct instance *tracker_begin(struct tracker *tracker, const struct thread *thread,
 			       const struct marker *marker, struct instance *instance)
 {
@@ -122,7 +97,8 @@ struct instance *tracker_begin(struct tracker *tracker, const struct thread *thr
 	if (marker) {
 		instance->value = marker->value;
 		instance->ordinal = tracker->ordinal;
-		take_group(tracker, instance);
+		if (tracker->study->group_by)
+			labels_choose_group(tracker, instance);
 	}
 
 	if (instance->depth >= MAX_DEPTH && !tracker->study->is_surveyed)
@@ -160,7 +136,7 @@ void tracker_credit_child(const struct tracker *tracker, struct instance *around
 
 	if (is_direct)
 		instance_add_child(around, child);
-	if (needs(tracker, NEED_CONTENTS) && !child->flaw && !child->recursion)
+	if (tracker_needs(tracker, NEED_CONTENTS) && !child->flaw && !child->recursion)
 		charges_add(&around->charges, (struct charge){ CHARGE_CHILD, child->name, NULL, 1,
 							       instance_duration(child) });
 }
@@ -170,54 +146,12 @@ static struct place place_of(const struct thread *thread)
 	return (struct place){ spans_innermost(thread), async_context(thread) };
 }
 
-/* A thread's spans pass their charges outwards as they end, but never to an async one. */
-static void charge_place(struct place place, struct charge charge)
-{
-	if (place.span)
-		charges_add(&place.span->charges, charge);
-	if (place.async)
-		charges_add(&place.async->charges, charge);
-}
-
-static void on_label(struct tracker *tracker, struct place place, const struct marker *marker)
-{
-	struct instance *instance = place.span ? place.span : place.async;
-	const size_t key_len = label_key_len(marker), skip = MIN(key_len + 1, marker->text_len);
-	const bool is_number = marker->kind == PERFMARK_KIND_LABEL_U64;
-	const struct study *study = tracker->study;
-	struct label label;
-
-	if (!instance || (!needs(tracker, NEED_LABELS | NEED_CONTENTS) && !study->group_key))
-		return;
-
-	label.key = names_get(study->names, marker->text, key_len);
-	if (label.key != study->group_key && !needs(tracker, NEED_LABELS | NEED_CONTENTS))
-		return;
-	label.text = is_number ?
-			     names_get_number(study->names, marker->value) :
-			     names_get(study->names, marker->text + skip, marker->text_len - skip);
-	instance_set_label(instance, label);
-
-	if (label.key == study->group_key && instance->group_source != GROUP_FORESEEN) {
-		instance->group = label.text;
-		instance->group_source = GROUP_LABELLED;
-	}
-	if (!needs(tracker, NEED_CONTENTS))
-		return;
-	charge_place(place, (struct charge){ CHARGE_LABEL, label.text, label.key, 1, 0 });
-	if (is_number && marker->value)
-		charge_place(place,
-			     (struct charge){ CHARGE_MAGNITUDE,
-					      GINT_TO_POINTER(64 - __builtin_clzll(marker->value)),
-					      label.key, 1, 0 });
-}
-
 static void on_mark(struct tracker *tracker, struct thread *thread, const struct marker *marker)
 {
 	if (!tracker->has_spans)
 		spans_next_phase(tracker, thread, marker);
-	else if (needs(tracker, NEED_CONTENTS))
-		charge_place(place_of(thread),
+	else if (tracker_needs(tracker, NEED_CONTENTS))
+		place_charge(place_of(thread),
 			     (struct charge){ CHARGE_MARK,
 					      pattern_of(tracker->study->names, marker), NULL, 1,
 					      0 });
@@ -240,7 +174,7 @@ static void route_marker(struct tracker *tracker, struct thread *thread,
 		break;
 	case PERFMARK_KIND_LABEL:
 	case PERFMARK_KIND_LABEL_U64:
-		on_label(tracker, place_of(thread), marker);
+		labels_take(tracker, place_of(thread), marker);
 		break;
 	case PERFMARK_KIND_SPAN:
 		spans_tell(tracker, thread, record);
@@ -307,12 +241,12 @@ static void on_profile_sample(struct tracker *tracker, const struct thread *thre
 	if (place.async)
 		place.async->samples++;
 
-	if (needs(tracker, NEED_STACKS))
+	if (tracker_needs(tracker, NEED_STACKS))
 		stack = stacks_whole(&study->stacks, study->tasks, record);
-	else if (needs(tracker, NEED_FUNCTIONS))
+	else if (tracker_needs(tracker, NEED_FUNCTIONS))
 		stack = stacks_leaf(&study->stacks, study->tasks, record);
 	if (stack)
-		charge_place(place,
+		place_charge(place,
 			     (struct charge){ CHARGE_SAMPLE, stack, NULL, 1, record->period });
 	if (observer->sample && admits(tracker, record->pid, record->tid, record->time))
 		observer->sample(observer->context, record, stack, place);
@@ -326,7 +260,7 @@ static void on_sample(struct tracker *tracker, const struct record *record)
 	meter_update(&thread->meter, record);
 	if (events_in_profile(&study->events, record->event))
 		on_profile_sample(tracker, thread, record);
-	if (needs(tracker, NEED_WAITS) && event_shows_waits(record->event) &&
+	if (tracker_needs(tracker, NEED_WAITS) && event_shows_waits(record->event) &&
 	    (spans_innermost(thread) || thread->context))
 		thread->wait_stack = stacks_whole(&study->stacks, study->tasks, record);
 }
@@ -343,8 +277,8 @@ static void on_switch(struct tracker *tracker, const struct record *record)
 		thread->left_cpu = tracker->now;
 		return;
 	}
-	if (was_blocked && inner && needs(tracker, NEED_WAITS))
-		charge_place(place,
+	if (was_blocked && inner && tracker_needs(tracker, NEED_WAITS))
+		place_charge(place,
 			     (struct charge){ CHARGE_WAIT, thread->wait_stack, inner->name, 1,
 					      tracker->now - MAX(thread->left_cpu, inner->start) });
 	thread->wait_stack = NULL;

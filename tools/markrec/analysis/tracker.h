@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * One reading of a study, which turns records into instances. tracker.c routes the records,
- * spans.c nests a thread's spans and phases, and async.c follows those that cross threads.
+ * spans.c nests a thread's spans and phases, async.c follows those that cross threads, and
+ * labels.c gives them their labels and groups.
  */
 #ifndef MARKREC_ANALYSIS_TRACKER_H
 #define MARKREC_ANALYSIS_TRACKER_H
@@ -73,6 +74,25 @@ void tracker_deliver(struct tracker *tracker, struct instance *instance);
 /* Adds a span that has ended to the figures of one around it, unless that is NULL or over. */
 void tracker_credit_child(const struct tracker *tracker, struct instance *around,
 			  const struct instance *child, bool is_direct);
+
+static inline bool tracker_needs(const struct tracker *tracker, unsigned int any)
+{
+	return tracker->observer->needs & any;
+}
+
+/* A thread's spans pass their charges outwards as they end, but never to an async one. */
+static inline void place_charge(struct place place, struct charge charge)
+{
+	if (place.span)
+		charges_add(&place.span->charges, charge);
+	if (place.async)
+		charges_add(&place.async->charges, charge);
+}
+
+void labels_take(struct tracker *tracker, struct place place, const struct marker *marker);
+
+/* For an instance that has just begun, under --group-by. */
+void labels_choose_group(struct tracker *tracker, struct instance *instance);
 
 void spans_init(struct thread *thread);
 struct instance *spans_innermost(const struct thread *thread);
