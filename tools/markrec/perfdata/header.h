@@ -62,10 +62,17 @@ static inline struct event *header_event(const struct header *header, unsigned i
 	return g_ptr_array_index(header->events, index);
 }
 
+/* Whether it is in a group whose samples hold each member's count. perf too needs their ids. */
+static inline bool event_reads_counts(const struct event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_READ &&
+	       event->attr.read_format & PERF_FORMAT_ID;
+}
+
 /* A marker's counters are the events that take no samples, in their order. */
 static inline bool event_is_counter(const struct event *event)
 {
-	return !event->attr.sample_period;
+	return !event->attr.sample_period && !event_reads_counts(event);
 }
 
 static inline bool attr_is_context_switches(const struct perf_event_attr *attr)

@@ -4,6 +4,7 @@
 
 #include "diagnostic.h"
 #include "perfdata/block.h"
+#include "perfdata/groups.h"
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
 #include "progress.h"
@@ -12,6 +13,7 @@ struct reader {
 	const struct infile *file;
 	struct decoder *decoder;
 	struct order *order;
+	struct groups *groups; /* NULL without leader sampling */
 	reader_wait_fn wait;
 	void *wait_context;
 	uint64_t data_size;
@@ -32,6 +34,7 @@ struct reader *reader_new(const struct infile *file)
 	reader->data_size = file->data.size;
 	reader->decoder = decoder_new(file->header);
 	reader->order = order_new(reader->decoder);
+	reader->groups = groups_new(file->header, reader->decoder);
 	return reader;
 }
 
@@ -46,6 +49,7 @@ void reader_free(struct reader *reader)
 	if (!reader)
 		return;
 
+	groups_free(reader->groups);
 	order_free(reader->order);
 	decoder_free(reader->decoder);
 	g_bytes_unref(reader->block);
@@ -116,7 +120,22 @@ static void scan_round(struct reader *reader)
 	order_end(reader->order);
 }
 
-int reader_next(struct reader *reader, struct record *record)
+static int explain_end(const struct reader *reader)
+{
+	const uint64_t damaged = reader->damaged + groups_strays(reader->groups);
+	const struct infile *file = reader->file;
+	int err = reader->error;
+
+	if (file->lack)
+		err = infile_explain_lack(file, reader->data_size - reader->scanned);
+	if (damaged)
+		err = fail(-EINVAL, "left out %" PRIu64 " damaged records of %s", damaged,
+			   file->name);
+	return err;
+}
+
+static inline __attribute__((always_inline)) int next_in_file(struct reader *reader,
+							      struct record *record)
 {
 	for (;;) {
 		const uint8_t *bytes = order_next(reader->order);
@@ -128,14 +147,23 @@ int reader_next(struct reader *reader, struct record *record)
 		else if (!reader->at_end)
 			scan_round(reader);
 		else
-			break;
+			return explain_end(reader);
 	}
+}
 
-	if (reader->file->lack)
-		reader->error =
-			infile_explain_lack(reader->file, reader->data_size - reader->scanned);
-	if (reader->damaged)
-		return fail(-EINVAL, "left out %" PRIu64 " damaged records of %s", reader->damaged,
-			    reader->file->name);
-	return reader->error;
+static G_GNUC_NO_INLINE int next_with_groups(struct reader *reader, struct record *record)
+{
+	while (!groups_next(reader->groups, record)) {
+		const int status = next_in_file(reader, record);
+
+		if (status <= 0 || !groups_take(reader->groups, record))
+			return status;
+	}
+	return 1;
+}
+
+int reader_next(struct reader *reader, struct record *record)
+{
+	return G_UNLIKELY(reader->groups) ? next_with_groups(reader, record) :
+					    next_in_file(reader, record);
 }

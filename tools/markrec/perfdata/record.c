@@ -101,6 +101,11 @@ static const struct event *event_by_id(struct decoder *decoder, uint64_t id)
 	return decoder->last_event;
 }
 
+const struct event *decoder_event(struct decoder *decoder, uint64_t id)
+{
+	return id ? event_by_id(decoder, id) : NULL;
+}
+
 /* Reads a uint64_t at an offset that may have wrapped around. A record has at least 8 bytes. */
 static inline uint64_t word_at(const uint8_t *bytes, size_t size, size_t offset)
 {
@@ -167,15 +172,19 @@ static inline __attribute__((always_inline)) void take_origin(struct cursor *in,
 	}
 }
 
-static void skip_read_values(struct cursor *in, uint64_t format)
+/* The times come before a group's counts, but between a single count and its id. */
+static void take_counts(struct cursor *in, uint64_t format, struct record *record)
 {
-	const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
-	const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	const bool is_group = format & PERF_FORMAT_GROUP;
+	const size_t times = fields_size(format, PERF_FORMAT_TOTAL_TIME_ENABLED |
+							 PERF_FORMAT_TOTAL_TIME_RUNNING);
 
-	cursor_take(in, fields_size(format, times));
-	cursor_take_array(in, count,
-			  sizeof(uint64_t) +
-				  fields_size(format, PERF_FORMAT_ID | PERF_FORMAT_LOST));
+	record->counts.size = is_group ? cursor_u64(in) : 1;
+	record->counts.id_at = (uint16_t)(sizeof(uint64_t) + (is_group ? 0 : times));
+	record->counts.step = (uint16_t)(record->counts.id_at +
+					 fields_size(format, PERF_FORMAT_ID | PERF_FORMAT_LOST));
+	cursor_take(in, is_group ? times : 0);
+	record->counts.first = cursor_take_array(in, record->counts.size, record->counts.step);
 }
 
 static void skip_branches(struct cursor *in, uint64_t branch_type)
@@ -218,7 +227,7 @@ static bool decode_sample(struct cursor *in, struct record *record)
 	take_origin(in, type, record);
 	record->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(in) : attr->sample_period;
 	if (type & PERF_SAMPLE_READ)
-		skip_read_values(in, attr->read_format);
+		take_counts(in, attr->read_format, record);
 	record->stack_size = type & PERF_SAMPLE_CALLCHAIN ? cursor_u64(in) : 0;
 	record->stack = cursor_take_array(in, record->stack_size, sizeof(uint64_t));
 	record->raw_size = type & PERF_SAMPLE_RAW ? cursor_u32(in) : 0;
@@ -283,8 +292,7 @@ static void decode_lifetime(struct cursor *in, enum record_kind kind, struct rec
 /* Only markrec gives markers a ring of their own, so that a loss there is all markers. */
 static void decode_lost(struct decoder *decoder, struct cursor *in, struct record *record)
 {
-	const uint64_t id = cursor_u64(in);
-	const struct event *event = id ? event_by_id(decoder, id) : NULL;
+	const struct event *event = decoder_event(decoder, cursor_u64(in));
 
 	record->kind = RECORD_LOST;
 	record->lost.count = cursor_u64(in);

@@ -40,6 +40,14 @@ struct record {
 	uint64_t stack_size;
 	const uint8_t *stack; /* unaligned uint64_t: addresses, and PERF_CONTEXT_* between them */
 
+	/* Only with PERF_SAMPLE_READ. Each starts with its value. */
+	struct {
+		const uint8_t *first;
+		uint64_t size;
+		uint16_t step;
+		uint16_t id_at;
+	} counts;
+
 	const uint8_t *raw;
 	uint32_t raw_size;
 
@@ -72,6 +80,9 @@ struct decoder;
 
 struct decoder *decoder_new(const struct header *header);
 void decoder_free(struct decoder *decoder);
+
+/* Returns the event that has the id, or NULL. */
+const struct event *decoder_event(struct decoder *decoder, uint64_t id);
 
 /* Both take a whole record from the kernel. One without a time has time 0. */
 uint64_t decoder_time(struct decoder *decoder, const uint8_t *bytes);
