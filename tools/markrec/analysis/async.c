@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/tracker.h"
 #include "array.h"
+#include "hash.h"
 
 struct async {
 	uint64_t id;
@@ -176,7 +177,7 @@ void async_begin(struct tracker *tracker, struct thread *thread, const struct ma
 		instance_new(INSTANCE_ASYNC, name, async->outer ? async->outer->instance : NULL));
 
 	if (!process->asyncs)
-		process->asyncs = g_hash_table_new(g_int64_hash, g_int64_equal);
+		process->asyncs = g_hash_table_new(hash_u64, g_int64_equal);
 	g_hash_table_replace(process->asyncs, &async->id, async);
 	if (thread->context_id == async->id)
 		async_set_context(tracker, thread, async->id);

@@ -105,7 +105,7 @@ void perf_events_describe(const struct perf_events *events, struct perf_event_at
 	sources_for_each(sampler, events->samplers) {
 		struct event *event = header_add_event(header, &sampler->attr, sampler->name);
 
-		event->format = g_strdup(sampler->format);
+		event->format = header_keep_format(header, sampler->format);
 		sampler->file_id = ++id;
 		g_array_append_val(event->ids, sampler->file_id);
 	}

@@ -9,7 +9,6 @@ static void event_free(void *data)
 	struct event *event = data;
 
 	g_array_unref(event->ids);
-	g_free(event->format);
 	g_free(event->name);
 	g_free(event);
 }
@@ -32,6 +31,7 @@ struct header *header_new(void)
 	struct header *header = g_new0(struct header, 1);
 
 	header->kept = kept_array_new();
+	header->formats = g_string_chunk_new(1);
 	header->events = g_ptr_array_new_with_free_func(event_free);
 	header->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	return header;
@@ -45,6 +45,7 @@ void header_free(struct header *header)
 	g_ptr_array_unref(header->events);
 	g_hash_table_unref(header->build_ids);
 	g_array_unref(header->kept);
+	g_string_chunk_free(header->formats);
 	g_strfreev(header->command);
 	g_free(header);
 }
@@ -80,6 +81,11 @@ struct event *header_add_marker_event(struct header *header, const struct perf_e
 	if (attr->config & PERFMARK_EVENT_COUNTERS)
 		event->layout.counters_offset = PERFMARK_COUNTERS_OFFSET;
 	return event;
+}
+
+const char *header_keep_format(struct header *header, const char *format)
+{
+	return format ? g_string_chunk_insert_const(header->formats, format) : NULL;
 }
 
 void header_add_build_id(struct header *header, const char *path, const struct build_id *id)

@@ -20,7 +20,7 @@ struct event {
 	GArray *ids; /* uint64_t: the ids that its records carry */
 	bool is_marker;
 	struct marker_layout layout;
-	char *format; /* tracefs's text for any other tracepoint, or NULL */
+	const char *format; /* tracefs's text for any other tracepoint, or NULL */
 };
 
 /* What --keep-slow saw of one span, and kept. */
@@ -36,6 +36,7 @@ struct header {
 	GPtrArray *events; /* struct event */
 	GHashTable *build_ids; /* path -> struct build_id */
 	GArray *kept; /* struct kept; empty unless the file is a selection */
+	GStringChunk *formats; /* the events', one copy of each */
 	char **command;
 	bool by_markrec;
 	uint64_t first_time;
@@ -50,6 +51,9 @@ void header_set_kept(struct header *header, GArray *kept);
 struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,
 			       const char *name);
 struct event *header_add_marker_event(struct header *header, const struct perf_event_attr *attr);
+
+/* Returns the header's own copy of a format, or NULL for NULL. */
+const char *header_keep_format(struct header *header, const char *format);
 void header_add_build_id(struct header *header, const char *path, const struct build_id *id);
 
 /* Returns what comes before the colon in a tracepoint's name, for g_free(). */

@@ -91,6 +91,12 @@ static int head_load(const struct infile *file, struct file_header *head)
 	return section_check(file, (struct file_section){ head->data.offset, 0 }, "records");
 }
 
+static int refuse_many(const struct infile *file)
+{
+	return fail(-E2BIG, "cannot read %s: it is damaged, or has more than %d events or %d ids",
+		    file->name, MAX_EVENTS, MAX_IDS);
+}
+
 int infile_add_event(struct infile *file, const void *attr, size_t attr_size, const void *ids,
 		     size_t ids_size)
 {
@@ -98,8 +104,11 @@ int infile_add_event(struct infile *file, const void *attr, size_t attr_size, co
 	g_autofree char *name = NULL;
 
 	file->id_count += ids_size / sizeof(uint64_t);
-	if (file->id_count > MAX_IDS || file->header->events->len == MAX_EVENTS)
+	/* Events that all point to the same ids would multiply them. */
+	if (file->id_count > file->size / sizeof(uint64_t))
 		return refuse(file, "its list of events is damaged");
+	if (file->id_count > MAX_IDS || file->header->events->len == MAX_EVENTS)
+		return refuse_many(file);
 
 	memcpy(&known, attr, MIN(attr_size, sizeof(known)));
 	name = g_strdup_printf("type%u/config=%#llx/", known.type, known.config);
@@ -127,8 +136,10 @@ static int events_load(struct infile *file, const struct file_header *head)
 	if (head->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct file_section))
 		return refuse(file, "its list of events is damaged");
 	count = head->attrs.size / head->attr_size;
-	if (!count || count > MAX_EVENTS)
+	if (!count)
 		return refuse(file, "its list of events is damaged");
+	if (count > MAX_EVENTS)
+		return refuse_many(file);
 
 	err = section_load(file, head->attrs, "events", &entries);
 	for (uint64_t i = 0; !err && i < count; i++)
@@ -153,6 +164,8 @@ static int sections_load(struct infile *file, uint64_t bits, uint64_t table)
 		if (err || !holds(file, section))
 			return err ?: 1;
 		total += section.size;
+		if (total > file->size)
+			return refuse(file, "its list of sections is damaged");
 		if (total > MAX_SECTION_SIZE)
 			return fail(-E2BIG, "cannot read %s: its sections take more than %d MiB",
 				    file->name, MAX_SECTION_SIZE >> 20);
@@ -243,6 +256,10 @@ static int file_open(struct infile *file)
 	file->size = (uint64_t)st.st_size;
 	if (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))
 		return unpack_spool(file);
+	if (S_ISDIR(st.st_mode) && !faccessat(file->fd, "data", F_OK, 0))
+		return refuse(
+			file,
+			"folders from 'perf record --threads' or '--kcore' are not supported");
 	return S_ISREG(st.st_mode) ? 0 : refuse(file, "it is neither a regular file nor a pipe");
 }
 

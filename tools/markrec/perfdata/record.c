@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The layouts are those that linux/perf_event.h gives with enum perf_event_type. */
 #include "array.h"
+#include "hash.h"
 #include "perfdata/bytes.h"
 #include "perfdata/parents.h"
 #include "perfdata/record.h"
@@ -65,7 +66,7 @@ struct decoder *decoder_new(const struct header *header)
 	struct decoder *decoder = g_new0(struct decoder, 1);
 
 	decoder->header = header;
-	decoder->events = g_hash_table_new(g_int64_hash, g_int64_equal);
+	decoder->events = g_hash_table_new(hash_u64, g_int64_equal);
 	decoder->parents = parents_new();
 	decoder->last_event = header_event(header, 0);
 	locate_ids(decoder, &decoder->last_event->attr);

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "array.h"
+#include "hash.h"
 #include "perfdata/tracing.h"
 
 #define TRACING_MAGIC "\027\010Dtracing"
@@ -166,45 +168,65 @@ static bool layout_parse(const char *format, struct marker_layout *layout)
 	return true;
 }
 
-static bool read_format(struct header *header, const char *system, const char *format)
+/* Returns a table from each tracepoint's id to a GPtrArray of the events that have it. */
+static GHashTable *tracepoints_by_id(const struct header *header)
+{
+	GHashTable *table = g_hash_table_new_full(hash_u64, g_int64_equal, NULL,
+						  (GDestroyNotify)g_ptr_array_unref);
+
+	pointers_for_each(struct event, event, header->events) {
+		if (event->attr.type != PERF_TYPE_TRACEPOINT)
+			continue;
+		if (!g_hash_table_contains(table, &event->attr.config))
+			g_hash_table_insert(table, &event->attr.config, g_ptr_array_new());
+		g_ptr_array_add(g_hash_table_lookup(table, &event->attr.config), event);
+	}
+	return table;
+}
+
+/* The first format with an id stands, and takes its events out of those that are waiting. */
+static bool read_format(struct header *header, GHashTable *waiting, const char *system,
+			const char *format)
 {
 	const bool is_marker = !strcmp(system, MARKER_SYSTEM) &&
 			       g_str_has_prefix(format, "name: " MARKER_NAME "\n");
-	const long id = number_after(format, "\nID: ");
-	struct marker_layout layout;
+	const int64_t id = number_after(format, "\nID: ");
+	const GPtrArray *events = g_hash_table_lookup(waiting, &id);
+	struct marker_layout layout = {};
+	const char *kept;
 
 	if (is_marker && (id < 0 || !layout_parse(format, &layout)))
 		return false;
+	if (!events || (!is_marker && strlen(format) > MAX_FORMAT))
+		return true;
 
-	for (unsigned int i = 0; i < header->events->len; i++) {
-		struct event *event = header_event(header, i);
-
-		if (event->attr.type != PERF_TYPE_TRACEPOINT || event->attr.config != (uint64_t)id)
-			continue;
-		if (is_marker) {
-			event->is_marker = true;
-			event->layout = layout;
-		} else if (!event->format && strlen(format) <= MAX_FORMAT) {
-			event->format = g_strdup(format);
-		}
+	kept = is_marker ? NULL : header_keep_format(header, format);
+	pointers_for_each(struct event, event, events) {
+		event->is_marker = is_marker;
+		event->layout = layout;
+		event->format = kept;
 	}
+	g_hash_table_remove(waiting, &id);
 	return true;
 }
 
-static void read_system(struct header *header, struct cursor *in, const char *system)
+static void read_system(struct header *header, GHashTable *waiting, struct cursor *in,
+			const char *system)
 {
 	for (uint32_t left = cursor_u32(in); left && !in->overrun; left--) {
 		const uint64_t size = cursor_u64(in);
 		const char *text = cursor_take(in, size);
 		g_autofree char *format = text ? g_strndup(text, size) : NULL;
 
-		if (format && !read_format(header, system, format))
+		if (format && !read_format(header, waiting, system, format))
 			in->overrun = true;
 	}
 }
 
 void tracing_data_read(struct header *header, struct cursor *in)
 {
+	g_autoptr(GHashTable) waiting = tracepoints_by_id(header);
+
 	cursor_take(in, TRACING_MAGIC_SIZE);
 	cursor_string(in); /* version */
 	cursor_take(in, 2 + sizeof(uint32_t)); /* byte order, size of long, page size */
@@ -213,7 +235,7 @@ void tracing_data_read(struct header *header, struct cursor *in)
 		cursor_take(in, cursor_u64(in));
 	}
 
-	read_system(header, in, "ftrace");
+	read_system(header, waiting, in, "ftrace");
 	for (uint32_t left = cursor_u32(in); left && !in->overrun; left--)
-		read_system(header, in, cursor_string(in));
+		read_system(header, waiting, in, cursor_string(in));
 }

@@ -13,12 +13,18 @@
 
 #define MAX_RECORD (UINT16_MAX + 1)
 
+/* Beyond the allowance, data that grows more than this is no recording. zstd can do 32,768. */
+#define MAX_GROWTH 4096
+#define ALLOWANCE (64 << 20)
+
 struct unpacker {
 	struct infile *file;
 	bool is_pipe;
 	FILE *in;
 	FILE *out;
 	uint64_t left; /* of the input */
+	uint64_t packed; /* the compressed bytes that have been read */
+	uint64_t unpacked;
 	GByteArray *build_ids;
 	ZSTD_DStream *zstd;
 	/* A record may be cut between two compressed ones, and waits here for its rest. */
@@ -95,6 +101,7 @@ static bool put_whole_records(struct unpacker *unpacker)
 	const size_t whole = block_measure(unpacker->plain, unpacker->plain_size).size;
 
 	fwrite(unpacker->plain, 1, whole, unpacker->out);
+	unpacker->unpacked += whole;
 	unpacker->plain_size -= whole;
 	memmove(unpacker->plain, unpacker->plain + whole, unpacker->plain_size);
 	return unpacker->plain_size < MAX_RECORD;
@@ -113,9 +120,18 @@ static int decompress(struct unpacker *unpacker, const void *bytes, size_t size)
 
 		unpacker->plain_size = out.pos;
 		is_full = out.pos == out.size;
-		if (ZSTD_isError(result) || !put_whole_records(unpacker))
+		if (ZSTD_isError(result))
+			return fail(-EINVAL, "cannot read %s: its compressed data is damaged (%s)",
+				    unpacker->file->name, ZSTD_getErrorName(result));
+		if (!put_whole_records(unpacker))
 			return refuse_damage(unpacker, "its compressed data");
+		if (unpacker->unpacked > ALLOWANCE + (unpacker->packed + in.pos) * MAX_GROWTH)
+			return fail(
+				-E2BIG,
+				"cannot read %s: its compressed data grows more than %d times, as no recording does",
+				unpacker->file->name, MAX_GROWTH);
 	}
+	unpacker->packed += size;
 	return 0;
 }
 
@@ -163,6 +179,8 @@ static int take_record(struct unpacker *unpacker, const struct perf_event_header
 	case RECORD_TRACING_DATA:
 		return take_tracing_data(unpacker, cursor_u32(&in));
 	case RECORD_BUILD_ID:
+		if (unpacker->build_ids->len > MAX_SECTION_SIZE)
+			return refuse_damage(unpacker, "its list of build ids");
 		bytes_put(unpacker->build_ids, head, head->size);
 		return 0;
 	case RECORD_FEATURE:

@@ -5,6 +5,7 @@
 #include "analysis/sequence.h"
 #include "array.h"
 #include "diagnostic.h"
+#include "hash.h"
 #include "retention/selection.h"
 
 /* A span that holds this many of its own name has lost its end, and would keep all that follows. */
@@ -49,7 +50,7 @@ static guint async_hash(const void *key)
 {
 	const struct async_id *async = key;
 
-	return (guint)((async->id + (async->pid << 40)) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+	return hash_number(async->id + (async->pid << 40));
 }
 
 static gboolean async_equal(const void *left, const void *right)

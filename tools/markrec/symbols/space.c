@@ -11,17 +11,21 @@ struct mapping {
 
 struct space {
 	GArray *mappings; /* sorted, and without overlaps */
+	bool is_shared; /* since a fork, another space may have the same array */
 	uint64_t layout;
 };
 
 static _Atomic uint64_t last_layout;
 
-struct space *space_new(const struct space *parent)
+struct space *space_new(struct space *parent)
 {
 	struct space *space = g_rc_box_new(struct space);
 
 	space->layout = ++last_layout;
-	space->mappings = parent ? g_array_copy(parent->mappings) : array_of(struct mapping);
+	space->mappings = parent ? g_array_ref(parent->mappings) : array_of(struct mapping);
+	space->is_shared = parent;
+	if (parent)
+		parent->is_shared = true;
 	return space;
 }
 
@@ -61,6 +65,15 @@ static unsigned int first_ending_after(const struct space *space, uint64_t addre
 	return low;
 }
 
+static void unshare_mappings(struct space *space)
+{
+	GArray *shared = space->mappings;
+
+	space->mappings = g_array_copy(shared);
+	space->is_shared = false;
+	g_array_unref(shared);
+}
+
 void space_map(struct space *space, uint64_t start, uint64_t size, struct object *object,
 	       uint64_t offset)
 {
@@ -85,6 +98,8 @@ void space_map(struct space *space, uint64_t start, uint64_t size, struct object
 		covered++;
 	}
 
+	if (space->is_shared)
+		unshare_mappings(space);
 	if (covered) {
 		g_array_remove_range(space->mappings, first, covered);
 		space->layout = ++last_layout;

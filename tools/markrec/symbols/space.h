@@ -14,7 +14,7 @@ struct location {
 struct space;
 
 /* A copy of the parent, which may be NULL. */
-struct space *space_new(const struct space *parent);
+struct space *space_new(struct space *parent);
 struct space *space_ref(struct space *space);
 void space_unref(struct space *space);
 
