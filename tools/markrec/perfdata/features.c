@@ -11,6 +11,7 @@
 #include "perfdata/tracing.h"
 
 #define VERSION_PREFIX "markrec "
+#define ENDS_EARLY " ends early"
 #define MAX_VERSION_PARTS 256
 #define KEPT_FORMAT(u64) \
 	" selection above_ns=%" u64 " slow=%" u64 " normal=%" u64 " kept=%" u64 " span="
@@ -104,6 +105,8 @@ static void version_write(const struct header *header, GByteArray *out)
 {
 	g_autoptr(GString) text = g_string_new(VERSION_PREFIX MARKREC_VERSION);
 
+	if (header->ends_early)
+		g_string_append(text, ";" ENDS_EARLY);
 	array_for_each(const struct kept, kept, header->kept) {
 		g_string_append_printf(text, ";" KEPT_FORMAT(PRIu64), kept->above_ns, kept->slow,
 				       kept->normal, kept->normal_kept);
@@ -122,6 +125,7 @@ static void version_read(struct header *header, struct cursor *in)
 		struct kept kept = {};
 		int name_at = 0;
 
+		header->ends_early |= !strcmp(*part, ENDS_EARLY);
 		if (sscanf(*part, KEPT_FORMAT(SCNu64) "%n", &kept.above_ns, &kept.slow,
 			   &kept.normal, &kept.normal_kept, &name_at) < 4 ||
 		    !name_at)

@@ -39,6 +39,7 @@ struct header {
 	GStringChunk *formats; /* the events', one copy of each */
 	char **command;
 	bool by_markrec;
+	bool ends_early; /* its recorder could write no more, and completed what it had */
 	uint64_t first_time;
 	uint64_t last_time;
 };

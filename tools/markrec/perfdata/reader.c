@@ -128,6 +128,11 @@ static int explain_end(const struct reader *reader)
 
 	if (file->lack)
 		err = infile_explain_lack(file, reader->data_size - reader->scanned);
+	if (file->header->ends_early)
+		err = fail(
+			-EINVAL,
+			"%s ends where its recorder could write no more, as on a full disk: its later records are missing",
+			file->name);
 	if (damaged)
 		err = fail(-EINVAL, "left out %" PRIu64 " damaged records of %s", damaged,
 			   file->name);

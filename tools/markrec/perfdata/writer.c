@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "diagnostic.h"
@@ -16,7 +17,7 @@ struct writer {
 	const char *name;
 	const struct header *header;
 	struct file_header file;
-	/* Two earlier sizes of the data, a buffer apart, to go back to when the disk is full. */
+	/* Two earlier sizes of the data, a buffer apart. Records start there. */
 	uint64_t checkpoints[2];
 	struct writeback writeback;
 	writer_divert_fn divert;
@@ -212,17 +213,50 @@ struct file_section writer_data(const struct writer *writer)
 }
 
 /* The header goes last: until then its data size is 0, which marks the file as unfinished. */
-static int seal(struct writer *writer, uint64_t *size)
+static int seal(struct writer *writer, const struct header *header, uint64_t *size)
 {
 	const uint64_t end = writer->file.data.offset + writer->file.data.size;
 	g_autoptr(GByteArray) tail = g_byte_array_new();
 	int err;
 
-	writer->file.features[0] = put_features(writer->header, tail, end);
+	writer->file.features[0] = put_features(header, tail, end);
 	err = file_write_at(writer->fd, tail->data, tail->len, end);
 
 	*size = end + tail->len;
 	return err ? err : file_write_at(writer->fd, &writer->file, sizeof(writer->file), 0);
+}
+
+/* Returns the size of the whole records among that many bytes of the data. */
+static uint64_t whole_size_within(struct writer *writer, uint64_t limit)
+{
+	uint64_t size = writer->checkpoints[0] <= limit ? writer->checkpoints[0] : 0, more;
+
+	do {
+		const ssize_t count =
+			pread(writer->fd, writer->buffer, MIN(limit - size, BLOCK_SIZE),
+			      (off_t)(writer->file.data.offset + size));
+
+		more = block_measure(writer->buffer, (size_t)MAX(count, 0)).size;
+		size += more;
+	} while (more);
+	return size;
+}
+
+/* Its end takes the place of the last few records, which needs no more room than the file has. */
+static bool seal_early(struct writer *writer, uint64_t *size)
+{
+	g_autoptr(GByteArray) tail = g_byte_array_new();
+	struct file_section *data = &writer->file.data;
+	struct header header = *writer->header;
+	struct stat st;
+
+	header.ends_early = true;
+	put_features(&header, tail, 0);
+	if (fstat(writer->fd, &st) || (uint64_t)st.st_size < data->offset + tail->len)
+		return false;
+
+	data->size = whole_size_within(writer, (uint64_t)st.st_size - data->offset - tail->len);
+	return data->size && !seal(writer, &header, size) && !ftruncate(writer->fd, (off_t)*size);
 }
 
 int writer_finish(struct writer *writer, uint64_t *size)
@@ -231,15 +265,13 @@ int writer_finish(struct writer *writer, uint64_t *size)
 
 	writeback_stop(&writer->writeback);
 	if (!err) {
-		err = seal(writer, size);
+		err = seal(writer, writer->header, size);
 		if (!err)
 			return 0;
 		file_explain_write(writer->name, err);
 	}
 
-	/* Giving up the last records makes room for what readers need to open the rest. */
-	writer->file.data.size = writer->checkpoints[0];
-	if (writer->file.data.size && !seal(writer, size) && !ftruncate(writer->fd, (off_t)*size))
+	if (seal_early(writer, size))
 		note("%s is readable, but holds only the start of the recording", writer->name);
 	return err;
 }
