@@ -66,7 +66,8 @@ static int take_over_signals(struct workload *workload)
 	return workload->signal_fd < 0 ? fail(-errno, "cannot watch for signals: %m") : 0;
 }
 
-int workload_prepare(struct workload *workload, char *const *command, char **variables)
+int workload_prepare(struct workload *workload, char *const *command, char **variables,
+		     bool spares_output)
 {
 	int ends[2];
 
@@ -80,6 +81,8 @@ int workload_prepare(struct workload *workload, char *const *command, char **var
 	workload->pid = fork();
 	if (!workload->pid) {
 		close(ends[0]);
+		if (spares_output)
+			dup2(STDERR_FILENO, STDOUT_FILENO);
 		while (*variables)
 			putenv(*variables++);
 		child_run(ends[1], command);

@@ -26,8 +26,10 @@ struct workload {
 /*
  * Forks a child that waits before its exec, with each NAME=VALUE added to its environment. It must
  * run before markrec changes its own limits or signals. Without a command, it only takes signals.
+ * With spares_output, its standard output goes to standard error, as under "perf record -o -".
  */
-int workload_prepare(struct workload *workload, char *const *command, char **variables);
+int workload_prepare(struct workload *workload, char *const *command, char **variables,
+		     bool spares_output);
 
 /* Makes markrec, not init, the parent of what the program leaves behind. */
 void workload_adopt_orphans(struct workload *workload);

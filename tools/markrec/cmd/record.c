@@ -52,6 +52,8 @@ static int open_file(struct recording *recording)
 {
 	const struct record_options *options = recording->options;
 
+	if (options->to_pipe)
+		return writer_open_pipe(&recording->writer, STDOUT_FILENO, recording->header);
 	if (options->retention.flight.size) {
 		workload_take_snapshot_signal(&recording->workload);
 		return outfile_check(options->output);
@@ -89,7 +91,8 @@ static int prepare(struct recording *recording)
 	if (!err) {
 		g_auto(GStrv) variables = capture_environment(recording->capture);
 
-		err = workload_prepare(&recording->workload, options->command, variables);
+		err = workload_prepare(&recording->workload, options->command, variables,
+				       options->to_pipe);
 	}
 	if (err)
 		return err;

@@ -9,9 +9,11 @@
 #include "cmd/options.h"
 #include "cmd/record_gates.h"
 #include "cmd/record_options.h"
+#include "cmd/record_pipe.h"
 #include "cmd/record_retention.h"
 #include "cmd/record_target.h"
 #include "diagnostic.h"
+#include "perfdata/outfile.h"
 #include "user_registers.h"
 
 #define MAX_RING_SIZE (1 << 30)
@@ -69,7 +71,7 @@ static const char help[] =
 	"      --call-graph HOW     the same by fp, or by dwarf[,BYTES] for code without them\n"
 	"      --no-switch-events   leave out context switches, which tell waiting from working\n"
 	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
-	"  -o, --output FILE        the recording (default: " DEFAULT_FILE ")\n"
+	"  -o, --output FILE        the recording (default: " DEFAULT_FILE "), or - for a pipe\n"
 	"      --transport WAY      how markers travel: kernel, ring, or auto (the default)\n"
 	"      --ring-size SIZE     the size of each ring of markers, as in 64M\n"
 	"      --live               also print the stream on standard output\n"
@@ -249,6 +251,7 @@ static int take_option(struct record_options *options, int option, char *const *
 		return record_retention_parse(&options->retention, option, optarg);
 	case 'o':
 		options->output = optarg;
+		options->to_pipe = !strcmp(optarg, OUTFILE_PIPE);
 		return 0;
 	case OPTION_LIVE:
 		options->live = true;
@@ -282,6 +285,8 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 	err = record_target_check(options)	  ?:
 		      record_gates_check(options) ?:
 						    record_retention_check(options);
+	if (!err && options->to_pipe)
+		err = record_pipe_check(options);
 	if (err)
 		return err;
 	if (optind == argc && options->capture.target.kind == TARGET_COMMAND) {

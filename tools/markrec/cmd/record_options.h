@@ -9,6 +9,7 @@ struct record_options {
 	struct capture_options capture;
 	struct retention_options retention;
 	const char *output;
+	bool to_pipe; /* the output is standard output */
 	bool live;
 	bool wait_all;
 	const char *control; /* or NULL */

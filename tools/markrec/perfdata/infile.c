@@ -210,17 +210,6 @@ static int whole_file_load(struct infile *file, const struct file_header *head)
 	return !err && has_feature(head, FEATURE_COMPRESSED) ? unpack_records(file, false) : err;
 }
 
-static int pipe_load(struct infile *file)
-{
-	int err;
-
-	file->data =
-		(struct file_section){ FILE_PIPE_HEADER_SIZE, file->size - FILE_PIPE_HEADER_SIZE };
-	err = unpack_records(file, true);
-	return err || file->header->events->len ? err :
-						  refuse(file, "it ends before its list of events");
-}
-
 static int features_read(struct infile *file)
 {
 	for (const struct feature *feature = features; feature->name; feature++) {
@@ -236,6 +225,23 @@ static int features_read(struct infile *file)
 				    file->name, feature->name);
 	}
 	return 0;
+}
+
+static int pipe_load(struct infile *file)
+{
+	int err;
+
+	file->data =
+		(struct file_section){ FILE_PIPE_HEADER_SIZE, file->size - FILE_PIPE_HEADER_SIZE };
+	err = unpack_records(file, true);
+	if (!err && !file->header->events->len)
+		return refuse(file, "it ends before its list of events");
+
+	err = err ?: features_read(file);
+	/* Nothing tells whether one of stock perf's streams is complete. */
+	if (file->header->by_markrec && !file->sections.by_bit[FEATURE_SAMPLE_TIME])
+		file->lack = file->lack ?: LACK_FINISH;
+	return err;
 }
 
 static int file_open(struct infile *file)
@@ -270,10 +276,11 @@ int infile_open(struct infile *file, const char *name)
 
 	*file = (struct infile){ .name = name, .fd = -1, .header = header_new() };
 	err = file_open(file) ?: head_load(file, &head);
-	if (!err)
-		err = head.size == FILE_PIPE_HEADER_SIZE ? pipe_load(file) :
-							   whole_file_load(file, &head);
-	return err ?: features_read(file);
+	if (err)
+		return err;
+	if (head.size == FILE_PIPE_HEADER_SIZE)
+		return pipe_load(file);
+	return whole_file_load(file, &head) ?: features_read(file);
 }
 
 void infile_close(struct infile *file)

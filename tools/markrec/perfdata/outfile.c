@@ -66,8 +66,11 @@ int outfile_create(struct outfile *file, const char *path, bool readable)
 	int err;
 
 	*file = (struct outfile){ .fd = -1 };
-	if (!strcmp(path, "-") || (exists && (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))))
-		return refuse(-ESPIPE, path, "recording to a pipe is not supported");
+	if (!strcmp(path, OUTFILE_PIPE))
+		return refuse(-ESPIPE, "to standard output", "this needs a file");
+	if (exists && (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode)))
+		return refuse(-ESPIPE, path,
+			      "it is a pipe; a recording goes to one with -o - >PIPE");
 	if (exists && S_ISCHR(st.st_mode))
 		return open_device(file, path, readable);
 	if (exists && !S_ISREG(st.st_mode))

@@ -8,6 +8,9 @@
 /* A recording holds addresses and whatever the program put into its markers. */
 #define OUTFILE_MODE 0600
 
+/* The name for standard output. */
+#define OUTFILE_PIPE "-"
+
 struct outfile {
 	int fd;
 	char *path; /* with links resolved; NULL for a device, such as /dev/null */

@@ -7,12 +7,14 @@
 #include "diagnostic.h"
 #include "perfdata/block.h"
 #include "perfdata/bytes.h"
+#include "perfdata/pipe.h"
 #include "perfdata/sections.h"
 #include "perfdata/writeback.h"
 #include "perfdata/writer.h"
 
 struct writer {
 	int fd;
+	bool is_pipe;
 	int error;
 	const char *name;
 	const struct header *header;
@@ -117,6 +119,17 @@ int writer_open(struct writer **result, int fd, const char *name, const struct h
 	return err ? file_explain_write(writer->name, err) : 0;
 }
 
+int writer_open_pipe(struct writer **result, int fd, const struct header *header)
+{
+	struct writer *writer = g_new0(struct writer, 1);
+
+	writer->fd = fd;
+	writer->is_pipe = true;
+	writer->header = header;
+	*result = writer;
+	return pipe_begin(fd, header);
+}
+
 struct writer *writer_new_diverted(writer_divert_fn divert, void *context)
 {
 	struct writer *writer = g_new0(struct writer, 1);
@@ -146,6 +159,12 @@ int writer_flush(struct writer *writer)
 		writer->divert(writer->divert_context, writer->buffer, size);
 		data->size += size;
 		return 0;
+	}
+
+	if (writer->is_pipe) {
+		writer->error = pipe_write(writer->fd, writer->buffer, size);
+		data->size += size;
+		return writer->error;
 	}
 
 	writer->error = file_write_at(writer->fd, writer->buffer, size, data->offset + data->size);
@@ -262,6 +281,9 @@ static bool seal_early(struct writer *writer, uint64_t *size)
 int writer_finish(struct writer *writer, uint64_t *size)
 {
 	int err = writer_flush(writer);
+
+	if (writer->is_pipe)
+		return err ?: pipe_end(writer->fd, writer->header);
 
 	writeback_stop(&writer->writeback);
 	if (!err) {

@@ -13,6 +13,8 @@ int file_explain_write(const char *name, int err);
 
 /* The header's events must be complete. The name is for messages. */
 int writer_open(struct writer **result, int fd, const char *name, const struct header *header);
+int writer_open_pipe(struct writer **result, int fd, const struct header *header);
+
 /* One that has no file: it hands whole records to a function instead. */
 typedef void (*writer_divert_fn)(void *context, const void *records, size_t size);
 struct writer *writer_new_diverted(writer_divert_fn divert, void *context);
@@ -39,7 +41,7 @@ int writer_flush(struct writer *writer);
 /* The records that have reached the file. */
 struct file_section writer_data(const struct writer *writer);
 
-/* Completes the file, and gives its size. After an error it keeps as many records as it can. */
+/* Completes it, and gives a file's size. After an error it keeps as many records as it can. */
 int writer_finish(struct writer *writer, uint64_t *size);
 
 #endif

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "array.h"
+#include "diagnostic.h"
+#include "perfdata/block.h"
+#include "perfdata/bytes.h"
+#include "perfdata/pipe.h"
+#include "perfdata/sections.h"
+
+#define MAX_BODY (UINT16_MAX - 2 * sizeof(uint64_t))
+
+int pipe_write(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		const ssize_t count = write(fd, (const uint8_t *)bytes + done, size - done);
+
+		if (count < 0 && errno == EPIPE)
+			return fail(-EPIPE, "cannot write the recording: its reader has gone");
+		if (count < 0 && errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (count < 0 && errno != EINTR)
+			return fail(-errno, "cannot write the recording to standard output: %m");
+		done += (size_t)MAX(count, 0);
+	}
+	return 0;
+}
+
+static size_t padded_size(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+static void put_padded(GByteArray *out, GBytes *bytes)
+{
+	const size_t size = g_bytes_get_size(bytes);
+
+	bytes_put(out, g_bytes_get_data(bytes, NULL), size);
+	bytes_put(out, &(uint64_t){ 0 }, padded_size(size) - size);
+}
+
+static void put_head(GByteArray *out, uint32_t type, size_t body_size)
+{
+	const struct perf_event_header head = { type, 0, (uint16_t)(sizeof(head) + body_size) };
+
+	bytes_put(out, &head, sizeof(head));
+}
+
+static void put_event(GByteArray *out, const struct event *event)
+{
+	const size_t ids_size = event->ids->len * sizeof(uint64_t);
+
+	put_head(out, RECORD_ATTR, FILE_ATTR_SIZE + ids_size);
+	bytes_put(out, &event->attr, FILE_ATTR_SIZE);
+	bytes_put(out, event->ids->data, ids_size);
+}
+
+/* Returns false, and puts nothing, if it is too large for a record. */
+static bool put_feature(GByteArray *out, const struct sections *sections, enum file_feature bit)
+{
+	const size_t size = padded_size(g_bytes_get_size(sections->by_bit[bit]));
+
+	if (size > MAX_BODY)
+		return false;
+	put_head(out, RECORD_FEATURE, sizeof(uint64_t) + size);
+	bytes_put_u64(out, bit);
+	put_padded(out, sections->by_bit[bit]);
+	return true;
+}
+
+/* It follows its record, whose size does not cover it. */
+static void put_tracing_data(GByteArray *out, GBytes *bytes)
+{
+	put_head(out, RECORD_TRACING_DATA, 2 * sizeof(uint32_t));
+	bytes_put_u32(out, (uint32_t)padded_size(g_bytes_get_size(bytes)));
+	bytes_put_u32(out, 0);
+	put_padded(out, bytes);
+}
+
+/* The section's entries are records already, but for their type. */
+static void put_build_ids(GByteArray *out, GBytes *bytes)
+{
+	struct perf_event_header head;
+	size_t left;
+
+	for (const uint8_t *at = g_bytes_get_data(bytes, &left); block_peek(at, left, &head);
+	     at += head.size, left -= head.size) {
+		head.type = RECORD_BUILD_ID;
+		bytes_put(out, &head, sizeof(head));
+		bytes_put(out, at + sizeof(head), head.size - sizeof(head));
+	}
+}
+
+int pipe_begin(int fd, const struct header *header)
+{
+	/* Readers can do without these, so a command line that is too long is no error. */
+	static const enum file_feature facts[] = {
+		FEATURE_HOSTNAME, FEATURE_OSRELEASE, FEATURE_ARCH,	 FEATURE_NRCPUS,
+		FEATURE_CMDLINE,  FEATURE_CLOCKID,   FEATURE_CLOCK_DATA,
+	};
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	struct sections sections;
+	bool fits;
+
+	bytes_put_u64(out, FILE_MAGIC);
+	bytes_put_u64(out, FILE_PIPE_HEADER_SIZE);
+	pointers_for_each(const struct event, event, header->events)
+		put_event(out, event);
+
+	sections_describe(&sections, header);
+	for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
+		put_feature(out, &sections, facts[i]);
+	fits = put_feature(out, &sections, FEATURE_VERSION) &&
+	       put_feature(out, &sections, FEATURE_EVENT_DESC);
+	put_tracing_data(out, sections.by_bit[FEATURE_TRACING_DATA]);
+	sections_release(&sections);
+	if (fits)
+		return pipe_write(fd, out->data, out->len);
+
+	note("cannot write to a pipe: the names of the events or of the spans take more than 64 KiB");
+	suggest("-o FILE");
+	return -E2BIG;
+}
+
+/* The time range goes last: a stream of ours that lacks it was never finished. */
+int pipe_end(int fd, const struct header *header)
+{
+	g_autoptr(GByteArray) out = g_byte_array_new();
+	struct sections sections;
+
+	sections_describe(&sections, header);
+	put_build_ids(out, sections.by_bit[FEATURE_BUILD_ID]);
+	if (put_feature(out, &sections, FEATURE_VERSION))
+		put_feature(out, &sections, FEATURE_SAMPLE_TIME);
+	sections_release(&sections);
+	return pipe_write(fd, out->data, out->len);
+}
