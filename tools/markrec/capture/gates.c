@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "array.h"
 #include "capture/gate_server.h"
 #include "capture/gates.h"
 #include "capture/thread_samplers.h"
@@ -89,7 +90,7 @@ static void publish(const struct gates *gates)
 {
 	uint32_t in_effect = GATE_START | GATE_STOP;
 
-	sources_for_each(sampler, gates->events->samplers)
+	pointers_for_each(struct source, sampler, gates->events->samplers)
 		in_effect &= sampler->enabled ? GATE_START : GATE_STOP;
 	if (gates->server)
 		gate_server_publish(gates->server, in_effect);
@@ -122,7 +123,7 @@ static bool switch_at(struct gates *gates, const char *name, bool on, uint64_t t
 {
 	bool found = !name;
 
-	sources_for_each(sampler, gates->events->samplers) {
+	pointers_for_each(struct source, sampler, gates->events->samplers) {
 		if (name && !is_named(sampler, name))
 			continue;
 		found = true;
@@ -195,7 +196,7 @@ void gates_update(struct gates *gates)
 	/* A task that is being born during a switch can inherit the state from before it. */
 	if (gates->repeat_at && clock_perf_now() >= gates->repeat_at) {
 		gates->repeat_at = 0;
-		sources_for_each(sampler, gates->events->samplers)
+		pointers_for_each(struct source, sampler, gates->events->samplers)
 			source_switch(sampler, sampler->enabled);
 	}
 }

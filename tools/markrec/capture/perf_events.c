@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "array.h"
 #include "capture/perf_events.h"
 #include "capture/ring_budget.h"
 #include "capture/source_error.h"
@@ -23,7 +24,7 @@ void perf_events_init(struct perf_events *events, const struct target *target,
 
 void perf_events_release(struct perf_events *events)
 {
-	sources_for_each(source, events->sources)
+	pointers_for_each(struct source, source, events->sources)
 		if (source->role != SOURCE_SAMPLER)
 			source_free(source);
 	g_ptr_array_unref(events->sources);
@@ -83,7 +84,7 @@ int perf_events_prepare(struct perf_events *events, const struct capture_options
 		return err;
 
 	add_tasks(events, &options->sampling);
-	sources_for_each(sampler, events->samplers) {
+	pointers_for_each(struct source, sampler, events->samplers) {
 		sampler->enabled = !options->starts_disabled;
 		if (!options->sampling.by_thread)
 			add_source(events, sampler);
@@ -102,7 +103,7 @@ void perf_events_describe(const struct perf_events *events, struct perf_event_at
 	struct event *first;
 	uint64_t id = 0;
 
-	sources_for_each(sampler, events->samplers) {
+	pointers_for_each(struct source, sampler, events->samplers) {
 		struct event *event = header_add_event(header, &sampler->attr, sampler->name);
 
 		event->format = header_keep_format(header, sampler->format);
@@ -117,7 +118,7 @@ void perf_events_describe(const struct perf_events *events, struct perf_event_at
 	/* As in perf's own files, the first event has the tasks, and no report has an empty table. */
 	first = header_event(header, 0);
 	attr_track_tasks(&first->attr);
-	sources_for_each(source, events->sources) {
+	pointers_for_each(struct source, source, events->sources) {
 		first->attr.context_switch |= source->attr.context_switch;
 		if (source->role == SOURCE_MARKERS)
 			source->file_id = marker_id;
@@ -159,7 +160,7 @@ int perf_events_open_source(struct perf_events *events, struct source *source, s
 
 int perf_events_open(struct perf_events *events, struct scope scope)
 {
-	sources_for_each(source, events->sources) {
+	pointers_for_each(struct source, source, events->sources) {
 		const int err = perf_events_open_source(events, source, scope);
 
 		if (err)
@@ -220,10 +221,10 @@ static void add_up(const struct perf_events *events, struct capture_totals *tota
 	uint64_t lost = 0;
 
 	totals->throttles = events->intake->throttles;
-	sources_for_each(source, events->sources)
+	pointers_for_each(struct source, source, events->sources)
 		if (source->role == SOURCE_TASKS || source->role == SOURCE_SWITCHES)
 			totals->task_records_lost += source->lost;
-	sources_for_each(sampler, events->samplers) {
+	pointers_for_each(struct source, sampler, events->samplers) {
 		const struct tally tally = tally_up(events, sampler);
 
 		g_array_append_val(totals->samplers, tally);
@@ -245,10 +246,10 @@ int perf_events_finish(struct perf_events *events, struct capture_totals *totals
 {
 	int err = 0;
 
-	sources_for_each(source, events->sources)
+	pointers_for_each(struct source, source, events->sources)
 		source_switch(source, false);
 	perf_events_drain(events);
-	sources_for_each(source, events->sources)
+	pointers_for_each(struct source, source, events->sources)
 		if (source_close(source, NULL))
 			err = -EIO;
 

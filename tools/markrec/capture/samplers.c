@@ -184,7 +184,7 @@ static int open_default(struct opener *opener)
 
 static bool samples_switches(const GPtrArray *sources)
 {
-	sources_for_each(source, sources)
+	pointers_for_each(struct source, source, sources)
 		if (attr_is_context_switches(&source->attr))
 			return true;
 	return false;

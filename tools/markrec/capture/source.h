@@ -45,13 +45,6 @@ struct source {
 	uint64_t running_ns;
 };
 
-/* Points item at each struct source of a GPtrArray in turn. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */
-#define sources_for_each(item, sources)                                       \
-	for (struct source **at_ = (struct source **)(sources)->pdata, *item; \
-	     at_ != (struct source **)(sources)->pdata + (sources)->len && (item = *at_); at_++)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 struct perf_event_attr source_dummy_attr(void);
 
 /* Adds what every source has, as source_new() does. */

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "array.h"
 #include "capture/procfs.h"
 #include "capture/source_error.h"
 #include "capture/thread_samplers.h"
@@ -94,7 +95,7 @@ int thread_samplers_try(struct thread_samplers *samplers, uint64_t *cost_ns)
 	if (leader < 0)
 		return source_explain(leader, "perf events", &dummy);
 
-	sources_for_each(sampler, samplers->events->samplers) {
+	pointers_for_each(struct source, sampler, samplers->events->samplers) {
 		struct source running = *sampler;
 
 		running.enabled = true;
@@ -128,7 +129,7 @@ static void retire(struct thread_samplers *samplers, unsigned int index)
 		intake_drain(intake, ring);
 	if (read(ring->fd, &leader, sizeof(leader)) == sizeof(leader))
 		samplers->inside_ns += leader.running_ns;
-	sources_for_each(sampler, samplers->events->samplers)
+	pointers_for_each(struct source, sampler, samplers->events->samplers)
 		if (intake_remove(intake, sampler, ring))
 			samplers->error = -EIO;
 	intake_settle(intake, ring);
@@ -151,7 +152,7 @@ static int open_members(struct thread_samplers *samplers, struct perf_ring *ring
 {
 	const bool may_see_kernel = procfs_is_as_capable(tid);
 
-	sources_for_each(sampler, samplers->events->samplers) {
+	pointers_for_each(struct source, sampler, samplers->events->samplers) {
 		const int fd = open_member(sampler, tid, ring->fd, may_see_kernel);
 		const int err =
 			fd < 0 ? fd : intake_add(samplers->events->intake, sampler, fd, ring);
