@@ -10,6 +10,8 @@ import os
 import pathlib
 import struct
 
+from forms import Recording, record
+
 US, MS = 1000, 1000_000
 START = 1000 * MS
 
@@ -180,7 +182,7 @@ class Story:
         return Thread(self, PID, PID + number, START)
 
     def add(self, time, kind, misc, body):
-        self.records.append((time, struct.pack("<IHH", kind, misc, 8 + len(body)) + body))
+        self.records.append((time, record(kind, body, misc)))
 
     def attr(self, kind, config, period, more_fields=0):
         fields = 1 << 16 | 1 << 7 | 7 | more_fields
@@ -205,32 +207,18 @@ class Story:
         head += struct.pack("<II", 0, 1) + b"perfmark\0" + struct.pack("<IQ", 1, len(text))
         return head + text + bytes(16)
 
-    def save(self, path="perf.data"):
+    def recording(self):
         def string(text):
             return struct.pack("<I", len(padded(text.encode(), 64))) + padded(text.encode(), 64)
 
-        events = list(self.events())
+        events = [(name, attr, struct.pack("<Q", number)) for name, attr, number in self.events()]
         names = struct.pack("<II", len(events), 128) + b"".join(
-            attr + struct.pack("<I", 1) + string(name) + struct.pack("<Q", number)
-            for name, attr, number in events
+            attr + struct.pack("<I", 1) + string(name) + ids for name, attr, ids in events
         )
-        features = {1: self.tracing_data(), 5: string("markrec 0"), 12: names}
-        ids = b"".join(struct.pack("<Q", number) for _, _, number in events)
-        attrs = b"".join(
-            attr + struct.pack("<QQ", 104 + 8 * index, 8)
-            for index, (_, attr, _) in enumerate(events)
-        )
-        data = b"".join(record for _, record in sorted(self.records, key=lambda each: each[0]))
+        data = b"".join(each for _, each in sorted(self.records, key=lambda each: each[0]))
+        features = {1: self.tracing_data(), 5: string("markrec 0"), 12: names, 21: bytes(16)}
+        return Recording([(attr, ids) for _, attr, ids in events], data, features)
 
-        data_at = 104 + len(ids) + len(attrs)
-        sections, at = b"", data_at + len(data) + 16 * len(features)
-        for feature in features.values():
-            sections += struct.pack("<QQ", at, len(feature))
-            at += len(feature)
-        places = (104, 144, 104 + len(ids), len(attrs), data_at, len(data), 0, 0)
-        head = b"PERFILE2" + struct.pack(
-            "<12Q", *places, sum(1 << bit for bit in features), 0, 0, 0
-        )
-        with open(path, "wb") as file:
-            file.writelines([head, ids, attrs, data, sections, *features.values()])
+    def save(self, path="perf.data"):
+        pathlib.Path(path).write_bytes(self.recording().plain())
         MAP.write_bytes(b"".join(b"%x 10 %s\n" % (at, encoded(f)) for f, at in addresses.items()))

@@ -13,9 +13,9 @@ import traceback
 BUILD = os.environ["BUILD"]
 
 
-def run(*words, status=0, **options):
+def run(*words, status=0, errors="strict", **options):
     done = subprocess.run([str(word) for word in words], capture_output=True, **options)
-    done.out, done.err = done.stdout.decode(), done.stderr.decode()
+    done.out, done.err = done.stdout.decode(errors=errors), done.stderr.decode(errors=errors)
     assert status in (None, done.returncode), f"{words}: {done.returncode}: {done.err[-2000:]}"
     return done
 
@@ -56,8 +56,9 @@ def contains(text, part):
     assert part in text, f"no {part!r} in {text!r}"
 
 
-def run_tests():
-    tests = [item for item in vars(sys.modules["__main__"]).items() if item[0].startswith("test_")]
+def run_tests(prefix=""):
+    everything = vars(sys.modules["__main__"]).items()
+    tests = [item for item in everything if item[0].startswith(f"test_{prefix}")]
     failed = False
     print("TAP version 13")
     for number, (name, test) in enumerate(tests, 1):

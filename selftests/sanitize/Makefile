@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0
+# Userspace under the sanitizers, and the fuzzers. Documentation/testing.md has the details.
+include ../../tools/config.mk
+
+CLANG ?= clang
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+S := $(O)/sanitize
+HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
+
+# Left out, because they measure memory, which the sanitizers take much of.
+UNFIT := report/limits_test.py unit/damage_test.c
+# Left out, because it crashes libtraceevent on purpose.
+UNFIT += unit/tracepoint_test.c
+TESTS := $(filter-out $(UNFIT),$(patsubst ../%,%,$(wildcard \
+	$(addsuffix /*_test.*,../unit ../report ../ring ../lib))))
+TESTS += sanitize/threads_test.py fuzz/fuzz_test.py
+PICKED := $(shell printf '%s\n' $(TESTS) | grep -E '$(or $(ONLY),.)')
+
+COMPILED := $(patsubst %.c,$(S)/tests/%,$(filter %.c,$(PICKED)))
+SCRIPTED := $(addprefix $(TOP)/selftests/,$(filter-out %.c,$(PICKED)))
+APPS := $(addprefix $(S)/tests/apps/,spinner plugin.so plugin-static.so host layers needle)
+FUZZERS := $(patsubst ../fuzz/%_fuzzer.c,$(S)/fuzz/%,$(wildcard ../fuzz/*_fuzzer.c))
+
+.PHONY: check fuzz programs tools test-programs
+check:
+	@$(SCRIPTS)/need-packages build test sanitize
+	@$(MAKE) $(JOBS) -s programs >&2
+	@CACHE=$(CACHE) ./run $(S) $(COMPILED) $(SCRIPTED)
+
+fuzz:
+	@$(MAKE) check ONLY=fuzz/
+
+# One build serves the tests and the fuzzers. The runtime is shared, since libperfmark.so may leave
+# no symbol undefined.
+ASAN_CFLAGS := -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all
+ASAN_LDFLAGS = -shared-libasan -Wl,-rpath,$(shell $(CLANG) -print-runtime-dir) $(S)/options.o
+instrumented = O=$(S) CC=$(CLANG) CFLAGS='$(ASAN_CFLAGS) $(1)' LDFLAGS='$(ASAN_LDFLAGS)'
+GCC_IDIOMS := -Wno-unknown-attributes -Wno-gnu-variable-sized-type-not-at-end
+CLANG_COMPILE = $(CLANG) $(BASE_CFLAGS) $(WARNINGS) -Wno-missing-prototypes -I..
+
+$(S)/options.o: options.c
+	$(call step,CC) $(CLANG_COMPILE) -fPIC -DREPORTS='"$(S)/reports"' -c -o $@ $<
+
+tools: $(S)/options.o
+	@$(MAKE) -C .. $(HARNESS) $(CACHE)/profiler-cli
+	@$(MAKE) -C ../../tools $(call instrumented,-O1 -fsanitize=fuzzer-no-link) $(S)/bin/markrec \
+		$(S)/lib/libperfmark.a $(S)/examples/shop
+
+# In makes of their own, which see the tools' files as they are once built.
+programs: tools
+	@$(MAKE) -C .. $(call instrumented,$(GCC_IDIOMS)) \
+		$(S)/obj/selftests/support.a $(COMPILED) $(APPS)
+	@$(MAKE) test-programs
+
+test-programs: $(FUZZERS) $(S)/canary $(S)/tsan/canary $(S)/tsan/threads
+	@:
+
+# Each __wrap_NAME in a program takes the place of NAME.
+wraps_in = $(shell grep -o '__wrap_[a-z_]*' $(1) | sort -u | sed 's/^__wrap_/-Wl,--wrap=/')
+
+$(S)/canary: canary.c $(S)/options.o
+	$(call step,CC) $(CLANG_COMPILE) $(ASAN_CFLAGS) $(ASAN_LDFLAGS) -pthread -o $@ $<
+
+$(S)/tsan/threads: $(wildcard ../../tools/lib/*.[ch])
+$(S)/tsan/%: %.c $(S)/options.o
+	$(call step,CC) $(CLANG_COMPILE) -O1 -g -fsanitize=thread -pthread $(call wraps_in,$<) \
+		-o $@ $(filter-out %.h,$^)
+
+$(FUZZERS): $(S)/fuzz/%: ../fuzz/%_fuzzer.c ../fuzz/fuzzer.h $(S)/bin/markrec
+	$(call step,CC) $(CLANG_COMPILE) $(MARKREC_CFLAGS) $(ASAN_CFLAGS) -O1 -fsanitize=fuzzer \
+		$(ASAN_LDFLAGS) $(call wraps_in,$<) -o $@ $< \
+		$(S)/obj/selftests/support.a $(S)/lib/libperfmark.a $(MARKREC_LIBS)
