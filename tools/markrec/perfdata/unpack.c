@@ -13,9 +13,12 @@
 
 #define MAX_RECORD (UINT16_MAX + 1)
 
-/* Beyond the allowance, data that grows more than this is no recording. zstd can do 32,768. */
-#define MAX_GROWTH 4096
-#define ALLOWANCE (64 << 20)
+/* An idle program's copies of its stack grow 5,000 times. A run of one byte grows 32,768 times. */
+#define MAX_GROWTH 16384
+#define GROWTH_ALLOWANCE (16 << 20)
+
+/* Readers hold rounds in memory. One is what perf found in all its rings, by default 512 KiB each. */
+#define MAX_ROUND (1 << 30)
 
 struct unpacker {
 	struct infile *file;
@@ -25,6 +28,7 @@ struct unpacker {
 	uint64_t left; /* of the input */
 	uint64_t packed; /* the compressed bytes that have been read */
 	uint64_t unpacked;
+	uint64_t round_start; /* in those */
 	GByteArray *build_ids;
 	ZSTD_DStream *zstd;
 	/* A record may be cut between two compressed ones, and waits here for its rest. */
@@ -107,13 +111,32 @@ static bool put_whole_records(struct unpacker *unpacker)
 	return unpacker->plain_size < MAX_RECORD;
 }
 
+static int growth_check(const struct unpacker *unpacker, uint64_t packed)
+{
+	const char *name = unpacker->file->name;
+
+	if (unpacker->unpacked > GROWTH_ALLOWANCE + packed * MAX_GROWTH)
+		return fail(
+			-E2BIG,
+			"cannot read %s: its compressed data grows more than %d times, as no recording's does",
+			name, MAX_GROWTH);
+	if (unpacker->unpacked - unpacker->round_start <= MAX_ROUND)
+		return 0;
+
+	note("cannot read %s: one round of its compressed records takes more than %d MiB", name,
+	     MAX_ROUND >> 20);
+	suggest("perf record with a smaller -m, or without -z");
+	return -E2BIG;
+}
+
 /* All the compressed records of a file are one stream. */
 static int decompress(struct unpacker *unpacker, const void *bytes, size_t size)
 {
 	ZSTD_inBuffer in = { bytes, size, 0 };
 	bool is_full = true;
+	int err = 0;
 
-	while (in.pos < in.size || is_full) {
+	while (!err && (in.pos < in.size || is_full)) {
 		ZSTD_outBuffer out = { unpacker->plain, sizeof(unpacker->plain),
 				       unpacker->plain_size };
 		const size_t result = ZSTD_decompressStream(unpacker->zstd, &out, &in);
@@ -125,14 +148,10 @@ static int decompress(struct unpacker *unpacker, const void *bytes, size_t size)
 				    unpacker->file->name, ZSTD_getErrorName(result));
 		if (!put_whole_records(unpacker))
 			return refuse_damage(unpacker, "its compressed data");
-		if (unpacker->unpacked > ALLOWANCE + (unpacker->packed + in.pos) * MAX_GROWTH)
-			return fail(
-				-E2BIG,
-				"cannot read %s: its compressed data grows more than %d times, as no recording does",
-				unpacker->file->name, MAX_GROWTH);
+		err = growth_check(unpacker, unpacker->packed + in.pos);
 	}
 	unpacker->packed += size;
-	return 0;
+	return err;
 }
 
 static int take_attr(const struct unpacker *unpacker, struct cursor *in)
@@ -198,6 +217,8 @@ static int take_record(struct unpacker *unpacker, const struct perf_event_header
 			    "cannot read %s: hardware traces (AUX data) are not supported",
 			    unpacker->file->name);
 	default:
+		if (head->type == RECORD_FINISHED_ROUND)
+			unpacker->round_start = unpacker->unpacked;
 		fwrite(head, head->size, 1, unpacker->out);
 		return 0;
 	}
