@@ -246,20 +246,6 @@ def test_a_recursion_is_one_row():
     expect(spans()["walk"], count=3000, total_ns=3 * MS, self_ns=3 * MS, on_cpu_ns=3 * MS)
 
 
-def test_limits_are_refused_by_name():
-    story = Story()
-    for n in range(10_001):
-        story.main.begin(f"level {n}")
-    story.save()
-    contains(markrec("report", status=1).err, "nested more than 10000 deep")
-    story = Story()
-    with story.main.span("a"):
-        for n in range(1025):
-            story.main.label(f"key {n}", 0)
-    story.save()
-    contains(markrec("report", status=1).err, "more than 1024 different keys")
-
-
 def test_mistakes_are_named():
     shop()
     for words, status, part in (

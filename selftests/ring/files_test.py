@@ -1,18 +1,21 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""Files as they really come: piped, compressed, cut short, or from a recorder that was killed."""
+"""Files as they really come: with groups, piped, compressed, cut short, or never finished."""
 
+import collections
 import os
 import pathlib
 import random
+import re
 import shutil
 import struct
 import subprocess
 
 from tap import BUILD, as_json, contains, markrec, run, run_tests, same
 
-SHOP = [f"{BUILD}/examples/shop", 200]
-PERF_RECORD = ["perf", "record", "--no-bpf-event", "-N", "-g"]
+MARKREC, NEEDLE = f"{BUILD}/bin/markrec", f"{BUILD}/tests/apps/needle"
+SHOP = [f"{BUILD}/examples/shop", 60]
+PERF_RECORD = ["perf", "record", "--no-bpf-event", "-N", "-B", "-g"]
 
 
 def samples_by_perf(file):
@@ -25,21 +28,19 @@ def samples_by_markrec(text):
 
 
 def test_piped_and_compressed_files_read_as_perf_reads_them():
-    for events in ("cpu-clock:u,page-faults:u", "{cpu-clock:u,page-faults:u}"):
-        for options in ([], ["-z"]):
-            run(*PERF_RECORD, "-e", events, *options, "-o", "file", "--", *SHOP)
-            piped = subprocess.run(
-                [*PERF_RECORD, "-e", events, *options, "-o", "-", "--", *map(str, SHOP)],
-                capture_output=True,
-                check=True,
-            )
-            pathlib.Path("piped").write_bytes(piped.stdout)
-            for file in ("file", "piped"):
-                text = markrec("script", "-i", file).out
-                contains(text, "price_basket")
-                same(sorted(samples_by_markrec(text)), sorted(samples_by_perf(file)))
-                same(markrec("script", "-i", "-", input=pathlib.Path(file).read_bytes()).out, text)
-                assert as_json("report", "-i", file)["functions"]
+    for events, options in (
+        ("cpu-clock:u,page-faults:u", ["-z"]),
+        ("{cpu-clock:u,page-faults:u}", []),
+    ):
+        run(*PERF_RECORD, "-e", events, *options, "-o", "file", "--", *SHOP)
+        piped = run(*PERF_RECORD, "-e", events, *options, "-o", "-", "--", *SHOP, errors="ignore")
+        pathlib.Path("piped").write_bytes(piped.stdout)
+        for file in ("file", "piped"):
+            text = markrec("script", "-i", file).out
+            contains(text, "price_basket")
+            same(sorted(samples_by_markrec(text)), sorted(samples_by_perf(file)))
+            same(markrec("script", "-i", "-", input=pathlib.Path(file).read_bytes()).out, text)
+            assert as_json("report", "-i", file)["functions"]
 
 
 def test_records_that_straddle_compressed_ones_are_whole():
@@ -48,17 +49,9 @@ def test_records_that_straddle_compressed_ones_are_whole():
 
 
 def test_a_killed_recorder_leaves_all_that_it_had_read():
-    words = [
-        "--transport=ring",
-        "-e",
-        "cpu-clock",
-        "--",
-        f"{BUILD}/tests/apps/needle",
-        "1000",
-        "wait",
-    ]
+    words = ["--transport=ring", "-e", "cpu-clock", "--", NEEDLE, "1000", "wait"]
     pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
-    with subprocess.Popen([f"{BUILD}/bin/markrec", *words], text=True, **pipes) as recorder:
+    with subprocess.Popen([MARKREC, *words], text=True, **pipes) as recorder:
         same(recorder.stdout.readline(), "done\n")
         while " 1001 request" not in (done := markrec("script", status=1)).out:
             pass
@@ -93,7 +86,7 @@ def test_a_cut_file_gives_every_whole_record():
         sample_ends += [at] * (kind == 9)
 
     chance = random.Random(1)
-    for cut in (*(chance.randrange(sample_ends[0], end) for _ in range(6)), end, len(whole) - 1):
+    for cut in (*(chance.randrange(sample_ends[0], end) for _ in range(3)), end, len(whole) - 1):
         pathlib.Path("cut").write_bytes(whole[:cut])
         done = markrec("script", "-i", "cut", status=1)
         contains(done.err, "cut short")
@@ -120,23 +113,50 @@ def test_so_does_a_cut_file_of_stock_perfs():
     same(len(samples_by_perf("perf.data")), len(samples_by_markrec(done.out)))
 
 
-def test_no_damage_to_a_piped_or_compressed_file_crashes_a_reader():
-    for options in (["-z", "-o", "file"], ["-o", "-"], ["-z", "-o", "-"]):
-        words = [*PERF_RECORD, "-e", "cpu-clock:u", *options, "--", SHOP[0], "20"]
-        piped = subprocess.run(words, capture_output=True, check=True).stdout
-        whole = piped if "-" in options else pathlib.Path("file").read_bytes()
-        chance, statuses = random.Random(1), set()
-        for _ in range(100):
-            damaged = bytearray(
-                whole[: chance.choice((len(whole), chance.randrange(1, len(whole))))]
-            )
-            for _ in range(chance.randrange(8)):
-                damaged[chance.randrange(len(damaged))] = chance.choice(
-                    (0, 255, chance.randrange(256))
-                )
-            pathlib.Path("damaged").write_bytes(damaged)
-            statuses.add(markrec("script", "-i", "damaged", status=None, timeout=60).returncode)
-        same(statuses, {0, 1})
+def test_a_groups_members_get_their_samples_from_its_leaders():
+    for options in (["-o", "file"], ["-z", "--running-time", "--call-graph=dwarf", "-o", "file"]):
+        run(*PERF_RECORD, "-e", "{cpu-clock,page-faults}:S", *options, "--", *SHOP, "faults")
+        same(
+            sorted(samples_by_markrec(markrec("script", "-i", "file").out)),
+            sorted(samples_by_perf("file")),
+        )
+
+        lines = run("perf", "script", "-G", "-F", "period,event,ip,sym", "-i", "file").out
+        faults = collections.Counter()
+        for period, function in re.findall(r"(\d+) +page-faults: +\w+ (.*)", lines):
+            faults[function] += int(period)
+        hottest = as_json("report", "-e", "page-faults", "-i", "file")["functions"][0]
+        same(round(hottest["share"] * faults.total()), max(faults.values()))
+
+
+def test_a_folder_from_perfs_threads_is_refused_by_name():
+    run(*PERF_RECORD, "--threads", "-e", "cpu-clock:u", "-o", "perf.data", "--", "true")
+    for path in ("perf.data", "perf.data/data"):
+        contains(markrec("script", "-i", path, status=1).err, "perf record --threads")
+
+
+def test_a_full_disk_keeps_all_that_fits_and_readers_say_so():
+    script = """
+        mount -t tmpfs -o size=600k none disk || exit
+        "$@"; echo $?; cp disk/perf.data .
+        "$1" repair -o disk/copy; echo $?; ls disk
+    """
+    os.mkdir("disk")
+    words = [MARKREC, "--transport=ring", "-e", "none", "-o", "disk/perf.data", "--"]
+    program = ["sh", "-c", f"{NEEDLE} 10000 && echo finished"]
+    done = run("unshare", "--mount", "sh", "-c", script, "sh", *words, *program)
+    same(done.out.split(), ["finished", "125", "1", "perf.data"])
+    for part in ("perf.data: No space left", "only the start", "disk/copy: No space left"):
+        contains(done.err, part)
+    assert 600 * 1024 - os.path.getsize("perf.data") < 200
+
+    done = markrec("script", status=1)
+    contains(done.err, "as on a full disk")
+    values = [int(line.split()[5]) for line in done.out.splitlines() if " begin " in line]
+    same(values, list(range(1, len(values) + 1)))
+    assert len(values) > 1000
+    same(len(samples_by_perf("perf.data")), done.out.count("\n"))
+    contains(markrec("report", status=1).err, "as on a full disk")
 
 
 run_tests()

@@ -71,7 +71,7 @@ class Recording:
         return b"".join([*parts, self.data])
 
     def plain(self):
-        ids, attrs = b"", b""
+        ids, attrs = bytearray(), bytearray()
         for attr, own in self.events:
             attrs += attr + struct.pack("<QQ", 104 + len(ids), len(own))
             ids += own

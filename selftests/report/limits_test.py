@@ -1,0 +1,216 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""The readers' limits, and files that are small but claim much. Every run is under a cap."""
+
+import pathlib
+import resource
+import struct
+
+import story
+from forms import FEATURE, ROUND, TRACING_DATA, ZSTD_FRAME, Recording
+from forms import record, zstd_repeated, zstd_stored
+from story import US, Story
+from tap import contains, markrec, run_tests, same
+
+MIB = 1 << 20
+
+# Each of these takes a fraction of a second, and minutes if its time grows as the square.
+CPU_SECONDS = 15
+
+
+def cap(megabytes):
+    def apply():
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes * MIB,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS,) * 2)
+
+    return apply
+
+
+def capped(*words, megabytes=64, **options):
+    return markrec(*words, preexec_fn=cap(megabytes), **options)
+
+
+def refusal(file, verb="script", **options):
+    pathlib.Path("perf.data").write_bytes(file)
+    return capped(verb, status=1, **options).err
+
+
+def small():
+    told = Story()
+    with told.main.span("request"):
+        told.main.work(3000 * US)
+    return told.recording()
+
+
+def many(template, count, *fields):
+    """Copies of some records. Each field is an offset, a format and a function of the number."""
+    data = bytearray(template * count)
+    for offset, form, value in fields:
+        pack = struct.Struct(form).pack_into
+        for number in range(count):
+            pack(data, number * len(template) + offset, value(number))
+    return bytes(data)
+
+
+def without_numbers(*markers):
+    """One thread's markers, which can be repeated, and a recording to put them in."""
+    told = Story()
+    for marker in markers:
+        told.main.seq = -1
+        told.main.emit(*marker)
+    return [each for _, each in told.records[2:]], told.recording()
+
+
+# Where a marker's record has them.
+TID, VALUE, TEXT = 28, 68, 104
+
+
+def test_the_longest_text_is_whole():
+    told = Story()
+    with told.main.span("n" * 3840):
+        told.main.label("key", "t" * 3836)
+    told.save()
+    contains(capped("script").out, "n" * 3840)
+    contains(capped("report", "--instances", "--format=csv").out, "t" * 3836)
+
+
+def test_spans_nest_ten_thousand_deep():
+    def save(depth):
+        told = Story()
+        for level in range(depth):
+            told.main.begin(f"{level}")
+        for level in reversed(range(depth)):
+            told.main.work(US).end(f"{level}")
+        told.save()
+
+    save(10_000)
+    same(capped("report", "--instances", "--format=csv").out.count(",ok,"), 10_000)
+    contains(capped("report", megabytes=128).out, "9999")
+    save(10_001)
+    contains(capped("report", status=1).err, "nested more than 10000 deep")
+
+
+def test_labels_have_a_thousand_keys():
+    told = Story()
+    told.main.begin("request")
+    for number in range(1024):
+        told.main.label(f"key {number}", 0)
+    told.main.end("request")
+    told.save()
+    contains(capped("report", "--instances", "--format=csv").out, "key 1023")
+    told.main.label("one more", 0)
+    told.save()
+    contains(capped("report", status=1).err, "more than 1024 different keys")
+
+
+def save_names(count):
+    (span,), recording = without_numbers(("span", 0, "000000"))
+    recording.data = many(span, count, (TEXT, "6s", lambda number: b"%06d" % number))
+    pathlib.Path("perf.data").write_bytes(recording.plain())
+
+
+def test_a_report_has_a_quarter_of_a_million_names():
+    save_names(250_000)
+    same(capped("report", "--format=csv", megabytes=512).out.count("\n"), 250_001)
+    save_names(250_001)
+    contains(capped("report", status=1, megabytes=256).err, "more than 250000 rows")
+
+
+def save_threads(count):
+    (begin, end), recording = without_numbers(("begin", 0, "a"), ("end", 0, "a"))
+    tids = (TID, "<I", lambda number: number + 1)
+    recording.data = many(begin, count, tids) + many(end, count, tids)
+    pathlib.Path("perf.data").write_bytes(recording.plain())
+
+
+def test_threads_have_no_limit_and_take_three_kilobytes_each():
+    for count in (25_000, 100_000):
+        save_threads(count)
+        contains(capped("report", megabytes=32 + count * 3 // 1024).out, f"{count:,}")
+
+
+def test_async_ids_may_differ_in_their_upper_half_alone():
+    (begin, end), recording = without_numbers(("async_begin", 0, "a"), ("async_end", 0, "a"))
+    ids = (VALUE, "<Q", lambda number: number + 1 << 32)
+    recording.data = many(begin, 150_000, ids) + many(end, 150_000, ids)
+    pathlib.Path("perf.data").write_bytes(recording.plain())
+    contains(capped("report", megabytes=256).out, "150,000")
+
+
+def test_a_process_with_many_mappings_may_fork_often():
+    told = Story()
+    for number in range(10_000):
+        place = struct.pack("<IIQQQ", story.PID, story.PID, 1 << 40 | number << 12, 4096, 0)
+        told.main.add(1, place + story.padded(b"//anon"), 2)
+    for number in range(2000):
+        told.main.fork(story.PID + 1 + number).work(story.MS, "child")
+    told.save()
+    same(capped("script").out.count("\n"), 2000)
+
+
+def test_a_long_recording_takes_no_more_memory_than_a_short_one():
+    (mark,), recording = without_numbers(("gauge", 0, "x" * 3000))
+    recording.data = (mark * 100 + record(ROUND)) * 300
+    assert len(recording.data) > 80 * MIB
+    pathlib.Path("perf.data").write_bytes(recording.plain())
+    contains(capped("report").out, "30,000")
+
+
+def test_no_size_or_count_in_a_header_is_believed():
+    whole = small().plain()
+    attrs_at, _, data_at, data_size = struct.unpack_from("<4Q", whole, 24)
+    table = data_at + data_size
+    (names_at,) = struct.unpack_from("<Q", whole, table + 32)
+    for offset in (16, 24, 32, 40, 48, attrs_at + 128, attrs_at + 136, table + 8, names_at + 4):
+        for value in (200 * MIB, (1 << 63) - 1, (1 << 64) - 1):
+            file = bytearray(whole)
+            struct.pack_into("<Q", file, offset, value)
+            messages = refusal(file)
+            assert "damaged" in messages or "cut short" in messages, (offset, value, messages)
+
+    start = b"PERFILE2" + struct.pack("<Q", 16)
+    contains(refusal(start + record(TRACING_DATA, struct.pack("<II", 200 * MIB, 0))), "damaged")
+    contains(
+        refusal(small().piped() + record(FEATURE, struct.pack("<QII", 12, 9, 1 << 31))), "damaged"
+    )
+
+
+def test_a_file_has_65536_events():
+    recording = small()
+    attr = struct.pack("<IIQ", 2, 64, 7).ljust(128, b"\0")
+    format = b"name: big\nID: 7\n".ljust(60_000)
+    head = recording.features[1].split(b"perfmark\0")[0]
+    system = b"a\0" + struct.pack("<IQ", 100_001, len(format)) + format + bytes(800_000)
+    recording.features = {1: head + system}
+    recording.events += [(attr, b"")] * (65_536 - len(recording.events))
+    pathlib.Path("perf.data").write_bytes(recording.plain())
+    same(capped("script", megabytes=128).out.count("\n"), 5)
+    recording.events += [(attr, b"")]
+    contains(refusal(recording.plain()), "more than 65536 events")
+
+
+def test_events_cannot_share_their_ids():
+    recording = small()
+    recording.events = [(recording.events[0][0], b"")] * 100
+    recording.data += bytes(MIB)
+    file = bytearray(recording.plain())
+    for number in range(100):
+        struct.pack_into("<QQ", file, 104 + 144 * number + 128, 0, MIB)
+    contains(refusal(file), "list of events is damaged")
+
+
+def test_a_zstd_bomb_is_refused():
+    run = zstd_repeated(b"\x08", 128 << 10)
+    contains(
+        refusal(small().with_stream([ZSTD_FRAME, run * 16_000]).plain()),
+        "grows more than 16384 times",
+    )
+
+    diluted = [ZSTD_FRAME] + [(run + zstd_stored(b"") * 2) * 6000] * 100
+    contains(refusal(small().with_stream(diluted).piped()), "takes more than 1024 MiB")
+
+    wide = ZSTD_FRAME[:-1] + bytes([(31 - 10) << 3])
+    contains(refusal(small().with_stream([wide, run]).plain()), "too much memory")
+
+
+run_tests()
