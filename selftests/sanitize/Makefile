@@ -7,25 +7,29 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 S := $(O)/sanitize
 HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
 
-# Left out, because they measure memory, which the sanitizers take much of.
-UNFIT := report/limits_test.py unit/damage_test.c
-# Left out, because it crashes libtraceevent on purpose.
-UNFIT += unit/tracepoint_test.c
+# Left out: the first two measure memory, the third crashes libtraceevent on purpose, and the last
+# waits for a minute.
+UNFIT := report/limits_test.py unit/damage_test.c unit/tracepoint_test.c ring/clock_test.c
 TESTS := $(filter-out $(UNFIT),$(patsubst ../%,%,$(wildcard \
 	$(addsuffix /*_test.*,../unit ../report ../ring ../lib))))
 TESTS += sanitize/threads_test.py fuzz/fuzz_test.py
 PICKED := $(shell printf '%s\n' $(TESTS) | grep -E '$(or $(ONLY),.)')
 
-COMPILED := $(patsubst %.c,$(S)/tests/%,$(filter %.c,$(PICKED)))
+# Only the recorder is instrumented for these. Their programs count page faults, forbid system calls,
+# take away address space or fork beside threads, none of which a sanitizer's runtime can bear.
+BARE := $(patsubst %,ring/%_test.c,attach control distrust lifetime machine) lib/survival_test.c
+
+PLAIN := $(patsubst %.c,$(O)/tests/%,$(filter $(BARE),$(PICKED)))
+COMPILED := $(patsubst %.c,$(S)/tests/%,$(filter-out $(BARE),$(filter %.c,$(PICKED))))
 SCRIPTED := $(addprefix $(TOP)/selftests/,$(filter-out %.c,$(PICKED)))
-APPS := $(addprefix $(S)/tests/apps/,spinner plugin.so plugin-static.so host layers needle)
+APPS := $(addprefix $(S)/tests/apps/,spinner needle)
 FUZZERS := $(patsubst ../fuzz/%_fuzzer.c,$(S)/fuzz/%,$(wildcard ../fuzz/*_fuzzer.c))
 
 .PHONY: check fuzz programs tools test-programs
 check:
 	@$(SCRIPTS)/need-packages build test sanitize
 	@$(MAKE) $(JOBS) -s programs >&2
-	@CACHE=$(CACHE) ./run $(S) $(COMPILED) $(SCRIPTED)
+	@CACHE=$(CACHE) ./run $(S) $(COMPILED) $(PLAIN) $(SCRIPTED)
 
 fuzz:
 	@$(MAKE) check ONLY=fuzz/
@@ -35,7 +39,8 @@ fuzz:
 ASAN_CFLAGS := -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all
 ASAN_LDFLAGS = -shared-libasan -Wl,-rpath,$(shell $(CLANG) -print-runtime-dir) $(S)/options.o
 instrumented = O=$(S) CC=$(CLANG) CFLAGS='$(ASAN_CFLAGS) $(1)' LDFLAGS='$(ASAN_LDFLAGS)'
-GCC_IDIOMS := -Wno-unknown-attributes -Wno-gnu-variable-sized-type-not-at-end
+TEST_CFLAGS := -fsanitize-ignorelist=$(CURDIR)/uninstrumented -Wno-unknown-attributes \
+	-fno-sanitize=pointer-overflow
 CLANG_COMPILE = $(CLANG) $(BASE_CFLAGS) $(WARNINGS) -Wno-missing-prototypes -I..
 
 $(S)/options.o: options.c
@@ -48,8 +53,9 @@ tools: $(S)/options.o
 
 # In makes of their own, which see the tools' files as they are once built.
 programs: tools
-	@$(MAKE) -C .. $(call instrumented,$(GCC_IDIOMS)) \
+	@$(MAKE) -C .. $(call instrumented,$(TEST_CFLAGS)) \
 		$(S)/obj/selftests/support.a $(COMPILED) $(APPS)
+	$(if $(PLAIN),@$(MAKE) -C .. programs)
 	@$(MAKE) test-programs
 
 test-programs: $(FUZZERS) $(S)/canary $(S)/tsan/canary $(S)/tsan/threads
