@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What libFuzzer calls, and what the fuzzers share. */
+/* What the fuzzers share. */
 #ifndef SELFTESTS_FUZZ_FUZZER_H
 #define SELFTESTS_FUZZ_FUZZER_H
 
@@ -9,8 +9,7 @@
 #include "diagnostic.h"
 #include "support/require.h"
 
-int LLVMFuzzerInitialize(int *argc, char ***argv);
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 
 /* Drops the queued messages, and returns whether there were any. */
 static inline bool messages_drop(void)
