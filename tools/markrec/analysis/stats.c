@@ -73,7 +73,8 @@ static double student_share(unsigned int freedom, double angle)
 	return odd ? (angle + sin(angle) * sum) / G_PI_2 : sin(angle) * sum;
 }
 
-double stats_student(unsigned int freedom, double confidence)
+/* The t within which a share `confidence` of Student's distribution lies, on either side of 0. */
+static double stats_student(unsigned int freedom, double confidence)
 {
 	double low = 0, high = G_PI_2;
 

@@ -14,9 +14,6 @@ uint64_t stats_percentile(GArray *values, double percent);
  */
 double stats_surprise(double n, double seen, double expected);
 
-/* The t within which a share `confidence` of Student's distribution lies, on either side of 0. */
-double stats_student(unsigned int freedom, double confidence);
-
 struct interval {
 	double low;
 	double middle;

@@ -15,7 +15,8 @@ char *procfs_read(pid_t tid, const char *file)
 	return g_file_get_contents(path, &text, NULL, NULL) ? g_steal_pointer(&text) : NULL;
 }
 
-char *procfs_status(pid_t tid, const char *field)
+/* Returns a field of the task's status for g_free(), or NULL. */
+static char *procfs_status(pid_t tid, const char *field)
 {
 	g_autofree char *status = procfs_read(tid, "status");
 	g_autofree char *label = g_strdup_printf("\n%s:\t", field);

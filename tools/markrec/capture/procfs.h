@@ -10,9 +10,6 @@
 /* Returns a file's text for g_free(), or NULL. */
 char *procfs_read(pid_t tid, const char *file);
 
-/* Returns a field of the task's status for g_free(), or NULL. */
-char *procfs_status(pid_t tid, const char *field);
-
 /* Returns 0 if there is no such thread. */
 pid_t procfs_process_of(pid_t tid);
 
