@@ -6,6 +6,8 @@ code with markrec. Each thread has a clock of its own, which its work and its wa
 
 import atexit
 import contextlib
+import functools
+import operator
 import os
 import pathlib
 import struct
@@ -58,6 +60,30 @@ def padded(data, size=8):
     return data + bytes(size - len(data) % size)
 
 
+pack_origin, pack_fields = struct.Struct("<IIQ").pack, struct.Struct("<IQ8xQQ").pack
+
+
+@functools.lru_cache(maxsize=1024)
+def marker_parts(kind, text, counters_size):
+    """What stays the same from one such marker to the next."""
+    text = encoded(text) + b"\0"
+    tail = struct.pack("<I", len(text) << 16 | 52 + counters_size) + padded(text)
+    raw_size = 48 + counters_size + len(tail)
+    head = struct.pack("<IHHQQ", 9, 2, 52 + raw_size, MARKERS, 0)
+    return head, struct.pack("<8xI9xBH", raw_size, KINDS.index(kind), 0), tail
+
+
+class Span:
+    def __init__(self, thread, name):
+        self.thread, self.name = thread, name
+
+    def __enter__(self):
+        return self.thread
+
+    def __exit__(self, *_):
+        self.thread.emit("end", 0, self.name)
+
+
 class Thread:
     def __init__(self, story, pid, tid, now):
         self.story, self.pid, self.tid, self.now = story, pid, tid, now
@@ -71,14 +97,11 @@ class Thread:
         trailer = struct.pack("<IIQIIQ", self.pid, self.tid, self.now, 0, 0, event)
         self.story.add(self.now, kind, misc, body + trailer)
 
-    def sample(self, event, stack=(), raw=None):
-        frames = [address_of(function) for function in stack] or [0]
+    def sample(self, event, stack):
+        frames = [address_of(function) for function in stack]
         body = struct.pack("<QQIIQII", event, frames[0], self.pid, self.tid, self.now, 0, 0)
         in_kernel = frames[0] == KERNEL
-        if raw is not None:
-            raw = padded(bytes(4) + raw)[4:]
-            body += struct.pack("<I", len(raw)) + raw
-        elif self.story.stacks:
+        if self.story.stacks:
             chain = [2**64 - 128, KERNEL] * in_kernel + [2**64 - 512] + frames[in_kernel:]
             body += struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain)
         self.story.add(self.now, 9, 1 if in_kernel else 2, body)
@@ -92,10 +115,11 @@ class Thread:
         if self.counts:
             values = self.counts + [0] * (8 - len(self.counts))
             counters = struct.pack("<IIQQ8Q", len(self.counts), 0, self.tid, self.missed, *values)
-        text = encoded(text) + b"\0"
-        place = len(text) << 16 | 52 + len(counters)
-        fields = (KINDS.index(kind), 0, self.seq, value % 2**64, 0, start, end, place)
-        self.sample(MARKERS, raw=bytes(9) + struct.pack("<BHIQQQQI", *fields) + counters + text)
+        head, middle, tail = marker_parts(kind, text, len(counters))
+        origin = pack_origin(self.pid, self.tid, self.now)
+        fields = pack_fields(self.seq, value % 2**64, start, end)
+        marker = b"".join((head, origin, middle, fields, tail[:4], counters, tail[4:]))
+        self.story.records.append((self.now, marker))
         return self
 
     def mark(self, text, value=0):
@@ -115,10 +139,9 @@ class Thread:
     def context(self, number):
         return self.emit("context", number)
 
-    @contextlib.contextmanager
     def span(self, name, value=0):
-        yield self.begin(name, value)
-        self.end(name)
+        """For a with statement."""
+        return Span(self.emit("begin", value, name), name)
 
     @contextlib.contextmanager
     def losing(self):
@@ -215,7 +238,7 @@ class Story:
         names = struct.pack("<II", len(events), 128) + b"".join(
             attr + struct.pack("<I", 1) + string(name) + ids for name, attr, ids in events
         )
-        data = b"".join(each for _, each in sorted(self.records, key=lambda each: each[0]))
+        data = b"".join([each for _, each in sorted(self.records, key=operator.itemgetter(0))])
         features = {1: self.tracing_data(), 5: string("markrec 0"), 12: names, 21: bytes(16)}
         return Recording([(attr, ids) for _, attr, ids in events], data, features)
 
