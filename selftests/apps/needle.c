@@ -74,6 +74,8 @@ int main(int argc, char **argv)
 
 	if (!strcmp(mode, "crash")) {
 		perf_marker_begin("request", spans + 1);
+		/* A sanitizer would have its own handler. */
+		signal(SIGSEGV, SIG_DFL);
 		raise(SIGSEGV);
 	}
 	if (!strcmp(mode, "wait")) {

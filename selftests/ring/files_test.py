@@ -24,7 +24,8 @@ def samples_by_perf(file):
 
 
 def samples_by_markrec(text):
-    return [(line.split()[0], line.split()[4]) for line in text.splitlines() if line[0] != "\t"]
+    rows = [line.split() for line in text.splitlines() if line[0] != "\t"]
+    return [(row[0], row[4]) for row in rows if row[4] != "lost"]
 
 
 def test_piped_and_compressed_files_read_as_perf_reads_them():

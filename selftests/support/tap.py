@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -57,8 +58,12 @@ def contains(text, part):
 
 
 def run_tests(prefix=""):
-    everything = vars(sys.modules["__main__"]).items()
-    tests = [item for item in everything if item[0].startswith(f"test_{prefix}")]
+    """LEAVE_OUT is a regular expression for tests that are no part of this run."""
+    tests = [
+        (name, test)
+        for name, test in vars(sys.modules["__main__"]).items()
+        if name.startswith(f"test_{prefix}") and not re.search(os.getenv("LEAVE_OUT", "^$"), name)
+    ]
     failed = False
     print("TAP version 13")
     for number, (name, test) in enumerate(tests, 1):
