@@ -5,14 +5,12 @@
  */
 #include <stddef.h>
 
-#ifndef REPORTS
-#define REPORTS "reports"
-#endif
+#include "support/scenario.h"
 
 #define COMMON "log_path='" REPORTS "/report':log_exe_name=1:print_stacktrace=1"
 
 /* Only test programs have it. */
-extern void scenario_add(void) __attribute__((weak));
+#pragma weak scenario_add
 
 /* clang puts libstdc++ before the runtime in a fuzzer, and nothing of ours calls that. */
 const char *__asan_default_options(void)

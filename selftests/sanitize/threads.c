@@ -23,8 +23,8 @@
 static uint64_t *emitted;
 static pthread_key_t farewell;
 
-long __real_syscall(long number, ...);
-void *__real_mremap(void *old, size_t old_size, size_t size, int flags, ...);
+typeof(syscall) __real_syscall;
+typeof(mremap) __real_mremap;
 
 /* The sanitizer does not see a bare close, and would take a descriptor's next user for a race. */
 long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
