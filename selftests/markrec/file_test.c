@@ -23,7 +23,7 @@ TEST(a_failed_start_gives_cause_and_remedy_and_spares_both_earlier_files)
 		{ "-o missing/perf.data", "missing/perf.data: No such file", "-o FILE" },
 		{ "-o .", "not a regular file", "-o FILE" },
 		{ "-o /dev/full", "No space left", "-o FILE" },
-		{ "-o -", "pipe", "-o FILE" },
+		{ "-o - --live", "standard output", "-o FILE" },
 		{ "--frequency 9", "no option --frequency", "--help" },
 	};
 
@@ -67,13 +67,16 @@ TEST(when_the_file_cannot_grow_the_program_runs_on_and_the_start_is_kept)
 {
 	const struct result result = shell(
 		"ulimit -f 700; markrec -e none -- sh -c 'ulimit -c 0; $SELF flood; echo finished'");
+	const struct result kept = shell("markrec script");
 
 	EXPECT_STATUS(125, result);
 	EXPECT_STREQ("finished\n", result.out);
 	EXPECT_CONTAINS(result.err, "cannot write perf.data: File too large");
 	EXPECT_CONTAINS(result.err, "holds only the start");
-	EXPECT_LT(1000, stream_read().count);
-	EXPECT_EQ(stream_read().count, count_of(perf_read("script"), "\n"));
+	EXPECT_STATUS(1, kept);
+	EXPECT_CONTAINS(kept.err, "later records are missing");
+	EXPECT_LT(1000, stream_parse(kept.out).count);
+	EXPECT_EQ(stream_parse(kept.out).count, count_of(perf_read("script"), "\n"));
 }
 
 SCENARIO(flood)
