@@ -82,7 +82,8 @@ static int repair(const struct infile *file, const char *output)
 	int err = repair_measure(file, &salvage);
 
 	if (!err && !file->lack && salvage.size == file->data.size && !output) {
-		note("%s is whole, and is left as it is", file->name);
+		note("%s %s, and is left as it is", file->name,
+		     file->header->ends_early ? "ends early, but stock perf reads it" : "is whole");
 		return 0;
 	}
 
