@@ -56,8 +56,9 @@ def test_a_stream_that_stops_between_records_does_not_pass_for_whole():
 
 
 def test_the_program_outlives_the_reader():
-    script = '("$@"; echo status $? >&2) | { head -c 8; exec <&-; touch gone; }'
-    program = f"until [ -e gone ]; do sleep 0.01; done; {SHOP[0]} 10"
+    reader = "until [ -e started ]; do sleep 0.01; done; head -c 8; exec <&-; touch gone"
+    script = f'("$@"; echo status $? >&2) | {{ {reader}; }}'
+    program = f"touch started; until [ -e gone ]; do sleep 0.01; done; {SHOP[0]} 10"
     done = run(
         "sh", "-c", script, "sh", f"{BUILD}/bin/markrec", *TO_PIPE, "--", "sh", "-c", program
     )
