@@ -10,6 +10,16 @@ HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
 # Left out: the first two measure memory, the third crashes libtraceevent on purpose, and the last
 # waits for a minute.
 UNFIT := report/limits_test.py unit/damage_test.c unit/tracepoint_test.c ring/clock_test.c
+
+# Only with ALL=1: programs, and tests in Python, that take long over paths which the rest cover.
+ifndef ALL
+UNFIT += ring/gates_test.c ring/control_test.c
+LONG := no_damage no_view_steers none_planted identical_runs among_many any_begins firefox chrome \
+	one_span_alone cut_file groups_members neither_a_handlers the_holdoff keep_normal \
+	without_a_trigger a_crash_leaves begin_with_no_end
+export LEAVE_OUT := $(shell echo $(LONG) | tr ' ' '|')
+endif
+
 TESTS := $(filter-out $(UNFIT),$(patsubst ../%,%,$(wildcard \
 	$(addsuffix /*_test.*,../unit ../report ../ring ../lib))))
 TESTS += sanitize/threads_test.py fuzz/fuzz_test.py
