@@ -105,6 +105,16 @@ TEST(an_offline_cpu_that_comes_back_is_named)
 	EXPECT_CONTAINS(log, "CPU 1 came online");
 }
 
+TEST(a_cpu_that_was_offline_for_a_moment_is_named)
+{
+	const char *log =
+		shell_ok("cpu=/sys/devices/system/cpu/cpu1/online\n"
+			 "markrec -a -e none -- bash -c \"echo 0 >$cpu; echo 1 >$cpu\" 2>&1");
+
+	EXPECT_CONTAINS(log, "CPU 1 went offline");
+	EXPECT_LACKS(log, "CPU 0");
+}
+
 static void sleep_until_killed(unsigned int number)
 {
 	if (number == 19)

@@ -242,13 +242,40 @@ static void add_up(const struct perf_events *events, struct capture_totals *tota
 		totals->marker_ring_size = events->channels[CHANNEL_MARKERS].ring_size;
 }
 
+static void note_stopped_cpus(const struct perf_events *events)
+{
+	array_for_each(const struct handle, handle, events->tasks->handles)
+		if (target_has_cpu(events->target, handle->ring->cpu) && handle_has_stopped(handle))
+			note("CPU %d went offline, and the recording has nothing from it since",
+			     handle->ring->cpu);
+}
+
+static uint64_t markers_counted(const struct perf_events *events)
+{
+	return events->markers ? source_count(events->markers) : 0;
+}
+
+/* A task that is born meanwhile can inherit an enabled event, and so it may take another turn. */
+static void stop_and_drain(struct perf_events *events)
+{
+	uint64_t before, after = markers_counted(events);
+
+	do {
+		before = after;
+		pointers_for_each(struct source, source, events->sources)
+			source_switch(source, false);
+		perf_events_drain(events);
+		after = markers_counted(events);
+	} while (after != before);
+}
+
 int perf_events_finish(struct perf_events *events, struct capture_totals *totals)
 {
 	int err = 0;
 
-	pointers_for_each(struct source, source, events->sources)
-		source_switch(source, false);
-	perf_events_drain(events);
+	if (events->tasks && events->target->kind == TARGET_CPUS)
+		note_stopped_cpus(events);
+	stop_and_drain(events);
 	pointers_for_each(struct source, source, events->sources)
 		if (source_close(source, NULL))
 			err = -EIO;

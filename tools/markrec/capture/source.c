@@ -108,10 +108,34 @@ void source_switch(struct source *source, bool on)
 		ioctl(handle->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+static int handle_read(const struct handle *handle, struct source_figures *values)
+{
+	*values = (struct source_figures){};
+	return read(handle->fd, values, sizeof(*values)) == sizeof(*values) ? 0 : -EIO;
+}
+
+uint64_t source_count(const struct source *source)
+{
+	struct source_figures values;
+	uint64_t count = 0;
+
+	array_for_each(const struct handle, handle, source->handles)
+		count += handle_read(handle, &values) ? 0 : values.count;
+	return count;
+}
+
+bool handle_has_stopped(const struct handle *handle)
+{
+	struct source_figures before, after;
+
+	return !handle_read(handle, &before) && !handle_read(handle, &after) &&
+	       before.running_ns == after.running_ns;
+}
+
 static int handle_close(struct source *source, const struct handle *handle)
 {
-	struct source_figures values = {};
-	const int err = read(handle->fd, &values, sizeof(values)) == sizeof(values) ? 0 : -EIO;
+	struct source_figures values;
+	const int err = handle_read(handle, &values);
 
 	if (err)
 		note("cannot read how many records of %s were lost: %m", source->name);

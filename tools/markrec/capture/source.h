@@ -66,6 +66,12 @@ int source_adopt(struct source *source, int fd, struct perf_ring *ring, uint64_t
 /* On return it has taken effect, in every thread that has inherited the event too. */
 void source_switch(struct source *source, bool on);
 
+/* The count so far, over the handles that are open. */
+uint64_t source_count(const struct source *source);
+
+/* Of an enabled event that watches a CPU. perf stops it for good when that CPU goes offline. */
+bool handle_has_stopped(const struct handle *handle);
+
 /* Closes the handles of one ring, or with NULL all, and adds up their figures. */
 int source_close(struct source *source, const struct perf_ring *ring);
 
