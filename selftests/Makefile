@@ -12,7 +12,8 @@ LOADED := $(wildcard /sys/module/perfmark)
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
 
-.PHONY: all run check check-deep check-native check-guests vm demo lint programs tools FORCE
+.PHONY: all run check check-deep check-native check-guests vm demo lint programs tools \
+	sanitize-programs FORCE
 all:
 	@$(MAKE) $(JOBS) -s programs
 
@@ -23,6 +24,8 @@ packages_6.1-rt := deep
 packages_6.12-rt := deep
 packages_stress := guest kernel
 packages_packages := guest package package-test manual
+packages_sanitize := sanitize
+targets_sanitize := sanitize-programs
 targets_host := $(CACHE)/profiler-cli
 targets_debug := widths module-clang
 targets_6.1-rt := widths
@@ -56,7 +59,7 @@ check-guests:
 	$(call run_in,$(GUESTS))
 
 check-deep:
-	$(call run_in,$(DEEP_GUESTS) packages stress)
+	$(call run_in,$(DEEP_GUESTS) sanitize packages stress)
 
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
 BOOT = vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)
@@ -140,6 +143,9 @@ test-programs: $(TESTS) $(APPS)
 
 tools:
 	@$(MAKE) -C ../tools
+
+sanitize-programs: programs
+	@$(MAKE) -C sanitize programs
 
 $(O)/obj/selftests/%.o: %.c $(O)/obj/flags
 	$(call step,CC) $(COMPILE) $(TEST_CFLAGS) -c -o $@ $<
