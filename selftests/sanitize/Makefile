@@ -11,8 +11,8 @@ HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
 # waits for a minute.
 UNFIT := report/limits_test.py unit/damage_test.c unit/tracepoint_test.c ring/clock_test.c
 
-# Only with ALL=1: programs, and tests in Python, that take long over paths which the rest cover.
-ifndef ALL
+# Not with QUICK=1: programs, and tests in Python, that take long over paths which the rest cover.
+ifdef QUICK
 UNFIT += ring/gates_test.c ring/control_test.c
 LONG := no_damage no_view_steers none_planted identical_runs among_many any_begins firefox chrome \
 	one_span_alone cut_file groups_members neither_a_handlers the_holdoff keep_normal \
