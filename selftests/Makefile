@@ -52,6 +52,10 @@ run:
 check:
 	$(call run_in,$(if $(LOADED),in-place,$(GUESTS)) ring host planted)
 
+# All that "check" downloads and builds.
+prepare:
+	$(call prepare,$(GUESTS) host,programs)
+
 check-native:
 	$(call run_in,host $(if $(filter 0,$(shell id -u)),ring planted))
 
@@ -96,6 +100,8 @@ $(CACHE)/profiler-cli:
 .PRECIOUS: $(CACHE)/guest/%/release
 $(CACHE)/guest/%/release: vm/fetch-guest
 	@vm/fetch-guest $(CACHE) $*
+
+debug-kernel: $(CACHE)/guest/debug/release
 
 $(CACHE)/guest/debug/release: FORCE
 	@vm/build-kernel $(CACHE) $(KERNELS)

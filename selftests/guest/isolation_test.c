@@ -231,7 +231,8 @@ TEST(the_listener_page_cannot_be_written_by_any_route)
 	EXPECT_EQ(-1, read(open("/dev/urandom", O_RDONLY), &page[1], sizeof(ones)));
 	EXPECT_EQ(-1, process_vm_writev(getpid(), &from, 1,
 					&(struct iovec){ &page[1], sizeof(ones) }, 1, 0));
-	EXPECT_EQ(EFAULT, errno);
+	/* The debug kernel lacks the call. */
+	EXPECT_TRUE(errno == EFAULT || errno == ENOSYS);
 
 	child = fork();
 	if (!child) {

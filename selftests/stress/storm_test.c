@@ -228,8 +228,11 @@ TEST(every_marker_is_accounted_for)
 	forker = crowd_add("forker", fork_many, 0, 10);
 	crowd_add("recorder", record_emitter, 0, 10);
 	crowd_add("killer", kill_recording, 0, 10);
-	crowd_add("markrec", signal_markrec, SIGKILL, 1);
-	crowd_add("markrec", signal_markrec, SIGTERM, 1);
+	/* In this crowd and on the debug kernel, it takes half a minute to start. */
+	if (!stress_is_quick() || access("/sys/kernel/debug/kmemleak", F_OK)) {
+		crowd_add("markrec", signal_markrec, SIGKILL, 1);
+		crowd_add("markrec", signal_markrec, SIGTERM, 1);
+	}
 	crowd_add("hotplug", replug_cpu, 0, 3);
 	crowd_run();
 

@@ -36,6 +36,11 @@ unsigned int stress_seed(void)
 	return setting("STRESS_SEED", 1);
 }
 
+bool stress_is_quick(void)
+{
+	return setting("QUICK", 0);
+}
+
 void *shared_new(size_t size)
 {
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

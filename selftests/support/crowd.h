@@ -21,6 +21,8 @@ void crowd_run(void);
 /* STRESS_SEED, which the output repeats. */
 unsigned int stress_seed(void);
 
+bool stress_is_quick(void);
+
 /* Zeroed memory that children share. */
 void *shared_new(size_t size);
 

@@ -8,7 +8,7 @@
 #include "support/require.h"
 
 #undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT 300
+#define TEST_TIMEOUT_DEFAULT 600
 
 #define EXPECT_CONTAINS(text, part) \
 	EXPECT_NE(NULL, strstr(text, part)) TH_LOG("no '%s' in: %.2000s", part, text)
