@@ -13,7 +13,7 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
 
 .PHONY: all run check check-deep check-native check-guests vm demo lint programs tools \
-	sanitize-programs FORCE
+	sanitize-programs debug-kernel prepare FORCE
 all:
 	@$(MAKE) $(JOBS) -s programs
 
