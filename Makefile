@@ -21,7 +21,6 @@ make clean           remove what was built; distclean also removes what was down
 endef
 
 GUEST ?= 6.12
-JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 # Looked up once, and only by the targets that need it.
 KDIR ?= $(eval KDIR := $(shell $(SCRIPTS)/find-headers))$(KDIR)

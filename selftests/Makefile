@@ -9,8 +9,6 @@ ALL_GUESTS := $(GUESTS) $(DEEP_GUESTS) 6.12-rt
 # Outside the checkout, since it takes minutes to build.
 KERNELS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/perfmark
 LOADED := $(wildcard /sys/module/perfmark)
-JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
 
 .PHONY: all run check check-deep check-native check-guests vm demo lint programs tools \
 	sanitize-programs debug-kernel prepare FORCE
@@ -26,6 +24,7 @@ packages_stress := guest kernel
 packages_packages := guest package package-test manual
 packages_sanitize := sanitize
 targets_sanitize := sanitize-programs
+targets_packages := $(CACHE)/debs/packages-test $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12)
 targets_host := $(CACHE)/profiler-cli
 targets_debug := widths module-clang
 targets_6.1-rt := widths
@@ -97,11 +96,18 @@ $(CACHE)/kernel-tools/tools/testing/selftests/kselftest_harness.h:
 $(CACHE)/profiler-cli:
 	@$(SCRIPTS)/fetch-profiler-cli $@
 
+# Only downloaded: dkms would hook into this machine's kernel updates.
+$(CACHE)/debs/packages-test:
+	@$(SCRIPTS)/debian-fetch $(CACHE)/apt amd64 get $@.partial dkms kmod libkmod2 udev
+	@mv $@.partial $@
+
 .PRECIOUS: $(CACHE)/guest/%/release
 $(CACHE)/guest/%/release: vm/fetch-guest
 	@vm/fetch-guest $(CACHE) $*
 
-debug-kernel: $(CACHE)/guest/debug/release
+debug-kernel:
+	@$(SCRIPTS)/need-packages build kernel
+	@$(MAKE) $(CACHE)/guest/debug/release
 
 $(CACHE)/guest/debug/release: FORCE
 	@vm/build-kernel $(CACHE) $(KERNELS)

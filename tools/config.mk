@@ -13,6 +13,9 @@ override CACHE := $(abspath $(CACHE))
 
 # A kernel tree, for the kselftest harness and checkpatch. The default one is fetched on demand.
 KSRC ?= $(CACHE)/kernel-tools
+HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
+
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 ifdef CROSS_COMPILE
 override CC := $(CROSS_COMPILE)gcc

@@ -79,6 +79,8 @@ def perfdata():
     files = [each().plain() for each in (slow_requests, every_kind, phases, group_with_user_stacks)]
     files += [small.piped(), small.compressed().plain(), small.compressed().piped()]
     files += [shortened(file).plain() for file in sorted(COMPAT.glob("*.data"))]
+    # With an empty feature.
+    files += [small.piped() + struct.pack("<IHHQ", 80, 0, 16, 5)]
     # Cut short, and so read through its spare features.
     files += [(COMPAT / "0.1-ring.data").read_bytes()[:8000]]
     return [file + bytes([command]) for file in files for command in range(COMMANDS)]

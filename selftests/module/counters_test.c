@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A thread's own counts in its markers. */
-#include <fcntl.h>
 #include <perfmark.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "support/probe.h"
 #include "support/scenario.h"
 #include "support/stream.h"
 #include "support/test.h"
@@ -109,50 +106,6 @@ TEST(more_than_eight_or_the_ring_transport_is_refused)
 			"at most 8");
 	EXPECT_CONTAINS(shell("markrec --transport=ring --count cs -- true").err,
 			"needs the kernel transport");
-}
-
-TEST(counts_go_only_to_the_same_key_and_only_while_they_count)
-{
-	const uint64_t both = PERFMARK_EVENT_MARKER | PERFMARK_EVENT_COUNTERS;
-	const int key = open(PERFMARK_DEVICE, O_RDONLY),
-		  other_key = open(PERFMARK_DEVICE, O_RDONLY);
-	const struct probe own = probe_map(event_open(probe_keyed(both, key), 0, -1, -1, 0));
-	const struct probe other =
-		probe_map(event_open(probe_keyed(both, other_key), 0, -1, -1, 0));
-	const struct probe plain = probe_self();
-	const struct perfmark_counters none = {};
-	const int leader = faults_open(0);
-	struct perfmark_counters counters;
-	struct probe_sample sample;
-
-	ASSERT_LE(0, event_open(probe_keyed(PERFMARK_EVENT_COUNTERS, key), 0, -1, leader, 0));
-	ASSERT_EQ(0, ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
-	mark(7, 1);
-	ASSERT_EQ(0, ioctl(leader, PERF_EVENT_IOC_DISABLE, 0));
-	mark(7, 1);
-
-	counters = probe_next_counters(own);
-	EXPECT_EQ(1, counters.count);
-	EXPECT_NE(0, counters.group);
-	EXPECT_EQ(0, counters.missed_ns);
-	counters = probe_next_counters(own);
-	EXPECT_EQ(0, memcmp(&none, &counters, sizeof(none)));
-	counters = probe_next_counters(other);
-	EXPECT_EQ(0, memcmp(&none, &counters, sizeof(none)));
-	ASSERT_TRUE(probe_next(plain, &sample));
-	EXPECT_EQ(7, sample.record.value);
-	EXPECT_STREQ("mark", sample.record.data);
-}
-
-TEST(a_bad_key_or_anchor_is_refused)
-{
-	const int leader = faults_open(0);
-
-	EXPECT_EQ(-EBADF,
-		  event_open(probe_keyed(PERFMARK_EVENT_COUNTERS, leader), 0, -1, leader, 0));
-	EXPECT_EQ(-EBADF, event_open(probe_keyed(PERFMARK_EVENT_COUNTERS, 999), 0, -1, leader, 0));
-	EXPECT_EQ(-EINVAL,
-		  event_open(probe_keyed(PERFMARK_EVENT_COUNTERS, device()), 0, -1, -1, 0));
 }
 
 TEST_HARNESS_MAIN

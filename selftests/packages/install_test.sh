@@ -13,7 +13,6 @@ SOURCE=$BUILT/source
 export DEB_BUILD_OPTIONS=noopt DEB_CFLAGS_STRIP=-g
 
 prepare() {
-	fetch
 	clone_to "$WORK/clone"
 	touch "$WORK/clone"/{perfmark.ko,module/main.o,tools/perf.data}
 	make -C "$WORK/clone" dist

@@ -10,7 +10,7 @@ DEBS=$CACHE/debs/packages-test
 
 if [[ ${1-} != --unshared ]]; then
 	unshare --mount true ||
-		give_up "cannot make a throwaway root: that takes root. try: sudo make check"
+		give_up "cannot make a throwaway root: that takes root. try: make check-deep"
 	exec unshare --mount "$0" --unshared
 fi
 
@@ -22,15 +22,6 @@ export TMPDIR=$WORK
 
 release_of() {
 	cat "$CACHE/guest/$1/release"
-}
-
-# The packages are only downloaded: dkms would hook into this machine's kernel updates.
-fetch() {
-	make -s -C "$TOP/selftests" CACHE="$CACHE" "$CACHE"/guest/{6.1,6.12}/release
-	[[ ! -d $DEBS ]] || return 0
-	"$TOP/tools/scripts/debian-fetch" "$CACHE/apt" amd64 get "$DEBS.partial" \
-		dkms kmod libkmod2 udev
-	mv "$DEBS.partial" "$DEBS"
 }
 
 # A clone of the tree as it is now, committed or not, without what lies about at its top.

@@ -3,9 +3,7 @@
 include ../../tools/config.mk
 
 CLANG ?= clang
-JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 S := $(O)/sanitize
-HARNESS := $(KSRC)/tools/testing/selftests/kselftest_harness.h
 
 # Left out: the first two measure memory, the third crashes libtraceevent on purpose, and the last
 # waits for a minute.

@@ -4,7 +4,7 @@
  *
  * A program emits markers through /dev/perfmark. Each one reaches the perf events of the PMU
  * "perfmark" that watch the calling task, its CPU or its cgroup, and the tracepoint
- * perfmark:marker. Every structure has the same layout for 32-bit and 64-bit programs.
+ * perfmark:marker. Every field has the same offset for 32-bit and 64-bit programs.
  */
 #ifndef _UAPI_LINUX_PERFMARK_H
 #define _UAPI_LINUX_PERFMARK_H

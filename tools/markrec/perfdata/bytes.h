@@ -17,6 +17,8 @@ struct cursor {
 
 static inline struct cursor cursor_over(const void *bytes, size_t size)
 {
+	/* An empty GBytes has NULL, to which not even 0 may be added. */
+	bytes = bytes ?: "";
 	return (struct cursor){ .at = bytes, .end = (const uint8_t *)bytes + size };
 }
 
