@@ -81,8 +81,8 @@ TEST(a_missing_a_forbidden_and_a_false_device_fail)
 TEST(without_the_module_it_says_how_to_get_one_that_the_kernel_takes)
 {
 	const struct result result = with_empty(
-		"/sys/bus/event_source/devices /sys/firmware /sys/kernel/security",
-		"mkdir -p /sys/firmware/efi/efivars\n"
+		"/sys/bus/event_source/devices /sys/firmware /sys/kernel",
+		"mkdir -p /sys/firmware/efi/efivars /sys/kernel/security\n"
 		"printf '\\6\\0\\0\\0\\0' >" SECURE_BOOT "; markrec doctor\n"
 		"echo 'none [integrity] confidentiality' >/sys/kernel/security/lockdown\n"
 		"markrec doctor\n"

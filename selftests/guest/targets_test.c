@@ -157,8 +157,12 @@ SCENARIO(crowd)
 
 TEST(gated_threads_beyond_the_locked_memory_are_counted)
 {
-	const char *log =
-		shell_ok("ulimit -l 0; " AS_NOBODY "markrec --only-in request -- $SELF crowd 2>&1");
+	const char *log;
+
+	/* While the arm64 guest waits for the host's files, its clock leaps past a gate's patience. */
+	for (int run = 0; run < 2; run++)
+		log = shell_ok("ulimit -l 0; " AS_NOBODY
+			       "markrec --only-in request -- $SELF crowd 2>&1");
 
 	EXPECT_CONTAINS(log, "threads got no sampler");
 	EXPECT_CONTAINS(log, "no locked memory left");
