@@ -144,7 +144,12 @@ static pthread_barrier_t together;
 
 static void request(unsigned int number)
 {
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+	/* One at a time, or on the debug kernel the last would wait too long for markrec. */
+	pthread_mutex_lock(&turn);
 	perf_marker_begin("request", number);
+	pthread_mutex_unlock(&turn);
 	pthread_barrier_wait(&together);
 	perf_marker_end("request");
 }
