@@ -5,6 +5,7 @@
 
 #include <linux/mm.h>
 #include <linux/perf_event.h>
+#include <linux/rcupdate.h>
 #include <linux/version.h>
 
 #if !defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_EVENT_TRACING)
@@ -13,6 +14,36 @@
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
 #error "perfmark needs Linux 6.1 or later"
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+/*
+ * A task's context points to the PMU of its first event until the task is next scheduled in, which
+ * may be after the module has gone. So that first event must be one of the kernel's own.
+ */
+static inline int compat_create_task_context(const struct perf_event *event)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_TASK_CLOCK,
+		.disabled = 1,
+	};
+	struct task_struct *task = event->hw.target;
+	struct perf_event *first;
+
+	/* A child's context takes the PMU of its parent's. */
+	if (!task || event->parent || rcu_access_pointer(task->perf_event_ctxp[perf_sw_context]))
+		return 0;
+
+	first = perf_event_create_kernel_counter(&attr, -1, task, NULL, NULL);
+	return IS_ERR(first) ? PTR_ERR(first) : perf_event_release_kernel(first);
+}
+#else
+static inline int compat_create_task_context(const struct perf_event *event)
+{
+	return 0;
+}
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
@@ -51,5 +82,15 @@ static inline void compat_allow_context_swap(struct perf_event *event)
 {
 }
 #endif
+
+/*
+ * Before 6.14, perf_pmu_unregister() does not wait for a task that has looked the PMU up by its
+ * type. That task cannot sleep before try_module_get() turns it away, but it can be preempted.
+ */
+static inline void compat_wait_for_pmu_lookups(void)
+{
+	if (LINUX_VERSION_CODE < KERNEL_VERSION(6, 14, 0))
+		synchronize_rcu_tasks();
+}
 
 #endif

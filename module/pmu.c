@@ -17,6 +17,9 @@
 #include "listeners.h"
 #include "pmu.h"
 
+/* Before Linux 6.14, event_init() can be called while perf_pmu_register() is half done. */
+static bool pmu_is_ready;
+
 static bool is_anchor(const struct perf_event *event)
 {
 	return event->attr.config == PERFMARK_EVENT_COUNTERS;
@@ -161,7 +164,8 @@ static int marker_event_check(const struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
-	if (attr->type != event->pmu->type)
+	/* Pairs with the release in perfmark_pmu_register(). */
+	if (!smp_load_acquire(&pmu_is_ready) || attr->type != event->pmu->type)
 		return -ENOENT;
 	if (!attr->config || attr->config & ~(u64)(PERFMARK_EVENT_MARKER | PERFMARK_EVENT_COUNTERS))
 		return -EINVAL;
@@ -177,6 +181,8 @@ static int marker_event_init(struct perf_event *event)
 {
 	int err = marker_event_check(event);
 
+	if (!err)
+		err = compat_create_task_context(event);
 	if (!err && is_anchor(event))
 		err = perfmark_anchor_init(event);
 	if (!err && event->attr.config & PERFMARK_EVENT_COUNTERS)
@@ -264,10 +270,15 @@ static struct pmu marker_pmu = {
 
 int __init perfmark_pmu_register(void)
 {
-	return perf_pmu_register(&marker_pmu, PERFMARK_PMU_NAME, -1);
+	int err = perf_pmu_register(&marker_pmu, PERFMARK_PMU_NAME, -1);
+
+	/* Whoever sees this also sees all that perf has filled in. */
+	smp_store_release(&pmu_is_ready, !err);
+	return err;
 }
 
 void perfmark_pmu_unregister(void)
 {
 	perf_pmu_unregister(&marker_pmu);
+	compat_wait_for_pmu_lookups();
 }

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* rmmod is refused while anything uses the module. */
+/* rmmod is refused while anything uses the module, and otherwise leaves nothing behind. */
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "support/probe.h"
+#include "support/scenario.h"
 #include "support/stream.h"
 #include "support/test.h"
 
@@ -66,6 +69,62 @@ TEST_F(unload, is_refused_while_ftrace_records_the_tracepoint)
 	shell_ok("echo 0 >" TRACING "/events/perfmark/marker/enable");
 	EXPECT_EQ(4, count_of(shell_ok("cat " TRACING "/trace"), "marker: mark 0 b\n"));
 	EXPECT_CONTAINS(shell_ok("cat " TRACING "/trace"), " longest\n");
+}
+
+static pid_t stopped_child(void)
+{
+	const pid_t pid = fork();
+
+	if (!pid)
+		_exit(raise(SIGSTOP));
+	REQUIRE(waitpid(pid, NULL, WUNTRACED) == pid);
+	/* It tells its parent before it leaves the CPU. */
+	usleep(200000);
+	return pid;
+}
+
+/* Before Linux 6.2, a task's context keeps the PMU of its first event until the task next runs. */
+TEST(tasks_that_slept_through_a_recording_outlive_the_module)
+{
+	const pid_t watched = stopped_child(), refused = stopped_child();
+	const int other = faults_open(0);
+
+	EXPECT_EQ(0, close(event_open(probe_attr(), watched, -1, -1, 0)));
+	/* This fails late, once the context has been made. */
+	EXPECT_EQ(-EINVAL, event_open(probe_attr(), refused, -1, other, 0));
+	ASSERT_EQ(0, unload());
+
+	kill(watched, SIGCONT);
+	kill(refused, SIGCONT);
+	child_join(watched);
+	child_join(refused);
+	shell_ok("/run/busybox/insmod $PERFMARK_KO");
+}
+
+TEST(a_member_of_a_markers_group_outlives_its_leader_and_the_module)
+{
+	const struct perf_event_attr clock = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(clock),
+		.config = PERF_COUNT_SW_TASK_CLOCK,
+	};
+	struct perf_event_attr markers = clock;
+	int leader, member;
+	uint64_t before;
+
+	markers.type = probe_attr().type;
+	markers.config = PERFMARK_EVENT_MARKER;
+	leader = event_open(markers, 0, -1, -1, 0);
+	member = event_open(clock, 0, -1, leader, 0);
+	EXPECT_EQ(0, close(leader));
+	ASSERT_EQ(0, unload());
+
+	before = event_count(member);
+	usleep(10000);
+	cpu_burn(5);
+	EXPECT_LT(before, event_count(member));
+	EXPECT_EQ(0, close(member));
+	shell_ok("/run/busybox/insmod $PERFMARK_KO");
 }
 
 TEST(without_the_module_markrec_uses_rings_or_says_how_to_load_it)

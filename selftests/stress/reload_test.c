@@ -56,15 +56,20 @@ static bool use_device(unsigned int unused)
 	return !munmap((void *)page, getpagesize());
 }
 
-/* The PMU gets the same number each time, since nothing else registers one. */
+/*
+ * The PMU gets the same number each time, since nothing else registers one. While it is away this
+ * tries without a pause, so as to meet it half registered.
+ */
 static bool use_event(unsigned int unused)
 {
 	int fd;
 
 	pause_briefly();
-	fd = event_open(counting, g_random_boolean() ? 0 : -1, 0, -1, 0);
-	REQUIRE(fd >= 0 || fd == -ENOENT || fd == -ENODEV);
-	return fd >= 0 && !close(fd);
+	do
+		fd = event_open(counting, g_random_boolean() ? 0 : -1, 0, -1, 0);
+	while (fd == -ENOENT || fd == -ENODEV);
+	REQUIRE(fd >= 0);
+	return !close(fd);
 }
 
 static bool use_files(unsigned int unused)
