@@ -13,15 +13,27 @@ static inline uint64_t thread_time_us(void)
 	return now.tv_sec * UINT64_C(1000000) + now.tv_nsec / 1000;
 }
 
-/* Defines a function that is busy for that long, so that it gets as many samples on any machine. */
+/* A thread's clock runs on while its virtual CPU does not, and nothing is sampled in such a leap. */
+static inline uint64_t spin_time_since(uint64_t *last)
+{
+	const uint64_t longest_us = 10000, before = *last;
+
+	*last = thread_time_us();
+	return *last - before < longest_us ? *last - before : longest_us;
+}
+
+/* Is busy for that long, so that it gets as many samples on any machine. */
+#define SPIN(us, turns)                                                 \
+	for (uint64_t spent = 0, last = thread_time_us(); spent < (us); \
+	     spent += spin_time_since(&last))                           \
+		for (int i = 0; i < (turns); i++)                       \
+	__asm__ __volatile__("")
+
 #define DEFINE_SPIN(name)                                            \
 	void name(unsigned int us);                                  \
 	void __attribute__((noinline, no_icf)) name(unsigned int us) \
 	{                                                            \
-		const uint64_t end = thread_time_us() + us;          \
-		while (thread_time_us() < end)                       \
-			for (int i = 0; i < 50000; i++)              \
-				__asm__ __volatile__("");            \
+		SPIN(us, 50000);                                     \
 	}
 
 #endif

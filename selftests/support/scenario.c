@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "apps/spin.h"
 #include "support/require.h"
 #include "support/scenario.h"
 
@@ -105,24 +106,15 @@ int cpu_hop(unsigned int turn)
 	return cpu;
 }
 
-static uint64_t clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
-
 void cpu_burn(unsigned int ms)
 {
-	const uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * UINT64_C(1000000);
-
-	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
-		for (int i = 0; i < 200000; i++)
-			__asm__ __volatile__("");
+	SPIN(ms * UINT64_C(1000), 200000);
 }
 
 uint64_t monotonic_ns(void)
 {
-	return clock_ns(CLOCK_MONOTONIC);
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
 }

@@ -23,7 +23,8 @@ FIXTURE_TEARDOWN(widths)
 
 static struct stream record(const char *transport, const char *options, int bits)
 {
-	shell_ok("markrec --transport=%s %s -- $APPS/widths-%d", transport, options, bits);
+	shell_ok("markrec --transport=%s %s -- $APPS/widths-%d 2>&1 | tee said", transport, options,
+		 bits);
 	return stream_read();
 }
 
@@ -46,7 +47,8 @@ TEST_F(widths, give_the_same_markers_and_the_samples_between_them)
 	EXPECT_STREQ(" 01\n", shell_ok("od -An -tx1 -j4 -N1 $APPS/widths-32"));
 	EXPECT_CONTAINS(wide, "mark 0 fedcba9876543210 -1099511627776 text 0.2\n");
 	EXPECT_STREQ(wide, markers_in(narrow));
-	EXPECT_LT(0, stream_count(narrow, "cpu-clock:u", "spin_inside"));
+	EXPECT_LT(0, stream_count(narrow, "cpu-clock:u", "spin_inside"))
+	TH_LOG("markrec said: %s", shell_ok("cat said"));
 	EXPECT_TRUE(g_regex_match_simple("\tspin_inside\\+.*\n\tmain\\+",
 					 shell_ok("markrec script"), 0, 0));
 	EXPECT_CONTAINS(perf_read("script"), "label_u64 18364758544493064720 rows");
