@@ -114,6 +114,42 @@ def test_so_does_a_cut_file_of_stock_perfs():
     same(len(samples_by_perf("perf.data")), len(samples_by_markrec(done.out)))
 
 
+def cut_inside_a_late_record(whole):
+    header_size, data_offset, data_size = struct.unpack_from("<8xQ24xQQ", whole)
+    at, size = (16, len(whole) - 16) if header_size == 16 else (data_offset, data_size)
+    late = at + size * 3 // 4
+    while True:
+        kind, length, following = struct.unpack_from("<I2xHI", whole, at)
+        # The tracepoints' formats follow their record.
+        length += following * (kind == 66)
+        if at + length > late:
+            return whole[: at + length - 3]
+        at += length
+
+
+def test_a_cut_stream_or_compressed_file_is_repaired_as_a_plain_one():
+    pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    stock = [*pinned, *PERF_RECORD, "-m", "4", "-e", "cpu-clock:u,page-faults:u"]
+    ours = [MARKREC, "--transport=ring", "-e", "cpu-clock"]
+    for recorder in (
+        [*ours, "-o", "-"],
+        [*stock, "-o", "-"],
+        [*stock, "-z", "-o", "-"],
+        [*stock, "-z", "-o", "whole"],
+    ):
+        whole = run(*recorder, "--", SHOP[0], 600, errors="ignore").stdout
+        if recorder[-1] != "-":
+            whole = pathlib.Path("whole").read_bytes()
+        pathlib.Path("perf.data").write_bytes(cut_inside_a_late_record(whole))
+        done = markrec("script", status=1)
+        contains(done.out, "price_basket")
+        contains(done.err, "markrec repair")
+        markrec("repair")
+        same(markrec("script").out, done.out)
+        times = sorted(time for time, _ in samples_by_markrec(done.out))
+        same(sorted(time for time, _ in samples_by_perf("perf.data")), times)
+
+
 def test_a_groups_members_get_their_samples_from_its_leaders():
     for options in (["-o", "file"], ["-z", "--running-time", "--call-graph=dwarf", "-o", "file"]):
         run(*PERF_RECORD, "-e", "{cpu-clock,page-faults}:S", *options, "--", *SHOP, "faults")

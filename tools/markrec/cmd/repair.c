@@ -62,8 +62,6 @@ static bool lacks_formats(const struct infile *file)
 
 static int check(const struct infile *file, const struct extent *salvage)
 {
-	if (file->is_unpacked)
-		return fail(-EOPNOTSUPP, "cannot repair %s: it is piped or compressed", file->name);
 	if (infile_is_being_written(file))
 		return fail(-EBUSY, "cannot repair %s: its recording is still running", file->name);
 	if (!salvage->records)
@@ -96,7 +94,7 @@ static int repair(const struct infile *file, const char *output)
 		outfile_commit(&out);
 		note("wrote %s: %" PRIu64 " records, without %" PRIu64
 		     " bytes that were no whole record",
-		     output, salvage.records, file->data.size - salvage.size);
+		     output, salvage.records, file->data.size - salvage.size + file->dropped);
 	}
 	return outfile_close(&out) ?: err;
 }

@@ -315,13 +315,13 @@ int infile_explain_lack(const struct infile *file, uint64_t left_over)
 			    file->name);
 
 	note("%s %s", file->name, lacks[file->lack]);
+	left_over += file->dropped;
 	if (left_over)
 		note("left out its last %" PRIu64 " bytes, which are no whole record", left_over);
 	if (!file->sections.by_bit[FEATURE_EVENT_DESC])
 		note("its events' names and formats went with its end, so any markers show as bare samples");
 	if (!g_hash_table_size(file->header->build_ids))
 		note("it has no build ids, so a program that has changed since would get wrong names");
-	if (!file->is_unpacked)
-		suggest("markrec repair, to make it whole for stock perf");
+	suggest("markrec repair, to make it whole for stock perf");
 	return -EINVAL;
 }

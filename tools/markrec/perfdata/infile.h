@@ -25,7 +25,7 @@ struct infile {
 	struct sections sections;
 	uint64_t id_count;
 	enum lack lack;
-	bool is_unpacked; /* the descriptor is a temporary file's, with nothing but records */
+	uint64_t dropped; /* bytes that unpacking left out, since they were no whole record */
 };
 
 /* infile_close() must follow, even after an error. */

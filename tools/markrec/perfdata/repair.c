@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "perfdata/preamble.h"
 #include "perfdata/repair.h"
 #include "perfdata/writer.h"
 #include "progress.h"
@@ -32,23 +33,24 @@ static int put(int fd, const char *name, const void *bytes, size_t size, uint64_
 
 int repair_write(const struct infile *file, struct extent salvage, int fd, const char *name)
 {
-	const uint64_t end = file->data.offset + salvage.size;
+	struct file_header head;
+	g_autoptr(GByteArray) preamble = preamble_build(file->header, &file->sections, &head);
+	const uint64_t end = head.data.offset + salvage.size;
 	g_autofree uint8_t *block = g_malloc(BLOCK_SIZE);
 	g_autoptr(GByteArray) tail = g_byte_array_new();
-	struct file_header head;
-	int err = infile_read(file, &head, sizeof(head), 0);
+	int err = put(fd, name, preamble->data, preamble->len, 0);
 
-	for (uint64_t done = 0; !err && done < end; done += BLOCK_SIZE) {
-		const size_t size = (size_t)MIN(end - done, BLOCK_SIZE);
+	for (uint64_t done = 0; !err && done < salvage.size; done += BLOCK_SIZE) {
+		const size_t size = (size_t)MIN(salvage.size - done, BLOCK_SIZE);
 
-		progress_report(done, end);
-		err = infile_read(file, block, size, done) ?: put(fd, name, block, size, done);
+		progress_report(done, salvage.size);
+		err = infile_read(file, block, size, file->data.offset + done) ?:
+			      put(fd, name, block, size, head.data.offset + done);
 	}
 	if (err)
 		return err;
 
 	head.data.size = salvage.size;
-	memset(head.features, 0, sizeof(head.features));
 	head.features[0] = sections_pack(&file->sections, tail, end);
 	return put(fd, name, tail->data, tail->len, end) ?: put(fd, name, &head, sizeof(head), 0);
 }

@@ -231,17 +231,21 @@ static int take_records(struct unpacker *unpacker)
 	int err = 0;
 
 	for (uint64_t count = 0; !err && unpacker->left && !ferror(unpacker->out); count++) {
+		const uint64_t left = unpacker->left;
+
 		if (count % 1024 == 0)
-			progress_report(file->data.size - unpacker->left, file->data.size);
+			progress_report(file->data.size - left, file->data.size);
 		if (!take_input(unpacker, head, sizeof(*head)) || head->size < sizeof(*head) ||
 		    !take_input(unpacker, head + 1, head->size - sizeof(*head))) {
 			file->lack = file->lack ?: LACK_END;
+			file->dropped = left;
 			break;
 		}
 		err = take_record(unpacker, head);
 	}
 	if (unpacker->plain_size)
 		file->lack = file->lack ?: LACK_END;
+	file->dropped += unpacker->plain_size;
 	if (unpacker->build_ids->len)
 		set_section(unpacker, FEATURE_BUILD_ID, unpacker->build_ids->data,
 			    unpacker->build_ids->len);
@@ -274,6 +278,7 @@ int unpack_records(struct infile *file, bool is_pipe)
 		fclose(unpacker->in);
 	err = adopt(file, unpacker->out) ?: err;
 	file->data = (struct file_section){ 0, file->size };
-	file->is_unpacked = true;
+	/* Or a repaired copy would claim that its records still are. */
+	g_clear_pointer(&file->sections.by_bit[FEATURE_COMPRESSED], g_bytes_unref);
 	return err;
 }

@@ -6,9 +6,8 @@
 
 #include "diagnostic.h"
 #include "perfdata/block.h"
-#include "perfdata/bytes.h"
 #include "perfdata/pipe.h"
-#include "perfdata/sections.h"
+#include "perfdata/preamble.h"
 #include "perfdata/writeback.h"
 #include "perfdata/writer.h"
 
@@ -59,51 +58,11 @@ static uint64_t put_features(const struct header *header, GByteArray *out, uint6
 	return bits;
 }
 
-static void put_spare(const struct header *header, GByteArray *out)
-{
-	struct file_spare spare = { .magic = SPARE_MAGIC };
-	const size_t at = out->len;
-
-	bytes_put(out, &spare, sizeof(spare));
-	spare.features = put_features(header, out, 0);
-	memcpy(out->data + at, &spare, sizeof(spare));
-	bytes_put(out, &(uint64_t){ 0 }, -out->len % sizeof(uint64_t));
-}
-
-/* The file starts with its header, each event's ids, and the attrs that point to them. */
-static GByteArray *preamble_build(struct writer *writer)
-{
-	g_autoptr(GByteArray) attrs = g_byte_array_new();
-	GByteArray *out = g_byte_array_new();
-	struct file_header *file = &writer->file;
-
-	g_byte_array_set_size(out, sizeof(*file));
-	for (unsigned int i = 0; i < writer->header->events->len; i++) {
-		const struct event *event = header_event(writer->header, i);
-		const struct file_section ids = { out->len, event->ids->len * sizeof(uint64_t) };
-
-		bytes_put(out, event->ids->data, ids.size);
-		bytes_put(attrs, &event->attr, FILE_ATTR_SIZE);
-		bytes_put(attrs, &ids, sizeof(ids));
-	}
-
-	*file = (struct file_header){
-		.magic = FILE_MAGIC,
-		.size = sizeof(*file),
-		.attr_size = FILE_ATTR_SIZE + sizeof(struct file_section),
-		.attrs = { out->len, attrs->len },
-	};
-	bytes_put(out, attrs->data, attrs->len);
-	put_spare(writer->header, out);
-	file->data.offset = out->len;
-	memcpy(out->data, file, sizeof(*file));
-	return out;
-}
-
 int writer_open(struct writer **result, int fd, const char *name, const struct header *header)
 {
 	struct writer *writer = g_new0(struct writer, 1);
 	g_autoptr(GByteArray) preamble = NULL;
+	struct sections spare;
 	int err;
 
 	writer->fd = fd;
@@ -114,7 +73,9 @@ int writer_open(struct writer **result, int fd, const char *name, const struct h
 
 	/* It tells a recording that is still running from one whose recorder has died. */
 	flock(fd, LOCK_SH | LOCK_NB);
-	preamble = preamble_build(writer);
+	sections_describe(&spare, header);
+	preamble = preamble_build(header, &spare, &writer->file);
+	sections_release(&spare);
 	err = file_write_at(fd, preamble->data, preamble->len, 0);
 	return err ? file_explain_write(writer->name, err) : 0;
 }
