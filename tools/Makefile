@@ -82,8 +82,7 @@ install: all
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(VERSION)|' \
 		lib/perfmark.pc.in | install -D -m 644 /dev/stdin '$(DESTDIR)$(LIBDIR)/pkgconfig/perfmark.pc'
 	install -D -m 644 packaging/markrec.bash '$(SHARE)/bash-completion/completions/markrec'
-	install -D -m 644 -t '$(GUIDES)' ../Documentation/*.md
-	install -D -m 644 -t '$(GUIDES)/examples' examples/*.c examples/*.rules
+	$(SCRIPTS)/install-guides '$(GUIDES)'
 	$(foreach page,$(PAGES),$(call install_page,$(page)))
 	$(LDCONFIG)
 

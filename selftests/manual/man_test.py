@@ -34,6 +34,14 @@ def test_each_page_renders_without_a_warning_and_names_only_pages_that_exist():
             assert (prefix / "share/doc/markrec" / guide).exists(), (page, guide)
 
 
+def test_each_link_in_the_installed_guides_leads_somewhere():
+    guides = install()[0] / "share/doc/markrec"
+    text = "".join(guide.read_text() for guide in guides.glob("*.md"))
+    targets = set(re.findall(r"\]\(([^):#]+)[)#]", text))
+    assert len(targets) > 10
+    same({target for target in targets if not (guides / target).exists()}, set())
+
+
 def test_each_verb_has_a_page_with_an_entry_for_each_option_and_for_no_other():
     _, environment = install()
     general = man("markrec", environment=environment)
