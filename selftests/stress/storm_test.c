@@ -183,7 +183,7 @@ static bool signal_markrec(unsigned int number)
 	struct summary summary;
 
 	/* On Linux 6.1, if a CPU goes offline while it attaches. */
-	if (result.status == 125 && strstr(result.err, "this machine cannot sample it"))
+	if (result.status == 125 && strstr(result.err, "has just gone offline"))
 		return false;
 	if (number == SIGKILL) {
 		REQUIRE(result.status == 128 + SIGKILL);

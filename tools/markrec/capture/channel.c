@@ -31,6 +31,8 @@ int channel_open(struct channel *channel, enum channel_kind kind, const struct t
 			.holds_markers = kind == CHANNEL_MARKERS,
 		};
 
+		if (ring.fd == -ENODEV)
+			return source_explain_offline(*cpu);
 		if (ring.fd < 0)
 			return source_explain(ring.fd, "perf events", &owner);
 		g_array_append_val(channel->rings, ring);

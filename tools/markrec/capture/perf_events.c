@@ -151,6 +151,10 @@ int perf_events_open_source(struct perf_events *events, struct source *source, s
 		if (everywhere || target_has_cpu(events->target, ring->cpu))
 			err = open_on_ring(events, source, everywhere ? SCOPE_EVERYBODY : scope,
 					   ring);
+		/* From a hardware PMU, it may also mean that the event is beyond it. */
+		if (err == -ENODEV &&
+		    (source->role != SOURCE_SAMPLER || source->attr.type == PERF_TYPE_SOFTWARE))
+			return source_explain_offline(ring->cpu);
 		if (err)
 			return err == -ESRCH ? err :
 					       source_explain(err, source->name, &source->attr);

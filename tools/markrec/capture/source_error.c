@@ -73,6 +73,13 @@ int source_explain(int err, const char *name, const struct perf_event_attr *attr
 	return err;
 }
 
+int source_explain_offline(int cpu)
+{
+	note("cannot open the events: CPU %d has just gone offline", cpu);
+	suggest("the same command again");
+	return -ENODEV;
+}
+
 bool source_is_possible(void)
 {
 	struct perf_event_attr attr = source_dummy_attr();

@@ -12,6 +12,9 @@ bool source_is_possible(void);
 /* Gives the cause and the remedy for an error from opening an event, and returns it. */
 int source_explain(int err, const char *name, const struct perf_event_attr *attr);
 
+/* The same for ENODEV on a CPU that was online a moment ago. */
+int source_explain_offline(int cpu);
+
 bool source_error_is_permission(int err);
 bool source_error_is_unsupported(int err);
 
