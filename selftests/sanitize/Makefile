@@ -5,9 +5,10 @@ include ../../tools/config.mk
 CLANG ?= clang
 S := $(O)/sanitize
 
-# Left out: the first two measure memory, the third crashes libtraceevent on purpose, and the last
-# waits for a minute.
-UNFIT := report/limits_test.py unit/damage_test.c unit/tracepoint_test.c ring/clock_test.c
+# Left out: the first three cap or measure memory, the fourth crashes libtraceevent on purpose, and
+# the last waits for a minute.
+UNFIT := report/limits_test.py ring/limits_test.c unit/damage_test.c unit/tracepoint_test.c \
+	ring/clock_test.c
 
 # Not with QUICK=1: programs, and tests in Python, that take long over paths which the rest cover.
 ifdef QUICK

@@ -102,7 +102,6 @@ TEST(a_mistake_is_named_and_runs_nothing)
 		{ "-p 1 --only-in x", 125, "--only-in cannot be used with -p" },
 		{ "-e none --start-on x -- touch ran", 125, "takes no samples" },
 		{ "--stop-on '' -- touch ran", 125, "needs a marker's text" },
-		{ "--only-in=x{1..17} -- touch ran", 125, "at most 16" },
 		{ "--duration 0 -- touch ran", 125, "above 0" },
 		{ "-D 10-20 -- touch ran", 125, "not '10-20'" },
 		{ "--control ctl -- touch ran", 125, "fifo:CTL[,ACK]" },

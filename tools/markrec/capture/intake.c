@@ -5,6 +5,7 @@
 #include "capture/intake.h"
 #include "capture/mappings.h"
 #include "clock.h"
+#include "hash.h"
 
 struct drain {
 	struct intake *intake;
@@ -15,7 +16,7 @@ void intake_init(struct intake *intake, struct header *header)
 {
 	*intake = (struct intake){
 		.header = header,
-		.sources = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.sources = g_hash_table_new_full(hash_u64, g_int64_equal, g_free, NULL),
 		.until = UINT64_MAX,
 	};
 }

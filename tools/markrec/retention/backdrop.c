@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "array.h"
+#include "hash.h"
 #include "retention/backdrop.h"
 
 /* A GRcBox, which a process shares with its children. */
@@ -23,7 +24,7 @@ struct backdrop {
 
 static guint mapping_hash(const void *mapping)
 {
-	return g_int64_hash(&((const struct mapping *)mapping)->body.start);
+	return hash_number(((const struct mapping *)mapping)->body.start);
 }
 
 static gboolean mapping_equal(const void *left, const void *right)
