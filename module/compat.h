@@ -33,16 +33,40 @@ static inline int compat_create_task_context(const struct perf_event *event)
 	struct perf_event *first;
 
 	/* A child's context takes the PMU of its parent's. */
-	if (!task || event->parent || rcu_access_pointer(task->perf_event_ctxp[perf_sw_context]))
+	if (!task || event->parent || READ_ONCE(task->perf_event_ctxp[perf_sw_context]))
 		return 0;
 
 	first = perf_event_create_kernel_counter(&attr, -1, task, NULL, NULL);
 	return IS_ERR(first) ? PTR_ERR(first) : perf_event_release_kernel(first);
 }
+
+/*
+ * A setuid exec can drop that context while the event is being opened, and perf then makes one with
+ * our PMU after all. This does what scheduling would. After a failed open, only the task leads to it.
+ */
+static inline void compat_disown_task_context(const struct perf_event *event)
+{
+	struct pmu *builtin = raw_cpu_ptr(event->pmu->pmu_cpu_context)->ctx.pmu;
+	struct task_struct *task = event->hw.target;
+	struct perf_event_context *ctx;
+
+	if (event->ctx)
+		cmpxchg(&event->ctx->pmu, event->pmu, builtin);
+
+	rcu_read_lock();
+	ctx = task ? READ_ONCE(task->perf_event_ctxp[perf_sw_context]) : NULL;
+	if (ctx)
+		cmpxchg(&ctx->pmu, event->pmu, builtin);
+	rcu_read_unlock();
+}
 #else
 static inline int compat_create_task_context(const struct perf_event *event)
 {
 	return 0;
+}
+
+static inline void compat_disown_task_context(const struct perf_event *event)
+{
 }
 #endif
 
@@ -83,14 +107,15 @@ static inline void compat_allow_context_swap(struct perf_event *event)
 }
 #endif
 
-/*
- * Before 6.14, perf_pmu_unregister() does not wait for a task that has looked the PMU up by its
- * type. That task cannot sleep before try_module_get() turns it away, but it can be preempted.
- */
-static inline void compat_wait_for_pmu_lookups(void)
+/* Waits for those that perf_pmu_unregister() forgets. */
+static inline void compat_wait_for_pmu_users(void)
 {
+	/* One who has looked it up by type can be preempted before try_module_get(), but not sleep. */
 	if (LINUX_VERSION_CODE < KERNEL_VERSION(6, 14, 0))
 		synchronize_rcu_tasks();
+	/* A context is freed in an RCU callback, which reads its PMU. */
+	if (LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0))
+		rcu_barrier();
 }
 
 #endif

@@ -63,18 +63,12 @@ int perfmark_anchor_init(struct perf_event *anchor)
 	return 0;
 }
 
-void perfmark_anchor_destroy(struct perf_event *anchor)
-{
-	compat_allow_context_swap(anchor);
-	perfmark_counters_drop_key(anchor);
-}
-
 static bool member_read(struct perf_event *member, const struct perf_event *anchor,
 			struct perfmark_counters *counters)
 {
 	if (READ_ONCE(member->state) != PERF_EVENT_STATE_ACTIVE)
 		return false;
-	if (member == anchor || counters->count == PERFMARK_COUNTERS_MAX)
+	if (member == anchor)
 		return true;
 
 	member->pmu->read(member);
@@ -92,9 +86,12 @@ static bool group_read(const struct perf_event *anchor, struct perfmark_counters
 
 	if (!member_read(leader, anchor, counters))
 		return false;
-	list_for_each_entry(member, &leader->sibling_list, sibling_list)
+	list_for_each_entry(member, &leader->sibling_list, sibling_list) {
+		if (counters->count == PERFMARK_COUNTERS_MAX)
+			break;
 		if (!member_read(member, anchor, counters))
 			return false;
+	}
 
 	counters->group = leader->id;
 	/* The two times are stale, but while it is active they grow alike. */
@@ -113,11 +110,15 @@ void perfmark_counters_read(const struct perf_event *event, struct perfmark_coun
 {
 	struct perfmark_active *active = this_cpu_ptr(&perfmark_active);
 	const struct perf_event *anchor;
+	unsigned int seen = 0;
 
 	lockdep_assert_held(&active->lock);
 
 	memset(counters, 0, sizeof(*counters));
 	list_for_each_entry(anchor, &active->anchors, active_entry) {
+		/* Each of a user's events comes through here, so more would take quadratic time. */
+		if (++seen > PERFMARK_ANCHORS_MAX)
+			return;
 		if (anchor->pmu_private != event->pmu_private || !perfmark_watches_current(anchor))
 			continue;
 		if (!group_read(anchor, counters))

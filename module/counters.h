@@ -8,7 +8,6 @@ struct perfmark_counters;
 int perfmark_counters_take_key(struct perf_event *event);
 void perfmark_counters_drop_key(struct perf_event *event);
 int perfmark_anchor_init(struct perf_event *anchor);
-void perfmark_anchor_destroy(struct perf_event *anchor);
 void perfmark_counters_read(const struct perf_event *event, struct perfmark_counters *counters);
 
 #endif

@@ -28,6 +28,7 @@ static int __init perfmark_init(void)
 	if (err)
 		goto err_pmu;
 
+	perfmark_pmu_admit_events();
 	return 0;
 
 err_pmu:

@@ -17,7 +17,10 @@
 #include "listeners.h"
 #include "pmu.h"
 
-/* Before Linux 6.14, event_init() can be called while perf_pmu_register() is half done. */
+/*
+ * No event may exist until the module has loaded: a failed init frees it whoever holds it, and before
+ * Linux 6.14 event_init() can be called while perf_pmu_register() is half done.
+ */
 static bool pmu_is_ready;
 
 static bool is_anchor(const struct perf_event *event)
@@ -154,17 +157,26 @@ void perfmark_event_force_period(struct perf_event *event)
 	local64_set(&event->hw.period_left, 1);
 }
 
+/* A parent outlives its inherited copies, so fork() need not touch the shared count. */
+static bool is_listener(const struct perf_event *event)
+{
+	return !is_anchor(event) && !event->parent;
+}
+
 static void marker_event_destroy(struct perf_event *event)
 {
+	compat_disown_task_context(event);
+	compat_allow_context_swap(event);
 	perfmark_counters_drop_key(event);
-	perfmark_listeners_remove();
+	if (is_listener(event))
+		perfmark_listeners_remove();
 }
 
 static int marker_event_check(const struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
 
-	/* Pairs with the release in perfmark_pmu_register(). */
+	/* Pairs with the release in perfmark_pmu_admit_events(). */
 	if (!smp_load_acquire(&pmu_is_ready) || attr->type != event->pmu->type)
 		return -ENOENT;
 	if (!attr->config || attr->config & ~(u64)(PERFMARK_EVENT_MARKER | PERFMARK_EVENT_COUNTERS))
@@ -190,18 +202,10 @@ static int marker_event_init(struct perf_event *event)
 	if (err)
 		return err;
 
-	if (is_anchor(event)) {
-		event->destroy = perfmark_anchor_destroy;
-		return 0;
-	}
-
 	perfmark_event_force_period(event);
-
-	/* A parent outlives its inherited copies, so fork() need not touch the shared count. */
-	if (!event->parent) {
+	if (is_listener(event))
 		perfmark_listeners_add();
-		event->destroy = marker_event_destroy;
-	}
+	event->destroy = marker_event_destroy;
 	return 0;
 }
 
@@ -272,13 +276,19 @@ int __init perfmark_pmu_register(void)
 {
 	int err = perf_pmu_register(&marker_pmu, PERFMARK_PMU_NAME, -1);
 
-	/* Whoever sees this also sees all that perf has filled in. */
-	smp_store_release(&pmu_is_ready, !err);
+	if (err)
+		compat_wait_for_pmu_users();
 	return err;
+}
+
+void __init perfmark_pmu_admit_events(void)
+{
+	/* Whoever sees this also sees all that perf has filled in. */
+	smp_store_release(&pmu_is_ready, true);
 }
 
 void perfmark_pmu_unregister(void)
 {
 	perf_pmu_unregister(&marker_pmu);
-	compat_wait_for_pmu_lookups();
+	compat_wait_for_pmu_users();
 }

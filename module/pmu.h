@@ -10,6 +10,7 @@
 struct perf_event;
 
 int perfmark_pmu_register(void);
+void perfmark_pmu_admit_events(void);
 void perfmark_pmu_unregister(void);
 void perfmark_pmu_deliver(struct perfmark_record *record, u32 size);
 void perfmark_pmu_deliver_for_parent(struct perfmark_record *record, u32 size);

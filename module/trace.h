@@ -30,7 +30,7 @@ TRACE_EVENT_FN(marker,
 
 	TP_ARGS(record, text_size),
 
-	/* In an order that leaves no hole, which would carry stale bytes to a reader. */
+	/* In an order that leaves no hole between them, which would carry stale bytes to a reader. */
 	TP_STRUCT__entry(
 		__field(u64, value)
 		__field(u64, caller)

@@ -23,11 +23,13 @@ static inline uint64_t spin_time_since(uint64_t *last)
 }
 
 /* Is busy for that long, so that it gets as many samples on any machine. */
-#define SPIN(us, turns)                                                 \
-	for (uint64_t spent = 0, last = thread_time_us(); spent < (us); \
-	     spent += spin_time_since(&last))                           \
-		for (int i = 0; i < (turns); i++)                       \
-	__asm__ __volatile__("")
+#define SPIN(us, turns)                                                                 \
+	do {                                                                            \
+		uint64_t last = thread_time_us();                                       \
+		for (uint64_t spent = 0; spent < (us); spent += spin_time_since(&last)) \
+			for (int i = 0; i < (turns); i++)                               \
+				__asm__ __volatile__("");                               \
+	} while (0)
 
 #define DEFINE_SPIN(name)                                            \
 	void name(unsigned int us);                                  \

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -98,6 +99,45 @@ TEST(tasks_that_slept_through_a_recording_outlive_the_module)
 	kill(refused, SIGCONT);
 	child_join(watched);
 	child_join(refused);
+	shell_ok("/run/busybox/insmod $PERFMARK_KO");
+}
+
+/* Its exec drops its perf context, as a setuid program's does, and leaves it stopped. */
+static pid_t child_that_execs_after(int cue, unsigned int us)
+{
+	const pid_t pid = fork();
+	char byte;
+
+	if (pid)
+		return pid;
+	REQUIRE(!ptrace(PTRACE_TRACEME, 0, NULL, NULL) && !seteuid(65534));
+	REQUIRE(read(cue, &byte, 1) == 1);
+	usleep(us);
+	_exit(execl("/run/busybox/true", "true", NULL));
+}
+
+TEST(so_do_tasks_that_lose_their_context_while_the_event_is_opened)
+{
+	pid_t children[3];
+
+	for (int i = 0; i < ARRAY_SIZE(children); i++) {
+		int cue[2];
+
+		ASSERT_EQ(0, pipe(cue));
+		children[i] = child_that_execs_after(cue[0], 500 + i * 2000);
+		close(faults_open(children[i]));
+		/* A second after the last event, the next open waits for a grace period half way. */
+		usleep(1300000);
+		EXPECT_EQ(1, write(cue[1], "", 1));
+		EXPECT_EQ(0, close(event_open(probe_attr(), children[i], -1, -1, 0)));
+		EXPECT_EQ(children[i], waitpid(children[i], NULL, 0));
+	}
+	ASSERT_EQ(0, unload());
+
+	for (int i = 0; i < ARRAY_SIZE(children); i++) {
+		EXPECT_EQ(0, ptrace(PTRACE_DETACH, children[i], NULL, NULL));
+		child_join(children[i]);
+	}
 	shell_ok("/run/busybox/insmod $PERFMARK_KO");
 }
 

@@ -70,6 +70,9 @@ TEST(thousands_of_threads_mark_at_once)
 	EXPECT_EQ(THREADS, stream_count(stream_read(), "mark", "here"));
 }
 
+#define PACED "--control fifo:control,ack "
+#define KEEP_NOTHING "--keep-slow=request=1h --keep-normal=0.0000001%"
+
 /* 440 MiB inside a span that is never slow. It waits for markrec after each 4 MiB. */
 SCENARIO(long_span)
 {
@@ -92,9 +95,7 @@ TEST(what_waits_under_keep_slow_is_bounded)
 	struct result result;
 
 	shell_ok("mkfifo control ack");
-	result = capped(352,
-			"-e none --ring-size=32M --control fifo:control,ack -o /dev/null "
-			"--keep-slow=request=1h --keep-normal=0.0000001%",
+	result = capped(352, "-e none --ring-size=32M -o /dev/null " PACED KEEP_NOTHING,
 			"$SELF long_span");
 	EXPECT_STATUS(0, result);
 	EXPECT_CONTAINS(result.err, "kept 1 instances before their time, when 256 MiB");

@@ -40,14 +40,18 @@ static bool use_device(unsigned int unused)
 	const struct perfmark_marker marker = marker_with(1, "between two loads");
 	const struct perfmark_listeners *page;
 	struct probe probe;
-	int fd;
+	int fd, event;
 
 	pause_briefly();
 	fd = open(PERFMARK_DEVICE, O_RDWR);
 	if (fd < 0)
 		return false;
 	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
-	probe = probe_self();
+	/* The module's init may have one step to go. */
+	do
+		event = event_open(probe_attr(), 0, -1, -1, 0);
+	while (event == -ENOENT);
+	probe = probe_map(event);
 	for (int i = 0; i < 3; i++)
 		REQUIRE(!ioctl(fd, PERFMARK_IOC_MARK, &marker));
 	close(fd);

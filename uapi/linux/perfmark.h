@@ -32,10 +32,12 @@
  * COUNTERS alone is an anchor: a counting event with cpu -1, and a sibling in a task's group of
  * counters. Both together are a marker event whose records hold that group's counts. For these two,
  * config1 is a descriptor of /dev/perfmark, or the call fails with EBADF. A marker event gets
- * counts only from an anchor that was given the same open file.
+ * counts only from an anchor that was given the same open file, and that is among the first
+ * PERFMARK_ANCHORS_MAX that count for its thread.
  */
 #define PERFMARK_EVENT_MARKER 0x1
 #define PERFMARK_EVENT_COUNTERS 0x2
+#define PERFMARK_ANCHORS_MAX 64
 
 #define PERFMARK_COUNTERS_MAX 8
 
