@@ -246,6 +246,18 @@ def test_a_recursion_is_one_row():
     expect(spans()["walk"], count=3000, total_ns=3 * MS, self_ns=3 * MS, on_cpu_ns=3 * MS)
 
 
+def test_an_async_span_waits_for_the_counters_of_one_inside():
+    story = Story(counters=["cycles"])
+    main, worker = story.main, story.thread(1)
+    main.emit("async_begin", 7, "request").emit("async_begin", 7, "query")
+    worker.wait(MS).context(7).work(10 * MS, cycles=1000).wait(5 * MS).context(0)
+    main.wait(11 * MS + US).emit("async_end", 7, "query").wait(US).emit("async_end", 7, "request")
+    story.save()
+    for row in spans().values():
+        expect(row, on_cpu_ns=10 * MS, samples=10, cycles=1000)
+    expect(spans()["request"], self_ns=US)
+
+
 def test_mistakes_are_named():
     shop()
     for words, status, part in (

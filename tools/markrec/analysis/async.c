@@ -10,6 +10,7 @@ struct async {
 	GPtrArray *workers; /* the struct thread whose context it is */
 	uint64_t losses; /* the tracker's, at its begin */
 	unsigned int attendants; /* its workers, and those of the spans inside it */
+	unsigned int inners; /* the spans directly inside it that are not delivered yet */
 	uint64_t alone_since;
 	bool was_attended;
 	bool has_ended; /* it lasts until each worker's next marker gives that one's counts */
@@ -29,7 +30,7 @@ static void async_deliver(struct tracker *tracker, struct async *async)
 {
 	struct instance *instance = async->instance, *parent = instance->parent;
 
-	if (parent && !parent->is_finished) {
+	if (parent) {
 		parent->samples += instance->samples;
 		parent->has_counts &= instance->has_counts;
 		charges_merge(&parent->charges, instance->charges);
@@ -45,6 +46,19 @@ static void async_deliver(struct tracker *tracker, struct async *async)
 	tracker_deliver(tracker, instance);
 	g_ptr_array_unref(async->workers);
 	g_free(async);
+}
+
+/* A span's figures include those of the spans inside it, so it waits for their workers too. */
+static void deliver_complete(struct tracker *tracker, struct async *async)
+{
+	while (async && async->has_ended && !async->workers->len && !async->inners) {
+		struct async *outer = async->outer;
+
+		async_deliver(tracker, async);
+		if (outer)
+			outer->inners--;
+		async = outer;
+	}
 }
 
 /* Several threads may work for it at once, so this time is not what theirs leaves over. */
@@ -80,8 +94,7 @@ static void leave(struct tracker *tracker, struct thread *thread)
 
 	thread->context = NULL;
 	g_ptr_array_remove_fast(async->workers, thread);
-	if (async->has_ended && !async->workers->len)
-		async_deliver(tracker, async);
+	deliver_complete(tracker, async);
 }
 
 void async_set_context(struct tracker *tracker, struct thread *thread, uint64_t id)
@@ -139,8 +152,7 @@ static void finish(struct tracker *tracker, struct process *process, struct asyn
 	}
 	count_time_alone(async, tracker->now);
 	async->has_ended = true;
-	if (!async->workers->len)
-		async_deliver(tracker, async);
+	deliver_complete(tracker, async);
 }
 
 /* Ends the open one with that id and name, and those inside it. Returns false if there is none. */
@@ -169,6 +181,8 @@ void async_begin(struct tracker *tracker, struct thread *thread, const struct ma
 	finish_named(tracker, process, marker->value, name, FLAW_DOUBLED);
 	async->id = marker->value;
 	async->outer = async_find(process, async->id);
+	if (async->outer)
+		async->outer->inners++;
 	async->workers = g_ptr_array_new();
 	async->losses = tracker->losses;
 	async->alone_since = tracker->now;
