@@ -4,7 +4,7 @@
 
 import random
 
-from story import MS, US, Story
+from story import MS, SAMPLER, US, Story
 from tap import as_csv, as_json, contains, expect, markrec, run_tests, same
 
 CLAIMS = {"function", "kernel", "faults", "wait", "span", "label", "marker"}
@@ -271,6 +271,38 @@ def test_an_async_spans_own_io_is_named():
         thread.emit("async_end", n, "db").emit("async_end", n, "request")
     story.save()
     same(claims(slow()), [("span", "db", 10)])
+
+
+class CyclesStory(Story):
+    """As from -e cycles -c N, where no event says how long a period takes."""
+
+    def events(self):
+        _, *others = super().events()
+        return [("cycles", self.attr(0, 0, self.period), SAMPLER), *others]
+
+
+def count_cycles(preempted_at=(), **options):
+    story = CyclesStory(period=100 * US, **options)
+    for n in range(1000):
+        if n in preempted_at:
+            story.main.wait(US, preempted=True)
+        with story.main.span("request", n) as thread:
+            thread.work(MS, "serve").work(10 * MS * (n % 100 == 50), "reindex")
+    story.save()
+
+
+def test_a_period_of_cycles_is_timed_however_few_the_switches():
+    for preempted_at in ((), (10, 110)):
+        count_cycles(preempted_at)
+        report = slow()
+        same(claims(report), [("function", "reindex", 10)])
+        assert abs(evidence(report)[0]["extra"] - 10 * MS) < 10 * US
+
+
+def test_without_switches_a_period_of_cycles_has_no_time():
+    count_cycles(switches=False)
+    same(claims(slow()), [])
+    contains(" ".join(slow()["notes"]), "Record with -F instead of -c")
 
 
 run_tests()

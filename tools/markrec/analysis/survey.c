@@ -11,8 +11,8 @@
 
 struct cpu {
 	uint64_t last_record; /* a time, from the ring of samples */
-	uint64_t running_since;
-	uint32_t running_tid;
+	uint64_t running_since; /* its switch in, or its latest sample */
+	uint32_t running_tid; /* 0 if that is not known */
 };
 
 struct surveyor {
@@ -26,7 +26,9 @@ struct surveyor {
 	struct cpu cpus[MAX_CPUS];
 	uint64_t marker_losses;
 	uint64_t units;
-	uint64_t on_cpu_ns;
+	/* From the stretches in which one thread is known to have run throughout. */
+	uint64_t timed_units;
+	uint64_t timed_ns;
 };
 
 static int on_label(struct surveyor *surveyor, const struct marker *marker)
@@ -73,7 +75,7 @@ static int on_marker(struct surveyor *surveyor, const struct marker *marker)
 }
 
 /* A loss is reported once the ring has room again, and began after that ring's last record. */
-static void on_loss(struct surveyor *surveyor, const struct record *record, const struct cpu *cpu)
+static void on_loss(struct surveyor *surveyor, const struct record *record, struct cpu *cpu)
 {
 	const struct stretch blind = { cpu->last_record, record->time };
 	struct survey *survey = surveyor->survey;
@@ -87,15 +89,35 @@ static void on_loss(struct surveyor *surveyor, const struct record *record, cons
 	} else {
 		survey->lost_records += record->lost.count;
 		g_array_append_val(survey->blind, blind);
+		cpu->running_tid = 0;
+	}
+}
+
+static void time_stretch(struct surveyor *surveyor, const struct record *record,
+			 const struct cpu *cpu, uint64_t units)
+{
+	if (record->tid && record->tid == cpu->running_tid && record->time >= cpu->running_since) {
+		surveyor->timed_ns += record->time - cpu->running_since;
+		surveyor->timed_units += units;
 	}
 }
 
 static void on_switch(struct surveyor *surveyor, const struct record *record, struct cpu *cpu)
 {
-	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT && record->tid &&
-	    record->tid == cpu->running_tid)
-		surveyor->on_cpu_ns += record->time - cpu->running_since;
-	cpu->running_tid = record->misc & PERF_RECORD_MISC_SWITCH_OUT ? 0 : record->tid;
+	const bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+
+	if (is_out)
+		time_stretch(surveyor, record, cpu, 0);
+	cpu->running_tid = is_out ? 0 : record->tid;
+	cpu->running_since = record->time;
+}
+
+static void on_sample(struct surveyor *surveyor, const struct record *record, struct cpu *cpu)
+{
+	surveyor->survey->samples++;
+	surveyor->units += record->period;
+	time_stretch(surveyor, record, cpu, record->period);
+	cpu->running_tid = record->tid;
 	cpu->running_since = record->time;
 }
 
@@ -112,8 +134,7 @@ static int on_record(struct surveyor *surveyor, const struct record *record)
 		on_switch(surveyor, record, cpu);
 	} else if (record->kind == RECORD_SAMPLE &&
 		   events_in_profile(surveyor->events, record->event)) {
-		survey->samples++;
-		surveyor->units += record->period;
+		on_sample(surveyor, record, cpu);
 	} else if (record->kind != RECORD_MARKER && record->kind != RECORD_EXIT) {
 		return 0;
 	}
@@ -129,16 +150,20 @@ static void weigh_samples(const struct surveyor *surveyor)
 {
 	const struct event *profile = surveyor->events->profile;
 	struct survey *survey = surveyor->survey;
-	double ns = (double)surveyor->on_cpu_ns;
+	const double units = (double)surveyor->units;
+	double ns = 0;
 
 	if (!surveyor->units || !event_measures_time(profile))
 		return;
 
 	if (event_is_clock(profile))
-		ns = (double)surveyor->units;
+		ns = units;
 	else if (profile->attr.freq)
 		ns = (double)survey->samples * NSEC_PER_SEC / (double)profile->attr.sample_freq;
-	survey->ns_per_unit = ns / (double)surveyor->units;
+	/* Without switches, the time between two samples may hold a wait. */
+	else if (surveyor->events->has_switches && surveyor->timed_units)
+		ns = units * (double)surveyor->timed_ns / (double)surveyor->timed_units;
+	survey->ns_per_unit = ns / units;
 	survey->ns_per_sample = ns / (double)survey->samples;
 }
 

@@ -128,7 +128,12 @@ static void note_unexplained(struct document *document, const struct study *stud
 {
 	const struct event *profile = study->events.profile;
 
-	if (study->survey.ns_per_sample <= 0)
+	if (study->survey.ns_per_sample <= 0 && study->survey.samples &&
+	    event_measures_time(profile))
+		document_note(
+			document,
+			"No function is ranked, since the time that a sample stands for is not known. Record with -F instead of -c, or with --switch-events.");
+	else if (study->survey.ns_per_sample <= 0)
 		document_note(
 			document,
 			"No function is ranked, since that takes samples of cycles or cpu-clock.");
