@@ -258,6 +258,17 @@ def test_an_async_span_waits_for_the_counters_of_one_inside():
     expect(spans()["request"], self_ns=US)
 
 
+def test_calls_count_whole_if_a_filter_leaves_out_the_one_around_them():
+    story = Story()
+    with story.main.span("walk") as thread:
+        for _ in range(100):
+            thread.work(MS).begin("walk").begin("walk").work(MS).end("walk").end("walk")
+    story.save()
+    window = ["--time", "+10ms,+50ms"]
+    expect(spans(*window)["walk"], count=40, total_ns=20 * MS, on_cpu_ns=20 * MS)
+    expect(as_json("report", "--slow", "walk", *window)["spans"][0], count=20)
+
+
 def test_mistakes_are_named():
     shop()
     for words, status, part in (

@@ -4,10 +4,10 @@
 #include "array.h"
 
 /* Damage shows only at a span's end, too late for the calls inside it, which are then left out. */
-static bool is_counted_around(const struct instance *instance)
+bool instance_is_counted_around(const struct instance *instance)
 {
 	for (; instance_is_recursive(instance); instance = instance->recursion)
-		if (!instance->recursion->flaw)
+		if (!instance->recursion->flaw && instance->recursion->is_admitted)
 			return true;
 	return false;
 }
@@ -28,7 +28,7 @@ void figures_add(struct figures *figures, const struct instance *instance)
 	figures->count++;
 	figures->duration_sum += duration;
 	figures->self_ns += instance_self(instance);
-	if (is_counted_around(instance))
+	if (instance_is_counted_around(instance))
 		return;
 
 	figures->outermost++;

@@ -33,7 +33,10 @@ void figures_release(struct figures *figures);
 uint64_t figures_percentile(const struct figures *figures, double percent);
 uint64_t figures_mean(const struct figures *figures);
 
-/* Whether a call around the instance is in the same figures. */
+/* Whether a call around the instance is in the same figures, and so has its time already. */
+bool instance_is_counted_around(const struct instance *instance);
+
+/* Whether a call around it has the same row, even if a flaw or the filter leaves that call out. */
 static inline bool instance_is_recursive(const struct instance *instance)
 {
 	return instance->recursion && instance->recursion->group == instance->group;

@@ -67,6 +67,7 @@ struct instance {
 	bool has_parts;
 	bool has_counts;
 	bool is_blind; /* samples, switches or changes of context may be missing */
+	bool is_admitted; /* by the filter */
 	bool has_forked;
 	bool has_children;
 	bool is_finished;

@@ -184,10 +184,10 @@ void spans_tell(struct tracker *tracker, struct thread *thread, const struct rec
 	while (parent && parent->start > start)
 		parent = parent->parent;
 
-	instance = tracker_begin(tracker, thread, marker,
-				 instance_new(INSTANCE_TOLD, name_of(tracker, marker), parent));
+	instance = instance_new(INSTANCE_TOLD, name_of(tracker, marker), parent);
 	instance->start = start;
 	instance->end = end;
+	tracker_begin(tracker, thread, marker, instance);
 	instance->has_parts = false;
 	instance->has_counts = false;
 	tracker_credit_child(tracker, parent, instance, true);

@@ -48,7 +48,7 @@ static struct usage_sums usage_of(const struct study *study, const struct instan
 
 static bool is_subject(const struct tails *tails, const struct instance *instance)
 {
-	return instance->name == tails->name && (!instance->recursion || instance->recursion->flaw);
+	return instance->name == tails->name && !instance_is_counted_around(instance);
 }
 
 static int measure(void *context, struct instance *instance)

@@ -91,7 +91,9 @@ struct instance *tracker_begin(struct tracker *tracker, const struct thread *thr
 {
 	instance->pid = thread->pid;
 	instance->tid = thread->tid;
-	instance->start = tracker->now;
+	if (instance->kind != INSTANCE_TOLD)
+		instance->start = tracker->now;
+	instance->is_admitted = admits(tracker, thread->pid, thread->tid, instance->start);
 	instance->has_parts = tracker->study->events.has_switches;
 	instance->has_counts = true;
 	if (marker) {
@@ -121,8 +123,7 @@ void tracker_deliver(struct tracker *tracker, struct instance *instance)
 		instance->kind != INSTANCE_TOLD && tracker->blind_until > instance->start;
 	instance->has_parts &= !instance->is_blind && !instance->flaw;
 	instance->has_counts &= !instance->flaw;
-	if (!tracker->error && observer->instance &&
-	    admits(tracker, instance->pid, instance->tid, instance->start))
+	if (!tracker->error && observer->instance && instance->is_admitted)
 		tracker->error = observer->instance(observer->context, instance);
 	charges_clear(&instance->charges);
 	instance_unref(instance);

@@ -64,7 +64,7 @@ void tracker_update(struct tracker *tracker, const struct record *record);
 /* Ends what is still open, and releases the tracker. Returns its first error. */
 int tracker_finish(struct tracker *tracker);
 
-/* An instance that the marker begins, or with NULL one whose begin is missing. */
+/* The marker begins it, or with NULL its begin is missing. A told one has its start already. */
 struct instance *tracker_begin(struct tracker *tracker, const struct thread *thread,
 			       const struct marker *marker, struct instance *instance);
 
