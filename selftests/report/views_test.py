@@ -269,6 +269,19 @@ def test_calls_count_whole_if_a_filter_leaves_out_the_one_around_them():
     expect(as_json("report", "--slow", "walk", *window)["spans"][0], count=20)
 
 
+def test_a_span_told_after_later_ones_leaves_self_time_too():
+    for later in (1, 4, 100):
+        story = Story()
+        with story.main.span("request") as thread:
+            thread.wait(10 * MS)
+            for _ in range(later):
+                thread.begin("parse").work(2 * MS).end("parse").work(MS)
+            thread.emit("span", 0, "queued", START, START + 10 * MS)
+            thread.emit("span", 0, "io", thread.now - 2 * MS, thread.now - 500 * US)
+        story.save()
+        expect(spans()["request"], self_ns=later * MS - 500 * US)
+
+
 def test_mistakes_are_named():
     shop()
     for words, status, part in (

@@ -2,6 +2,10 @@
 #include "analysis/instance.h"
 #include "array.h"
 
+/* An instance may have millions of children, so only the latest are kept apart. */
+#define MAX_COVERS 8
+#define COVERS_JOINED 4
+
 static uint64_t name_bit(const struct name *name)
 {
 	return UINT64_C(1) << name->id % 64;
@@ -10,7 +14,7 @@ static uint64_t name_bit(const struct name *name)
 struct instance *instance_new(enum instance_kind kind, const struct name *name,
 			      struct instance *parent)
 {
-	struct instance *instance = g_new(struct instance, 1);
+	struct instance *instance = g_malloc(sizeof(*instance) + MAX_COVERS * sizeof(struct cover));
 
 	*instance = (struct instance){
 		.kind = kind,
@@ -57,15 +61,60 @@ struct instance *instance_within(struct instance *instance, const struct name *n
 	return NULL;
 }
 
-/* Told and async spans may overlap the children before them, as far as those can reach. */
+static void join_earliest_covers(struct instance *instance)
+{
+	struct cover *covers = instance->covers;
+
+	for (int i = 1; i < COVERS_JOINED; i++)
+		covers[0].ns += covers[i].ns;
+	covers[0].end = covers[COVERS_JOINED - 1].end;
+	memmove(covers + 1, covers + COVERS_JOINED, (MAX_COVERS - COVERS_JOINED) * sizeof(*covers));
+	instance->cover_count -= COVERS_JOINED - 1;
+}
+
+/* Puts it in the place of those that it overlaps. Returns the time that none of them had. */
+static uint64_t merge_cover(struct instance *instance, struct cover fresh)
+{
+	struct cover *const end = instance->covers + instance->cover_count;
+	struct cover *first = instance->covers, *next;
+	struct cover whole = { fresh.start, fresh.end, 0 };
+
+	while (first < end && first->end <= fresh.start)
+		first++;
+	for (next = first; next < end && next->start < fresh.end; next++) {
+		const uint64_t shared = MIN(next->end, fresh.end) - MAX(next->start, fresh.start);
+
+		fresh.ns -= MIN(fresh.ns, MIN(shared, next->ns));
+		whole.start = MIN(whole.start, next->start);
+		whole.end = MAX(whole.end, next->end);
+		whole.ns += next->ns;
+	}
+	whole.ns += fresh.ns;
+
+	memmove(first + 1, next, (size_t)(end - next) * sizeof(*next));
+	*first = whole;
+	instance->cover_count = instance->cover_count + 1 - (unsigned int)(next - first);
+	return fresh.ns;
+}
+
+/* Told and async spans may overlap the children before them, or lie between those. */
 void instance_add_child(struct instance *instance, const struct instance *child)
 {
-	const uint64_t length = child->flaw ? child->child_ns : instance_duration(child);
-	const uint64_t reach =
-		instance->last_child_end - MIN(instance->last_child_end, child->start);
+	const struct cover cover = { child->start, child->end,
+				     child->flaw ? child->child_ns : instance_duration(child) };
 
-	instance->child_ns += length - MIN(length, MIN(reach, instance->child_ns));
-	instance->last_child_end = MAX(instance->last_child_end, child->end);
+	if (!cover.ns)
+		return;
+	if (instance->cover_count == MAX_COVERS)
+		join_earliest_covers(instance);
+
+	if (instance->cover_count &&
+	    instance->covers[instance->cover_count - 1].end > cover.start) {
+		instance->child_ns += merge_cover(instance, cover);
+	} else {
+		instance->covers[instance->cover_count++] = cover;
+		instance->child_ns += cover.ns;
+	}
 }
 
 static struct label *label_find(const struct instance *instance, const struct name *key)

@@ -47,6 +47,13 @@ struct label {
 	const struct name *text;
 };
 
+/* A stretch that children cover: all of it, unless one had a flaw or several were joined. */
+struct cover {
+	uint64_t start;
+	uint64_t end;
+	uint64_t ns;
+};
+
 struct instance {
 	enum instance_kind kind;
 	enum flaw flaw;
@@ -60,7 +67,6 @@ struct instance {
 	uint64_t start;
 	uint64_t end;
 	uint64_t child_ns;
-	uint64_t last_child_end;
 	uint64_t samples; /* like all below, with those of the spans inside it */
 	uint64_t parts[PART_COUNT];
 	uint64_t counts[PERFMARK_COUNTERS_MAX];
@@ -82,6 +88,9 @@ struct instance {
 
 	void *view; /* the observer's own */
 	GDestroyNotify view_free;
+
+	unsigned int cover_count;
+	struct cover covers[]; /* disjoint, and in order */
 };
 
 /* It holds its parent, which may be NULL, and takes its group. */
