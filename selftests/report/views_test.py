@@ -282,6 +282,16 @@ def test_a_span_told_after_later_ones_leaves_self_time_too():
         expect(spans()["request"], self_ns=later * MS - 500 * US)
 
 
+def test_a_label_groups_a_gauge_that_was_set_before_it():
+    story = Story()
+    for n in range(4):
+        with story.main.span("request") as thread:
+            thread.emit("gauge", n, "depth").work(US).label("customer", "ab"[n % 2])
+    story.save()
+    gauges = as_json("report", "--group-by", "customer")["gauges"]
+    same({row["group"]: row["max"] for row in gauges}, {"a": 2, "b": 3})
+
+
 def test_mistakes_are_named():
     shop()
     for words, status, part in (

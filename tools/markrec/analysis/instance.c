@@ -24,7 +24,7 @@ struct instance *instance_new(enum instance_kind kind, const struct name *name,
 		.references = 1,
 	};
 	if (parent) {
-		parent->has_children = true;
+		parent->shares_group = true;
 		instance->parent = instance_ref(parent);
 		instance->group = parent->group;
 		instance->ancestry |= parent->ancestry;

@@ -75,7 +75,7 @@ struct instance {
 	bool is_blind; /* samples, switches or changes of context may be missing */
 	bool is_admitted; /* by the filter */
 	bool has_forked;
-	bool has_children;
+	bool shares_group; /* with a span or a gauge inside it */
 	bool is_finished;
 	GArray *labels; /* struct label, or NULL */
 	GArray *charges;

@@ -24,7 +24,7 @@ void labels_choose_group(struct tracker *tracker, struct instance *instance)
 
 void labels_take(struct tracker *tracker, struct place place, const struct marker *marker)
 {
-	struct instance *instance = place.span ? place.span : place.async;
+	struct instance *instance = place_innermost(place);
 	const size_t key_len = label_key_len(marker), skip = MIN(key_len + 1, marker->text_len);
 	const bool is_number = marker->kind == PERFMARK_KIND_LABEL_U64;
 	const struct study *study = tracker->study;

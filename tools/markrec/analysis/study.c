@@ -75,7 +75,7 @@ static int keep_late_group(void *late_groups, struct instance *instance)
 {
 	const struct late_group late = { instance->ordinal, instance->group };
 
-	if (instance->group_source == GROUP_LABELLED && instance->has_children && instance->ordinal)
+	if (instance->group_source == GROUP_LABELLED && instance->shares_group && instance->ordinal)
 		g_array_append_val(late_groups, late);
 	return 0;
 }

@@ -16,7 +16,7 @@ struct study_options {
 	bool may_guess; /* the caller can take STUDY_AGAIN from its first reading */
 };
 
-/* A span's label may come after the spans inside it, which share its group. */
+/* A span's label may come after the spans and gauges inside it, which share its group. */
 struct late_group {
 	uint64_t ordinal;
 	const struct name *group;
@@ -79,6 +79,12 @@ int study_require_span(struct study *study, const struct name *name);
 static inline bool study_is_selection(const struct study *study)
 {
 	return study->file.header->kept->len;
+}
+
+/* The one that a label, a gauge or a wait belongs to, or NULL. */
+static inline struct instance *place_innermost(struct place place)
+{
+	return place.span ? place.span : place.async;
 }
 
 /* The innermost span with that name that the place is in, or NULL. */

@@ -158,6 +158,14 @@ static void on_mark(struct tracker *tracker, struct thread *thread, const struct
 					      0 });
 }
 
+static void on_gauge(const struct thread *thread)
+{
+	struct instance *around = place_innermost(place_of(thread));
+
+	if (around)
+		around->shares_group = true;
+}
+
 static void route_marker(struct tracker *tracker, struct thread *thread,
 			 const struct record *record)
 {
@@ -172,6 +180,10 @@ static void route_marker(struct tracker *tracker, struct thread *thread,
 		break;
 	case PERFMARK_KIND_END:
 		spans_end(tracker, thread, marker);
+		break;
+	case PERFMARK_KIND_GAUGE:
+		if (tracker->study->group_key)
+			on_gauge(thread);
 		break;
 	case PERFMARK_KIND_LABEL:
 	case PERFMARK_KIND_LABEL_U64:
@@ -271,7 +283,7 @@ static void on_switch(struct tracker *tracker, const struct record *record)
 	struct thread *thread = thread_get(tracker, record->pid, record->tid);
 	const bool was_blocked = thread->meter.state == PART_BLOCKED;
 	const struct place place = place_of(thread);
-	const struct instance *inner = place.span ? place.span : place.async;
+	const struct instance *inner = place_innermost(place);
 
 	meter_update(&thread->meter, record);
 	if (thread->meter.state != PART_ON_CPU) {

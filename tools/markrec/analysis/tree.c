@@ -66,7 +66,7 @@ static int on_instance(void *context, struct instance *instance)
 
 static void on_marker(void *context, const struct record *record, struct place place)
 {
-	const struct instance *around = place.span ? place.span : place.async;
+	const struct instance *around = place_innermost(place);
 	const struct marker *marker = &record->marker;
 	const int64_t level = (int64_t)marker->value;
 	struct tree *tree = context;
