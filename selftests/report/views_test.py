@@ -292,6 +292,16 @@ def test_a_label_groups_a_gauge_that_was_set_before_it():
     same({row["group"]: row["max"] for row in gauges}, {"a": 2, "b": 3})
 
 
+def test_a_told_instance_hides_no_figure_of_the_others():
+    story = Story()
+    thread = story.main.work(MS).emit("span", 0, "io", START, START + US)
+    thread.begin("io").work(3 * MS).end("io").emit("span", 0, "io", START, START + US)
+    story.save()
+    for view in ([], ["--span", "io"]):
+        expect(as_json("report", *view)["spans"][0], count=3, timed=1, on_cpu_ns=3 * MS, samples=3)
+    expect(spans()["io"], kind="span")
+
+
 def test_mistakes_are_named():
     shop()
     for words, status, part in (

@@ -26,6 +26,7 @@ void figures_add(struct figures *figures, const struct instance *instance)
 		figures->durations = g_array_new(FALSE, FALSE, sizeof(duration));
 	g_array_append_val(figures->durations, duration);
 	figures->count++;
+	figures->kinds |= 1U << instance->kind;
 	figures->duration_sum += duration;
 	figures->self_ns += instance_self(instance);
 	if (instance_is_counted_around(instance))

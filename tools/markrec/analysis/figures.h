@@ -11,6 +11,7 @@
  */
 struct figures {
 	uint64_t count;
+	unsigned int kinds; /* a bit for each enum instance_kind in the count */
 	uint64_t outermost;
 	GArray *durations; /* uint64_t */
 	uint64_t duration_sum;

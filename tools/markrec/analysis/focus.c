@@ -105,7 +105,6 @@ static int on_instance(void *context, struct instance *instance)
 	group = keyed_get(&focus->groups, KEY(instance->group));
 	if (!group->slowest)
 		group->slowest = g_ptr_array_new_with_free_func((GDestroyNotify)instance_unref);
-	group->kind = instance->kind;
 	figures_add(&group->figures, instance);
 	if (!instance->flaw)
 		keep_if_slow(focus, group, instance);

@@ -28,7 +28,6 @@ struct focus_group {
 		struct key key;
 		const struct name *group;
 	};
-	enum instance_kind kind;
 	struct figures figures;
 	uint64_t least_slow; /* no shorter instance can be among the slowest */
 	GPtrArray

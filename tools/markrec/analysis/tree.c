@@ -35,6 +35,8 @@ static struct row *row_get(struct tree *tree, const struct instance *instance, s
 		row->first_time = MAX(instance->start, 1);
 		row->kind = instance->kind;
 		row->depth = parent ? parent->depth + 1 : 0;
+	} else if (row->kind == INSTANCE_TOLD) {
+		row->kind = instance->kind;
 	}
 	return row;
 }

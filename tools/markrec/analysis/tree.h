@@ -18,7 +18,7 @@ struct row {
 			struct row *parent;
 		};
 	};
-	enum instance_kind kind;
+	enum instance_kind kind; /* its first instance's, but told only if all are */
 	uint64_t first_time;
 	unsigned int depth;
 	struct figures figures;

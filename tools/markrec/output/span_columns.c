@@ -131,15 +131,15 @@ static void put_rates(struct table *table, const struct events *events,
 	}
 }
 
-void figures_put(struct table *table, const struct study *study, enum instance_kind kind,
-		 const struct figures *figures)
+void figures_put(struct table *table, const struct study *study, const struct figures *figures)
 {
-	const bool was_watched = figures->count && kind != INSTANCE_TOLD;
+	const bool was_watched = figures->kinds & ~(1U << INSTANCE_TOLD);
+	const bool has_async = figures->kinds & 1U << INSTANCE_ASYNC;
 	const struct events *events = &study->events;
 
 	put_durations(table, figures, study_is_selection(study));
 	for (enum time_part part = 0; part < PART_COUNT; part++) {
-		if (!was_watched || (part == PART_UNATTENDED && kind != INSTANCE_ASYNC))
+		if (!was_watched || (part == PART_UNATTENDED && !has_async))
 			table_empty(table);
 		else if (figures->timed)
 			table_whole(table, CELL_TIME, figures->parts[part]);

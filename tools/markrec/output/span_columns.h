@@ -15,8 +15,7 @@ void table_name(struct table *table, const struct name *name);
 char *span_title(const struct study *study, const struct name *name, const struct name *group);
 
 void figures_add_columns(struct table *table, const struct study *study, enum panel of_samples);
-void figures_put(struct table *table, const struct study *study, enum instance_kind kind,
-		 const struct figures *figures);
+void figures_put(struct table *table, const struct study *study, const struct figures *figures);
 
 /* One instance's parts of time, up to but not including `end`; and its samples. */
 void parts_put(struct table *table, const struct instance *instance, enum time_part end);

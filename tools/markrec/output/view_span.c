@@ -271,7 +271,7 @@ static void put_groups(struct document *document, const struct focus *focus, uns
 		table_string(tables.summary, title);
 		table_name(tables.summary, focus->name);
 		table_name(tables.summary, group->group);
-		figures_put(tables.summary, study, group->kind, &group->figures);
+		figures_put(tables.summary, study, &group->figures);
 		figures_note(document, study, &group->figures);
 		if (group->figures.count) {
 			put_histogram(&part);

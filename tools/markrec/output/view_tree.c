@@ -54,7 +54,7 @@ static void put_row(struct table *spans, struct table *functions, const struct s
 	table_whole(spans, CELL_ID, row->depth);
 	table_string(spans, instance_kind_name(row->kind));
 	table_name(spans, row->group);
-	figures_put(spans, study, row->kind, &row->figures);
+	figures_put(spans, study, &row->figures);
 
 	profile_init(&profile, charges_settle(&row->figures.charges));
 	put_hottest(spans, &profile);
