@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The default report, --span and --instances, on recordings whose every figure is known."""
 
+import shlex
+
 from story import MS, PID, START, US, Story
 from tap import as_csv, as_json, contains, expect, markrec, run_tests, same, spans
 
@@ -300,6 +302,16 @@ def test_a_told_instance_hides_no_figure_of_the_others():
     for view in ([], ["--span", "io"]):
         expect(as_json("report", *view)["spans"][0], count=3, timed=1, on_cpu_ns=3 * MS, samples=3)
     expect(spans()["io"], kind="span")
+
+
+def test_suggestions_can_be_pasted_into_a_shell():
+    story = Story()
+    for _ in range(300):
+        story.main.begin("user's cart").label("it's", "x").work(US).end("user's cart")
+    story.save()
+    contains(shlex.split(markrec("report").out.split("add --slow")[1]), "user's cart.")
+    for option, name in (("--span", "user's cart"), ("--group-by", "it's")):
+        same(shlex.split(markrec("report", option, "x", status=1).err.split("one of")[1]), [name])
 
 
 def test_mistakes_are_named():

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/events.h"
+#include "analysis/shell.h"
 #include "array.h"
 #include "diagnostic.h"
 
@@ -123,9 +124,12 @@ static int profile_merit(const struct event *event, const char *wanted)
 static int refuse_profile(const struct header *header, const char *wanted)
 {
 	note("the recording has no samples of '%s'", wanted);
-	pointers_for_each(const struct event, event, header->events)
+	pointers_for_each(const struct event, event, header->events) {
+		g_autofree char *word = shell_word(event->name);
+
 		if (takes_samples(event))
-			suggest("--event %s", event->name);
+			suggest("--event %s", word);
+	}
 	return -ENOENT;
 }
 

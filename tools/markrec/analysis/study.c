@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 
+#include "analysis/shell.h"
 #include "analysis/tracker.h"
 #include "array.h"
 #include "diagnostic.h"
@@ -90,9 +91,12 @@ static char *list_names(const GPtrArray *names)
 {
 	GString *list = g_string_new(NULL);
 
-	for (unsigned int i = 0; i < MIN(names->len, NAMES_LISTED); i++)
-		g_string_append_printf(list, "%s'%s'", i ? ", " : "",
-				       ((const struct name *)g_ptr_array_index(names, i))->text);
+	for (unsigned int i = 0; i < MIN(names->len, NAMES_LISTED); i++) {
+		const struct name *name = g_ptr_array_index(names, i);
+		g_autofree char *quoted = shell_quote(name->text);
+
+		g_string_append_printf(list, "%s%s", i ? ", " : "", quoted);
+	}
 	if (names->len > NAMES_LISTED)
 		g_string_append(list, ", ...");
 	return g_string_free(list, FALSE);

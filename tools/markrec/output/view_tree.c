@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/contrast.h"
+#include "analysis/shell.h"
 #include "analysis/tree.h"
 #include "array.h"
 #include "output/span_columns.h"
@@ -140,9 +141,11 @@ static void suggest_slow(struct document *document, const struct tree *tree)
 	pointers_for_each(const struct row, row, tree->in_order)
 		if (!best && row->figures.count >= 100 * MIN_SLOW && row->kind != INSTANCE_TOLD)
 			best = row;
-	if (best && document->format == FORMAT_TABLE && !tree->study->group_by)
-		document_note(document, "To see what the slowest did, add --slow '%s'.",
-			      best->name->text);
+	if (best && document->format == FORMAT_TABLE && !tree->study->group_by) {
+		g_autofree char *quoted = shell_quote(best->name->text);
+
+		document_note(document, "To see what the slowest did, add --slow %s.", quoted);
+	}
 }
 
 int view_tree(struct document *document, struct study *study, unsigned int top)

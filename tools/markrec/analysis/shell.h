@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Names from a recording, as words of a command that is suggested. */
+#ifndef MARKREC_ANALYSIS_SHELL_H
+#define MARKREC_ANALYSIS_SHELL_H
+
+/* For g_free(). */
+char *shell_quote(const char *text);
+
+/* The same, but without quotes where it needs none. */
+char *shell_word(const char *text);
+
+#endif
