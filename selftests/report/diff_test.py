@@ -132,4 +132,14 @@ def test_identical_runs_seldom_raise_an_alarm():
     assert set(statuses) <= {0, 3, 4}
 
 
+def test_a_spans_figures_stay_together_if_only_a_later_file_has_a_counter():
+    for path, counters in (("old", []), ("new", ["cycles"])):
+        story = Story(counters=counters)
+        story.main.begin("b").work(2 * MS).end("b").begin("a").work(MS).end("a")
+        story.save(path)
+    rows = as_json("diff", "old", "new")["changes"]
+    same([row["name"] for row in rows], ["b"] * 7 + ["a"] * 7)
+    same([row["metric"] for row in rows[:7]], "count p50 p90 p99 mean on-cpu cycles".split())
+
+
 run_tests()

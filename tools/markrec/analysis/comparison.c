@@ -44,6 +44,22 @@ static uint64_t flawed_in(const struct row *row)
 	return count;
 }
 
+/* Each span's count comes before its other figures. */
+static unsigned int block_of(const struct comparison *comparison, const struct series *series)
+{
+	const struct series *count =
+		keyed_find(&comparison->series, KEY(series->span, series->group,
+						    names_get_string(comparison->names, "count")));
+
+	return count == series ? comparison->series.all->len : count->block;
+}
+
+static int series_compare(const void *left, const void *right)
+{
+	return COMPARE((*(struct series *const *)left)->block,
+		       (*(struct series *const *)right)->block);
+}
+
 /* NAN stands for what was not counted. */
 static void observe(struct comparison *comparison, enum side side, const struct row *row,
 		    const char *metric, enum metric_unit unit, double value)
@@ -53,8 +69,11 @@ static void observe(struct comparison *comparison, enum side side, const struct 
 			  KEY(name_copy(comparison, row->name), name_copy(comparison, row->group),
 			      names_get_string(comparison->names, metric)));
 
-	for (int each = 0; each < SIDE_COUNT && !series->runs[SIDE_NEW]; each++)
-		series->runs[each] = array_of(double);
+	if (!series->block) {
+		series->block = block_of(comparison, series);
+		for (int each = 0; each < SIDE_COUNT; each++)
+			series->runs[each] = array_of(double);
+	}
 	series->unit = unit;
 	series->whole[side] += row->figures.count;
 	series->flawed[side] += flawed_in(row);
@@ -98,6 +117,8 @@ static int observe_study(struct comparison *comparison, enum side side, struct s
 		if (row->figures.count)
 			observe_row(comparison, side, row, &study->events);
 	}
+	/* The sort is stable, so a counter that earlier files lack goes last in its block. */
+	g_ptr_array_sort(comparison->series.all, series_compare);
 	tree_release(&tree);
 	return err;
 }

@@ -33,6 +33,7 @@ struct series {
 		};
 	};
 	enum metric_unit unit;
+	unsigned int block; /* from 1, and the same for all figures of one span and group */
 	GArray *runs[SIDE_COUNT]; /* double, from the runs that have it */
 	/* The instances that each side's figures stand on, and those that they leave out. */
 	uint64_t whole[SIDE_COUNT];
