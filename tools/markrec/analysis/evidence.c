@@ -116,7 +116,6 @@ static void add_feature(const struct explainer *explainer, const struct contrast
 		.kind = feature_kind_name(feature->kind),
 		.function = feature->function,
 		.unit = feature_takes_time(feature) ? UNIT_NS : UNIT_NONE,
-		.is_counted = true,
 		.leads = leads(explainer->cause, feature),
 		.slow = contrast->slow.ns / explainer->cause->members->len *
 			(feature_is_sampled(feature) ? explainer->sample_scale : 1),
@@ -138,7 +137,6 @@ static void add_time(const struct explainer *explainer, const char *name, double
 	struct evidence evidence = {
 		.kind = "time",
 		.unit = UNIT_NS,
-		.is_counted = true,
 		.leads = is_lead,
 		.slow = slow,
 		.normal = normal,

@@ -19,7 +19,7 @@ struct evidence {
 	char *name;
 	const struct function *function; /* or NULL */
 	enum evidence_unit unit;
-	bool is_counted;
+	bool is_counted; /* only for UNIT_COUNT */
 	bool leads;
 	double slow; /* for each instance */
 	double normal;

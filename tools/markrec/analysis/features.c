@@ -31,10 +31,8 @@ static struct trait *trait_get(const struct finder *finder, enum feature_kind ki
 /* Once, however often a function recurs in the charge's stack. */
 static struct trait *trait_charge(struct trait *trait, const struct charge *charge, double ns)
 {
-	if (trait->last_charge != charge) {
-		trait->presence.count += charge->count;
+	if (trait->last_charge != charge)
 		trait->presence.ns += ns;
-	}
 	trait->last_charge = charge;
 	return trait;
 }
@@ -102,7 +100,6 @@ struct presence traits_presence(const GArray *traits, const struct span_feature 
 void presence_add(struct presence *sum, struct presence more)
 {
 	sum->instances += more.instances;
-	sum->count += more.count;
 	sum->ns += more.ns;
 	sum->self_ns += more.self_ns;
 }

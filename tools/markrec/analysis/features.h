@@ -19,7 +19,6 @@ enum feature_kind {
 /* A feature's total over some instances. */
 struct presence {
 	uint64_t instances;
-	uint64_t count;
 	double ns;
 	double self_ns; /* a function's, without those that it calls */
 };

@@ -19,7 +19,7 @@ struct happening {
 };
 
 struct happenings {
-	GArray *first; /* struct happening */
+	GArray *first; /* struct happening: the first to end, not the first to start */
 	uint64_t left_out;
 };
 

@@ -67,7 +67,7 @@ struct instance {
 	uint64_t start;
 	uint64_t end;
 	uint64_t child_ns;
-	uint64_t samples; /* like all below, with those of the spans inside it */
+	uint64_t samples; /* like parts, counts and charges, with those of the spans inside it */
 	uint64_t parts[PART_COUNT];
 	uint64_t counts[PERFMARK_COUNTERS_MAX];
 	bool has_parts;

@@ -103,7 +103,6 @@ void table_printf(struct table *table, const char *fmt, ...)
 
 void table_clear_rows(struct table *table)
 {
-	table->rows_written += table_rows(table);
 	table->has_begun = true;
 	g_array_set_size(table->cells, 0);
 	g_string_chunk_clear(table->texts);

@@ -70,7 +70,6 @@ struct table {
 	GArray *columns;
 	GArray *cells; /* row after row */
 	GStringChunk *texts;
-	uint64_t rows_written; /* before these cells */
 	bool has_begun;
 };
 
