@@ -174,7 +174,7 @@ static bool finish_named(struct tracker *tracker, struct process *process, uint6
 
 void async_begin(struct tracker *tracker, struct thread *thread, const struct marker *marker)
 {
-	const struct name *name = names_get(tracker->study->names, marker->text, marker->text_len);
+	const struct name *name = names_get_marker(tracker->study->names, marker);
 	struct async *async = g_new0(struct async, 1);
 	struct process *process = thread->process;
 
@@ -199,7 +199,7 @@ void async_begin(struct tracker *tracker, struct thread *thread, const struct ma
 
 void async_end(struct tracker *tracker, struct thread *thread, const struct marker *marker)
 {
-	const struct name *name = names_get(tracker->study->names, marker->text, marker->text_len);
+	const struct name *name = names_get_marker(tracker->study->names, marker);
 	struct instance *lone;
 
 	if (finish_named(tracker, thread->process, marker->value, name, FLAW_NONE))

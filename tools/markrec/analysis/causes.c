@@ -346,7 +346,7 @@ static void split_off_waits(struct pool *pool)
 
 static void pool_explain(struct pool *pool)
 {
-	const bool is_working = pool->part == PART_ON_CPU || pool->part == PART_COUNT;
+	const bool is_working = part_is_work(pool->part);
 	const bool has_baseline = pool->tail->normal.instances >= MIN_NORMAL;
 
 	if (has_baseline && pool->part == PART_BLOCKED)

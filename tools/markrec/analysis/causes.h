@@ -24,6 +24,12 @@ struct cause {
 	bool is_estimate; /* most members hold no sample, and only look like those that do */
 };
 
+/* Where the part is not known, work must stand for it. */
+static inline bool part_is_work(enum time_part part)
+{
+	return part == PART_ON_CPU || part == PART_COUNT;
+}
+
 /* Returns struct cause, those with the most extra time in all first. */
 GPtrArray *causes_find(const struct tail *tail, const struct study *study);
 

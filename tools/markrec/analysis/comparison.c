@@ -190,14 +190,10 @@ struct change series_change(const struct series *series, double confidence)
 	return change;
 }
 
-/* "cycles" also names cycles:u, as which an unprivileged recording has it. */
 bool limit_covers(const struct limit *limit, const struct series *series)
 {
-	const size_t len = strlen(limit->metric);
-
 	return (!limit->span || name_is(series->span, limit->span, strlen(limit->span))) &&
-	       !g_ascii_strncasecmp(series->metric->text, limit->metric, len) &&
-	       (!series->metric->text[len] || series->metric->text[len] == ':');
+	       event_name_matches(series->metric->text, limit->metric);
 }
 
 const struct limit *series_limit(const struct series *series, const GArray *limits)

@@ -109,16 +109,20 @@ static bool takes_samples(const struct event *event)
 	       !is_software(event, PERF_COUNT_SW_DUMMY);
 }
 
-/* "cycles" also names cycles:u, as which an unprivileged recording has it. */
+bool event_name_matches(const char *name, const char *wanted)
+{
+	const size_t len = strlen(wanted);
+
+	return !g_ascii_strncasecmp(name, wanted, len) && (!name[len] || name[len] == ':');
+}
+
 static int profile_merit(const struct event *event, const char *wanted)
 {
 	if (!event || !takes_samples(event))
 		return 0;
 	if (!wanted)
 		return event_measures_time(event) ? 3 : event_shows_waits(event) ? 1 : 2;
-	if (!g_str_has_prefix(event->name, wanted))
-		return 0;
-	return !event->name[strlen(wanted)] ? 2 : event->name[strlen(wanted)] == ':';
+	return !strcmp(event->name, wanted) ? 2 : event_name_matches(event->name, wanted);
 }
 
 static int refuse_profile(const struct header *header, const char *wanted)

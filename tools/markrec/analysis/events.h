@@ -31,6 +31,9 @@ void events_release(struct events *events);
 /* On a CPU with two kinds of core, one event is two. */
 bool events_in_profile(const struct events *events, const struct event *event);
 
+/* "cycles" also names cycles:u, as which an unprivileged recording has it. */
+bool event_name_matches(const char *name, const char *wanted);
+
 bool event_is_clock(const struct event *event);
 bool event_measures_time(const struct event *event);
 bool event_counts_faults(const struct event *event);

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "perfdata/marker.h"
+
 struct name {
 	const char *text; /* any bytes, and then a NUL */
 	uint32_t len;
@@ -27,6 +29,11 @@ const struct name *names_get_number(struct names *names, uint64_t number);
 static inline const struct name *names_get_string(struct names *names, const char *text)
 {
 	return names_get(names, text, strlen(text));
+}
+
+static inline const struct name *names_get_marker(struct names *names, const struct marker *marker)
+{
+	return names_get(names, marker->text, marker->text_len);
 }
 
 static inline bool name_is(const struct name *name, const char *text, size_t len)

@@ -74,8 +74,7 @@ void patterns_learn(struct patterns *patterns, const struct marker *marker)
 		g_hash_table_insert(patterns->texts, (void *)pattern, texts);
 	}
 	if (g_hash_table_size(texts) <= PATTERN_MAX_TEXTS)
-		g_hash_table_add(
-			texts, (void *)names_get(patterns->names, marker->text, marker->text_len));
+		g_hash_table_add(texts, (void *)names_get_marker(patterns->names, marker));
 	patterns->joins_texts |= g_hash_table_size(texts) > PATTERN_MAX_TEXTS;
 }
 
@@ -89,7 +88,7 @@ const struct name *patterns_phase(const struct patterns *patterns, const struct 
 		    g_hash_table_size(patterns->texts) == MAX_PATTERNS)
 			return pattern;
 	}
-	return names_get(patterns->names, marker->text, marker->text_len);
+	return names_get_marker(patterns->names, marker);
 }
 
 bool patterns_join_texts(const struct patterns *patterns)

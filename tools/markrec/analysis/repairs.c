@@ -68,8 +68,7 @@ static struct thread *thread_get(struct repairs *repairs, uint32_t tid)
 static struct usage *usage_get(struct repairs *repairs, struct thread *thread,
 			       const struct marker *marker)
 {
-	return keyed_get(&thread->usages,
-			 KEY(names_get(repairs->names, marker->text, marker->text_len)));
+	return keyed_get(&thread->usages, KEY(names_get_marker(repairs->names, marker)));
 }
 
 static const struct begin *innermost(const struct thread *thread)

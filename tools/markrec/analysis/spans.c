@@ -126,15 +126,10 @@ static void drop_doubled(struct tracker *tracker, struct thread *thread, const s
 	}
 }
 
-static const struct name *name_of(const struct tracker *tracker, const struct marker *marker)
-{
-	return names_get(tracker->study->names, marker->text, marker->text_len);
-}
-
 void spans_begin(struct tracker *tracker, struct thread *thread, const struct marker *marker)
 {
 	const struct repair *repair = repair_due(tracker);
-	const struct name *name = name_of(tracker, marker);
+	const struct name *name = names_get_marker(tracker->study->names, marker);
 	struct frame *frame;
 
 	drop_doubled(tracker, thread, name);
@@ -148,6 +143,8 @@ void spans_begin(struct tracker *tracker, struct thread *thread, const struct ma
 
 void spans_end(struct tracker *tracker, struct thread *thread, const struct marker *marker)
 {
+	const struct name *name;
+
 	for (unsigned int i = thread->depth; i-- > 0;) {
 		const struct frame *frame = frame_at(thread, i);
 
@@ -158,7 +155,8 @@ void spans_end(struct tracker *tracker, struct thread *thread, const struct mark
 		}
 	}
 
-	push(tracker, thread, INSTANCE_SPAN, name_of(tracker, marker), NULL)->instance->flaw =
+	name = names_get_marker(tracker->study->names, marker);
+	push(tracker, thread, INSTANCE_SPAN, name, NULL)->instance->flaw =
 		thread->sequence.missing ? FLAW_DAMAGED : FLAW_STRAY;
 	pop(tracker, thread);
 }
@@ -184,7 +182,8 @@ void spans_tell(struct tracker *tracker, struct thread *thread, const struct rec
 	while (parent && parent->start > start)
 		parent = parent->parent;
 
-	instance = instance_new(INSTANCE_TOLD, name_of(tracker, marker), parent);
+	instance = instance_new(INSTANCE_TOLD, names_get_marker(tracker->study->names, marker),
+				parent);
 	instance->start = start;
 	instance->end = end;
 	tracker_begin(tracker, thread, marker, instance);

@@ -77,9 +77,8 @@ static void on_marker(void *context, const struct record *record, struct place p
 	if (marker->kind != PERFMARK_KIND_GAUGE)
 		return;
 
-	gauge = keyed_get(&tree->gauges,
-			  KEY(names_get(tree->study->names, marker->text, marker->text_len),
-			      around ? around->group : NULL));
+	gauge = keyed_get(&tree->gauges, KEY(names_get_marker(tree->study->names, marker),
+					     around ? around->group : NULL));
 	gauge->min = gauge->count ? MIN(gauge->min, level) : level;
 	gauge->max = gauge->count ? MAX(gauge->max, level) : level;
 	gauge->sum += (long double)level;

@@ -146,7 +146,7 @@ static void note_unexplained(struct document *document, const struct study *stud
 void cause_note(struct document *document, const struct cause *cause,
 		const struct explanation *explanation, const struct study *study)
 {
-	const bool is_working = cause->part == PART_ON_CPU || cause->part == PART_COUNT;
+	const bool is_working = part_is_work(cause->part);
 
 	if (cause->feature && is_working && cause_bursts(cause) < MIN_SLOW - 0.5)
 		document_note(

@@ -54,12 +54,11 @@ static void put_origin(struct sink *sink, struct tasks *tasks, const struct reco
 /* Notes follow a tab, which escaped text cannot hold. */
 static void put_marker(struct sink *sink, const struct marker *marker)
 {
-	const bool negative = marker->kind == PERFMARK_KIND_GAUGE && (int64_t)marker->value < 0;
-
 	put_column(sink, marker_kind_name(marker->kind), WHAT_WIDTH);
-	if (negative)
-		sink_string(sink, "-");
-	sink_decimal(sink, negative ? -marker->value : marker->value, 0, ' ');
+	if (marker->kind == PERFMARK_KIND_GAUGE)
+		sink_signed(sink, (int64_t)marker->value);
+	else
+		sink_decimal(sink, marker->value, 0, ' ');
 	if (marker->text_len) {
 		sink_string(sink, " ");
 		sink_escaped(sink, marker->text, marker->text_len);
