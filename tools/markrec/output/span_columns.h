@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The columns and notes that several views have. */
+/* The columns that several views have. */
 #ifndef MARKREC_OUTPUT_SPAN_COLUMNS_H
 #define MARKREC_OUTPUT_SPAN_COLUMNS_H
 
@@ -30,14 +30,5 @@ struct table *functions_table(struct document *document, const char *name, const
 void functions_put(struct table *table, const struct study *study, const struct profile *profile,
 		   unsigned int top, const char *heading, const char *span,
 		   const struct name *group);
-
-void figures_note(struct document *document, const struct study *study,
-		  const struct figures *figures);
-
-/* A table of what --keep-slow kept, if it made the file. It comes before the others. */
-void selection_put(struct document *document, const struct study *study);
-
-/* What was lost or not recorded. It comes after the last reading. */
-void study_note(struct document *document, const struct study *study);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "array.h"
+#include "output/caveats.h"
 #include "output/span_columns.h"
 #include "output/views.h"
 

@@ -4,6 +4,7 @@
 
 #include "analysis/evidence.h"
 #include "array.h"
+#include "output/caveats.h"
 #include "output/slow_words.h"
 #include "output/span_columns.h"
 #include "output/units.h"

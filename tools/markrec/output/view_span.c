@@ -3,6 +3,7 @@
 
 #include "analysis/focus.h"
 #include "array.h"
+#include "output/caveats.h"
 #include "output/span_columns.h"
 #include "output/units.h"
 #include "output/views.h"
