@@ -4,6 +4,7 @@
 #define MARKREC_ANALYSIS_TAIL_H
 
 #include "analysis/features.h"
+#include "analysis/usage.h"
 
 /* With fewer normal instances than this, there is nothing to compare with. */
 #define MIN_NORMAL 20
@@ -11,18 +12,6 @@
 struct threshold {
 	uint64_t ns; /* if not 0; or else */
 	double percent; /* if not 0; or else the default */
-};
-
-/* Sums over some instances. */
-struct usage_sums {
-	uint64_t instances;
-	double duration;
-	uint64_t timed;
-	double parts[PART_COUNT];
-	uint64_t counted;
-	double counts[PERFMARK_COUNTERS_MAX];
-	uint64_t samples;
-	double sampled_ns;
 };
 
 struct slow_instance {
@@ -64,34 +53,5 @@ struct tails {
 /* tails_release() must follow, even after an error. */
 int tails_build(struct tails *tails, struct study *study, const char *name, struct threshold above);
 void tails_release(struct tails *tails);
-
-void usage_add(struct usage_sums *sum, const struct usage_sums *more);
-
-/* For each instance. These give 0 for what was not measured. */
-static inline double usage_duration(const struct usage_sums *usage)
-{
-	return usage->duration / (double)MAX(usage->instances, 1);
-}
-
-static inline double usage_part(const struct usage_sums *usage, enum time_part part)
-{
-	return usage->parts[part] / (double)MAX(usage->timed, 1);
-}
-
-static inline double usage_count(const struct usage_sums *usage, unsigned int counter)
-{
-	return usage->counts[counter] / (double)MAX(usage->counted, 1);
-}
-
-static inline double usage_sampled(const struct usage_sums *usage)
-{
-	return usage->sampled_ns / (double)MAX(usage->instances, 1);
-}
-
-/* Without switch records, the whole duration must stand for it. */
-static inline double usage_on_cpu(const struct usage_sums *usage)
-{
-	return usage->timed ? usage_part(usage, PART_ON_CPU) : usage_duration(usage);
-}
 
 #endif
