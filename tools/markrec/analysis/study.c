@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 
-#include "analysis/shell.h"
 #include "analysis/tracker.h"
 #include "array.h"
 #include "diagnostic.h"
+#include "shell_word.h"
 
 #define NAMES_LISTED 12
 #define FEW_MARKERS 10000

@@ -7,9 +7,9 @@
 #include "cmd/cmd.h"
 #include "cmd/record_summary.h"
 #include "diagnostic.h"
+#include "shell_word.h"
 
 #define GROWTH 4
-#define SHELL_SAFE G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_"
 
 void record_summary_counts(const struct capture_totals *totals, const struct header *header,
 			   bool was_sifted)
@@ -45,18 +45,6 @@ void record_summary_counts(const struct capture_totals *totals, const struct hea
 		     totals->throttles);
 		suggest("a lower -F or a higher -c");
 	}
-}
-
-/* Quotes without backslashes, which printing a message would double. */
-static char *shell_word(const char *text)
-{
-	GString *word = g_string_new(text);
-
-	if (text[strspn(text, SHELL_SAFE)]) {
-		g_string_replace(word, "'", "'\"'\"'", 0);
-		g_string_append_c(g_string_prepend_c(word, '\''), '\'');
-	}
-	return g_string_free(word, FALSE);
 }
 
 void record_summary_file(const char *output, uint64_t size)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Names from a recording, as words of a command that is suggested. */
-#ifndef MARKREC_ANALYSIS_SHELL_H
-#define MARKREC_ANALYSIS_SHELL_H
+/* Texts as words of a command that is suggested. */
+#ifndef MARKREC_SHELL_WORD_H
+#define MARKREC_SHELL_WORD_H
 
 /* For g_free(). */
 char *shell_quote(const char *text);
