@@ -314,6 +314,21 @@ def test_suggestions_can_be_pasted_into_a_shell():
         same(shlex.split(markrec("report", option, "x", status=1).err.split("one of")[1]), [name])
 
 
+def test_a_worker_goes_on_for_the_outer_async_span_when_another_ends_the_inner():
+    for counters, counts in (([], {}), (["cycles"], {"cycles": 1000})):
+        story = Story(counters=counters)
+        main, worker = story.main, story.thread(1)
+        main.emit("async_begin", 7, "request").emit("async_begin", 7, "query")
+        worker.wait(MS).context(7).work(20 * MS, **counts).emit("mark", 0, "half")
+        worker.work(5 * MS, **counts).context(0)
+        main.wait(11 * MS).emit("async_end", 7, "query").wait(20 * MS)
+        main.emit("async_end", 7, "request")
+        story.save()
+        request, query = spans().values()
+        expect(query, on_cpu_ns=10 * MS, **counts)
+        expect(request, on_cpu_ns=25 * MS, samples=25, **{name: 2000 for name in counts})
+
+
 def test_mistakes_are_named():
     shop()
     for words, status, part in (

@@ -10,15 +10,16 @@ struct async {
 	GPtrArray *workers; /* the struct thread whose context it is */
 	uint64_t losses; /* the tracker's, at its begin */
 	unsigned int attendants; /* its workers, and those of the spans inside it */
-	unsigned int inners; /* the spans directly inside it that are not delivered yet */
+	unsigned int
+		awaited; /* undelivered spans directly inside it, and threads that owe it counts */
 	uint64_t alone_since;
 	bool was_attended;
-	bool has_ended; /* it lasts until each worker's next marker gives that one's counts */
+	bool has_ended;
 };
 
 struct instance *async_context(const struct thread *thread)
 {
-	return thread->context && !thread->context->has_ended ? thread->context->instance : NULL;
+	return thread->context ? thread->context->instance : NULL;
 }
 
 static struct async *async_find(const struct process *process, uint64_t id)
@@ -51,12 +52,12 @@ static void async_deliver(struct tracker *tracker, struct async *async)
 /* A span's figures include those of the spans inside it, so it waits for their workers too. */
 static void deliver_complete(struct tracker *tracker, struct async *async)
 {
-	while (async && async->has_ended && !async->workers->len && !async->inners) {
+	while (async && async->has_ended && !async->awaited) {
 		struct async *outer = async->outer;
 
 		async_deliver(tracker, async);
 		if (outer)
-			outer->inners--;
+			outer->awaited--;
 		async = outer;
 	}
 }
@@ -69,44 +70,60 @@ static void count_time_alone(struct async *async, uint64_t now)
 	async->alone_since = now;
 }
 
-static void stop_working(const struct tracker *tracker, struct thread *thread)
+static void charge_counts(struct thread *thread, const struct meter *since, struct async *async)
 {
+	meter_charge_counts(since, &thread->meter, async->instance);
+	if (thread->sequence.missing > thread->context_missing)
+		async->instance->flaw = FLAW_DAMAGED;
+}
+
+static void leave(const struct tracker *tracker, struct thread *thread)
+{
+	if (!thread->context)
+		return;
+
 	for (struct async *async = thread->context; async; async = async->outer) {
 		count_time_alone(async, tracker->now);
 		async->attendants--;
 	}
 	meter_advance(&thread->meter, tracker->now);
 	meter_charge_times(&thread->context_since, &thread->meter, thread->context->instance);
+	if (!thread->creditor)
+		charge_counts(thread, &thread->context_since, thread->context);
+	g_ptr_array_remove_fast(thread->context->workers, thread);
+	thread->context = NULL;
 }
 
-static void leave(struct tracker *tracker, struct thread *thread)
+/* A thread's counts are known only at its markers. All until its next go to the span that ends. */
+static void defer_counts(struct thread *worker)
 {
-	struct async *async = thread->context;
-
-	if (!async)
+	if (worker->creditor)
 		return;
+	worker->creditor = worker->context;
+	worker->debt_since = worker->context_since;
+	worker->creditor->awaited++;
+}
 
-	if (!async->has_ended)
-		stop_working(tracker, thread);
-	meter_charge_counts(&thread->context_since, &thread->meter, async->instance);
-	if (thread->sequence.missing > thread->context_missing)
-		async->instance->flaw = FLAW_DAMAGED;
+static void pay_counts(struct tracker *tracker, struct thread *thread)
+{
+	struct async *creditor = g_steal_pointer(&thread->creditor);
 
-	thread->context = NULL;
-	g_ptr_array_remove_fast(async->workers, thread);
-	deliver_complete(tracker, async);
+	charge_counts(thread, &thread->debt_since, creditor);
+	thread->context_since.counters = thread->meter.counters;
+	creditor->awaited--;
+	deliver_complete(tracker, creditor);
 }
 
 void async_set_context(struct tracker *tracker, struct thread *thread, uint64_t id)
 {
 	leave(tracker, thread);
 	thread->context_id = id;
+	thread->context_missing = thread->sequence.missing;
 	thread->context = id ? async_find(thread->process, id) : NULL;
 	if (!thread->context)
 		return;
 
 	thread->context_since = thread->meter;
-	thread->context_missing = thread->sequence.missing;
 	g_ptr_array_add(thread->context->workers, thread);
 	for (struct async *async = thread->context; async; async = async->outer) {
 		count_time_alone(async, tracker->now);
@@ -115,15 +132,13 @@ void async_set_context(struct tracker *tracker, struct thread *thread, uint64_t 
 	}
 }
 
-/* After a gap the thread's context is not known, until it sets one. */
 void async_settle(struct tracker *tracker, struct thread *thread)
 {
-	if (!thread->context)
-		return;
-	if (thread->sequence.missing > thread->context_missing)
+	if (thread->creditor)
+		pay_counts(tracker, thread);
+	/* After a gap the thread's context is not known, until it sets one. */
+	if (thread->context && thread->sequence.missing > thread->context_missing)
 		async_set_context(tracker, thread, 0);
-	else if (thread->context->has_ended)
-		async_set_context(tracker, thread, thread->context_id);
 }
 
 /* Ends the innermost one with its id. */
@@ -146,9 +161,8 @@ static void finish(struct tracker *tracker, struct process *process, struct asyn
 		struct thread *worker = g_ptr_array_index(async->workers, i);
 
 		if (tracker->study->events.counter_count && worker->last_marker != tracker->now)
-			stop_working(tracker, worker);
-		else
-			async_set_context(tracker, worker, worker->context_id);
+			defer_counts(worker);
+		async_set_context(tracker, worker, worker->context_id);
 	}
 	count_time_alone(async, tracker->now);
 	async->has_ended = true;
@@ -182,7 +196,7 @@ void async_begin(struct tracker *tracker, struct thread *thread, const struct ma
 	async->id = marker->value;
 	async->outer = async_find(process, async->id);
 	if (async->outer)
-		async->outer->inners++;
+		async->outer->awaited++;
 	async->workers = g_ptr_array_new();
 	async->losses = tracker->losses;
 	async->alone_since = tracker->now;

@@ -73,6 +73,7 @@ static void thread_finish(void *tid G_GNUC_UNUSED, void *data, void *context)
 	meter_advance(&thread->meter, tracker->now);
 	meter_forget_counters(&thread->meter);
 	spans_release(tracker, thread);
+	async_settle(tracker, thread);
 	async_set_context(tracker, thread, 0);
 	tracker->last = NULL;
 	g_free(thread);

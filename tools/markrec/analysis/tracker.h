@@ -35,6 +35,8 @@ struct thread {
 	struct async *context; /* NULL if that id is not open */
 	struct meter context_since;
 	uint64_t context_missing;
+	struct async *creditor; /* an earlier context, which awaits the counts of its next marker */
+	struct meter debt_since;
 
 	uint64_t left_cpu;
 	const struct stack *wait_stack;
