@@ -42,21 +42,21 @@ endef
 
 define run_in
 	$(call prepare,$(1),programs)
-	@./run $(O) $(CACHE) $(1)
+	@harness/run $(O) $(CACHE) $(1)
 endef
 
 run:
 	$(call run_in,$(or $(PLACES),$(if $(LOADED),in-place,$(GUEST))))
 
 check:
-	$(call run_in,$(if $(LOADED),in-place,$(GUESTS)) ring host planted)
+	$(call run_in,$(if $(LOADED),in-place,$(GUESTS)) ring host e2e)
 
 # All that "check" downloads and builds.
 prepare:
 	$(call prepare,$(GUESTS) host,programs)
 
 check-native:
-	$(call run_in,host $(if $(filter 0,$(shell id -u)),ring planted))
+	$(call run_in,host $(if $(filter 0,$(shell id -u)),ring e2e))
 
 check-guests:
 	$(call run_in,$(GUESTS))
@@ -65,7 +65,7 @@ check-deep:
 	$(call run_in,$(DEEP_GUESTS) sanitize packages stress)
 
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
-BOOT = vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)
+BOOT = harness/vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)
 
 vm:
 	@test -n "$$PERFMARK_VM_COMMAND" || { echo "try: make vm CMD='markrec -- shop'" >&2; exit 2; }
@@ -102,15 +102,15 @@ $(CACHE)/debs/packages-test:
 	@mv $@.partial $@
 
 .PRECIOUS: $(CACHE)/guest/%/release
-$(CACHE)/guest/%/release: vm/fetch-guest
-	@vm/fetch-guest $(CACHE) $*
+$(CACHE)/guest/%/release: harness/vm/fetch-guest
+	@harness/vm/fetch-guest $(CACHE) $*
 
 debug-kernel:
 	@$(SCRIPTS)/need-packages build kernel
 	@$(MAKE) $(CACHE)/guest/debug/release
 
 $(CACHE)/guest/debug/release: FORCE
-	@vm/build-kernel $(CACHE) $(KERNELS)
+	@harness/vm/build-kernel $(CACHE) $(KERNELS)
 
 # The guests' builds
 
@@ -135,8 +135,13 @@ arm64-%: $(CACHE)/guest/arm64/release FORCE
 
 # The test programs
 
-TESTS := $(patsubst %.c,$(O)/tests/%,$(wildcard */*_test.c))
-SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard support/*.c))
+# A program is named without its group: both/lib/calls_test.c is built as tests/lib/calls_test.
+GROUPS := native both guest deep
+vpath %_test.c $(GROUPS)
+SOURCES := $(wildcard guest/*_test.c) $(foreach group,$(GROUPS), \
+	$(patsubst $(group)/%,%,$(wildcard $(group)/*/*_test.c)))
+TESTS := $(patsubst %.c,$(O)/tests/%,$(SOURCES))
+SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard harness/*.c))
 APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
 	plugin.so plugin-static.so host layers needle)
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
@@ -157,7 +162,7 @@ tools:
 	@$(MAKE) -C ../tools
 
 sanitize-programs: programs
-	@$(MAKE) -C sanitize programs
+	@$(MAKE) -C deep/sanitize programs
 
 $(O)/obj/selftests/%.o: %.c $(O)/obj/flags
 	$(call step,CC) $(COMPILE) $(TEST_CFLAGS) -c -o $@ $<
@@ -172,38 +177,38 @@ $(TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o $(O)/obj/selftests/support.a
 
 APP_SOURCE = $(COMPILE) $(LDFLAGS) -pthread -o $@ $<
 
-$(O)/tests/apps/spinner: apps/spinner.c $(O)/obj/flags
+$(O)/tests/apps/spinner: harness/apps/spinner.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -fPIE -pie $(LINK_LIBRARY)
 
-$(O)/tests/apps/spinner-fixed: apps/spinner.c $(O)/obj/flags
+$(O)/tests/apps/spinner-fixed: harness/apps/spinner.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -fno-PIE -no-pie $(LINK_LIBRARY)
 
-$(O)/tests/apps/spinner-stripped: apps/spinner.c $(O)/obj/flags
+$(O)/tests/apps/spinner-stripped: harness/apps/spinner.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -rdynamic -s $(LINK_LIBRARY)
 
-$(O)/tests/apps/spinner-static: apps/spinner.c $(O)/lib/libperfmark.a
+$(O)/tests/apps/spinner-static: harness/apps/spinner.c $(O)/lib/libperfmark.a
 	$(call step,CC) $(APP_SOURCE) -static $(O)/lib/libperfmark.a
 
-$(O)/tests/apps/plugin.so: apps/plugin.c $(O)/obj/flags
+$(O)/tests/apps/plugin.so: harness/apps/plugin.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -fPIC -shared $(LINK_LIBRARY)
 
-$(O)/tests/apps/plugin-static.so: apps/plugin.c $(O)/lib/libperfmark.a
+$(O)/tests/apps/plugin-static.so: harness/apps/plugin.c $(O)/lib/libperfmark.a
 	$(call step,CC) $(APP_SOURCE) -fPIC -shared $(O)/lib/libperfmark.a
 
-$(O)/tests/apps/layers: apps/layers.c $(O)/obj/flags
+$(O)/tests/apps/layers: harness/apps/layers.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -O2 -fomit-frame-pointer
 
-$(O)/tests/apps/needle: apps/needle.c $(O)/obj/flags
+$(O)/tests/apps/needle: harness/apps/needle.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -O2 -fomit-frame-pointer $(LINK_LIBRARY)
 
-$(O)/tests/apps/host: apps/host.c $(O)/obj/flags
+$(O)/tests/apps/host: harness/apps/host.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE)
 
 .PHONY: widths
 widths: $(addprefix $(O)/tests/apps/widths-,32 64)
 
 # Debian's link from asm/ to there is in a package that conflicts with cross compilers.
-$(O)/tests/apps/widths-%: apps/widths.c apps/spin.h $(wildcard ../tools/lib/*.[ch])
+$(O)/tests/apps/widths-%: harness/apps/widths.c harness/apps/spin.h $(wildcard ../tools/lib/*.[ch])
 	$(call step,CC) $(CC) $(BASE_CFLAGS) $(WARNINGS) $(CFLAGS) -m$* -pthread \
 		-idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 

@@ -2,10 +2,10 @@
 /* Events that watch a cgroup. */
 #include <fcntl.h>
 
-#include "support/probe.h"
-#include "support/scenario.h"
-#include "support/shell.h"
-#include "support/test.h"
+#include "harness/probe.h"
+#include "harness/scenario.h"
+#include "harness/shell.h"
+#include "harness/test.h"
 
 #define CGROUPS "/sys/fs/cgroup/"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* markrec doctor: each fault is found, and the mend that it prints works. */
-#include "support/shell.h"
-#include "support/test.h"
+#include "harness/shell.h"
+#include "harness/test.h"
 
 #define DOCTOR AS_NOBODY "markrec doctor"
 

@@ -9,10 +9,10 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "support/probe.h"
-#include "support/scenario.h"
-#include "support/stream.h"
-#include "support/test.h"
+#include "harness/probe.h"
+#include "harness/scenario.h"
+#include "harness/stream.h"
+#include "harness/test.h"
 
 enum user {
 	ROOT = 0,

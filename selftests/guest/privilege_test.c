@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* markrec without privileges, under the kernel's limits. */
-#include "support/ordering.h"
-#include "support/stream.h"
-#include "support/test.h"
+#include "harness/ordering.h"
+#include "harness/stream.h"
+#include "harness/test.h"
 
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 #define MLOCK "/proc/sys/kernel/perf_event_mlock_kb"

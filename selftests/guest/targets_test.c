@@ -3,9 +3,9 @@
 #include <perfmark.h>
 #include <pthread.h>
 
-#include "support/pages.h"
-#include "support/scenario.h"
-#include "support/test.h"
+#include "harness/pages.h"
+#include "harness/scenario.h"
+#include "harness/test.h"
 
 #define CGROUP "/sys/fs/cgroup/service"
 

@@ -7,10 +7,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "support/probe.h"
-#include "support/scenario.h"
-#include "support/stream.h"
-#include "support/test.h"
+#include "harness/probe.h"
+#include "harness/scenario.h"
+#include "harness/stream.h"
+#include "harness/test.h"
 
 #define TRACING "/sys/kernel/tracing"
 

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+/* markrec mark. */
+#include "harness/stream.h"
+#include "harness/test.h"
+
+/* The shell runs the last command in its own place, and the namespace hides its real pid. */
+TEST(a_shells_markers_are_the_shells)
+{
+	const struct stream stream = markers_of(
+		"bash -c 'markrec mark --begin --value $$ build; markrec mark two words\n"
+		"unshare --pid --fork bash -c \"markrec mark --value \\$\\$ inner; :\"\n"
+		"exec markrec mark build --end'");
+	const struct entry *entries = stream.entries;
+
+	ASSERT_EQ(4, stream.count);
+	EXPECT_STREQ("begin", entries[0].what);
+	EXPECT_STREQ("bash", entries[0].comm);
+	EXPECT_EQ(entries[0].value, entries[0].pid);
+	EXPECT_EQ(entries[0].value, entries[0].tid);
+	EXPECT_STREQ("two words", entries[1].text);
+	EXPECT_EQ(entries[0].tid, entries[1].tid);
+	EXPECT_STREQ("bash", entries[2].comm);
+	EXPECT_EQ(1, entries[2].value);
+	EXPECT_LT(entries[0].tid, entries[2].tid);
+	EXPECT_STREQ("end", entries[3].what);
+	EXPECT_EQ(entries[0].tid, entries[3].tid);
+}
+
+TEST_HARNESS_MAIN

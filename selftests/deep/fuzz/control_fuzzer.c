@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The input is a byte that sets the size of each write, and then what is written to --control. The
+ * acknowledgements must be those that a plain model expects, however the lines are split.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "capture/event_spec.h"
+#include "clock.h"
+#include "cmd/record_control.h"
+#include "deep/fuzz/fuzzer.h"
+
+#define MAX_LINE 4096
+#define MAX_WRITES 32
+#define ACK_SIZE sizeof("ack\n")
+
+static struct controlled recording;
+static struct writer *writer;
+static int commands[2], acks[2];
+
+/* Time stands still, so half a line is never taken for a whole one. */
+uint64_t __wrap_clock_perf_now(void)
+{
+	return NSEC_PER_SEC;
+}
+
+static void check_records(void *context G_GNUC_UNUSED, const void *records, size_t size)
+{
+	for (const char *at = records; size;) {
+		const uint16_t length = ((const struct perf_event_header *)at)->size;
+
+		REQUIRE(length && length <= size && length % sizeof(uint64_t) == 0);
+		at += length;
+		size -= length;
+	}
+}
+
+static void capture_end(void)
+{
+	capture_free(recording.capture);
+	writer_free(writer);
+}
+
+int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
+{
+	static struct capture_options options = { .transport = TRANSPORT_RING };
+	struct header *header = header_new();
+
+	options.sampling.events = event_specs_new();
+	recording.header = header;
+	REQUIRE(!event_specs_parse(options.sampling.events, "cpu-clock:u"));
+	REQUIRE(!capture_new(&recording.capture, &options, header) && !atexit(capture_end));
+	REQUIRE(!capture_prepare(recording.capture));
+	writer = writer_new_diverted(check_records, NULL);
+	REQUIRE(!capture_begin(recording.capture, writer, getpid()));
+	REQUIRE(!pipe2(commands, O_NONBLOCK) && !pipe2(acks, O_NONBLOCK));
+	return 0;
+}
+
+/* Returns how many commands come before any "stop". */
+static size_t model(const char *text, size_t size, bool *stops)
+{
+	static const char *const known[] = { "enable", "disable",  "evlist", "mark",
+					     "ping",   "snapshot", NULL };
+	size_t count = 0;
+
+	*stops = false;
+	for (size_t start = 0, end = 0; end < size && !*stops; end++) {
+		g_autofree char *line = NULL;
+
+		if (text[end] && text[end] != '\n')
+			continue;
+		line = g_ascii_strdown(text + start, end - start <= MAX_LINE ? end - start : 0);
+		g_strstrip(line);
+		line[strcspn(line, " \t")] = '\0';
+		*stops = !strcmp(line, "stop");
+		count += g_strv_contains(known, line);
+		start = end + 1;
+	}
+	return count;
+}
+
+static size_t drain(int fd)
+{
+	char bytes[PIPE_BUF];
+	size_t total = 0;
+
+	for (ssize_t count; (count = read(fd, bytes, sizeof(bytes))) > 0;)
+		total += (size_t)count;
+	return total;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	g_autofree char *spec = g_strdup_printf("fd:%d,%d", commands[0], acks[1]);
+	const size_t step = size ? 1 + size / MAX_WRITES + data[0] * 8U : 1;
+	bool stopped = false, stops;
+	size_t answered = 0;
+
+	if (!size)
+		return 0;
+
+	REQUIRE(!control_open(&recording.control, spec));
+	for (size_t at = 1; at < size && !stopped; at += step) {
+		REQUIRE(write(commands[1], data + at, MIN(step, size - at)) > 0);
+		stopped = record_control_serve(&recording);
+		answered += drain(acks[0]);
+	}
+	REQUIRE(answered == ACK_SIZE * model((const char *)data + 1, size - 1, &stops));
+	REQUIRE(stopped == stops);
+
+	control_free(recording.control);
+	messages_drop();
+	return 0;
+}

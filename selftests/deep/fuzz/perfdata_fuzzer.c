@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The input is a recording, and then a byte that picks the command to run on it. */
+#include <errno.h>
+#include <getopt.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "array.h"
+#include "cmd/cmd.h"
+#include "deep/fuzz/fuzzer.h"
+#include "perfdata/block.h"
+#include "perfdata/bytes.h"
+#include "perfdata/format.h"
+#include "symbols/kernel.h"
+
+#define REPAIRED "repaired.data"
+
+static const struct command {
+	int (*run)(int argc, char **argv);
+	const char *words;
+} commands[] = {
+	{ cmd_script, "script" },
+	{ cmd_report, "report" },
+	{ cmd_report, "report --format=json --group-by=customer" },
+	{ cmd_report, "report --format=csv --group-by=value --time=10%,90%" },
+	{ cmd_report, "report --instances" },
+	{ cmd_report, "report --span=request" },
+	{ cmd_report, "report --slow=request --above=p80" },
+	{ cmd_report, "report --slow=request --above=2ms --format=json" },
+	{ cmd_export, "export --format=firefox" },
+	{ cmd_export, "export --format=chrome" },
+	{ cmd_export, "export --format=folded --span=request" },
+	{ cmd_diff, "diff --fail-above=p50=5% old.data" },
+	{ cmd_repair, "repair -o " REPAIRED },
+};
+
+static int input;
+
+/* A recording names files, and a run must not depend on what this machine has in them. */
+int __wrap_regular_file_open(const char *path G_GNUC_UNUSED)
+{
+	return -ENOENT;
+}
+
+uint64_t __wrap_kernel_symbol_address(const char *name G_GNUC_UNUSED)
+{
+	return 0;
+}
+
+GArray *__wrap_kernel_modules(void)
+{
+	return array_of(struct kernel_module);
+}
+
+/* The only child runs libtraceevent, and is there because that crashes. */
+pid_t __wrap_fork(void)
+{
+	errno = EAGAIN;
+	return -1;
+}
+
+/* Returns the offsets of a plain file's records. */
+static GArray *records_find(const uint8_t *data, size_t size)
+{
+	struct cursor in = cursor_over(data, size);
+	GArray *offsets = array_of(size_t);
+	struct perf_event_header head;
+	struct file_header file;
+
+	cursor_copy(&in, &file, sizeof(file));
+	for (size_t at = MIN(file.data.offset, size); block_peek(data + at, size - at, &head);
+	     at += head.size)
+		g_array_append_val(offsets, at);
+	return offsets;
+}
+
+/* Gives one field of a record an extreme value, or that of another record, or a changed one. */
+static void field_mutate(uint8_t *data, size_t size, const GArray *offsets, GRand *random)
+{
+	static const uint64_t extremes[] = { 0, 1, UINT32_MAX, INT64_MAX, 1ULL << 63, UINT64_MAX };
+	const size_t width = g_rand_boolean(random) ? sizeof(uint64_t) : sizeof(uint32_t);
+	const size_t field = (g_rand_int(random) % 28 + 2) * sizeof(uint32_t);
+	const size_t to = *array_at(size_t, offsets, g_rand_int(random) % offsets->len) + field;
+	const size_t from = *array_at(size_t, offsets, g_rand_int(random) % offsets->len) + field;
+	const uint32_t way = g_rand_int(random) % 4;
+
+	if (MAX(to, from) + width >= size)
+		return;
+	if (way == 0)
+		memcpy(data + to, &extremes[g_rand_int(random) % G_N_ELEMENTS(extremes)], width);
+	else if (way == 1)
+		LLVMFuzzerMutate(data + to, width, width);
+	else
+		memmove(data + to, data + from, width);
+}
+
+/* libFuzzer's own changes mostly move the sections, and such a file gets no further than them. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned int seed)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	g_autoptr(GArray) offsets = records_find(data, size);
+
+	if (!offsets->len || g_rand_int(random) % 3 == 0)
+		return LLVMFuzzerMutate(data, size, max_size);
+
+	for (int left = g_rand_int_range(random, 1, 8); left; left--)
+		field_mutate(data, size, offsets, random);
+	if (g_rand_int(random) % 4 == 0)
+		data[size - 1] = (uint8_t)g_rand_int(random);
+	return size;
+}
+
+int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
+{
+	input = memfd_create("recording", 0);
+	REQUIRE(input >= 0);
+	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const struct command *command;
+	g_autofree char *line = NULL;
+	g_auto(GStrv) words = NULL;
+	g_autofree char **argv = NULL;
+	unsigned int argc;
+	int status;
+
+	if (!size--)
+		return 0;
+	REQUIRE(!ftruncate(input, 0) && pwrite(input, data, size, 0) == (ssize_t)size);
+
+	command = &commands[data[size] % G_N_ELEMENTS(commands)];
+	line = g_strdup_printf("%s -i /proc/self/fd/%d", command->words, input);
+	words = g_strsplit(line, " ", 0);
+	argc = g_strv_length(words);
+	argv = g_memdup2(words, (argc + 1) * sizeof(*words));
+	optind = 0;
+	status = command->run((int)argc, argv);
+
+	REQUIRE(status != STATUS_USAGE);
+	REQUIRE(messages_drop() || status != STATUS_ERROR);
+	unlink(REPAIRED);
+	return 0;
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The input is a struct scene, and then what a program left in its ring's chunks. Whatever that is,
+ * the file must get only sound records, in time order, and as many as the totals say.
+ */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "capture/thread_ring.h"
+#include "clock.h"
+#include "deep/fuzz/fuzzer.h"
+#include "perfdata/bytes.h"
+#include "perfdata/record.h"
+
+#define CHUNKS 3
+#define NOW (1000 * NSEC_PER_SEC)
+
+struct scene {
+	struct ring_hello hello;
+	uint64_t entries[2]; /* at each of two passes */
+	uint64_t dropped;
+	uint64_t options;
+};
+
+enum {
+	WITH_STACKS = 1,
+	WITH_COUNTERS = 2,
+	WITH_NAMES = 4,
+	MUTED = 8
+};
+
+struct audit {
+	struct decoder *decoder;
+	uint64_t time;
+	uint64_t markers;
+	uint64_t lost;
+};
+
+static int memory;
+
+uint64_t __wrap_clock_perf_now(void)
+{
+	return NOW;
+}
+
+static void audit_records(void *context, const void *records, size_t size)
+{
+	struct audit *audit = context;
+	struct record record;
+
+	for (size_t at = 0; at < size;) {
+		const uint8_t *bytes = (const uint8_t *)records + at;
+
+		REQUIRE(decoder_decode(audit->decoder, bytes, &record));
+		REQUIRE(record.time >= audit->time && record.time <= NOW);
+		audit->time = record.time;
+		if (record.kind == RECORD_MARKER) {
+			REQUIRE(record.marker.kind < PERFMARK_KIND_COUNT);
+			REQUIRE(record.marker.text_len <= PERFMARK_TEXT_MAX);
+			REQUIRE(!record.marker.text[record.marker.text_len]);
+			audit->markers++;
+		} else if (record.kind == RECORD_LOST) {
+			audit->lost += record.lost.count;
+		}
+		at += ((const struct perf_event_header *)bytes)->size;
+	}
+}
+
+static struct header *header_for(struct marker_format format)
+{
+	const struct perf_event_attr attr = {
+		.config = format.has_counters ? PERFMARK_EVENT_COUNTERS : 0,
+		.sample_type = SAMPLE_TYPE_BASE | PERF_SAMPLE_RAW |
+			       (format.has_stack ? PERF_SAMPLE_CALLCHAIN : 0),
+		.sample_id_all = 1,
+	};
+	struct header *header = header_new();
+
+	g_array_append_val(header_add_marker_event(header, &attr)->ids, format.id);
+	return header;
+}
+
+static void drain(struct thread_ring *ring, const struct scene *scene)
+{
+	struct ring_output output = {
+		.format = { MARKER_FILE_ID, scene->options & WITH_STACKS,
+			    scene->options & WITH_COUNTERS },
+		.writes_names = scene->options & WITH_NAMES,
+		.muted = scene->options & MUTED,
+	};
+	struct audit audit = {};
+
+	output.header = header_for(output.format);
+	output.writer = writer_new_diverted(audit_records, &audit);
+	audit.decoder = decoder_new(output.header);
+	counter_clock_init(&output.clock);
+
+	for (size_t pass = 0; pass < G_N_ELEMENTS(scene->entries); pass++) {
+		ring->control->entries = scene->entries[pass];
+		thread_ring_drain(ring, &output, NOW);
+	}
+	ring->control->dropped = scene->dropped;
+	thread_ring_finish(ring, &output, NOW);
+	REQUIRE(!writer_flush(output.writer));
+	REQUIRE(audit.markers == output.written && audit.lost == output.lost);
+
+	counter_clock_release(&output.clock);
+	decoder_free(audit.decoder);
+	writer_free(output.writer);
+	header_free(output.header);
+}
+
+/* Each chunk gets a share at its start and the rest as zeros, so that a short input reaches all. */
+static void fill(const struct thread_ring *ring, struct cursor *in)
+{
+	const size_t share = MIN(cursor_left(in) / ring->chunks, RING_CHUNK_SIZE);
+
+	memset(ring->control, 0, ring_size(ring->chunks));
+	for (uint32_t i = 0; i < ring->chunks; i++)
+		cursor_copy(in, (char *)ring->control + ring_chunk_offset(ring->chunks, i), share);
+}
+
+int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
+{
+	memory = memfd_create(RING_MEMFD_NAME, MFD_ALLOW_SEALING);
+	REQUIRE(!ftruncate(memory, (off_t)ring_size(CHUNKS)));
+	REQUIRE(!fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK));
+	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct cursor in = cursor_over(data, size);
+	struct offer offer = { .fd = memory, .pid = 1 };
+	struct thread_ring ring;
+	struct scene scene;
+
+	cursor_copy(&in, &scene, sizeof(scene));
+	offer.hello = scene.hello;
+	if (!thread_ring_map(&ring, &offer, RING_MAX_CHUNKS, 0)) {
+		fill(&ring, &in);
+		drain(&ring, &scene);
+	}
+	return 0;
+}

@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each fuzzer's first inputs, the same on every run. They also write what it needs around it."""
+
+import pathlib
+import struct
+
+import story
+from forms import ROUND, Recording, record
+from story import MS, US, Story
+
+COMPAT = pathlib.Path(__file__).resolve().parents[2] / "native/compat"
+COMMANDS = 13  # in perfdata_fuzzer.c
+
+story.PID = 4000
+
+
+def slow_requests():
+    told = Story(stacks=True)
+    main = told.main
+    for number in range(32):
+        with main.span("request", number):
+            main.label("customer", "big" if number % 8 == 0 else "small").work(300 * US, "serve")
+            if number % 8 == 0:
+                main.work(3 * MS, "rare", "serve")
+            if number % 8 == 4:
+                main.wait(3 * MS, "[kernel]", "lock")
+    return told.recording()
+
+
+def every_kind():
+    told = Story(counters=("cycles", "instructions", "page-faults"))
+    main, other = told.main, told.thread(1)
+    main.emit("async_begin", 7, "request").context(7).label("customer", 3).emit("gauge", -1, "q")
+    other.context(7).begin("step").work(2 * MS, cycles=9, instructions=5).end("step").context(0)
+    with main.span("request"):
+        main.emit("span", 1, "queued", story.START, story.START + 1).mark("retry 1")
+        main.fork(5000).work(MS, "[kernel]").end("request").exit()
+        with main.losing():
+            main.begin("lost")
+        main.wait(MS, preempted=True).end("lost").lose_records(2)
+    main.work(3 * MS).emit("async_end", 7, "request").begin("open")
+    return told.recording()
+
+
+def phases():
+    told = Story(switches=False)
+    for number in range(4):
+        told.main.mark(f"request {number}").work(MS).mark("request").work(MS)
+    return told.recording()
+
+
+def group_with_user_stacks():
+    """As from perf record -e '{cpu-clock,page-faults}:S' -b --call-graph dwarf."""
+    fields, members = 0x3F77, 0b1101
+
+    def attr(config, period):
+        head = struct.pack("<IIQQQQQ", 1, 128, config, period, fields, members, 1 << 18 | 2)
+        return (head + bytes(32) + struct.pack("<Q", 0xFF0FFF)).ljust(128, b"\0")
+
+    def sample(time):
+        origin = struct.pack("<QIIQQQQ", 0x1000, 1, 1, time, 1, 1, 1000)
+        values = struct.pack("<6Q", 2, time, time, 1, time // 2, 2)
+        chain_raw_branches = struct.pack("<QQI4xQ24x", 1, 0x1000, 4, 1)
+        user = struct.pack("<Q160xQ16xQ", 2, 16, 16)
+        return record(9, origin + values + chain_raw_branches + user, 2)
+
+    events = [(attr(0, 1000), struct.pack("<Q", 1)), (attr(2, 0), struct.pack("<Q", 2))]
+    return Recording(events, sample(10) + record(ROUND) + sample(20), {})
+
+
+def shortened(file):
+    whole = Recording.parse(file.read_bytes())
+    return Recording(whole.events, b"".join(list(whole.records())[:40]), whole.features)
+
+
+def perfdata():
+    pathlib.Path("old.data").write_bytes(every_kind().plain())
+    small = every_kind()
+    files = [each().plain() for each in (slow_requests, every_kind, phases, group_with_user_stacks)]
+    files += [small.piped(), small.compressed().plain(), small.compressed().piped()]
+    files += [shortened(file).plain() for file in sorted(COMPAT.glob("*.data"))]
+    # With an empty feature.
+    files += [small.piped() + struct.pack("<IHHQ", 80, 0, 16, 5)]
+    # Cut short, and so read through its spare features.
+    files += [(COMPAT / "0.1-ring.data").read_bytes()[:8000]]
+    return [file + bytes([command]) for file in files for command in range(COMMANDS)]
+
+
+def ring():
+    def entry(kind, text=b"", seq=1, value=0, flags=0):
+        fixed = struct.pack("<QQQIHHBB", 1000, value, 0x1000, seq, 0, len(text), kind, flags)
+        return story.padded(fixed + text, 8) if (len(fixed) + len(text)) % 8 else fixed + text
+
+    chunks = (
+        entry(0xFE, b"name", value=2) + entry(1, b"request") + entry(0xFF, seq=2, value=3),
+        entry(0, b"x" * 100, flags=2) + entry(0xFF, seq=0, value=9),
+        entry(6, b"told") + struct.pack("<QQ", 1, 2) + entry(0xFF, seq=1, value=3),
+    )
+    body = b"".join(chunk.ljust(256, b"\0") for chunk in chunks)
+    return [
+        struct.pack("<4IQq4Q", 1, 0, clock, 3, 1, 0, 2, entries, 9, options) + body
+        for clock in (0, 1)
+        for entries, options in ((7, 0), (6, 7), (1000, 8))
+    ]
+
+
+def events():
+    pmu, tracing = "bus/event_source/devices/core", "kernel/tracing/events"
+    for path, text in {
+        f"{pmu}/type": "77",
+        f"{pmu}/format/event": "config:0-7,32-35",
+        f"{pmu}/format/ldlat": "config1:0-15",
+        f"{pmu}/format/odd": "config3:0",
+        f"{pmu}/events/mem-loads": "event=0xcd,ldlat=?",
+        f"{tracing}/sched/sched_switch/id": "1",
+        f"{tracing}/sched/sched_switch/format": "name: sched_switch",
+        f"{tracing}/sched/sched_waking/id": "2",
+    }.items():
+        file = pathlib.Path("sys", path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+    return [
+        b"cycles:u,cpu-clock,none,r1a8:ppp",
+        b"L1-dcache-load-misses,dTLB-stores:k",
+        b"core/event=0x3c,ldlat=3,period=1000,name=x,config2=1/u",
+        b"core/mem-loads,r12,freq=9,odd/",
+        b"sched:sched_sw*:u,perfmark:marker",
+        b"skl::MEM_LOAD_RETIRED:L1_MISS:u,inst_retired.any_p",
+        b"{cycles,branches}:S",
+    ]
+
+
+def control():
+    return [
+        b"\0enable\ndisable cpu-clock:u\nENABLE perfmark:marker\nping\0snapshot\nstop\nping\n",
+        b"\xffevlist\nevlist -v\nevlist -F\nevlist -x\n  mark\there \r\nnonsense\n",
+        b"\x40mark " + "é".encode() * 2000 + b"\nping\n",
+        b"\x07mark " + b"x" * 5000 + b"\nping\n",
+    ]

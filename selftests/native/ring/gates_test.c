@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Gates under strain, and what needs a real clock. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <perfmark.h>
+#include <pthread.h>
+#include <sys/resource.h>
+
+#include "harness/pages.h"
+#include "harness/recorder.h"
+#include "harness/scenario.h"
+#include "harness/test.h"
+
+#define GATED "markrec " FAULTS " --only-in request -- "
+
+DEFINE_TOUCH(touch_wanted)
+DEFINE_TOUCH(touch_unwanted)
+
+static void request(unsigned int number)
+{
+	perf_marker_begin("request", number);
+	touch_wanted();
+	perf_marker_end("request");
+	touch_unwanted();
+}
+
+/* The same code twice, where each step waits for the last, so that both run at one speed. */
+#define DEFINE_WORK(name)                                                           \
+	static __attribute__((noinline, no_icf, aligned(64))) void name(long steps) \
+	{                                                                           \
+		for (uint64_t state = 1; steps; steps--) {                          \
+			state = state * state + 3;                                  \
+			__asm__ __volatile__("" : "+r"(state));                     \
+		}                                                                   \
+	}
+
+DEFINE_WORK(work_fifth)
+DEFINE_WORK(work_rest)
+DEFINE_WORK(work_outside)
+
+static long steps_in_10_us(void)
+{
+	uint64_t best = UINT64_MAX;
+
+	for (int i = 0; i < 50; i++) {
+		const uint64_t start = monotonic_ns();
+
+		work_outside(100000);
+		best = MIN(best, monotonic_ns() - start);
+	}
+	return (long)(100000 * UINT64_C(10000) / best);
+}
+
+SCENARIO(short_spans)
+{
+	const long steps = steps_in_10_us();
+
+	for (int i = 0; i < 20000; i++) {
+		perf_marker_begin("request", 0);
+		work_fifth(steps);
+		work_rest(4 * steps);
+		perf_marker_end("request");
+		work_outside(steps);
+	}
+}
+
+TEST(a_profile_of_50_us_spans_is_unbiased)
+{
+	unsigned int fifth, rest;
+	const char *text;
+
+	shell_ok("markrec -F 1999 --only-in request -- $SELF short_spans");
+	text = shell_ok("markrec script");
+	fifth = count_of(text, " work_fifth+");
+	rest = count_of(text, " work_rest+");
+	TH_LOG("%u and %u samples", fifth, rest);
+	ASSERT_LT(500, fifth + rest);
+	EXPECT_LE(13, 100 * fifth / (fifth + rest));
+	EXPECT_GE(27, 100 * fifth / (fifth + rest));
+	EXPECT_EQ(0, count_of(text, " work_outside+"));
+}
+
+SCENARIO(spans_of)
+{
+	const unsigned int ms = atoi(argument);
+
+	for (int i = 0; i < (ms ? 5 : 50000); i++) {
+		PERF_MARKER_SCOPE("request", 0);
+
+		if (ms)
+			cpu_burn(ms);
+	}
+}
+
+TEST(gates_that_do_not_pay_or_match_are_named)
+{
+	const char *log = shell_ok(
+		"markrec --only-in Request --start-on go --stop-on stop -- $SELF spans_of 1 2>&1");
+
+	EXPECT_CONTAINS(log, "no span with such a name began");
+	EXPECT_CONTAINS(log, "no marker matched --start-on");
+	EXPECT_CONTAINS(log, "no marker matched --stop-on");
+	EXPECT_CONTAINS(shell_ok("markrec --only-in request -- $SELF spans_of 0 2>&1"),
+			"too short");
+	EXPECT_LACKS(shell_ok("markrec --only-in request -- $SELF spans_of 20 2>&1"), "--only-in");
+}
+
+static int descriptors_open(void)
+{
+	DIR *dir = opendir("/proc/self/fd");
+	int count = 0;
+
+	for (struct dirent *entry; (entry = readdir(dir));) {
+		char target[64] = "";
+
+		readlinkat(dirfd(dir), entry->d_name, target, sizeof(target) - 1);
+		count += strstr(target, "perf_event") || strstr(target, "socket");
+	}
+	closedir(dir);
+	return count;
+}
+
+static int at_start;
+
+static void has_none(void)
+{
+	REQUIRE(descriptors_open() == at_start);
+}
+
+SCENARIO(churns)
+{
+	at_start = descriptors_open();
+	for (int i = 0; i < 10; i++)
+		threads_run(5, request);
+	has_none();
+	request(0);
+	REQUIRE(descriptors_open() == at_start + 1);
+	child_join(child_start(has_none));
+}
+
+TEST(no_descriptor_outlives_its_thread_or_crosses_a_fork)
+{
+	shell_ok(GATED "$SELF churns");
+	EXPECT_EQ(51, touches_in(perf_read("script"), "touch_wanted"));
+}
+
+SCENARIO(careless)
+{
+	if (argument) {
+		touch_unwanted();
+		request(0);
+		return;
+	}
+	request(0);
+	closefrom(3);
+	while (open("/dev/null", O_RDONLY) < 100)
+		continue;
+	perf_marker_begin("request", 0);
+	touch_wanted();
+	closefrom(3);
+	perf_marker_end("request");
+	touch_unwanted();
+
+	perf_marker_begin("request", 0);
+	execl("/proc/self/exe", "careless", "careless", "again", NULL);
+	REQUIRE(false);
+}
+
+TEST(closing_descriptors_or_an_exec_leaves_no_sampler_running)
+{
+	shell_ok(GATED "$SELF careless");
+	EXPECT_EQ(3, touches_in(shell_ok("markrec script"), "touch_wanted"));
+	EXPECT_EQ(0, touches_in(shell_ok("markrec script"), "touch_unwanted"));
+}
+
+SCENARIO(two_threads)
+{
+	threads_run(2, request);
+}
+
+TEST(threads_in_another_pid_namespace_get_their_own_samplers)
+{
+	shell_ok(GATED "unshare --pid --fork $SELF two_threads");
+	EXPECT_EQ(2, touches_in(shell_ok("markrec script"), "touch_wanted"));
+}
+
+static pthread_barrier_t together;
+
+static void request_together(unsigned int number)
+{
+	request(number);
+	pthread_barrier_wait(&together);
+}
+
+SCENARIO(crowd)
+{
+	const struct rlimit limit = { 128, 128 };
+
+	REQUIRE(!setrlimit(RLIMIT_NOFILE, &limit));
+	pthread_barrier_init(&together, NULL, 35);
+	threads_run(35, request_together);
+}
+
+TEST(threads_beyond_the_share_of_descriptors_are_counted)
+{
+	EXPECT_CONTAINS(shell_ok(GATED "$SELF crowd 2>&1"), "3 spans went unsampled");
+	EXPECT_EQ(32, touches_in(shell_ok("markrec script"), "touch_wanted"));
+}
+
+SCENARIO(reads_the_kernel)
+{
+	const int zero = open("/dev/zero", O_RDONLY);
+	static char buffer[1 << 20];
+
+	PERF_MARKER_SCOPE("request", 0);
+	for (int i = 0; i < 2000; i++)
+		REQUIRE(read(zero, buffer, sizeof(buffer)) > 0);
+}
+
+TEST(a_program_with_less_privilege_is_given_no_kernel_addresses)
+{
+	shell_ok("markrec --only-in request -- $SELF reads_the_kernel");
+	EXPECT_CONTAINS(shell_ok("markrec script"), "[kernel.kallsyms]");
+	shell_ok("markrec --only-in request -- setpriv --bounding-set=-all $SELF reads_the_kernel");
+	EXPECT_LACKS(shell_ok("markrec script"), "[kernel.kallsyms]");
+}
+
+/* If each call waited, it would take five minutes. */
+SCENARIO(stops_the_recorder)
+{
+	recorder_stop();
+	for (int i = 0; i < 50; i++) {
+		perf_marker(0, "go");
+		request(0);
+	}
+	recorder_continue();
+}
+
+TEST(a_stopped_recorder_holds_the_program_up_once)
+{
+	const char *log = shell_ok(
+		"markrec --start-on go --only-in request -- $SELF stops_the_recorder 2>&1");
+
+	EXPECT_CONTAINS(log, "50 switches came after");
+	EXPECT_CONTAINS(log, "50 spans went unsampled: markrec did not answer in time");
+}
+
+SCENARIO(outlives)
+{
+	at_start = descriptors_open();
+	request(0);
+	REQUIRE(g_file_set_contents("started", "1", -1, NULL));
+	while (access("ended", F_OK))
+		usleep(1000);
+	request(0);
+	REQUIRE(!perf_marker(0, "go"));
+	has_none();
+	REQUIRE(g_file_set_contents("survived", "1", -1, NULL));
+}
+
+TEST(a_program_outlives_its_gates)
+{
+	shell_ok("echo '$SELF outlives & until [ -s started ]; do sleep 0.05; done' >launcher\n"
+		 "markrec --only-in request --stop-on go -- sh launcher\n"
+		 "echo >ended; await survived");
+	EXPECT_EQ(1, stream_count(stream_read(), "begin", "request"));
+}
+
+TEST_HARNESS_MAIN

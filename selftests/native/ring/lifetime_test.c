@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Threads, processes and recorders come and go. */
+#include <perfmark.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "harness/recorder.h"
+#include "harness/scenario.h"
+#include "harness/seccomp.h"
+#include "harness/stream.h"
+#include "harness/test.h"
+
+static pthread_barrier_t together;
+
+static void mark_tid(unsigned int number)
+{
+	REQUIRE(!perf_marker(gettid(), "tid"));
+}
+
+static void mark_tid_together(unsigned int number)
+{
+	mark_tid(number);
+	pthread_barrier_wait(&together);
+}
+
+static void await_rings(unsigned int most)
+{
+	while (rings_mapped(getppid()) > most)
+		usleep(20000);
+}
+
+static unsigned int count_own_tids(struct stream stream)
+{
+	unsigned int count = 0;
+
+	entries_for_each(entry, stream)
+		count += entry->value == entry->tid;
+	return count;
+}
+
+SCENARIO(short_threads)
+{
+	for (int i = 0; i < 1000; i++)
+		threads_run(4, mark_tid);
+	pthread_barrier_init(&together, NULL, 1000);
+	threads_run(1000, mark_tid_together);
+	REQUIRE(rings_mapped(getpid()) < 50);
+	await_rings(50);
+}
+
+TEST(thousands_of_threads_keep_their_ids_and_give_their_rings_back)
+{
+	EXPECT_EQ(5000, count_own_tids(markers_of("$SELF short_threads")));
+}
+
+static void child_marks(void)
+{
+	mark_tid(0);
+}
+
+SCENARIO(short_lives)
+{
+	const int execs = atoi(argument);
+
+	for (int i = 0; i < 10; i++)
+		child_join(child_start(child_marks));
+	mark_tid(0);
+	if (execs)
+		execl(getenv("SELF"), "again", "short_lives", g_strdup_printf("%d", execs - 1),
+		      NULL);
+	await_rings(1);
+}
+
+TEST(rings_are_reclaimed_after_exit_and_exec)
+{
+	EXPECT_EQ(20 * 11, count_own_tids(markers_of("$SELF short_lives 19")));
+}
+
+SCENARIO(vforks)
+{
+	if (!vfork())
+		_exit(perf_marker(0, "in the child") != -ECHILD);
+	REQUIRE(wait(NULL) > 0);
+	for (int i = 0; i < 4; i++) {
+		mark_tid(0);
+		usleep(200000);
+	}
+}
+
+TEST(a_first_marker_in_a_child_of_vfork_costs_its_parent_nothing)
+{
+	EXPECT_CONTAINS(shell_ok("markrec -e none -- $SELF vforks 2>&1"), "4 written, 1 lost");
+}
+
+SCENARIO(locks_memory)
+{
+	unsigned char resident;
+	size_t size;
+	char *ring;
+
+	REQUIRE(!mlockall(MCL_FUTURE));
+	mark_tid(0);
+	ring = own_ring(&size);
+	REQUIRE(!mincore(ring + (1 << 20), 1, &resident) && !(resident & 1));
+}
+
+TEST(mlockall_does_not_fill_a_new_ring)
+{
+	EXPECT_EQ(1, markers_of("$SELF locks_memory").count);
+}
+
+static pthread_key_t late_key;
+
+static void mark_in_destructor(void *rounds)
+{
+	mark_tid(0);
+	pthread_setspecific(late_key, (char *)rounds - 1);
+}
+
+static void arm_destructor(unsigned int number)
+{
+	mark_tid(number);
+	pthread_setspecific(late_key, (void *)2);
+}
+
+SCENARIO(late_markers)
+{
+	REQUIRE(!pthread_key_create(&late_key, mark_in_destructor));
+	threads_run(10, arm_destructor);
+}
+
+TEST(a_thread_can_mark_after_its_ring_has_been_released)
+{
+	EXPECT_EQ(30, count_own_tids(markers_of("$SELF late_markers")));
+}
+
+TEST(a_plugin_with_the_static_library_can_be_unloaded_before_its_thread_ends)
+{
+	EXPECT_EQ(2, markers_of("$APPS/host $APPS/plugin-static.so $APPS/plugin-static.so").count);
+}
+
+SCENARIO(killed)
+{
+	recorder_stop();
+	for (int i = 0; i < 20000; i++)
+		perf_marker(i, "before the end");
+	shell_ok(
+		"(while grep -qv ') Z' /proc/%d/stat; do sleep 0.01; done; kill -CONT %d) &>/dev/null &",
+		getpid(), getppid());
+	raise(SIGKILL);
+}
+
+TEST(a_program_that_is_killed_loses_nothing_even_if_nothing_had_been_read)
+{
+	const struct result result = shell("markrec -e none -- $SELF killed");
+
+	EXPECT_STATUS(128 + SIGKILL, result);
+	EXPECT_EQ(20000, stream_count(stream_read(), "mark", "before the end"));
+}
+
+SCENARIO(orphaned)
+{
+	const pid_t recorder = getppid();
+
+	REQUIRE(!perf_marker(0, "attached"));
+	REQUIRE(!kill(recorder, SIGKILL));
+	while (getppid() == recorder)
+		usleep(1000);
+	for (int i = 0; i < 1000000; i++)
+		REQUIRE(!perf_marker(i, "into a full ring"));
+	threads_run(2, mark_tid);
+	REQUIRE(!perf_marker_enabled());
+	REQUIRE(!system("rm -r $PERFMARK_RECORDER; echo survived >done"));
+}
+
+TEST(a_program_outlives_its_recorder)
+{
+	EXPECT_STREQ("survived\n",
+		     shell_ok("markrec -e none -- $SELF orphaned; await done; cat done"));
+}
+
+SCENARIO(lingers)
+{
+	REQUIRE(perf_marker_enabled());
+	REQUIRE(!daemon(1, 0));
+	while (perf_marker_enabled())
+		usleep(1000);
+	REQUIRE(!*perf_marker_listeners);
+	REQUIRE(!system("echo $PERFMARK_RECORDER >done"));
+}
+
+TEST(when_the_recording_ends_programs_fall_silent_and_nothing_is_left)
+{
+	shell_ok("markrec -e none -- $SELF lingers; await done");
+	EXPECT_NE(0, access(g_strchomp(shell_ok("cat done")), F_OK));
+}
+
+SCENARIO(no_system_calls)
+{
+	perf_marker(0, "first");
+	seccomp_answer(SYS_exit_group, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+	for (int i = 0; i < 10000; i++)
+		perf_marker_printf("request %d of %.1f", i, 1e4);
+	_exit(0);
+}
+
+TEST(after_its_first_a_threads_markers_make_no_system_call)
+{
+	EXPECT_EQ(10001, markers_of("$SELF no_system_calls").count);
+}
+
+SCENARIO(limited)
+{
+	struct rlimit normal, none;
+	const int resource = atoi(argument);
+	int failures = 0;
+
+	REQUIRE(!getrlimit(resource, &normal));
+	none = (struct rlimit){ 0, normal.rlim_max };
+	REQUIRE(!setrlimit(resource, &none));
+	for (int i = 0; i < 100; i++)
+		failures += perf_marker(i, "without a ring") < 0;
+	REQUIRE(!setrlimit(resource, &normal));
+	REQUIRE(failures == 100);
+	for (int i = 0; i < 900; i++)
+		perf_marker(i, "soon with one");
+}
+
+TEST(markers_that_a_limit_keeps_from_a_ring_are_counted_and_explained)
+{
+	static const struct {
+		int resource;
+		const char *reason;
+	} limits[] = {
+		{ RLIMIT_NOFILE, "Too many open files" },
+		{ RLIMIT_FSIZE, "File too large" },
+		{ RLIMIT_AS, "Cannot allocate memory" },
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(limits); i++) {
+		const char *messages =
+			shell_ok("markrec -e none -- $SELF limited %d 2>&1", limits[i].resource);
+
+		EXPECT_EQ(1000, summary_parse(messages).emitted);
+		EXPECT_LT(800, summary_parse(messages).written);
+		EXPECT_CONTAINS(messages, limits[i].reason);
+		EXPECT_EQ(1, stream_count(stream_read(), "lost", " markers"));
+	}
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Namespaces, and machines that forbid perf. */
+#include <perfmark.h>
+
+#include "harness/ordering.h"
+#include "harness/scenario.h"
+#include "harness/seccomp.h"
+#include "harness/stream.h"
+#include "harness/test.h"
+
+#define CONTAINER "unshare --user --map-root-user --net --ipc --pid --fork --mount-proc "
+
+TEST(markers_from_a_container_have_the_samples_ids)
+{
+	shell_ok("markrec -e cpu-clock -- " CONTAINER "$APPS/spinner 40");
+	EXPECT_ORDERED(ordering_by_markrec("cpu-clock"), 320);
+	EXPECT_ORDERED(ordering_by_perf("cpu-clock"), 320);
+	EXPECT_LACKS(perf_read("script --show-mmap-events"), "perfmark-ring");
+}
+
+static void mark_own_name(unsigned int number)
+{
+	char *name = g_strdup_printf("thread-%u", number);
+
+	prctl(PR_SET_NAME, name);
+	REQUIRE(!perf_marker(0, name));
+}
+
+SCENARIO(named_threads)
+{
+	threads_run(50, mark_own_name);
+}
+
+static unsigned int count_own_names(struct stream stream)
+{
+	unsigned int count = 0;
+
+	entries_for_each(entry, stream)
+		count += !strcmp(entry->comm, entry->text);
+	return count;
+}
+
+/* The names come from perf's records, so they match only if the ids do. */
+TEST(so_do_threads_that_are_gone_before_the_recorder_sees_their_rings)
+{
+	EXPECT_EQ(50, count_own_names(markers_of(CONTAINER "$SELF named_threads")));
+}
+
+SCENARIO(without_perf)
+{
+	seccomp_answer(SYS_perf_event_open, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
+	execlp("sh", "sh", "-c", argument, NULL);
+}
+
+TEST(where_perf_is_forbidden_it_says_so_and_records_the_markers_alone)
+{
+	const char *messages = shell_ok("$SELF without_perf 'markrec -- $SELF named_threads' 2>&1");
+
+	EXPECT_CONTAINS(messages, "forbids perf_event_open");
+	EXPECT_CONTAINS(messages, "recording markers alone");
+	EXPECT_EQ(50, count_own_names(stream_read()));
+	EXPECT_EQ(50, count_of(perf_read("script"), "perfmark:marker: mark 0 thread-"));
+}
+
+TEST(there_wait_all_still_waits_for_a_daemon_that_has_yet_to_mark)
+{
+	shell_ok(
+		"$SELF without_perf 'markrec --wait-all -- setsid -f sh -c \"sleep 0.3; $APPS/spinner 1\"'");
+	EXPECT_EQ(8, stream_read().count);
+}
+
+TEST(a_cleared_environment_is_given_as_a_reason_for_no_markers)
+{
+	EXPECT_CONTAINS(shell_ok("markrec -- env -i $APPS/spinner 1 2>&1"),
+			"no program sent a marker");
+	EXPECT_LACKS(shell_ok("markrec -- $APPS/spinner 1 2>&1"), "no program sent a marker");
+}
+
+TEST(stacks_at_markers_are_said_to_need_the_kernel)
+{
+	EXPECT_CONTAINS(shell_ok("markrec -g -- $APPS/spinner 1 2>&1"),
+			"stacks at markers need --transport=kernel");
+	EXPECT_TRUE(g_regex_match_simple(" 0 b\n\talternate\\+", shell_ok("markrec script"), 0, 0));
+}
+
+TEST(a_ring_too_small_is_enlarged_with_a_notice)
+{
+	EXPECT_CONTAINS(shell_ok("markrec -e none --ring-size 4096 -- $APPS/spinner 1 2>&1"),
+			"rings of 32 KiB");
+	EXPECT_EQ(8, stream_read().count);
+}
+
+TEST_HARNESS_MAIN
