@@ -143,7 +143,7 @@ SOURCES := $(wildcard guest/*_test.c) $(foreach group,$(GROUPS), \
 TESTS := $(patsubst %.c,$(O)/tests/%,$(SOURCES))
 SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard harness/*.c))
 APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
-	plugin.so plugin-static.so host layers needle)
+	plugin.so plugin-static.so host layers rare_slow)
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
 
 # The harness shadows names, compares signed with unsigned, and leaves parameters unused.
@@ -198,7 +198,7 @@ $(O)/tests/apps/plugin-static.so: harness/apps/plugin.c $(O)/lib/libperfmark.a
 $(O)/tests/apps/layers: harness/apps/layers.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -O2 -fomit-frame-pointer
 
-$(O)/tests/apps/needle: harness/apps/needle.c $(O)/obj/flags
+$(O)/tests/apps/rare_slow: harness/apps/rare_slow.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -O2 -fomit-frame-pointer $(LINK_LIBRARY)
 
 $(O)/tests/apps/host: harness/apps/host.c $(O)/obj/flags

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* markrec doctor: each fault is found, and the mend that it prints works. */
+/* markrec doctor: each fault is found, and the fix that it prints works. */
 #include "harness/shell.h"
 #include "harness/test.h"
 
@@ -12,12 +12,13 @@
 	"file=/proc/sys/kernel/" name "; trap \"echo $(<$file) >$file\" EXIT\n" \
 	"echo " value " >$file\n"
 
-/* Runs a script with mounts of its own, and an empty folder over each of these. */
-static struct result with_empty(const char *folders, const char *script)
+/* Runs a script with mounts of its own, and an empty directory over each of these. */
+static struct result with_empty(const char *directories, const char *script)
 {
-	return shell("unshare -m bash -e <<'EOF'\n"
-		     "for folder in %s; do mount -t tmpfs -o mode=755 none $folder; done\n%s\nEOF",
-		     folders, script);
+	return shell(
+		"unshare -m bash -e <<'EOF'\n"
+		"for directory in %s; do mount -t tmpfs -o mode=755 none $directory; done\n%s\nEOF",
+		directories, script);
 }
 
 TEST(root_lacks_at_most_a_pmu_and_it_agrees_with_the_recorder_on_that)
@@ -30,7 +31,7 @@ TEST(root_lacks_at_most_a_pmu_and_it_agrees_with_the_recorder_on_that)
 	EXPECT_EQ(!has_pmu, count_of(found, "try: "));
 }
 
-TEST(paranoid_is_mended_step_by_step)
+TEST(paranoid_is_fixed_step_by_step)
 {
 	const struct result result = shell(SETTING(
 		"perf_event_paranoid",

@@ -80,7 +80,7 @@ TEST(rings_need_no_privilege)
 	EXPECT_ORDERED(ordering_by_markrec("cpu-clock:u"), 320);
 }
 
-TEST(an_unwritable_folder_spares_the_earlier_file)
+TEST(an_unwritable_directory_spares_the_earlier_file)
 {
 	const struct result result =
 		shell("echo earlier >perf.data; chmod 755 .; " AS_NOBODY "markrec -- echo started");

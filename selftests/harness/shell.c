@@ -14,19 +14,19 @@ static const char prelude[] =
 
 void scratch_enter(void)
 {
-	static char *folder;
+	static char *directory;
 	char *self;
 
-	if (folder)
+	if (directory)
 		return;
 
-	folder = g_dir_make_tmp("test-XXXXXX", NULL);
+	directory = g_dir_make_tmp("test-XXXXXX", NULL);
 	self = realpath("/proc/self/exe", NULL);
-	REQUIRE(folder && self && !chmod(folder, 0777) && !chdir(folder));
+	REQUIRE(directory && self && !chmod(directory, 0777) && !chdir(directory));
 	setenv("SELF", self, 1);
 	setenv("APPS", g_canonicalize_filename("../../apps", self), 1);
 	/* perf keeps a cache and its settings there. */
-	setenv("HOME", folder, 1);
+	setenv("HOME", directory, 1);
 }
 
 static G_GNUC_PRINTF(1, 0) struct result run(const char *fmt, va_list args)

@@ -15,7 +15,7 @@ struct result {
 };
 
 /*
- * Runs bash in a folder that is this test's own. $SELF is the test program, $APPS holds the
+ * Runs bash in a directory that is this test's own. $SELF is the test program, $APPS holds the
  * programs from apps/, and "await FILE" waits until that file is there and not empty.
  */
 struct result shell(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
@@ -23,7 +23,7 @@ struct result shell(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
 /* Requires success, and returns the output. */
 char *shell_ok(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
 
-/* Makes the test's folder the working one. shell() does so too. */
+/* Makes the test's directory the working one. shell() does so too. */
 void scratch_enter(void);
 
 /* Undoes vm/thin-kallsyms for this process and its children. */

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""For tests in Python. Each function named test_* is a test, and runs in a folder of its own."""
+"""For tests in Python. Each function named test_* is a test, and runs in a directory of its own."""
 
 import csv
 import io
@@ -68,8 +68,8 @@ def run_tests(prefix=""):
     print("TAP version 13")
     for number, (name, test) in enumerate(tests, 1):
         verdict = "ok"
-        with tempfile.TemporaryDirectory() as folder:
-            os.chdir(folder)
+        with tempfile.TemporaryDirectory() as directory:
+            os.chdir(directory)
             try:
                 test()
             except Exception:

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# For tests that are scripts. Each function named test_* is a test, and runs in a folder of its
+# For tests that are scripts. Each function named test_* is a test, and runs in a directory of its
 # own with "set -e". The script ends with run_tests.
 
 TOP=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")

@@ -15,15 +15,15 @@
 
 static pthread_barrier_t together;
 
-/* The folder itself is one of them. */
+/* The directory itself is one of them. */
 static int descriptors_open(void)
 {
-	DIR *folder = opendir("/proc/self/fd");
+	DIR *directory = opendir("/proc/self/fd");
 	int count = 0;
 
-	while (readdir(folder))
+	while (readdir(directory))
 		count++;
-	closedir(folder);
+	closedir(directory);
 	return count;
 }
 
@@ -186,7 +186,7 @@ SCENARIO(reuses)
 	REQUIRE(!fstat(file, &mine) && mine.st_size == 0);
 	for (int fd = file; fd < 100; fd++)
 		REQUIRE(!fstat(fd, &now) && now.st_ino == mine.st_ino);
-	/* Those, ".", "..", the folder, and at most one of the library's for each CPU. */
+	/* Those, ".", "..", the directory, and at most one of the library's for each CPU. */
 	REQUIRE(descriptors_open() <= 100 + 3 + sysconf(_SC_NPROCESSORS_CONF));
 }
 

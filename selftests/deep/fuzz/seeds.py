@@ -4,19 +4,19 @@
 import pathlib
 import struct
 
-import story
+import trace_builder
 from forms import ROUND, Recording, record
-from story import MS, US, Story
+from trace_builder import MS, START, US, TraceBuilder, padded
 
 COMPAT = pathlib.Path(__file__).resolve().parents[2] / "native/compat"
 COMMANDS = 13  # in perfdata_fuzzer.c
 
-story.PID = 4000
+trace_builder.PID = 4000
 
 
 def slow_requests():
-    told = Story(stacks=True)
-    main = told.main
+    trace = TraceBuilder(stacks=True)
+    main = trace.main
     for number in range(32):
         with main.span("request", number):
             main.label("customer", "big" if number % 8 == 0 else "small").work(300 * US, "serve")
@@ -24,29 +24,29 @@ def slow_requests():
                 main.work(3 * MS, "rare", "serve")
             if number % 8 == 4:
                 main.wait(3 * MS, "[kernel]", "lock")
-    return told.recording()
+    return trace.recording()
 
 
 def every_kind():
-    told = Story(counters=("cycles", "instructions", "page-faults"))
-    main, other = told.main, told.thread(1)
+    trace = TraceBuilder(counters=("cycles", "instructions", "page-faults"))
+    main, other = trace.main, trace.thread(1)
     main.emit("async_begin", 7, "request").context(7).label("customer", 3).emit("gauge", -1, "q")
     other.context(7).begin("step").work(2 * MS, cycles=9, instructions=5).end("step").context(0)
     with main.span("request"):
-        main.emit("span", 1, "queued", story.START, story.START + 1).mark("retry 1")
+        main.emit("span", 1, "queued", START, START + 1).mark("retry 1")
         main.fork(5000).work(MS, "[kernel]").end("request").exit()
         with main.losing():
             main.begin("lost")
         main.wait(MS, preempted=True).end("lost").lose_records(2)
     main.work(3 * MS).emit("async_end", 7, "request").begin("open")
-    return told.recording()
+    return trace.recording()
 
 
 def phases():
-    told = Story(switches=False)
+    trace = TraceBuilder(switches=False)
     for number in range(4):
-        told.main.mark(f"request {number}").work(MS).mark("request").work(MS)
-    return told.recording()
+        trace.main.mark(f"request {number}").work(MS).mark("request").work(MS)
+    return trace.recording()
 
 
 def group_with_user_stacks():
@@ -89,7 +89,7 @@ def perfdata():
 def ring():
     def entry(kind, text=b"", seq=1, value=0, flags=0):
         fixed = struct.pack("<QQQIHHBB", 1000, value, 0x1000, seq, 0, len(text), kind, flags)
-        return story.padded(fixed + text, 8) if (len(fixed) + len(text)) % 8 else fixed + text
+        return padded(fixed + text, 8) if (len(fixed) + len(text)) % 8 else fixed + text
 
     chunks = (
         entry(0xFE, b"name", value=2) + entry(1, b"request") + entry(0xFF, seq=2, value=3),

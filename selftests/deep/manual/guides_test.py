@@ -16,7 +16,7 @@ def test_the_tutorial_finds_both_causes_and_then_only_one():
     os.symlink(TOP / "tools", "tools")
     text = (TOP / "Documentation/tutorial.md").read_text()
     steps = [follow(step, environment) for step in text.split("\n## ")[1:]]
-    _, _, report, slow, inside, mended = steps
+    _, _, report, slow, inside, fixed = steps
 
     # A busy machine adds causes of its own, and changes the order and the counts.
     assert re.search(r"^request +3,000 ", report, re.MULTILINE), report
@@ -24,8 +24,8 @@ def test_the_tutorial_finds_both_causes_and_then_only_one():
     contains(slow, "blocked in ")
     contains(inside, "the discounts of initech have expired")
     assert json.loads(Path("shop.json").read_text())["threads"]
-    contains(mended, "blocked in ")
-    assert "load_discounts" not in mended, mended
+    contains(fixed, "blocked in ")
+    assert "load_discounts" not in fixed, fixed
 
 
 def requests_of(recipe):

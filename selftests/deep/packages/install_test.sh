@@ -40,7 +40,7 @@ make_root_with_clone() {
 	mount --bind "$WORK/to-install" "$ROOT$SOURCE"
 }
 
-test_the_tarball_has_what_git_has_below_one_folder() {
+test_the_tarball_has_what_git_has_below_one_directory() {
 	local version
 	version=$(markrec --version)
 	tar -tf "$WORK/clone/.build/perfmark-${version#markrec }.tar.gz" | grep -v '/$' | sort >packed

@@ -13,7 +13,7 @@ UNFIT := report/limits_test.py ring/limits_test.c unit/damage_test.c unit/tracep
 # Not with QUICK=1: programs, and tests in Python, that take long over paths which the rest cover.
 ifdef QUICK
 UNFIT += ring/gates_test.c ring/control_test.c
-LONG := no_damage no_view_steers none_planted identical_runs among_many any_begins firefox chrome \
+LONG := no_damage no_view_steers none_injected identical_runs among_many any_begins firefox chrome \
 	one_span_alone cut_file groups_members neither_a_handlers the_holdoff keep_normal \
 	without_a_trigger a_crash_leaves begin_with_no_end
 export LEAVE_OUT := $(shell echo $(LONG) | tr ' ' '|')
@@ -31,7 +31,7 @@ BARE := $(patsubst %,ring/%_test.c,attach control distrust lifetime machine) lib
 PLAIN := $(patsubst %.c,$(O)/tests/%,$(filter $(BARE),$(PICKED)))
 COMPILED := $(patsubst %.c,$(S)/tests/%,$(filter-out $(BARE),$(filter %.c,$(PICKED))))
 SCRIPTED := $(wildcard $(addprefix $(TOP)/selftests/*/,$(filter-out %.c,$(PICKED))))
-APPS := $(addprefix $(S)/tests/apps/,spinner needle)
+APPS := $(addprefix $(S)/tests/apps/,spinner rare_slow)
 FUZZERS := $(patsubst ../fuzz/%_fuzzer.c,$(S)/fuzz/%,$(wildcard ../fuzz/*_fuzzer.c))
 
 .PHONY: check fuzz programs tools test-programs

@@ -108,7 +108,7 @@ static void require_same(const struct perfmark_record *record, const struct perf
 static bool send_random_marker(unsigned int unused)
 {
 	static char *text_end, *argument;
-	static struct probe witness;
+	static struct probe sentinel;
 	struct perfmark_marker marker;
 	struct probe_sample sample;
 	uint64_t errors;
@@ -117,7 +117,7 @@ static bool send_random_marker(unsigned int unused)
 	if (!text_end) {
 		text_end = readable_end();
 		argument = readable_end() - READABLE;
-		witness = probe_self();
+		sentinel = probe_self();
 		for (int i = 1; i <= READABLE; i++)
 			text_end[-i] = any();
 	}
@@ -128,7 +128,7 @@ static bool send_random_marker(unsigned int unused)
 
 	err = -marker_send(argument);
 	REQUIRE(err ? err < 64 && errors >> err & 1 : !errors);
-	REQUIRE(probe_next(witness, &sample) == !err);
+	REQUIRE(probe_next(sentinel, &sample) == !err);
 	if (!err)
 		require_same(&sample.record, &marker);
 
@@ -200,14 +200,14 @@ static bool open_random_event(unsigned int unused)
 		int fd;
 		void *ring;
 	} slots[SLOTS];
-	static struct probe witness;
+	static struct probe sentinel;
 	const size_t size = 17 * getpagesize();
 	const int slot = any() % SLOTS, other = slots[any() % SLOTS].fd ?: -1;
 	const int fd = event_open(attr_random(), one_in(6) ? -1 : 0, ONE_OF(-1, -1, -1, 0, 1),
 				  one_in(2) ? other : -1, some_bits(2, 20));
 
-	if (!witness.page)
-		witness = probe_self();
+	if (!sentinel.page)
+		sentinel = probe_self();
 	if (fd < 0)
 		return false;
 
@@ -222,7 +222,7 @@ static bool open_random_event(unsigned int unused)
 	if (one_in(10))
 		child_join(child_start(mark_once));
 	mark(1, 2);
-	REQUIRE(probe_drain(witness, 1) == 2);
+	REQUIRE(probe_drain(sentinel, 1) == 2);
 	return true;
 }
 

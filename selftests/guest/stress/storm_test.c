@@ -55,13 +55,13 @@ static bool next_whole(struct probe probe, struct probe_sample *sample)
 /* Each emitter watches itself throughout, and must see every marker once, in order. */
 static bool emit_burst(unsigned int cpu)
 {
-	static struct probe witness;
+	static struct probe sentinel;
 	static uint64_t sent, seen;
 	struct probe_sample sample;
 	cpu_set_t one;
 
-	if (!witness.page)
-		witness = probe_self();
+	if (!sentinel.page)
+		sentinel = probe_self();
 	/* This fails while the CPU is offline. */
 	CPU_ZERO(&one);
 	CPU_SET(cpu, &one);
@@ -69,7 +69,7 @@ static bool emit_burst(unsigned int cpu)
 
 	for (int i = 0; i < BURST; i++)
 		emit(sent++);
-	while (next_whole(witness, &sample))
+	while (next_whole(sentinel, &sample))
 		REQUIRE(sample.record.value == seen++);
 	REQUIRE(seen == sent);
 	return true;

@@ -8,7 +8,7 @@ import time
 
 from tap import BUILD, contains, markrec, run, run_tests, same
 
-# It says where the recorder's folder is, and ends when the recorder has gone.
+# It says where the recorder's directory is, and ends when the recorder has gone.
 TICKER = f"""
     echo $PERFMARK_RECORDER
     while kill -0 $PPID; do {BUILD}/bin/markrec mark tick; sleep 0.02; done 2>/dev/null
@@ -22,13 +22,13 @@ def killed(*options):
     with subprocess.Popen(
         words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as recorder:
-        folder = recorder.stdout.readline().strip()
+        directory = recorder.stdout.readline().strip()
         time.sleep(1.5)
         moment = time.monotonic()
         recorder.kill()
         recorder.wait()
         same(recorder.stdout.read(), "survived\n")
-    shutil.rmtree(folder)
+    shutil.rmtree(directory)
     return moment
 
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""The whole way, from a real program to the answer: the example server, with each planted cause."""
+"""The whole way, from a real program to the answer: the example server, with each injected cause."""
 
 import re
 import sys
@@ -29,7 +29,7 @@ def check(*troubles):
     for trouble in troubles:
         kind, name = WANTED[trouble]
         groups = [each for each in found if each["kind"] == kind and re.search(name, each["name"])]
-        # Ten were planted.
+        # Ten were injected.
         assert groups and groups[0]["count"] >= 5, (trouble, found)
 
 

@@ -12,8 +12,8 @@ import pathlib
 
 from tap import BUILD, as_json, markrec, run, run_tests, same
 
-FOLDER = pathlib.Path(__file__).resolve().parent.parent / "compat"
-RECORDINGS = sorted(FOLDER.glob("*.data"))
+DIRECTORY = pathlib.Path(__file__).resolve().parent.parent / "compat"
+RECORDINGS = sorted(DIRECTORY.glob("*.data"))
 assert RECORDINGS
 
 
@@ -48,7 +48,7 @@ def test_each_json_field_is_the_same():
 
 def test_no_symbol_has_gone_or_changed_its_version():
     exported = run("nm", "-D", "--defined-only", f"{BUILD}/lib/libperfmark.so.1").out.split()
-    same(set((FOLDER / "symbols").read_text().split()) - set(exported), set())
+    same(set((DIRECTORY / "symbols").read_text().split()) - set(exported), set())
 
 
 run_tests()

@@ -6,15 +6,15 @@ import math
 import random
 import statistics
 
-from story import MS, US, Story
+from trace_builder import MS, US, TraceBuilder
 from tap import as_csv, as_json, contains, expect, markrec, run_tests, same
 
 
 def save(path, ns, name="request", instructions=1000):
-    story = Story(counters=["instructions"])
+    trace = TraceBuilder(counters=["instructions"])
     for _ in range(5):
-        story.main.begin(name).work(round(ns), instructions=instructions).end(name)
-    story.save(path)
+        trace.main.begin(name).work(round(ns), instructions=instructions).end(name)
+    trace.save(path)
     return path
 
 
@@ -102,14 +102,14 @@ def test_nor_is_one_that_hangs_or_has_no_baseline():
     limit = ["--fail-above", "p50=5%"]
     markrec("diff", *old, "--vs", *new, *limit)
     for whole in (0, 5):
-        story = Story()
+        trace = TraceBuilder()
         for _ in range(whole):
-            story.main.begin("request").work(MS).end("request")
-        story.main.begin("request").work(100 * MS)
-        story.save(new[0])
+            trace.main.begin("request").work(MS).end("request")
+        trace.main.begin("request").work(100 * MS)
+        trace.save(new[0])
         contains(markrec("diff", *old, "--vs", *new, *limit, status=4).out, "never ended")
     for file in old:
-        Story().save(file)
+        TraceBuilder().save(file)
     markrec("diff", *old, "--vs", *new[1:], *limit, status=4)
 
 
@@ -132,11 +132,11 @@ def test_identical_runs_seldom_raise_an_alarm():
     assert set(statuses) <= {0, 3, 4}
 
 
-def test_a_spans_figures_stay_together_if_only_a_later_file_has_a_counter():
+def test_a_spans_metrics_stay_together_if_only_a_later_file_has_a_counter():
     for path, counters in (("old", []), ("new", ["cycles"])):
-        story = Story(counters=counters)
-        story.main.begin("b").work(2 * MS).end("b").begin("a").work(MS).end("a")
-        story.save(path)
+        trace = TraceBuilder(counters=counters)
+        trace.main.begin("b").work(2 * MS).end("b").begin("a").work(MS).end("a")
+        trace.save(path)
     rows = as_json("diff", "old", "new")["changes"]
     same([row["name"] for row in rows], ["b"] * 7 + ["a"] * 7)
     same([row["metric"] for row in rows[:7]], "count p50 p90 p99 mean on-cpu cycles".split())

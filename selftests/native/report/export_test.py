@@ -8,7 +8,7 @@ import pathlib
 import sys
 import time
 
-from story import MS, PID, START, Story
+from trace_builder import MS, PID, START, TraceBuilder
 from tap import contains, expect, markrec, run, run_tests, same
 
 # The reader starts a server, and must have no network to reach.
@@ -21,9 +21,9 @@ READER = f"{os.environ['CACHE']}/profiler-cli/node_modules/.bin/profiler-cli"
 ODD = 'say "hi";\nthen \\ é=1'
 
 
-def story():
-    told = Story(stacks=True)
-    main, other = told.main, told.thread(1)
+def save_trace():
+    trace = TraceBuilder(stacks=True)
+    main, other = trace.main, trace.thread(1)
     main.work(2 * MS, "start", "main")
     for n in (1, 2**64 - 1):
         with main.span("request", n):
@@ -32,7 +32,7 @@ def story():
             main.mark(ODD, 9).mark(b"bad \xff").work(4 * MS, "re;ply", "serve", "main")
     other.emit("async_begin", 5, "call").context(5).work(6 * MS, "send", "loop")
     other.emit("async_end", 5, "call").begin("Profile").work(MS, "send", "loop").exit()
-    told.save()
+    trace.save()
 
 
 def read_back(form, *options):
@@ -80,7 +80,7 @@ def test_firefox():
     def payload(value, labels=None):
         return {"value": str(value)} | ({"labels": labels} if labels else {})
 
-    story()
+    save_trace()
     threads, counters = read_back("firefox")
     check_timeline(threads, payload)
     contains(threads[PID + 1][0], ("Profile", 1, {"value": "0", "status": "open"}))
@@ -91,7 +91,7 @@ def test_firefox():
 
 
 def test_chrome():
-    story()
+    save_trace()
     threads, _ = read_back("chrome")
     check_timeline(threads, lambda *parts: {"detail": " ".join(map(str, parts))})
     # That reader passes over counters.
@@ -101,7 +101,7 @@ def test_chrome():
 
 
 def test_one_span_alone():
-    story()
+    save_trace()
     threads, counters = read_back("firefox", "--span", "db")
     same(
         threads,
@@ -116,7 +116,7 @@ def test_one_span_alone():
 
 
 def test_folded_stacks_are_rooted_at_their_spans():
-    story()
+    save_trace()
     wanted = [
         "Profile;loop;send 1",
         "[no span];main;start 2",
@@ -129,7 +129,7 @@ def test_folded_stacks_are_rooted_at_their_spans():
 
 
 def test_a_mistake_costs_no_file():
-    story()
+    save_trace()
     pathlib.Path("kept").write_text("earlier")
     before = pathlib.Path("perf.data").read_bytes()
     contains(markrec("export", "--format=chrome", "-o", "perf.data", status=1).err, "a recording")

@@ -6,10 +6,10 @@ import pathlib
 import resource
 import struct
 
-import story
+
 from forms import FEATURE, ROUND, TRACING_DATA, ZSTD_FRAME, Recording
 from forms import record, zstd_repeated, zstd_stored
-from story import US, Story
+from trace_builder import MS, PID, US, TraceBuilder, padded
 from tap import contains, markrec, run_tests, same
 
 MIB = 1 << 20
@@ -36,10 +36,10 @@ def refusal(file, verb="script", **options):
 
 
 def small():
-    told = Story()
-    with told.main.span("request"):
-        told.main.work(3000 * US)
-    return told.recording()
+    trace = TraceBuilder()
+    with trace.main.span("request"):
+        trace.main.work(3000 * US)
+    return trace.recording()
 
 
 def many(template, count, *fields):
@@ -54,11 +54,11 @@ def many(template, count, *fields):
 
 def without_numbers(*markers):
     """One thread's markers, which can be repeated, and a recording to put them in."""
-    told = Story()
+    trace = TraceBuilder()
     for marker in markers:
-        told.main.seq = -1
-        told.main.emit(*marker)
-    return [each for _, each in told.records[2:]], told.recording()
+        trace.main.seq = -1
+        trace.main.emit(*marker)
+    return [each for _, each in trace.records[2:]], trace.recording()
 
 
 # Where a marker's record has them.
@@ -66,22 +66,22 @@ TID, VALUE, TEXT = 28, 68, 104
 
 
 def test_the_longest_text_is_whole():
-    told = Story()
-    with told.main.span("n" * 3840):
-        told.main.label("key", "t" * 3836)
-    told.save()
+    trace = TraceBuilder()
+    with trace.main.span("n" * 3840):
+        trace.main.label("key", "t" * 3836)
+    trace.save()
     contains(capped("script").out, "n" * 3840)
     contains(capped("report", "--instances", "--format=csv").out, "t" * 3836)
 
 
 def test_spans_nest_ten_thousand_deep():
     def save(depth):
-        told = Story()
+        trace = TraceBuilder()
         for level in range(depth):
-            told.main.begin(f"{level}")
+            trace.main.begin(f"{level}")
         for level in reversed(range(depth)):
-            told.main.work(US).end(f"{level}")
-        told.save()
+            trace.main.work(US).end(f"{level}")
+        trace.save()
 
     save(10_000)
     same(capped("report", "--instances", "--format=csv").out.count(",ok,"), 10_000)
@@ -91,15 +91,15 @@ def test_spans_nest_ten_thousand_deep():
 
 
 def test_labels_have_a_thousand_keys():
-    told = Story()
-    told.main.begin("request")
+    trace = TraceBuilder()
+    trace.main.begin("request")
     for number in range(1024):
-        told.main.label(f"key {number}", 0)
-    told.main.end("request")
-    told.save()
+        trace.main.label(f"key {number}", 0)
+    trace.main.end("request")
+    trace.save()
     contains(capped("report", "--instances", "--format=csv").out, "key 1023")
-    told.main.label("one more", 0)
-    told.save()
+    trace.main.label("one more", 0)
+    trace.save()
     contains(capped("report", status=1).err, "more than 1024 different keys")
 
 
@@ -138,13 +138,13 @@ def test_async_ids_may_differ_in_their_upper_half_alone():
 
 
 def test_a_process_with_many_mappings_may_fork_often():
-    told = Story()
+    trace = TraceBuilder()
     for number in range(10_000):
-        place = struct.pack("<IIQQQ", story.PID, story.PID, 1 << 40 | number << 12, 4096, 0)
-        told.main.add(1, place + story.padded(b"//anon"), 2)
+        mapping = struct.pack("<IIQQQ", PID, PID, 1 << 40 | number << 12, 4096, 0)
+        trace.main.add(1, mapping + padded(b"//anon"), 2)
     for number in range(2000):
-        told.main.fork(story.PID + 1 + number).work(story.MS, "child")
-    told.save()
+        trace.main.fork(PID + 1 + number).work(MS, "child")
+    trace.save()
     same(capped("script").out.count("\n"), 2000)
 
 

@@ -4,7 +4,7 @@
 
 import random
 
-from story import MS, SAMPLER, US, Story
+from trace_builder import MS, SAMPLING_EVENT, US, TraceBuilder
 from tap import as_csv, as_json, contains, expect, markrec, run_tests, same
 
 CLAIMS = {"function", "kernel", "faults", "wait", "span", "label", "marker"}
@@ -33,10 +33,10 @@ def big_customer(thread):
 
 def server(*troubles, seed=1, count=2000, usual=400 * US, every=250, **options):
     """Each request's work varies, and now and then the whole machine slows down for a while."""
-    chance, story = random.Random(seed), Story(
+    chance, trace = random.Random(seed), TraceBuilder(
         counters=["page-faults"] * options.pop("faults", 0), **options
     )
-    thread, slowed = story.main, 0
+    thread, slowed = trace.main, 0
     for n in range(count):
         slowed = chance.randrange(15) if chance.random() < 0.002 else max(slowed - 1, 0)
         scale = chance.lognormvariate(0, 0.15) * (1.8 if slowed else 1)
@@ -51,7 +51,7 @@ def server(*troubles, seed=1, count=2000, usual=400 * US, every=250, **options):
             with thread.span("render"):
                 thread.work(int(usual * scale / 2), "render", "serve")
         thread.work(chance.randrange(usual // 2), "accept")
-    story.save()
+    trace.save()
 
 
 def slow(*options):
@@ -159,11 +159,11 @@ def test_a_cause_shorter_than_the_sampling_period_is_found_among_many():
 
 
 def plain(count, request, **options):
-    story = Story(**options)
+    trace = TraceBuilder(**options)
     for n in range(count):
-        with story.main.span("request", n):
-            request(story.main, n)
-    story.save()
+        with trace.main.span("request", n):
+            request(trace.main, n)
+    trace.save()
 
 
 def test_what_holds_most_of_the_time_already_can_still_grow():
@@ -220,7 +220,7 @@ def test_preemption_beside_a_cause_does_not_hide_it():
     same(claims(slow()), [("function", "reindex", 20)])
 
 
-def test_with_none_planted_none_is_claimed():
+def test_with_none_injected_none_is_claimed():
     for seed in range(25):
         server(seed=seed, usual=(100, 400, 3000)[seed % 3] * US, stacks=bool(seed % 2))
         for above in ("p99", "p90"):
@@ -253,42 +253,42 @@ def test_above_takes_times_and_percentiles():
 
 
 def test_an_async_span_that_waits_for_a_thread():
-    story = Story()
-    thread = story.main
+    trace = TraceBuilder()
+    thread = trace.main
     for n in range(1, 1001):
         thread.emit("async_begin", n, "request").work(9 * MS if n % 100 == 0 else US, "other")
         thread.context(n).work(MS).emit("async_end", n, "request")
-    story.save()
+    trace.save()
     expect(slow()["causes"][0], kind="unattended", count=10, extra_unattended_ns=9 * MS - US)
 
 
 def test_an_async_spans_own_io_is_named():
-    story = Story()
-    thread = story.main
+    trace = TraceBuilder()
+    thread = trace.main
     for n in range(1, 1001):
         thread.emit("async_begin", n, "request").context(n).work(MS).context(0)
         thread.emit("async_begin", n, "db").wait(20 * MS if n % 100 == 0 else 200 * US)
         thread.emit("async_end", n, "db").emit("async_end", n, "request")
-    story.save()
+    trace.save()
     same(claims(slow()), [("span", "db", 10)])
 
 
-class CyclesStory(Story):
+class CyclesBuilder(TraceBuilder):
     """As from -e cycles -c N, where no event says how long a period takes."""
 
     def events(self):
         _, *others = super().events()
-        return [("cycles", self.attr(0, 0, self.period), SAMPLER), *others]
+        return [("cycles", self.attr(0, 0, self.period), SAMPLING_EVENT), *others]
 
 
 def count_cycles(preempted_at=(), **options):
-    story = CyclesStory(period=100 * US, **options)
+    trace = CyclesBuilder(period=100 * US, **options)
     for n in range(1000):
         if n in preempted_at:
-            story.main.wait(US, preempted=True)
-        with story.main.span("request", n) as thread:
+            trace.main.wait(US, preempted=True)
+        with trace.main.span("request", n) as thread:
             thread.work(MS, "serve").work(10 * MS * (n % 100 == 50), "reindex")
-    story.save()
+    trace.save()
 
 
 def test_a_period_of_cycles_is_timed_however_few_the_switches():

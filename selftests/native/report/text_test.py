@@ -7,7 +7,7 @@ import pathlib
 import random
 import re
 
-from story import MS, Story
+from trace_builder import MS, TraceBuilder
 from tap import as_csv, as_json, markrec, run_tests, same
 
 # What the program wrote, and then what JSON and CSV must give back.
@@ -24,14 +24,14 @@ TEXTS = (
 STEERS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
 
 
-def story(text):
-    told = Story(stacks=True, counters=["page-faults"])
-    thread = told.main
+def save_trace(text):
+    trace = TraceBuilder(stacks=True, counters=["page-faults"])
+    thread = trace.main
     for n in range(1, 41):
         with thread.span(text, n):
             thread.label(text, text).mark(text).emit("gauge", n, text).work(n * MS).wait(MS)
         thread.emit("async_begin", n, "a").context(n).work(MS).emit("async_end", n, "a")
-    told.save()
+    trace.save()
 
 
 def views(name):
@@ -43,7 +43,7 @@ def views(name):
 
 def test_names_and_labels_come_back_whole():
     for text, in_json, in_csv in TEXTS:
-        story(text)
+        save_trace(text)
         row = as_json("report", "--instances")["instances"][0]
         same((row["name"], row[in_json]), (in_json, in_json))
         row = as_csv("report", "--instances")[0]
@@ -52,7 +52,7 @@ def test_names_and_labels_come_back_whole():
 
 def test_no_view_steers_a_terminal_or_starts_a_formula():
     for text, in_json, _ in TEXTS:
-        story(text)
+        save_trace(text)
         name = text.decode(errors="surrogateescape") if isinstance(text, bytes) else text
         for view in views(name):
             for form in ("table", "csv", "json"):
@@ -70,7 +70,7 @@ def test_no_view_steers_a_terminal_or_starts_a_formula():
 
 
 def test_no_damage_crashes_a_reader():
-    story("request")
+    save_trace("request")
     file = pathlib.Path("perf.data")
     whole, statuses = file.read_bytes(), set()
     commands = [

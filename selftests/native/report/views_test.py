@@ -1,17 +1,17 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""The default report, --span and --instances, on recordings whose every figure is known."""
+"""The default report, --span and --instances, on recordings whose every statistic is known."""
 
 import shlex
 
-from story import MS, PID, START, US, Story
+from trace_builder import MS, PID, START, US, TraceBuilder
 from tap import as_csv, as_json, contains, expect, markrec, run_tests, same, spans
 
 
 def shop(**options):
     """Request n takes n + 6 ms: n of work, then 3 blocked and 2 preempted in db, then 1."""
-    story = Story(**options)
-    thread = story.main
+    trace = TraceBuilder(**options)
+    thread = trace.main
     for n in range(1, 101):
         with thread.span("request", n):
             thread.work(n * MS, "parse", "serve")
@@ -21,10 +21,10 @@ def shop(**options):
             thread.work(MS, "reply", "serve")
             thread.label("customer", "odd" if n % 2 else "even").label("bytes", n * 10)
         thread.emit("gauge", n - 11, "depth").work(MS, "idle")
-    story.save()
+    trace.save()
 
 
-def test_a_row_has_each_figure():
+def test_a_row_has_each_statistic():
     shop()
     rows = spans()
     same(list(rows), ["request", "request > db"])
@@ -45,7 +45,7 @@ def test_the_terminal_shows_a_tree():
     contains(lines, "All 5,250 samples of cpu-clock, of which 100 are in no span")
 
 
-def test_without_switches_the_parts_are_not_counted():
+def test_without_switches_the_breakdown_is_not_counted():
     shop(switches=False)
     expect(spans()["request"], total_ns=5650 * MS, on_cpu_ns=None, blocked_ns=None)
     expect(as_csv("report")[0], on_cpu_ns="not counted")
@@ -73,10 +73,10 @@ def test_one_span_in_detail():
 
 
 def test_instances_have_the_promised_columns():
-    story = Story(counters=["page-faults"])
-    with story.main.span("a", 2**64 - 1) as thread:
+    trace = TraceBuilder(counters=["page-faults"])
+    with trace.main.span("a", 2**64 - 1) as thread:
         thread.label("name", "x").label("page-faults", 7).work(2 * MS, page_faults=5)
-    story.save()
+    trace.save()
     row = as_csv("report", "--instances")[0]
     same(list(row)[:7], "name value pid tid start_ns duration_ns samples".split())
     same(list(row.values())[:7], list(map(str, ["a", 2**64 - 1, PID, PID, START, 2 * MS, 2])))
@@ -86,10 +86,10 @@ def test_instances_have_the_promised_columns():
 
 
 def test_many_instances_stream_whole():
-    story = Story()
+    trace = TraceBuilder()
     for n in range(5000):
-        story.main.begin("a", n).work(US).end("a")
-    story.save()
+        trace.main.begin("a", n).work(US).end("a")
+    trace.save()
     same([int(row["value"]) for row in as_csv("report", "--instances")], list(range(5000)))
     same(len(as_json("report", "--instances")["instances"]), 5000)
     same(markrec("report", "--instances").out.count(" ok\n"), 5000)
@@ -117,11 +117,11 @@ def test_group_by_value():
 
 
 def test_filters():
-    story = Story()
-    for thread in (story.main, story.thread(1), story.main.fork(PID + 2)):
+    trace = TraceBuilder()
+    for thread in (trace.main, trace.thread(1), trace.main.fork(PID + 2)):
         for _ in range(10):
             thread.begin("a").work(100 * MS).end("a")
-    story.save()
+    trace.save()
     for options, count in (
         (["--pid", PID], 20),
         (["--tid", f"{PID + 1}, {PID + 2}"], 20),
@@ -139,12 +139,12 @@ def test_filters():
 
 
 def test_plain_markers_make_phases():
-    story = Story()
-    main, helper = story.main, story.thread(1)
+    trace = TraceBuilder()
+    main, helper = trace.main, trace.thread(1)
     main.work(2 * MS, "start").mark("load").work(10 * MS, "read").mark("step 1").wait(30 * MS)
     helper.wait(13 * MS).work(20 * MS, "crunch")
     main.mark("step 2").work(5 * MS, "write").exit()
-    story.save()
+    trace.save()
     rows = spans()
     same(list(rows), ["load", "step 1", "step 2"])
     expect(rows["load"], kind="phase", total_ns=10 * MS, hottest="read 100%")
@@ -153,41 +153,41 @@ def test_plain_markers_make_phases():
 
 
 def test_phases_that_differ_only_in_many_numbers_are_one():
-    story = Story()
+    trace = TraceBuilder()
     for n in range(100):
-        story.main.mark(f"request {n} at 0x{n * 4099:x}").work(MS).mark("done").work(US)
-    story.save()
+        trace.main.mark(f"request {n} at 0x{n * 4099:x}").work(MS).mark("done").work(US)
+    trace.save()
     same(
         {name: row["count"] for name, row in spans().items()}, {"request # at #": 100, "done": 100}
     )
 
 
 def test_counters_give_totals_and_rates():
-    story = Story(counters=["cycles", "instructions", "cache-references", "cache-misses"])
-    for thread in (story.main, story.thread(1)):
+    trace = TraceBuilder(counters=["cycles", "instructions", "cache-references", "cache-misses"])
+    for thread in (trace.main, trace.thread(1)):
         with thread.work(MS, cycles=999).span("a"):
             thread.work(MS, cycles=100, instructions=250, cache_references=40, cache_misses=10)
-    story.save()
+    trace.save()
     expect(spans()["a"], cycles=200, instructions=500, IPC=2.5, **{"cache-misses rate": 0.25})
 
 
 def test_what_was_not_counted_is_never_0():
-    story = Story(counters=["cycles", "context-switches"], user_only=True)
-    thread = story.main
+    trace = TraceBuilder(counters=["cycles", "context-switches"], user_only=True)
+    thread = trace.main
     thread.begin("whole").work(MS, cycles=5).end("whole")
     for name in ("whole", "shared"):
         with thread.span(name):
             thread.work(MS, cycles=3).missed += 10
-    story.save()
+    trace.save()
     expect(spans()["whole"], count=2, counted=1, cycles=5, **{"context-switches": None})
     expect(spans()["shared"], cycles=None)
     same([row["cycles"] for row in as_csv("report", "--instances")], ["5"] + ["not counted"] * 2)
     contains(markrec("report").out, "Some instances' counters were not counted")
 
 
-def test_async_spans_are_charged_by_context():
-    story = Story(counters=["instructions"])
-    first, second = story.main, story.thread(1)
+def test_async_spans_get_their_costs_by_context():
+    trace = TraceBuilder(counters=["instructions"])
+    first, second = trace.main, trace.thread(1)
     first.emit("async_begin", 1, "call").emit("async_begin", 2, "call")
     first.context(1).label("user", "one").work(3 * MS, "parse", instructions=30)
     first.context(2).work(5 * MS, "parse", instructions=50).wait(MS)
@@ -197,7 +197,7 @@ def test_async_spans_are_charged_by_context():
     # It ends on one thread while it is still the other's context.
     second.context(1).work(2 * MS, "send", instructions=20).wait(10 * MS).context(0)
     first.wait(2 * MS).emit("async_end", 1, "call")
-    story.save()
+    trace.save()
     rows = {row["value"]: row for row in as_json("report", "--instances")["instances"]}
     expect(rows["1"], duration_ns=21 * MS, on_cpu_ns=5 * MS, samples=5, instructions=50, user="one")
     expect(rows["1"], blocked_ns=MS, unattended_ns=15 * MS)
@@ -206,12 +206,12 @@ def test_async_spans_are_charged_by_context():
     expect(spans()["call"], hottest="send 53%, parse 47%")
 
 
-def test_a_span_told_afterwards_nests_only_where_it_fits():
-    story = Story()
-    with story.main.work(5 * MS).span("request") as thread:
+def test_a_complete_span_nests_only_where_it_fits():
+    trace = TraceBuilder()
+    with trace.main.work(5 * MS).span("request") as thread:
         thread.emit("span", 0, "queued", START, thread.now).work(4 * MS)
         thread.emit("span", 0, "disk", thread.now - 3 * MS, thread.now)
-    story.save()
+    trace.save()
     rows = spans()
     expect(rows["queued"], total_ns=5 * MS, on_cpu_ns=None)
     expect(rows["request > disk"], total_ns=3 * MS)
@@ -219,96 +219,96 @@ def test_a_span_told_afterwards_nests_only_where_it_fits():
 
 
 def test_overlapping_children_leave_self_time_once():
-    story = Story()
-    with story.main.span("request") as thread:
+    trace = TraceBuilder()
+    with trace.main.span("request") as thread:
         thread.work(2 * MS).begin("read").work(3 * MS).end("read").work(MS)
         thread.emit("span", 0, "io", START + MS, thread.now).work(4 * MS)
-    story.save()
+    trace.save()
     expect(spans()["request"], total_ns=10 * MS, self_ns=5 * MS)
 
 
 def test_threads_that_work_at_once_do_not_hide_an_async_spans_idle_time():
-    story = Story()
-    story.main.emit("async_begin", 1, "call")
+    trace = TraceBuilder()
+    trace.main.emit("async_begin", 1, "call")
     for number in (1, 2, 3):
-        story.thread(number).work(US).context(1).work(2 * MS - US).context(0)
-    story.main.wait(6 * MS).emit("async_end", 1, "call")
-    story.save()
+        trace.thread(number).work(US).context(1).work(2 * MS - US).context(0)
+    trace.main.wait(6 * MS).emit("async_end", 1, "call")
+    trace.save()
     expect(spans()["call"], on_cpu_ns=6 * MS - 3 * US, unattended_ns=4 * MS + US)
 
 
 def test_a_recursion_is_one_row():
-    story = Story()
+    trace = TraceBuilder()
     for _ in range(3000):
-        story.main.begin("walk").work(US)
+        trace.main.begin("walk").work(US)
     for _ in range(3000):
-        story.main.end("walk")
-    story.save()
+        trace.main.end("walk")
+    trace.save()
     same(list(spans()), ["walk"])
     expect(spans()["walk"], count=3000, total_ns=3 * MS, self_ns=3 * MS, on_cpu_ns=3 * MS)
 
 
 def test_an_async_span_waits_for_the_counters_of_one_inside():
-    story = Story(counters=["cycles"])
-    main, worker = story.main, story.thread(1)
+    trace = TraceBuilder(counters=["cycles"])
+    main, worker = trace.main, trace.thread(1)
     main.emit("async_begin", 7, "request").emit("async_begin", 7, "query")
     worker.wait(MS).context(7).work(10 * MS, cycles=1000).wait(5 * MS).context(0)
     main.wait(11 * MS + US).emit("async_end", 7, "query").wait(US).emit("async_end", 7, "request")
-    story.save()
+    trace.save()
     for row in spans().values():
         expect(row, on_cpu_ns=10 * MS, samples=10, cycles=1000)
     expect(spans()["request"], self_ns=US)
 
 
 def test_calls_count_whole_if_a_filter_leaves_out_the_one_around_them():
-    story = Story()
-    with story.main.span("walk") as thread:
+    trace = TraceBuilder()
+    with trace.main.span("walk") as thread:
         for _ in range(100):
             thread.work(MS).begin("walk").begin("walk").work(MS).end("walk").end("walk")
-    story.save()
+    trace.save()
     window = ["--time", "+10ms,+50ms"]
     expect(spans(*window)["walk"], count=40, total_ns=20 * MS, on_cpu_ns=20 * MS)
     expect(as_json("report", "--slow", "walk", *window)["spans"][0], count=20)
 
 
-def test_a_span_told_after_later_ones_leaves_self_time_too():
+def test_a_complete_span_emitted_after_later_ones_leaves_self_time_too():
     for later in (1, 4, 100):
-        story = Story()
-        with story.main.span("request") as thread:
+        trace = TraceBuilder()
+        with trace.main.span("request") as thread:
             thread.wait(10 * MS)
             for _ in range(later):
                 thread.begin("parse").work(2 * MS).end("parse").work(MS)
             thread.emit("span", 0, "queued", START, START + 10 * MS)
             thread.emit("span", 0, "io", thread.now - 2 * MS, thread.now - 500 * US)
-        story.save()
+        trace.save()
         expect(spans()["request"], self_ns=later * MS - 500 * US)
 
 
 def test_a_label_groups_a_gauge_that_was_set_before_it():
-    story = Story()
+    trace = TraceBuilder()
     for n in range(4):
-        with story.main.span("request") as thread:
+        with trace.main.span("request") as thread:
             thread.emit("gauge", n, "depth").work(US).label("customer", "ab"[n % 2])
-    story.save()
+    trace.save()
     gauges = as_json("report", "--group-by", "customer")["gauges"]
     same({row["group"]: row["max"] for row in gauges}, {"a": 2, "b": 3})
 
 
-def test_a_told_instance_hides_no_figure_of_the_others():
-    story = Story()
-    thread = story.main.work(MS).emit("span", 0, "io", START, START + US)
+def test_a_complete_span_hides_no_statistic_of_the_others():
+    trace = TraceBuilder()
+    thread = trace.main.work(MS).emit("span", 0, "io", START, START + US)
     thread.begin("io").work(3 * MS).end("io").emit("span", 0, "io", START, START + US)
-    story.save()
+    trace.save()
     for view in ([], ["--span", "io"]):
         expect(as_json("report", *view)["spans"][0], count=3, timed=1, on_cpu_ns=3 * MS, samples=3)
     expect(spans()["io"], kind="span")
 
 
 def test_suggestions_can_be_pasted_into_a_shell():
-    story = Story()
+    trace = TraceBuilder()
     for _ in range(300):
-        story.main.begin("user's cart").label("it's", "x").work(US).end("user's cart")
-    story.save()
+        trace.main.begin("user's cart").label("it's", "x").work(US).end("user's cart")
+    trace.save()
     contains(shlex.split(markrec("report").out.split("add --slow")[1]), "user's cart.")
     for option, name in (("--span", "user's cart"), ("--group-by", "it's")):
         same(shlex.split(markrec("report", option, "x", status=1).err.split("one of")[1]), [name])
@@ -316,14 +316,14 @@ def test_suggestions_can_be_pasted_into_a_shell():
 
 def test_a_worker_goes_on_for_the_outer_async_span_when_another_ends_the_inner():
     for counters, counts in (([], {}), (["cycles"], {"cycles": 1000})):
-        story = Story(counters=counters)
-        main, worker = story.main, story.thread(1)
+        trace = TraceBuilder(counters=counters)
+        main, worker = trace.main, trace.thread(1)
         main.emit("async_begin", 7, "request").emit("async_begin", 7, "query")
         worker.wait(MS).context(7).work(20 * MS, **counts).emit("mark", 0, "half")
         worker.work(5 * MS, **counts).context(0)
         main.wait(11 * MS).emit("async_end", 7, "query").wait(20 * MS)
         main.emit("async_end", 7, "request")
-        story.save()
+        trace.save()
         request, query = spans().values()
         expect(query, on_cpu_ns=10 * MS, **counts)
         expect(request, on_cpu_ns=25 * MS, samples=25, **{name: 2000 for name in counts})

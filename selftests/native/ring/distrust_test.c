@@ -141,7 +141,7 @@ TEST(bad_rings_are_refused_and_counted)
 	EXPECT_EQ(100, stream_read().count);
 }
 
-/* The folder's mode would stop another user first, so this one opens it up. */
+/* The directory's mode would stop another user first, so this one opens it up. */
 SCENARIO(other_user)
 {
 	REQUIRE(!strcmp(

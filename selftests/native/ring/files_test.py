@@ -13,7 +13,7 @@ import subprocess
 
 from tap import BUILD, as_json, contains, markrec, run, run_tests, same
 
-MARKREC, NEEDLE = f"{BUILD}/bin/markrec", f"{BUILD}/tests/apps/needle"
+MARKREC, RARE_SLOW = f"{BUILD}/bin/markrec", f"{BUILD}/tests/apps/rare_slow"
 SHOP = [f"{BUILD}/examples/shop", 60]
 PERF_RECORD = ["perf", "record", "--no-bpf-event", "-N", "-B", "-g"]
 
@@ -50,7 +50,7 @@ def test_records_that_straddle_compressed_ones_are_whole():
 
 
 def test_a_killed_recorder_leaves_all_that_it_had_read():
-    words = ["--transport=ring", "-e", "cpu-clock", "--", NEEDLE, "1000", "wait"]
+    words = ["--transport=ring", "-e", "cpu-clock", "--", RARE_SLOW, "1000", "wait"]
     pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
     with subprocess.Popen([MARKREC, *words], text=True, **pipes) as recorder:
         same(recorder.stdout.readline(), "done\n")
@@ -93,9 +93,9 @@ def test_a_cut_file_gives_every_whole_record():
         contains(done.err, "cut short")
         count = sum(each <= cut for each in sample_ends)
         same(done.out.count("\n"), count)
-        markrec("repair", "-i", "cut", "-o", "mended")
-        same(len(samples_by_perf("mended")), count)
-        same(markrec("script", "-i", "mended").out, done.out)
+        markrec("repair", "-i", "cut", "-o", "repaired")
+        same(len(samples_by_perf("repaired")), count)
+        same(markrec("script", "-i", "repaired").out, done.out)
 
     pathlib.Path("cut").write_bytes(whole[:start])
     contains(markrec("repair", "-i", "cut", status=1).err, "no whole record")
@@ -166,7 +166,7 @@ def test_a_groups_members_get_their_samples_from_its_leaders():
         same(round(hottest["share"] * faults.total()), max(faults.values()))
 
 
-def test_a_folder_from_perfs_threads_is_refused_by_name():
+def test_a_directory_from_perfs_threads_is_refused_by_name():
     run(*PERF_RECORD, "--threads", "-e", "cpu-clock:u", "-o", "perf.data", "--", "true")
     for path in ("perf.data", "perf.data/data"):
         contains(markrec("script", "-i", path, status=1).err, "perf record --threads")
@@ -180,7 +180,7 @@ def test_a_full_disk_keeps_all_that_fits_and_readers_say_so():
     """
     os.mkdir("disk")
     words = [MARKREC, "--transport=ring", "-e", "none", "-o", "disk/perf.data", "--"]
-    program = ["sh", "-c", f"{NEEDLE} 10000 && echo finished"]
+    program = ["sh", "-c", f"{RARE_SLOW} 10000 && echo finished"]
     done = run("unshare", "--mount", "sh", "-c", script, "sh", *words, *program)
     same(done.out.split(), ["finished", "125", "1", "perf.data"])
     for part in ("perf.data: No space left", "only the start", "disk/copy: No space left"):

@@ -7,7 +7,7 @@ import pathlib
 import re
 
 from forms import FEATURE
-from needle import KEEP, NEEDLE
+from rare_slow import KEEP, RARE_SLOW
 from tap import BUILD, as_json, contains, markrec, run, run_tests, same
 
 TO_PIPE = ["--transport=ring", "-e", "cpu-clock:u", "-o", "-"]
@@ -38,7 +38,7 @@ def test_both_readers_get_every_record_and_none_of_the_programs_output():
 
 
 def test_build_ids_and_a_selections_counts_come_at_its_end():
-    run("cp", NEEDLE, "app")
+    run("cp", RARE_SLOW, "app")
     library = {**os.environ, "LD_LIBRARY_PATH": f"{BUILD}/lib"}
     stream = markrec(*TO_PIPE, *KEEP, "--", "./app", 1000, errors="ignore", env=library).stdout
     kept = as_json("report", "-i", "-", input=stream)["selection"][0]

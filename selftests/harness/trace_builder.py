@@ -26,7 +26,7 @@ COUNTERS = {
     "page-faults": (1, 2),
     "context-switches": (1, 3),
 }
-SAMPLER, WAITS, MARKERS, FIRST_COUNTER = 1, 2, 3, 4
+SAMPLING_EVENT, WAITS, MARKERS, FIRST_COUNTER = 1, 2, 3, 4
 CODE, KERNEL = 0x10000, 0xFFFF_8000_0000_0000
 FIELDS = (
     ("kind", 9, 1),
@@ -85,31 +85,31 @@ class Span:
 
 
 class Thread:
-    def __init__(self, story, pid, tid, now):
-        self.story, self.pid, self.tid, self.now = story, pid, tid, now
+    def __init__(self, trace, pid, tid, now):
+        self.trace, self.pid, self.tid, self.now = trace, pid, tid, now
         self.seq = 0
-        self.until_sample = story.period
-        self.counts = [0] * len(story.counters)
+        self.until_sample = trace.period
+        self.counts = [0] * len(trace.counters)
         self.missed = 0
         self.is_losing = False
 
-    def add(self, kind, body=b"", misc=0, event=SAMPLER):
+    def add(self, kind, body=b"", misc=0, event=SAMPLING_EVENT):
         trailer = struct.pack("<IIQIIQ", self.pid, self.tid, self.now, 0, 0, event)
-        self.story.add(self.now, kind, misc, body + trailer)
+        self.trace.add(self.now, kind, misc, body + trailer)
 
     def sample(self, event, stack):
         frames = [address_of(function) for function in stack]
         body = struct.pack("<QQIIQII", event, frames[0], self.pid, self.tid, self.now, 0, 0)
         in_kernel = frames[0] == KERNEL
-        if self.story.stacks:
+        if self.trace.stacks:
             chain = [2**64 - 128, KERNEL] * in_kernel + [2**64 - 512] + frames[in_kernel:]
             body += struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain)
-        self.story.add(self.now, 9, 1 if in_kernel else 2, body)
+        self.trace.add(self.now, 9, 1 if in_kernel else 2, body)
 
     def emit(self, kind, value=0, text="", start=0, end=0):
         self.seq += 1
         if self.is_losing:
-            self.story.lost += 1
+            self.trace.lost += 1
             return self
         counters = b""
         if self.counts:
@@ -119,7 +119,7 @@ class Thread:
         origin = pack_origin(self.pid, self.tid, self.now)
         fields = pack_fields(self.seq, value % 2**64, start, end)
         marker = b"".join((head, origin, middle, fields, tail[:4], counters, tail[4:]))
-        self.story.records.append((self.now, marker))
+        self.trace.records.append((self.now, marker))
         return self
 
     def mark(self, text, value=0):
@@ -146,38 +146,38 @@ class Thread:
     @contextlib.contextmanager
     def losing(self):
         """The markers inside are lost."""
-        self.is_losing, before = True, self.story.lost
+        self.is_losing, before = True, self.trace.lost
         yield
         self.is_losing = False
-        self.add(2, struct.pack("<QQ", MARKERS, self.story.lost - before), event=MARKERS)
+        self.add(2, struct.pack("<QQ", MARKERS, self.trace.lost - before), event=MARKERS)
 
     def work(self, ns, *stack, **counts):
         """The stack starts with the function at work."""
         for name, count in counts.items():
-            self.counts[self.story.counters.index(name.replace("_", "-"))] += count
+            self.counts[self.trace.counters.index(name.replace("_", "-"))] += count
         while ns >= self.until_sample:
             ns -= self.until_sample
             self.now += self.until_sample
-            if stack[:1] != ("[kernel]",) or not self.story.user_only:
-                self.sample(SAMPLER, stack or ["work"])
-            self.now += self.story.sample_cost
-            self.until_sample = self.story.period - self.story.sample_cost
+            if stack[:1] != ("[kernel]",) or not self.trace.user_only:
+                self.sample(SAMPLING_EVENT, stack or ["work"])
+            self.now += self.trace.sample_cost
+            self.until_sample = self.trace.period - self.trace.sample_cost
         self.until_sample -= ns
         self.now += ns
         return self
 
     def wait(self, ns, *stack, preempted=False):
-        if stack and self.story.stacks:
+        if stack and self.trace.stacks:
             self.sample(WAITS, stack)
-        if self.story.switches:
+        if self.trace.switches:
             self.add(14, misc=1 << 13 | preempted << 14)
         self.now += ns
-        if self.story.switches:
+        if self.trace.switches:
             self.add(14)
         return self
 
     def fork(self, pid):
-        child = Thread(self.story, pid, pid, self.now)
+        child = Thread(self.trace, pid, pid, self.now)
         child.seq = self.seq
         self.add(7, struct.pack("<IIIIQ", pid, self.pid, pid, self.tid, self.now))
         return child
@@ -189,7 +189,7 @@ class Thread:
         self.add(2, struct.pack("<QQ", 0, count))
 
 
-class Story:
+class TraceBuilder:
     def __init__(self, period=MS, counters=(), stacks=False, switches=True, **options):
         self.period, self.counters = period, list(counters)
         self.stacks, self.switches = stacks, switches
@@ -198,7 +198,7 @@ class Story:
         assert not options
         self.records, self.lost = [], 0
         self.main = Thread(self, PID, PID, START)
-        self.main.add(3, struct.pack("<II", PID, PID) + padded(b"story"))
+        self.main.add(3, struct.pack("<II", PID, PID) + padded(b"built"))
         self.main.add(1, struct.pack("<IIQQQ", PID, PID, CODE, 1 << 30, 0) + padded(b"//anon"), 2)
 
     def thread(self, number):
@@ -214,7 +214,7 @@ class Story:
         return (head + bytes(44) + struct.pack("<i", 1)).ljust(128, b"\0")
 
     def events(self):
-        yield "cpu-clock", self.attr(1, 0, self.period, self.stacks << 5), SAMPLER
+        yield "cpu-clock", self.attr(1, 0, self.period, self.stacks << 5), SAMPLING_EVENT
         if self.stacks:
             yield "context-switches", self.attr(1, 3, 1, 1 << 5), WAITS
         yield "perfmark:marker", self.attr(2, 65000, 1, 1 << 10), MARKERS

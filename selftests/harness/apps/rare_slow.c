@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: needle SPANS [crash|mark|async|leak|wait|storm|signals]
+ * Usage: rare_slow SPANS [crash|mark|async|leak|wait|storm|signals]
  * Five of that many spans are slow, in a function that nothing else calls. It keeps to half a million
  * a second, which a recorder on a slow machine can follow.
  */

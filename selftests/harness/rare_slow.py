@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
-"""For tests that record apps/needle.c, which has five slow spans among very many."""
+"""For tests that record apps/rare_slow.c, which has five slow spans among very many."""
 
 import glob
 
 from tap import BUILD, as_json
 
-NEEDLE = f"{BUILD}/tests/apps/needle"
+RARE_SLOW = f"{BUILD}/tests/apps/rare_slow"
 RECORD = ["--transport=ring", "--ring-size=256M", "-e", "cpu-clock"]
 KEEP = ["--keep-slow", "request=100ms"]
 
 
-def planted(spans):
+def injected_ids(spans):
     return [str(spans // 10 + n * spans // 5) for n in range(5)]
 
 
@@ -19,7 +19,7 @@ def instances(file="perf.data"):
 
 
 def with_rare_work(file="perf.data"):
-    """A busy machine may make any span slow, but only the planted ones hold so many samples."""
+    """A busy machine may make any span slow, but only the injected ones hold so many samples."""
     return [row["value"] for row in instances(file) if (row["samples"] or 0) > 50]
 
 
