@@ -168,8 +168,8 @@ $(O)/obj/selftests/%.o: %.c $(O)/obj/flags
 	$(call step,CC) $(COMPILE) $(TEST_CFLAGS) -c -o $@ $<
 
 # Unit tests call into markrec, so every test can link the parts of it that it uses.
-$(O)/obj/selftests/support.a: $(SUPPORT) $(O)/obj/lib/format.o $(wildcard $(O)/obj/markrec/*/*.o) \
-		$(filter-out %/main.o,$(wildcard $(O)/obj/markrec/*.o))
+$(O)/obj/selftests/support.a: $(SUPPORT) $(O)/obj/lib/format.o \
+		$(patsubst ../tools/%.c,$(O)/obj/%.o,$(wildcard ../tools/markrec/*/*.c ../tools/markrec/*/*/*.c))
 	$(call step,AR) rm -f $@; $(AR) qcsT $@ $^
 
 $(TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o $(O)/obj/selftests/support.a
@@ -208,7 +208,7 @@ $(O)/tests/apps/host: harness/apps/host.c $(O)/obj/flags
 widths: $(addprefix $(O)/tests/apps/widths-,32 64)
 
 # Debian's link from asm/ to there is in a package that conflicts with cross compilers.
-$(O)/tests/apps/widths-%: harness/apps/widths.c harness/apps/spin.h $(wildcard ../tools/lib/*.[ch])
+$(O)/tests/apps/widths-%: harness/apps/widths.c harness/apps/spin.h $(wildcard ../tools/lib/*.[ch] ../tools/proto/*.h)
 	$(call step,CC) $(CC) $(BASE_CFLAGS) $(WARNINGS) $(CFLAGS) -m$* -pthread \
 		-idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 

@@ -8,7 +8,7 @@ SONAME := libperfmark.so.1
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
 LIB_OBJECTS := $(call objects,$(wildcard lib/*.c))
-MARKREC_OBJECTS := $(call objects,$(wildcard markrec/*.c markrec/*/*.c))
+MARKREC_OBJECTS := $(call objects,$(wildcard markrec/*.c markrec/*/*.c markrec/*/*/*.c))
 EXAMPLES := $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
 
 .PHONY: all install uninstall packages
@@ -98,4 +98,4 @@ uninstall:
 		$(call page_path,$(name)))
 	$(LDCONFIG)
 
--include $(wildcard $(O)/obj/*/*.d $(O)/obj/markrec/*/*.d)
+-include $(wildcard $(O)/obj/*/*.d $(MARKREC_OBJECTS:.o=.d))

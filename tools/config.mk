@@ -28,7 +28,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR
 
 # Frame pointers, so that "markrec -g" can see through our own code.
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -fno-omit-frame-pointer \
-	-I$(TOP)/uapi -I$(TOP)/tools/lib
+	-I$(TOP)/uapi -I$(TOP)/tools -I$(TOP)/tools/lib
 
 MARKREC_PACKAGES := glib-2.0 json-c libdw libelf libzstd libtraceevent
 MARKREC_CFLAGS = -I$(TOP)/tools/markrec -DMARKREC_VERSION='"$(VERSION)"' \

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ring_protocol.h"
+#include "proto/ring.h"
 #include "harness/recorder.h"
 #include "harness/require.h"
 #include "harness/shell.h"

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "folder.h"
-#include "ring_protocol.h"
+#include "proto/ring.h"
 
 static bool path_join(struct sockaddr_un *address, const char *folder, const char *file)
 {

@@ -5,7 +5,7 @@
 
 #include <sys/un.h>
 
-#include "gate_protocol.h"
+#include "proto/gate.h"
 
 /* It never changes once it is set up. */
 struct gatekeeper {

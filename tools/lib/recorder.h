@@ -7,7 +7,7 @@
 #include <sys/types.h>
 #include <sys/un.h>
 
-#include "ring_protocol.h"
+#include "proto/ring.h"
 
 #define RECORDER_SPARE_BYTES 2048
 

@@ -4,12 +4,12 @@
 #define PERFMARK_LIB_SUBMIT_H
 
 #include "dispatch.h"
-#include "text.h"
+#include "proto/utf8.h"
 
 ALWAYS_INLINE int submit(struct perfmark_marker marker, const char *text, size_t len)
 {
 	if (unlikely(len > PERFMARK_TEXT_MAX)) {
-		len = text_cut(text);
+		len = utf8_cut(text);
 		marker.flags |= PERFMARK_FLAG_TRUNCATED;
 	}
 	marker.text_len = (uint32_t)len;

@@ -2,7 +2,7 @@
 #ifndef MARKREC_CLOCK_H
 #define MARKREC_CLOCK_H
 
-#include "clock_read.h"
+#include "proto/clock.h"
 
 #define NSEC_PER_USEC UINT64_C(1000)
 #define NSEC_PER_MSEC UINT64_C(1000000)

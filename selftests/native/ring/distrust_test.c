@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "ring_protocol.h"
+#include "proto/ring.h"
 #include "harness/recorder.h"
 #include "harness/scenario.h"
 #include "harness/stream.h"

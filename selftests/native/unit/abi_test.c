@@ -2,8 +2,8 @@
 /* What programs have been compiled against. A release may add to this, and never changes it. */
 #include <linux/perfmark.h>
 
-#include "gate_protocol.h"
-#include "ring_protocol.h"
+#include "proto/gate.h"
+#include "proto/ring.h"
 #include "harness/test.h"
 
 #define EXPECT_FIELD(type, field, offset, size)                     \

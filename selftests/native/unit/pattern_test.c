@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <glib.h>
 
-#include "gate_protocol.h"
+#include "proto/gate.h"
 #include "harness/test.h"
 
 static char *random_text(GRand *random, const char *const *pieces, int count)
@@ -17,7 +17,7 @@ static char *random_text(GRand *random, const char *const *pieces, int count)
 
 static bool matches(const char *pattern, const char *text)
 {
-	return pattern_matches(pattern, strlen(pattern), text, strlen(text));
+	return glob_matches(pattern, strlen(pattern), text, strlen(text));
 }
 
 TEST(patterns_mean_what_they_mean_to_fnmatch)

@@ -12,8 +12,8 @@
 #include "capture/pmu.h"
 #include "capture/rounds.h"
 #include "diagnostic.h"
-#include "ring_protocol.h"
-#include "text.h"
+#include "proto/ring.h"
+#include "proto/utf8.h"
 
 /* perf's rings wake us when they are half full. This only keeps the file up to date. */
 #define POLL_MS 50
@@ -266,7 +266,7 @@ void capture_mark(struct capture *capture, const char *text)
 	struct intake *intake = &capture->intake;
 
 	if (marker.text_len > PERFMARK_TEXT_MAX) {
-		marker.text_len = text_cut(text);
+		marker.text_len = utf8_cut(text);
 		marker.flags = PERFMARK_FLAG_TRUNCATED;
 	}
 	if (!capture->own_markers++)

@@ -7,8 +7,8 @@
 #include "capture/totals.h"
 #include "capture/transport.h"
 #include "capture/waits.h"
-#include "gate_protocol.h"
 #include "perfdata/writer.h"
+#include "proto/gate.h"
 
 struct capture_options {
 	struct target_options target;

@@ -5,7 +5,7 @@
 #include "capture/counter_clock.h"
 #include "capture/sysfs.h"
 #include "clock.h"
-#include "ring_protocol.h"
+#include "proto/ring.h"
 
 /* Seconds of history at the least, which is longer than any marker waits in a ring. */
 #define MAX_PAIRS 16384

@@ -9,7 +9,7 @@
 
 #include "capture/doorway.h"
 #include "diagnostic.h"
-#include "ring_protocol.h"
+#include "proto/ring.h"
 
 #define SHARED_MEMORY "/dev/shm"
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The recorder's end of gate_protocol.h. */
+/* The recorder's end of proto/gate.h. */
 #ifndef MARKREC_CAPTURE_GATE_SERVER_H
 #define MARKREC_CAPTURE_GATE_SERVER_H
 
 #include <sys/types.h>
 
 #include "capture/waits.h"
-#include "gate_protocol.h"
+#include "proto/gate.h"
 
 struct gate_server;
 

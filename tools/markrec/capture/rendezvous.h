@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 #include "capture/doorway.h"
-#include "ring_protocol.h"
+#include "proto/ring.h"
 
 struct rendezvous {
 	struct doorway doorway;

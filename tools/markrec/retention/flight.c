@@ -3,7 +3,7 @@
 
 #include "array.h"
 #include "diagnostic.h"
-#include "pattern.h"
+#include "proto/glob.h"
 #include "retention/flight.h"
 #include "retention/snapshot.h"
 
@@ -142,7 +142,7 @@ static bool matches(const GPtrArray *patterns, const struct marker *marker)
 		return false;
 
 	pointers_for_each(const char, pattern, patterns)
-		if (pattern_matches(pattern, strlen(pattern), marker->text, marker->text_len))
+		if (glob_matches(pattern, strlen(pattern), marker->text, marker->text_len))
 			return true;
 	return false;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef PERFMARK_LIB_CLOCK_READ_H
-#define PERFMARK_LIB_CLOCK_READ_H
+#ifndef PERFMARK_PROTO_CLOCK_H
+#define PERFMARK_PROTO_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>

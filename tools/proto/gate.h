@@ -7,12 +7,12 @@
  * gate_status, and a socket. A thread whose marker matches a rule connects, sends a struct
  * gate_request, and waits for a struct gate_reply.
  */
-#ifndef PERFMARK_LIB_GATE_PROTOCOL_H
-#define PERFMARK_LIB_GATE_PROTOCOL_H
+#ifndef PERFMARK_PROTO_GATE_H
+#define PERFMARK_PROTO_GATE_H
 
 #include <linux/perfmark.h>
 
-#include "pattern.h"
+#include "proto/glob.h"
 
 #define GATE_VERSION 1
 #define GATE_MAGIC 0x657461676b72616dULL /* "markgate" */
@@ -100,7 +100,7 @@ static inline unsigned int gate_match(const struct gate_rules *rules, unsigned i
 	for (const struct gate_rule *rule = rules->list;
 	     rule < rules->list + GATE_MAX_RULES && rule->action; rule++)
 		if (rule->action & possible && rule->pattern_len <= GATE_MAX_PATTERN &&
-		    pattern_matches(rule->pattern, rule->pattern_len, len ? text : "", len))
+		    glob_matches(rule->pattern, rule->pattern_len, len ? text : "", len))
 			actions |= rule->action & possible;
 	return actions & GATE_START ? actions & ~(unsigned int)GATE_STOP : actions;
 }

@@ -11,15 +11,15 @@
  * the lowest free one, and leaves a jump to it. So a ring only ever touches as much memory as its
  * longest backlog, however large it is.
  */
-#ifndef PERFMARK_RING_PROTOCOL_H
-#define PERFMARK_RING_PROTOCOL_H
+#ifndef PERFMARK_PROTO_RING_H
+#define PERFMARK_PROTO_RING_H
 
 #include <linux/perfmark.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <time.h>
 
-#include "clock_read.h"
+#include "proto/clock.h"
 
 #define RING_VERSION 1
 #define RING_MAGIC 0x6b72616d66726570ULL /* "perfmark" */

@@ -3,15 +3,15 @@
  * Globs with *, ?, [SET] and backslash, for the library and for markrec alike. fnmatch() may
  * allocate, and wants a NUL after the text.
  */
-#ifndef PERFMARK_LIB_PATTERN_H
-#define PERFMARK_LIB_PATTERN_H
+#ifndef PERFMARK_PROTO_GLOB_H
+#define PERFMARK_PROTO_GLOB_H
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
 /* Steps over one UTF-8 character, and returns a number that sorts as it does. */
-static inline uint32_t pattern_character(const char **at, const char *end)
+static inline uint32_t glob_character(const char **at, const char *end)
 {
 	uint32_t character = (uint8_t) * (*at)++;
 
@@ -21,18 +21,18 @@ static inline uint32_t pattern_character(const char **at, const char *end)
 }
 
 /* The set is what lies between the brackets. */
-static inline bool pattern_set_has(const char *set, const char *end, uint32_t character)
+static inline bool glob_set_has(const char *set, const char *end, uint32_t character)
 {
 	const bool negated = *set == '!' || *set == '^';
 	bool found = false;
 
 	for (set += negated; set < end;) {
-		const uint32_t first = pattern_character(&set, end);
+		const uint32_t first = glob_character(&set, end);
 		uint32_t last = first;
 
 		if (set + 1 < end && *set == '-') {
 			set++;
-			last = pattern_character(&set, end);
+			last = glob_character(&set, end);
 		}
 		found |= character >= first && character <= last;
 	}
@@ -40,7 +40,7 @@ static inline bool pattern_set_has(const char *set, const char *end, uint32_t ch
 }
 
 /* Steps over one element that is not a star, and returns whether the character fits it. */
-static inline bool pattern_step(const char **at, const char *end, uint32_t character)
+static inline bool glob_step(const char **at, const char *end, uint32_t character)
 {
 	const char *next = *at + 1;
 
@@ -52,7 +52,7 @@ static inline bool pattern_step(const char **at, const char *end, uint32_t chara
 
 		if (close) {
 			*at = close + 1;
-			return pattern_set_has(next, close, character);
+			return glob_set_has(next, close, character);
 		}
 	} else if (**at == '?') {
 		*at = next;
@@ -60,12 +60,12 @@ static inline bool pattern_step(const char **at, const char *end, uint32_t chara
 	} else if (**at == '\\' && next < end) {
 		*at = next;
 	}
-	return pattern_character(at, end) == character;
+	return glob_character(at, end) == character;
 }
 
 /* Only the latest star is ever tried again, so the time is at most the product of the lengths. */
-static inline bool pattern_matches(const char *pattern, size_t pattern_len, const char *text,
-				   size_t text_len)
+static inline bool glob_matches(const char *pattern, size_t pattern_len, const char *text,
+				size_t text_len)
 {
 	const char *const pattern_end = pattern + pattern_len, *const end = text + text_len;
 	const char *after_star = NULL, *star_text = text;
@@ -75,10 +75,10 @@ static inline bool pattern_matches(const char *pattern, size_t pattern_len, cons
 			after_star = ++pattern;
 			star_text = text;
 		} else if (pattern == pattern_end ||
-			   !pattern_step(&pattern, pattern_end, pattern_character(&text, end))) {
+			   !glob_step(&pattern, pattern_end, glob_character(&text, end))) {
 			if (!after_star)
 				return false;
-			pattern_character(&star_text, end);
+			glob_character(&star_text, end);
 			pattern = after_star;
 			text = star_text;
 		}
