@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "dispatch.h"
-#include "gates.h"
-#include "sampler.h"
+#include "gate.h"
+#include "gate_sampler.h"
 
 /* Sends a call past the inline check: before set-up, and while rings or gates may want it. */
 static const uint32_t always = 1;
@@ -36,33 +36,33 @@ static int send_through_gates(const struct perfmark_marker *marker)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the ABI has pointers as numbers. */
 	const char *text = (const char *)(uintptr_t)marker->text;
-	const struct gatekeeper *keeper = perfmark_gatekeeper_find();
+	const struct gate_client *client = perfmark_gate_client_find();
 	const uint32_t *kernel = perfmark_device_listeners();
 	unsigned int actions = 0;
 	int err;
 
-	if (gatekeeper_is_recording(keeper))
-		actions = perfmark_gates_close(keeper, marker, text);
+	if (gate_client_is_recording(client))
+		actions = perfmark_gates_close(client, marker, text);
 	else
 		gates_end();
 	err = send_to_both(recorder_listening(),
 			   kernel && __atomic_load_n(kernel, __ATOMIC_RELAXED), marker, text,
 			   (uintptr_t)__builtin_frame_address(0));
 	if (actions)
-		perfmark_gates_open(keeper, actions);
+		perfmark_gates_open(client, actions);
 	return err;
 }
 
 /* Gates pose as a kernel that listens. That diverts every marker, and costs nothing without them. */
 static const uint32_t *kernel_word(void)
 {
-	const struct gatekeeper *keeper = perfmark_gatekeeper_find();
+	const struct gate_client *client = perfmark_gate_client_find();
 	const uint32_t *kernel = perfmark_device_listeners();
 
-	if (!keeper || !gatekeeper_is_recording(keeper))
+	if (!client || !gate_client_is_recording(client))
 		return kernel;
 
-	if (gate_rules_actions(&keeper->rules) & GATE_SPAN)
+	if (gate_rules_actions(&client->rules) & GATE_SPAN)
 		perfmark_sampler_init();
 	__atomic_store_n(&perfmark_transports.send, send_through_gates, __ATOMIC_RELEASE);
 	return &always;

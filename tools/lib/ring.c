@@ -8,8 +8,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "folder.h"
 #include "ring.h"
+#include "runtime_dir.h"
 
 #define COMM_SIZE 16
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "cpu.h"
-#include "recorder.h"
+#include "ring_connect.h"
 
 /* A marker, and handlers three deep that each interrupt one. */
 #define RING_LEVELS 4

@@ -6,7 +6,7 @@
 #include "cmd/cmd.h"
 #include "cmd/options.h"
 #include "diagnostic.h"
-#include "proxy.h"
+#include "lib/mark_parent.h"
 
 static const char help[] =
 	"Usage: markrec mark [--value N] [--begin | --end] TEXT...\n"

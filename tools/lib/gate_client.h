@@ -1,32 +1,32 @@
 /* SPDX-License-Identifier: MIT */
 /* The markrec that launched this program with gates, if any: finding it, and asking it. */
-#ifndef PERFMARK_LIB_GATEKEEPER_H
-#define PERFMARK_LIB_GATEKEEPER_H
+#ifndef PERFMARK_LIB_GATE_CLIENT_H
+#define PERFMARK_LIB_GATE_CLIENT_H
 
 #include <sys/un.h>
 
 #include "proto/gate.h"
 
 /* It never changes once it is set up. */
-struct gatekeeper {
+struct gate_client {
 	struct gate_status *status;
 	struct sockaddr_un address;
 	struct gate_rules rules;
 };
 
 /* Returns NULL if there is none. The first call looks for it. */
-const struct gatekeeper *perfmark_gatekeeper_find(void);
+const struct gate_client *perfmark_gate_client_find(void);
 
-static inline bool gatekeeper_is_recording(const struct gatekeeper *keeper)
+static inline bool gate_client_is_recording(const struct gate_client *client)
 {
-	return __atomic_load_n(&keeper->status->recording, __ATOMIC_RELAXED);
+	return __atomic_load_n(&client->status->recording, __ATOMIC_RELAXED);
 }
 
 /*
  * Returns 0 with a reply, and gives the descriptor that came with it or -1. It changes errno, and
  * signals must be blocked.
  */
-int perfmark_gatekeeper_ask(const struct gatekeeper *keeper, struct gate_request request,
-			    struct gate_reply *reply, int *fd);
+int perfmark_gate_client_ask(const struct gate_client *client, struct gate_request request,
+			     struct gate_reply *reply, int *fd);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The markrec that launched this program, if any: finding it, and handing it rings. */
-#ifndef PERFMARK_LIB_RECORDER_H
-#define PERFMARK_LIB_RECORDER_H
+#ifndef PERFMARK_LIB_RING_CONNECT_H
+#define PERFMARK_LIB_RING_CONNECT_H
 
 #include <stdbool.h>
 #include <sys/types.h>

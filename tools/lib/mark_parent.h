@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A marker on behalf of the parent process. It is for "markrec mark", and is not exported. */
-#ifndef PERFMARK_LIB_PROXY_H
-#define PERFMARK_LIB_PROXY_H
+#ifndef PERFMARK_LIB_MARK_PARENT_H
+#define PERFMARK_LIB_MARK_PARENT_H
 
 #include <linux/perfmark.h>
 #include <stdint.h>

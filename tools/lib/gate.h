@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /* What a marker does to sampling, under markrec's --start-on, --stop-on and --only-in. */
-#ifndef PERFMARK_LIB_GATES_H
-#define PERFMARK_LIB_GATES_H
+#ifndef PERFMARK_LIB_GATE_H
+#define PERFMARK_LIB_GATE_H
 
-#include "gatekeeper.h"
+#include "gate_client.h"
 
 /*
  * The first comes before the marker is sent, and returns what to pass to the second after it. So a
  * gate's samples all lie between its two markers. Both leave errno alone.
  */
-unsigned int perfmark_gates_close(const struct gatekeeper *keeper,
+unsigned int perfmark_gates_close(const struct gate_client *client,
 				  const struct perfmark_marker *marker, const char *text);
-void perfmark_gates_open(const struct gatekeeper *keeper, unsigned int actions);
+void perfmark_gates_open(const struct gate_client *client, unsigned int actions);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
 
-#include "proxy.h"
+#include "mark_parent.h"
 #include "submit.h"
 
 int perfmark_emit_for_parent(enum perfmark_kind kind, uint64_t value, const char *text)

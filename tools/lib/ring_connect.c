@@ -13,8 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "folder.h"
-#include "recorder.h"
+#include "ring_connect.h"
+#include "runtime_dir.h"
 
 static const struct recorder none;
 static const struct recorder *_Atomic found;
@@ -36,9 +36,9 @@ static void recorder_free(struct recorder *recorder)
 	munmap(recorder, sizeof(*recorder));
 }
 
-static bool recorder_init(struct recorder *recorder, const char *folder)
+static bool recorder_init(struct recorder *recorder, const char *runtime_dir)
 {
-	const struct ring_status *status = perfmark_folder_map(folder, sizeof(*status));
+	const struct ring_status *status = perfmark_runtime_dir_map(runtime_dir, sizeof(*status));
 
 	recorder->status = (struct ring_status *)status;
 	if (!status || status->magic != RING_MAGIC)
@@ -52,17 +52,17 @@ static bool recorder_init(struct recorder *recorder, const char *folder)
 	recorder->process = map(sizeof(*recorder->process), MAP_PRIVATE | MAP_ANONYMOUS, -1);
 	return recorder->chunks <= RING_MAX_CHUNKS && recorder->process &&
 	       !madvise(recorder->process, sizeof(*recorder->process), MADV_WIPEONFORK) &&
-	       perfmark_folder_address(folder, &recorder->address);
+	       perfmark_runtime_dir_address(runtime_dir, &recorder->address);
 }
 
 static struct recorder *recorder_new(void)
 {
 	/* NULL in a setuid program, whose markers are not its caller's to read. */
-	const char *folder = secure_getenv(RING_ENVIRONMENT);
+	const char *runtime_dir = secure_getenv(RING_ENVIRONMENT);
 	struct recorder *recorder =
-		folder ? map(sizeof(*recorder), MAP_PRIVATE | MAP_ANONYMOUS, -1) : NULL;
+		runtime_dir ? map(sizeof(*recorder), MAP_PRIVATE | MAP_ANONYMOUS, -1) : NULL;
 
-	if (!recorder || recorder_init(recorder, folder))
+	if (!recorder || recorder_init(recorder, runtime_dir))
 		return recorder;
 	recorder_free(recorder);
 	return NULL;
@@ -130,7 +130,7 @@ static int hello_send(const struct recorder *recorder, struct ring_hello *hello,
 		.msg_control = &rights,
 		.msg_controllen = sizeof(rights),
 	};
-	const int fd = perfmark_folder_connect(&recorder->address);
+	const int fd = perfmark_runtime_dir_connect(&recorder->address);
 	int err = 0;
 
 	if (fd < 0)

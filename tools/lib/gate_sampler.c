@@ -12,8 +12,8 @@
 
 #include "compiler.h"
 #include "device.h"
-#include "folder.h"
-#include "sampler.h"
+#include "gate_sampler.h"
+#include "runtime_dir.h"
 
 /* We take at most one in this many of the descriptors that the program may have. */
 #define FD_SHARE 4
@@ -125,7 +125,7 @@ static struct sampler *sampler_take(void)
 	return NULL;
 }
 
-static int sampler_fetch(const struct gatekeeper *keeper, struct sampler *sampler)
+static int sampler_fetch(const struct gate_client *client, struct sampler *sampler)
 {
 	const struct gate_request request = {
 		.action = GATE_SPAN,
@@ -133,7 +133,7 @@ static int sampler_fetch(const struct gatekeeper *keeper, struct sampler *sample
 		.lost_id = sampler->id,
 	};
 	struct gate_reply reply;
-	int fd, err = perfmark_gatekeeper_ask(keeper, request, &reply, &fd);
+	int fd, err = perfmark_gate_client_ask(client, request, &reply, &fd);
 
 	if (err)
 		return err;
@@ -145,7 +145,7 @@ static int sampler_fetch(const struct gatekeeper *keeper, struct sampler *sample
 	return thread.refusal;
 }
 
-static int sampler_obtain(const struct gatekeeper *keeper)
+static int sampler_obtain(const struct gate_client *client)
 {
 	sigset_t before;
 	int err;
@@ -156,7 +156,7 @@ static int sampler_obtain(const struct gatekeeper *keeper)
 	perfmark_signals_block(&before);
 	if (!thread.sampler)
 		thread.sampler = sampler_take();
-	err = thread.sampler ? sampler_fetch(keeper, thread.sampler) : -EMFILE;
+	err = thread.sampler ? sampler_fetch(client, thread.sampler) : -EMFILE;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return err;
 }
@@ -168,25 +168,25 @@ static void count_span(struct gate_status *status, int err)
 		__atomic_store_n(&status->unsampled_error, -err, __ATOMIC_RELAXED);
 }
 
-void perfmark_sampler_enter(const struct gatekeeper *keeper)
+void perfmark_sampler_enter(const struct gate_client *client)
 {
 	int err;
 
 	if (getpid() != owner) {
-		count_span(keeper->status, -ECHILD);
+		count_span(client->status, -ECHILD);
 		return;
 	}
 	if (thread.depth++)
 		return;
 
 	signal_fence();
-	err = sampler_is_intact(thread.sampler) ? 0 : sampler_obtain(keeper);
-	count_span(keeper->status, err);
+	err = sampler_is_intact(thread.sampler) ? 0 : sampler_obtain(client);
+	count_span(client->status, err);
 	if (!err && thread.sampler)
 		ioctl(thread.sampler->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void perfmark_sampler_leave(const struct gatekeeper *keeper)
+void perfmark_sampler_leave(const struct gate_client *client)
 {
 	const struct sampler *sampler = thread.sampler;
 
@@ -198,5 +198,5 @@ void perfmark_sampler_leave(const struct gatekeeper *keeper)
 	if (sampler_is_intact(sampler))
 		ioctl(sampler->fd, PERF_EVENT_IOC_DISABLE, 0);
 	else if (sampler && sampler->id)
-		sampler_obtain(keeper);
+		sampler_obtain(client);
 }

@@ -9,29 +9,29 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "folder.h"
 #include "proto/ring.h"
+#include "runtime_dir.h"
 
-static bool path_join(struct sockaddr_un *address, const char *folder, const char *file)
+static bool path_join(struct sockaddr_un *address, const char *runtime_dir, const char *file)
 {
-	const size_t folder_len = strlen(folder), file_size = strlen(file) + 1;
+	const size_t runtime_dir_len = strlen(runtime_dir), file_size = strlen(file) + 1;
 
-	if (folder_len + file_size > sizeof(address->sun_path))
+	if (runtime_dir_len + file_size > sizeof(address->sun_path))
 		return false;
 	address->sun_family = AF_UNIX;
-	memcpy(mempcpy(address->sun_path, folder, folder_len), file, file_size);
+	memcpy(mempcpy(address->sun_path, runtime_dir, runtime_dir_len), file, file_size);
 	return true;
 }
 
 /* Only our own user's: another could shrink the file under us, or read what we mark. */
-void *perfmark_folder_map(const char *folder, size_t size)
+void *perfmark_runtime_dir_map(const char *runtime_dir, size_t size)
 {
 	void *status = MAP_FAILED;
 	struct sockaddr_un path;
 	struct stat st;
 	int fd;
 
-	if (!path_join(&path, folder, RING_STATUS_FILE))
+	if (!path_join(&path, runtime_dir, RING_STATUS_FILE))
 		return NULL;
 	fd = (int)syscall(SYS_openat, AT_FDCWD, path.sun_path,
 			  O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
@@ -45,12 +45,12 @@ void *perfmark_folder_map(const char *folder, size_t size)
 	return status == MAP_FAILED ? NULL : status;
 }
 
-bool perfmark_folder_address(const char *folder, struct sockaddr_un *address)
+bool perfmark_runtime_dir_address(const char *runtime_dir, struct sockaddr_un *address)
 {
-	return path_join(address, folder, RING_SOCKET_FILE);
+	return path_join(address, runtime_dir, RING_SOCKET_FILE);
 }
 
-int perfmark_folder_connect(const struct sockaddr_un *address)
+int perfmark_runtime_dir_connect(const struct sockaddr_un *address)
 {
 	const int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	int err;

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /* A recorder's private folder, which holds a status file and a socket. These change errno. */
-#ifndef PERFMARK_LIB_FOLDER_H
-#define PERFMARK_LIB_FOLDER_H
+#ifndef PERFMARK_LIB_RUNTIME_DIR_H
+#define PERFMARK_LIB_RUNTIME_DIR_H
 
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/un.h>
 
 /* Returns the status, mapped shared, or NULL. */
-void *perfmark_folder_map(const char *folder, size_t size);
+void *perfmark_runtime_dir_map(const char *runtime_dir, size_t size);
 
-bool perfmark_folder_address(const char *folder, struct sockaddr_un *address);
+bool perfmark_runtime_dir_address(const char *runtime_dir, struct sockaddr_un *address);
 
 /* Returns a socket that does not block, or a negative errno. */
-int perfmark_folder_connect(const struct sockaddr_un *address);
+int perfmark_runtime_dir_connect(const struct sockaddr_un *address);
 
 /* For work that a handler must not leave midway, since that would leak descriptors. */
 void perfmark_signals_block(sigset_t *before);

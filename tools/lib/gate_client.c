@@ -9,58 +9,59 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "folder.h"
-#include "gatekeeper.h"
+#include "gate_client.h"
+#include "runtime_dir.h"
 
 /* Stands for a search that found nothing. */
 static const char none;
 static const void *_Atomic found;
 
-static void gatekeeper_free(struct gatekeeper *keeper)
+static void gate_client_free(struct gate_client *client)
 {
-	if (keeper->status)
-		munmap(keeper->status, sizeof(*keeper->status));
-	munmap(keeper, sizeof(*keeper));
+	if (client->status)
+		munmap(client->status, sizeof(*client->status));
+	munmap(client, sizeof(*client));
 }
 
-static struct gatekeeper *gatekeeper_new(void)
+static struct gate_client *gate_client_new(void)
 {
-	const char *folder = secure_getenv(GATE_ENVIRONMENT);
-	struct gatekeeper *keeper = folder ? mmap(NULL, sizeof(*keeper), PROT_READ | PROT_WRITE,
+	const char *runtime_dir = secure_getenv(GATE_ENVIRONMENT);
+	struct gate_client *client = runtime_dir ?
+					     mmap(NULL, sizeof(*client), PROT_READ | PROT_WRITE,
 						  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) :
 					     MAP_FAILED;
 
-	if (keeper == MAP_FAILED)
+	if (client == MAP_FAILED)
 		return NULL;
 
-	keeper->status = perfmark_folder_map(folder, sizeof(*keeper->status));
-	if (keeper->status && keeper->status->magic == GATE_MAGIC &&
-	    perfmark_folder_address(folder, &keeper->address)) {
-		keeper->rules = keeper->status->rules;
-		return keeper;
+	client->status = perfmark_runtime_dir_map(runtime_dir, sizeof(*client->status));
+	if (client->status && client->status->magic == GATE_MAGIC &&
+	    perfmark_runtime_dir_address(runtime_dir, &client->address)) {
+		client->rules = client->status->rules;
+		return client;
 	}
-	gatekeeper_free(keeper);
+	gate_client_free(client);
 	return NULL;
 }
 
-const struct gatekeeper *perfmark_gatekeeper_find(void)
+const struct gate_client *perfmark_gate_client_find(void)
 {
 	const void *winner = found;
 
 	if (!winner) {
 		const int saved_errno = errno;
-		struct gatekeeper *mine = gatekeeper_new();
+		struct gate_client *mine = gate_client_new();
 
 		if (atomic_compare_exchange_strong(&found, &winner, mine ? (void *)mine : &none))
 			winner = found;
 		else if (mine)
-			gatekeeper_free(mine);
+			gate_client_free(mine);
 		errno = saved_errno;
 	}
 	return winner == &none ? NULL : winner;
 }
 
-static int reply_await(const struct gatekeeper *keeper, int connection)
+static int reply_await(const struct gate_client *client, int connection)
 {
 	/* As the kernel's oldest call has it. The kernel counts it down. */
 	long left[2] = { GATE_PATIENCE_SECONDS, 0 };
@@ -69,7 +70,7 @@ static int reply_await(const struct gatekeeper *keeper, int connection)
 
 	if (ready)
 		return ready < 0 ? -errno : 0;
-	__atomic_store_n(&keeper->status->stalled, 1, __ATOMIC_RELAXED);
+	__atomic_store_n(&client->status->stalled, 1, __ATOMIC_RELAXED);
 	return -ETIMEDOUT;
 }
 
@@ -94,17 +95,17 @@ static int reply_receive(int connection, struct gate_reply *reply, int *fd)
 	return 0;
 }
 
-int perfmark_gatekeeper_ask(const struct gatekeeper *keeper, struct gate_request request,
-			    struct gate_reply *reply, int *fd)
+int perfmark_gate_client_ask(const struct gate_client *client, struct gate_request request,
+			     struct gate_reply *reply, int *fd)
 {
-	const bool stalled = __atomic_load_n(&keeper->status->stalled, __ATOMIC_RELAXED);
-	const int connection = perfmark_folder_connect(&keeper->address);
+	const bool stalled = __atomic_load_n(&client->status->stalled, __ATOMIC_RELAXED);
+	const int connection = perfmark_runtime_dir_connect(&client->address);
 	int err;
 
 	*fd = -1;
 	/* The socket has outlived a recorder that was killed: tell all its programs to stop. */
 	if (connection == -ECONNREFUSED)
-		__atomic_store_n(&keeper->status->recording, 0, __ATOMIC_RELAXED);
+		__atomic_store_n(&client->status->recording, 0, __ATOMIC_RELAXED);
 	if (connection < 0)
 		return connection;
 
@@ -115,7 +116,7 @@ int perfmark_gatekeeper_ask(const struct gatekeeper *keeper, struct gate_request
 	if (syscall(SYS_sendto, connection, &request, sizeof(request), MSG_NOSIGNAL, NULL, 0) < 0)
 		err = -errno;
 	else
-		err = stalled ? -ETIMEDOUT : reply_await(keeper, connection);
+		err = stalled ? -ETIMEDOUT : reply_await(client, connection);
 	if (!err)
 		err = reply_receive(connection, reply, fd);
 	syscall(SYS_close, connection);

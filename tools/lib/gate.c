@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 
-#include "folder.h"
-#include "gates.h"
-#include "sampler.h"
+#include "gate.h"
+#include "gate_sampler.h"
+#include "runtime_dir.h"
 
-static void request_switch(const struct gatekeeper *keeper, enum gate_action action)
+static void request_switch(const struct gate_client *client, enum gate_action action)
 {
 	const struct gate_request request = { .action = action };
 	struct gate_reply reply;
@@ -13,20 +13,20 @@ static void request_switch(const struct gatekeeper *keeper, enum gate_action act
 	int fd;
 
 	/* After a stall, an earlier request may have yet to be read. */
-	if (__atomic_load_n(&keeper->status->in_effect, __ATOMIC_ACQUIRE) == action &&
-	    !__atomic_load_n(&keeper->status->stalled, __ATOMIC_RELAXED))
+	if (__atomic_load_n(&client->status->in_effect, __ATOMIC_ACQUIRE) == action &&
+	    !__atomic_load_n(&client->status->stalled, __ATOMIC_RELAXED))
 		return;
 
 	perfmark_signals_block(&before);
-	if (perfmark_gatekeeper_ask(keeper, request, &reply, &fd))
-		__atomic_fetch_add(&keeper->status->late_switches, 1, __ATOMIC_RELAXED);
+	if (perfmark_gate_client_ask(client, request, &reply, &fd))
+		__atomic_fetch_add(&client->status->late_switches, 1, __ATOMIC_RELAXED);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-unsigned int perfmark_gates_close(const struct gatekeeper *keeper,
+unsigned int perfmark_gates_close(const struct gate_client *client,
 				  const struct perfmark_marker *marker, const char *text)
 {
-	unsigned int actions = gate_match(&keeper->rules, marker->kind, text, marker->text_len);
+	unsigned int actions = gate_match(&client->rules, marker->kind, text, marker->text_len);
 	const int saved_errno = errno;
 
 	/* The span is then another thread's. */
@@ -34,22 +34,22 @@ unsigned int perfmark_gates_close(const struct gatekeeper *keeper,
 		actions &= ~(unsigned int)GATE_SPAN;
 
 	if (actions & GATE_SPAN && marker->kind == PERFMARK_KIND_END) {
-		perfmark_sampler_leave(keeper);
+		perfmark_sampler_leave(client);
 		actions &= ~(unsigned int)GATE_SPAN;
 	}
 	if (actions & GATE_STOP)
-		request_switch(keeper, GATE_STOP);
+		request_switch(client, GATE_STOP);
 	errno = saved_errno;
 	return actions;
 }
 
-void perfmark_gates_open(const struct gatekeeper *keeper, unsigned int actions)
+void perfmark_gates_open(const struct gate_client *client, unsigned int actions)
 {
 	const int saved_errno = errno;
 
 	if (actions & GATE_START)
-		request_switch(keeper, GATE_START);
+		request_switch(client, GATE_START);
 	if (actions & GATE_SPAN)
-		perfmark_sampler_enter(keeper);
+		perfmark_sampler_enter(client);
 	errno = saved_errno;
 }
