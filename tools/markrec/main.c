@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "cmd/cmd.h"
-#include "diagnostic.h"
 
 static const struct verb {
 	const char *name;

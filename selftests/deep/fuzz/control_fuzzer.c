@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "capture/event_spec.h"
-#include "clock.h"
+#include "base/clock.h"
 #include "cmd/record_control.h"
 #include "deep/fuzz/fuzzer.h"
 

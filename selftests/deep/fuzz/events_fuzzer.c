@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The input is the text of -e. $SYSFS_PATH has the PMUs and the tracepoints. */
-#include "array.h"
+#include "base/array.h"
 #include "capture/event_spec.h"
 #include "deep/fuzz/fuzzer.h"
 

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "diagnostic.h"
+#include "base/diagnostic.h"
 #include "harness/require.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);

@@ -5,11 +5,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
 #include "cmd/cmd.h"
 #include "deep/fuzz/fuzzer.h"
 #include "perfdata/block.h"
-#include "perfdata/bytes.h"
+#include "base/cursor.h"
 #include "perfdata/format.h"
 #include "symbols/kernel.h"
 

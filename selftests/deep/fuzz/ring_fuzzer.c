@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "capture/thread_ring.h"
-#include "clock.h"
+#include "base/clock.h"
 #include "deep/fuzz/fuzzer.h"
-#include "perfdata/bytes.h"
+#include "base/cursor.h"
 #include "perfdata/record.h"
 
 #define CHUNKS 3

@@ -2,7 +2,7 @@
 /* Reports on real hardware counters. */
 #include <perfmark.h>
 
-#include "array.h"
+#include "base/array.h"
 #include "harness/csv.h"
 #include "harness/scenario.h"
 #include "harness/test.h"

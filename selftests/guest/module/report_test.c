@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "array.h"
+#include "base/array.h"
 #include "harness/csv.h"
 #include "harness/scenario.h"
 #include "harness/test.h"

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "diagnostic.h"
+#include "base/diagnostic.h"
 #include "output/stream.h"
 #include "perfdata/writer.h"
 #include "harness/shell.h"

@@ -2,7 +2,7 @@
 /* Seeded properties of the escaping of text. */
 #include <glib.h>
 
-#include "output/escape.h"
+#include "base/escape.h"
 #include "harness/test.h"
 
 static GString *random_text(GRand *random)

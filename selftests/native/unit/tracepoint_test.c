@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tracepoints' names, on a stand-in for tracefs, and their text from damaged formats. */
-#include "array.h"
+#include "base/array.h"
 #include "capture/event_spec.h"
-#include "diagnostic.h"
+#include "base/diagnostic.h"
 #include "output/tracepoint.h"
 #include "harness/shell.h"
 #include "harness/test.h"

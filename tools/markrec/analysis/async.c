@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/tracker.h"
-#include "array.h"
-#include "hash.h"
+#include "base/array.h"
+#include "base/hash.h"
 
 struct async {
 	uint64_t id;
@@ -188,7 +188,7 @@ static bool finish_named(struct tracker *tracker, struct process *process, uint6
 
 void async_begin(struct tracker *tracker, struct thread *thread, const struct marker *marker)
 {
-	const struct name *name = names_get_marker(tracker->study->names, marker);
+	const struct name *name = marker_intern(tracker->study->names, marker);
 	struct async *async = g_new0(struct async, 1);
 	struct process *process = thread->process;
 
@@ -213,7 +213,7 @@ void async_begin(struct tracker *tracker, struct thread *thread, const struct ma
 
 void async_end(struct tracker *tracker, struct thread *thread, const struct marker *marker)
 {
-	const struct name *name = names_get_marker(tracker->study->names, marker);
+	const struct name *name = marker_intern(tracker->study->names, marker);
 	struct instance *lone;
 
 	if (finish_named(tracker, thread->process, marker->value, name, FLAW_NONE))

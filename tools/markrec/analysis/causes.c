@@ -2,8 +2,8 @@
 #include "analysis/causes.h"
 #include "analysis/merit.h"
 #include "analysis/stats.h"
-#include "array.h"
-#include "clock.h"
+#include "base/array.h"
+#include "base/clock.h"
 
 #define MAX_CAUSES_A_PART 8
 
@@ -284,7 +284,7 @@ static bool split_off_feature(struct pool *pool, const struct contrast *contrast
 
 static bool split_off_best_feature(struct pool *pool)
 {
-	struct keyed contrasts;
+	struct intern_set contrasts;
 	bool found = false;
 
 	contrasts_init(&contrasts, pool->tail, pool->rest);
@@ -293,7 +293,7 @@ static bool split_off_best_feature(struct pool *pool)
 
 		found = best && split_off_feature(pool, best);
 	}
-	keyed_release(&contrasts);
+	intern_set_release(&contrasts);
 	return found;
 }
 
@@ -327,7 +327,7 @@ static int wait_compare(const void *left, const void *right)
 static void split_off_waits(struct pool *pool)
 {
 	unsigned int tried = 0;
-	struct keyed contrasts;
+	struct intern_set contrasts;
 
 	contrasts_init(&contrasts, pool->tail, pool->rest);
 	g_ptr_array_sort(contrasts.all, wait_compare);
@@ -341,7 +341,7 @@ static void split_off_waits(struct pool *pool)
 		if (members->len >= MIN_SLOW)
 			split_off(pool, members, CAUSE_FEATURE, contrast->feature);
 	}
-	keyed_release(&contrasts);
+	intern_set_release(&contrasts);
 }
 
 static void pool_explain(struct pool *pool)

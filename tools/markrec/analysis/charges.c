@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/charges.h"
-#include "array.h"
+#include "base/array.h"
 
 #define FIRST_SETTLING 64
 

@@ -4,8 +4,8 @@
 
 #include "analysis/comparison.h"
 #include "analysis/tree.h"
-#include "array.h"
-#include "diagnostic.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 
 #define MORE_FLAWS 0.005
 
@@ -20,19 +20,19 @@ static void series_free(void *data)
 
 void comparison_init(struct comparison *comparison)
 {
-	*comparison = (struct comparison){ .names = names_new() };
-	keyed_init(&comparison->series, sizeof(struct series), series_free);
+	*comparison = (struct comparison){ .names = intern_table_new() };
+	intern_set_init(&comparison->series, sizeof(struct series), series_free);
 }
 
 void comparison_release(struct comparison *comparison)
 {
-	keyed_release(&comparison->series);
-	names_free(comparison->names);
+	intern_set_release(&comparison->series);
+	intern_table_free(comparison->names);
 }
 
 static const struct name *name_copy(const struct comparison *comparison, const struct name *name)
 {
-	return name ? names_get(comparison->names, name->text, name->len) : NULL;
+	return name ? intern_text(comparison->names, name->text, name->len) : NULL;
 }
 
 static uint64_t flawed_in(const struct row *row)
@@ -47,9 +47,9 @@ static uint64_t flawed_in(const struct row *row)
 /* Each span's count comes before its other figures. */
 static unsigned int block_of(const struct comparison *comparison, const struct series *series)
 {
-	const struct series *count =
-		keyed_find(&comparison->series, KEY(series->span, series->group,
-						    names_get_string(comparison->names, "count")));
+	const struct series *count = intern_set_find(
+		&comparison->series,
+		KEY(series->span, series->group, intern_string(comparison->names, "count")));
 
 	return count == series ? comparison->series.all->len : count->block;
 }
@@ -65,9 +65,9 @@ static void observe(struct comparison *comparison, enum side side, const struct 
 		    const char *metric, enum metric_unit unit, double value)
 {
 	struct series *series =
-		keyed_get(&comparison->series,
-			  KEY(name_copy(comparison, row->name), name_copy(comparison, row->group),
-			      names_get_string(comparison->names, metric)));
+		intern_set_get(&comparison->series, KEY(name_copy(comparison, row->name),
+							name_copy(comparison, row->group),
+							intern_string(comparison->names, metric)));
 
 	if (!series->block) {
 		series->block = block_of(comparison, series);

@@ -42,8 +42,8 @@ struct series {
 };
 
 struct comparison {
-	struct names *names;
-	struct keyed series; /* each span's together */
+	struct intern_table *names;
+	struct intern_set series; /* each span's together */
 	unsigned int runs[SIDE_COUNT];
 	uint64_t flawed; /* instances that were left out */
 	bool has_damage;

@@ -3,7 +3,7 @@
 
 #include "analysis/contrast.h"
 #include "analysis/stats.h"
-#include "array.h"
+#include "base/array.h"
 
 /* The chance that anything stands out when nothing is different. */
 #define FALSE_ALARM 1e-3
@@ -143,18 +143,18 @@ static void observe(struct contrast *contrast, const struct tail *tail,
 					     log(tail->features.all->len / FALSE_ALARM) / MIN_SLOW;
 }
 
-void contrasts_init(struct keyed *contrasts, const struct tail *tail, const GPtrArray *members)
+void contrasts_init(struct intern_set *contrasts, const struct tail *tail, const GPtrArray *members)
 {
 	struct weights weights = {};
 
-	keyed_init(contrasts, sizeof(struct contrast), g_free);
+	intern_set_init(contrasts, sizeof(struct contrast), g_free);
 	pointers_for_each(const struct slow_instance, slow, members) {
 		for (enum feature_kind kind = 0; kind <= FEATURE_MARK; kind++) {
 			weights.plain[kind] += observations(tail, slow, kind, false);
 			weights.by_burst[kind] += observations(tail, slow, kind, true);
 		}
 		array_for_each(const struct trait, trait, slow->traits)
-			observe(keyed_get(contrasts, KEY(trait->feature)), tail, slow,
+			observe(intern_set_get(contrasts, KEY(trait->feature)), tail, slow,
 				trait->presence);
 	}
 	pointers_for_each(struct contrast, contrast, contrasts->all)

@@ -35,7 +35,8 @@ static inline bool lacks_baseline(const struct tail *tail, const struct span_fea
 }
 
 /* Makes a set of a struct contrast for each feature that the struct slow_instance have. */
-void contrasts_init(struct keyed *contrasts, const struct tail *tail, const GPtrArray *members);
+void contrasts_init(struct intern_set *contrasts, const struct tail *tail,
+		    const GPtrArray *members);
 
 /* How much of a feature's time in one instance is more than it would be, had it grown as the rest did. */
 double contrast_excess(const struct tail *tail, const struct span_feature *feature,

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "analysis/events.h"
-#include "array.h"
-#include "diagnostic.h"
-#include "shell_word.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
+#include "base/shell_quote.h"
 
 #define CACHE_MISS ((uint64_t)PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
 

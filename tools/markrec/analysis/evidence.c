@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analysis/evidence.h"
-#include "array.h"
+#include "base/array.h"
 
 /* Of the extra time: less than this is not worth a row. */
 #define MIN_SHARE 0.05
@@ -68,7 +68,7 @@ static bool ranks_functions(const struct explainer *explainer)
 }
 
 /* Whether samples saw the extra time, and few of them would have to move to give the normal profile. */
-static bool keeps_its_shape(const struct explainer *explainer, const struct keyed *contrasts)
+static bool keeps_its_shape(const struct explainer *explainer, const struct intern_set *contrasts)
 {
 	const struct usage_sums *slow = &explainer->cause->usage,
 				*normal = &explainer->tail->normal;
@@ -240,7 +240,7 @@ void explanation_init(struct explanation *explanation, const struct cause *cause
 	const struct explainer explainer = { explanation, cause, tail, study,
 					     sampled > SAMPLING_SLACK * on_cpu ? on_cpu / sampled :
 										 1 };
-	struct keyed contrasts;
+	struct intern_set contrasts;
 
 	*explanation = (struct explanation){
 		.evidence = array_of(struct evidence),
@@ -250,7 +250,7 @@ void explanation_init(struct explanation *explanation, const struct cause *cause
 	explanation->is_same_code = keeps_its_shape(&explainer, &contrasts);
 	pointers_for_each(const struct contrast, contrast, contrasts.all)
 		add_feature(&explainer, contrast);
-	keyed_release(&contrasts);
+	intern_set_release(&contrasts);
 
 	account_for_time(&explainer);
 	add_counters(&explainer);

@@ -3,18 +3,18 @@
 
 #include "analysis/features.h"
 #include "analysis/profile.h"
-#include "array.h"
+#include "base/array.h"
 
 struct finder {
 	GArray *traits;
-	struct keyed *features;
+	struct intern_set *features;
 };
 
 static struct trait *trait_get(const struct finder *finder, enum feature_kind kind,
 			       const void *what, const void *where)
 {
 	struct span_feature *feature =
-		keyed_get(finder->features, KEY(what, where, GINT_TO_POINTER(kind)));
+		intern_set_get(finder->features, KEY(what, where, GINT_TO_POINTER(kind)));
 	const struct trait fresh = { .feature = feature, .presence.instances = 1 };
 	GArray *traits = finder->traits;
 
@@ -66,14 +66,14 @@ static void take_charge(const struct finder *finder, const struct study *study,
 
 	if (charge->kind != CHARGE_SAMPLE)
 		trait_charge(trait_get(finder, kinds[charge->kind],
-				       wait ? names_get_string(study->names, wait) : charge->what,
+				       wait ? intern_string(study->names, wait) : charge->what,
 				       wait ? NULL : charge->where),
 			     charge, (double)charge->amount);
 	else if (study->survey.ns_per_unit > 0)
 		take_sample(finder, charge, (double)charge->amount * study->survey.ns_per_unit);
 }
 
-void traits_find(GArray *traits, struct keyed *features, const struct study *study,
+void traits_find(GArray *traits, struct intern_set *features, const struct study *study,
 		 const struct instance *instance)
 {
 	const struct finder finder = { g_array_set_size(traits, 0), features };
@@ -104,14 +104,14 @@ void presence_add(struct presence *sum, struct presence more)
 	sum->self_ns += more.self_ns;
 }
 
-struct span_feature *features_find_whole(const struct keyed *features, enum feature_kind kind)
+struct span_feature *features_find_whole(const struct intern_set *features, enum feature_kind kind)
 {
-	return keyed_find(features, KEY(NULL, NULL, GINT_TO_POINTER(kind)));
+	return intern_set_find(features, KEY(NULL, NULL, GINT_TO_POINTER(kind)));
 }
 
 char *feature_describe(const struct span_feature *feature)
 {
-	const struct name *what = feature->key.part[0], *key = feature->key.part[1];
+	const struct name *what = feature->key.field[0], *key = feature->key.field[1];
 	uint64_t lowest;
 
 	switch (feature->kind) {

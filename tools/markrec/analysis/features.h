@@ -43,14 +43,14 @@ struct trait {
 };
 
 /* Fills a GArray with the instance's traits, and adds new features to the set. */
-void traits_find(GArray *traits, struct keyed *features, const struct study *study,
+void traits_find(GArray *traits, struct intern_set *features, const struct study *study,
 		 const struct instance *instance);
 
 /* A presence of nothing if there is no such trait. */
 struct presence traits_presence(const GArray *traits, const struct span_feature *feature);
 
 void presence_add(struct presence *sum, struct presence more);
-struct span_feature *features_find_whole(const struct keyed *features, enum feature_kind kind);
+struct span_feature *features_find_whole(const struct intern_set *features, enum feature_kind kind);
 
 /* For g_free(). */
 char *feature_describe(const struct span_feature *feature);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/figures.h"
 #include "analysis/stats.h"
-#include "array.h"
+#include "base/array.h"
 
 /* Damage shows only at a span's end, too late for the calls inside it, which are then left out. */
 bool instance_is_counted_around(const struct instance *instance)

@@ -2,9 +2,9 @@
 #include <errno.h>
 
 #include "analysis/filter.h"
-#include "array.h"
-#include "clock.h"
-#include "diagnostic.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/diagnostic.h"
 
 static uint64_t moment_time(struct moment moment, struct stretch recording, uint64_t otherwise)
 {

@@ -3,7 +3,7 @@
 
 #include "analysis/focus.h"
 #include "analysis/tree.h"
-#include "array.h"
+#include "base/array.h"
 
 #define MAX_BUCKETS 16
 
@@ -102,7 +102,7 @@ static int on_instance(void *context, struct instance *instance)
 	if (instance->name != focus->name)
 		return 0;
 
-	group = keyed_get(&focus->groups, KEY(instance->group));
+	group = intern_set_get(&focus->groups, KEY(instance->group));
 	if (!group->slowest)
 		group->slowest = g_ptr_array_new_with_free_func((GDestroyNotify)instance_unref);
 	figures_add(&group->figures, instance);
@@ -135,9 +135,9 @@ int focus_build(struct focus *focus, struct study *study, const char *name,
 	int err;
 
 	focus->study = study;
-	focus->name = names_get_string(study->names, name);
+	focus->name = intern_string(study->names, name);
 	focus->slowest_kept = slowest_kept;
-	keyed_init(&focus->groups, sizeof(struct focus_group), group_free);
+	intern_set_init(&focus->groups, sizeof(struct focus_group), group_free);
 
 	err = study_require_span(study, focus->name) ?: study_read(study, &observer);
 	pointers_for_each(struct focus_group, group, focus->groups.all)
@@ -148,7 +148,7 @@ int focus_build(struct focus *focus, struct study *study, const char *name,
 
 void focus_release(struct focus *focus)
 {
-	keyed_release(&focus->groups);
+	intern_set_release(&focus->groups);
 }
 
 GArray *focus_histogram(const struct figures *figures)

@@ -38,7 +38,7 @@ struct focus {
 	struct study *study;
 	const struct name *name;
 	unsigned int slowest_kept;
-	struct keyed groups; /* the longest first */
+	struct intern_set groups; /* the longest first */
 };
 
 /* focus_release() must follow, even after an error. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/instance.h"
-#include "array.h"
+#include "base/array.h"
 
 /* An instance may have millions of children, so only the latest are kept apart. */
 #define MAX_COVERS 8

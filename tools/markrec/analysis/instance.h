@@ -6,7 +6,7 @@
 #include <linux/perfmark.h>
 
 #include "analysis/charges.h"
-#include "analysis/names.h"
+#include "base/intern.h"
 
 enum instance_kind {
 	INSTANCE_SPAN,

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/tracker.h"
-#include "array.h"
+#include "base/array.h"
 
 void labels_choose_group(struct tracker *tracker, struct instance *instance)
 {
 	const struct study *study = tracker->study;
 
 	if (!study->group_key)
-		instance->group = names_get_number(study->names, instance->value);
+		instance->group = intern_number(study->names, instance->value);
 
 	for (; tracker->next_late_group < study->late_groups->len; tracker->next_late_group++) {
 		const struct late_group *late =
@@ -34,12 +34,12 @@ void labels_take(struct tracker *tracker, struct place place, const struct marke
 	    (!tracker_needs(tracker, NEED_LABELS | NEED_CONTENTS) && !study->group_key))
 		return;
 
-	label.key = names_get(study->names, marker->text, key_len);
+	label.key = intern_text(study->names, marker->text, key_len);
 	if (label.key != study->group_key && !tracker_needs(tracker, NEED_LABELS | NEED_CONTENTS))
 		return;
-	label.text = is_number ?
-			     names_get_number(study->names, marker->value) :
-			     names_get(study->names, marker->text + skip, marker->text_len - skip);
+	label.text =
+		is_number ? intern_number(study->names, marker->value) :
+			    intern_text(study->names, marker->text + skip, marker->text_len - skip);
 	instance_set_label(instance, label);
 
 	if (label.key == study->group_key && instance->group_source != GROUP_FORESEEN) {

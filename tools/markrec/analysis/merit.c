@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/merit.h"
-#include "array.h"
+#include "base/array.h"
 
 static enum merit merit_of(const struct contrast *contrast, const struct tail *tail)
 {
@@ -42,7 +42,7 @@ static double score_of(const struct contrast *contrast)
 	       (contrast->slow.self_ns > contrast->slow.ns / 2 ? 1.02 : 1);
 }
 
-const struct contrast *merit_best(const struct keyed *contrasts, const struct tail *tail,
+const struct contrast *merit_best(const struct intern_set *contrasts, const struct tail *tail,
 				  enum merit merit)
 {
 	const struct contrast *best = NULL;

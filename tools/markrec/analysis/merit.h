@@ -17,7 +17,7 @@ enum merit {
 };
 
 /* Returns the best struct contrast of the set that has this merit, or NULL. */
-const struct contrast *merit_best(const struct keyed *contrasts, const struct tail *tail,
+const struct contrast *merit_best(const struct intern_set *contrasts, const struct tail *tail,
 				  enum merit merit);
 
 #endif

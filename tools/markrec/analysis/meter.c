@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/meter.h"
-#include "clock.h"
+#include "base/clock.h"
 
 /* Far above the error between a ring marker's clock and the kernel's. */
 #define CLOCK_SLACK_NS (20 * NSEC_PER_USEC)

@@ -5,12 +5,12 @@
 #define MAX_PATTERNS 4096
 
 struct patterns {
-	struct names *names;
+	struct intern_table *names;
 	GHashTable *texts; /* pattern -> a set of names, which stops growing once it is too large */
 	bool joins_texts;
 };
 
-struct patterns *patterns_new(struct names *names)
+struct patterns *patterns_new(struct intern_table *names)
 {
 	struct patterns *patterns = g_new0(struct patterns, 1);
 
@@ -38,7 +38,7 @@ static size_t hex_word(const char *text, size_t len)
 	return has_digit && (at == len || !g_ascii_isalnum(text[at])) ? at : 0;
 }
 
-const struct name *pattern_of(struct names *names, const struct marker *marker)
+const struct name *pattern_of(struct intern_table *names, const struct marker *marker)
 {
 	const size_t len = MIN(marker->text_len, PERFMARK_TEXT_MAX);
 	const char *text = marker->text;
@@ -54,7 +54,7 @@ const struct name *pattern_of(struct names *names, const struct marker *marker)
 		pattern[size++] = (char)(number ? '#' : text[at]);
 		at += MAX(number, 1);
 	}
-	return names_get(names, size ? pattern : "", size);
+	return intern_text(names, size ? pattern : "", size);
 }
 
 void patterns_learn(struct patterns *patterns, const struct marker *marker)
@@ -74,7 +74,7 @@ void patterns_learn(struct patterns *patterns, const struct marker *marker)
 		g_hash_table_insert(patterns->texts, (void *)pattern, texts);
 	}
 	if (g_hash_table_size(texts) <= PATTERN_MAX_TEXTS)
-		g_hash_table_add(texts, (void *)names_get_marker(patterns->names, marker));
+		g_hash_table_add(texts, (void *)marker_intern(patterns->names, marker));
 	patterns->joins_texts |= g_hash_table_size(texts) > PATTERN_MAX_TEXTS;
 }
 
@@ -88,7 +88,7 @@ const struct name *patterns_phase(const struct patterns *patterns, const struct 
 		    g_hash_table_size(patterns->texts) == MAX_PATTERNS)
 			return pattern;
 	}
-	return names_get_marker(patterns->names, marker);
+	return marker_intern(patterns->names, marker);
 }
 
 bool patterns_join_texts(const struct patterns *patterns)

@@ -3,7 +3,7 @@
 #ifndef MARKREC_ANALYSIS_PATTERNS_H
 #define MARKREC_ANALYSIS_PATTERNS_H
 
-#include "analysis/names.h"
+#include "base/intern.h"
 #include "perfdata/marker.h"
 
 /* Up to this many texts with one pattern are phases of their own. */
@@ -11,10 +11,10 @@
 
 struct patterns;
 
-struct patterns *patterns_new(struct names *names);
+struct patterns *patterns_new(struct intern_table *names);
 void patterns_free(struct patterns *patterns);
 
-const struct name *pattern_of(struct names *names, const struct marker *marker);
+const struct name *pattern_of(struct intern_table *names, const struct marker *marker);
 
 /* Takes each plain marker of the recording. */
 void patterns_learn(struct patterns *patterns, const struct marker *marker);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/names.h"
 #include "analysis/profile.h"
-#include "array.h"
+#include "base/array.h"
+#include "base/intern.h"
 
 static int hot_compare(const void *left, const void *right)
 {
@@ -20,7 +20,8 @@ static void add_sample(struct profile *profile, const struct charge *charge)
 
 	profile->weight += charge->amount;
 	for (const struct stack *stack = leaf; stack; stack = stack->caller) {
-		struct hot_function *hot = keyed_get(&profile->functions, KEY(stack->function));
+		struct hot_function *hot =
+			intern_set_get(&profile->functions, KEY(stack->function));
 
 		if (stack == leaf) {
 			hot->samples += charge->count;
@@ -36,7 +37,7 @@ static void add_sample(struct profile *profile, const struct charge *charge)
 void profile_init(struct profile *profile, const GArray *charges)
 {
 	profile->weight = 0;
-	keyed_init(&profile->functions, sizeof(struct hot_function), g_free);
+	intern_set_init(&profile->functions, sizeof(struct hot_function), g_free);
 	array_for_each(const struct charge, charge, charges)
 		if (charge->kind == CHARGE_SAMPLE)
 			add_sample(profile, charge);
@@ -45,7 +46,7 @@ void profile_init(struct profile *profile, const GArray *charges)
 
 void profile_release(struct profile *profile)
 {
-	keyed_release(&profile->functions);
+	intern_set_release(&profile->functions);
 }
 
 static void path_free(void *path)

@@ -18,7 +18,7 @@ struct hot_function {
 };
 
 struct profile {
-	struct keyed functions; /* struct hot_function, by their own weight */
+	struct intern_set functions; /* struct hot_function, by their own weight */
 	uint64_t weight;
 };
 

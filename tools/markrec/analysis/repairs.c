@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/keyed.h"
 #include "analysis/repairs.h"
 #include "analysis/sequence.h"
-#include "array.h"
+#include "base/array.h"
+#include "base/intern_set.h"
 
 /* One name on one thread. */
 struct usage {
@@ -22,7 +22,7 @@ struct begin {
 struct thread {
 	uint32_t tid;
 	struct sequence sequence;
-	struct keyed usages;
+	struct intern_set usages;
 	GArray *open; /* struct begin, outermost first; it never shrinks */
 	unsigned int depth;
 	bool was_forked;
@@ -31,14 +31,14 @@ struct thread {
 };
 
 struct repairs {
-	struct names *names;
+	struct intern_table *names;
 	GHashTable *threads; /* tid -> struct thread */
 	struct thread *last;
 	GArray *found;
 	uint64_t ordinal;
 };
 
-struct repairs *repairs_new(struct names *names)
+struct repairs *repairs_new(struct intern_table *names)
 {
 	struct repairs *repairs = g_new0(struct repairs, 1);
 
@@ -57,7 +57,7 @@ static struct thread *thread_get(struct repairs *repairs, uint32_t tid)
 	if (!thread) {
 		thread = g_new0(struct thread, 1);
 		thread->tid = tid;
-		keyed_init(&thread->usages, sizeof(struct usage), g_free);
+		intern_set_init(&thread->usages, sizeof(struct usage), g_free);
 		thread->open = array_of(struct begin);
 		g_hash_table_insert(repairs->threads, GUINT_TO_POINTER(tid), thread);
 	}
@@ -68,7 +68,7 @@ static struct thread *thread_get(struct repairs *repairs, uint32_t tid)
 static struct usage *usage_get(struct repairs *repairs, struct thread *thread,
 			       const struct marker *marker)
 {
-	return keyed_get(&thread->usages, KEY(names_get_marker(repairs->names, marker)));
+	return intern_set_get(&thread->usages, KEY(marker_intern(repairs->names, marker)));
 }
 
 static const struct begin *innermost(const struct thread *thread)
@@ -100,7 +100,7 @@ static gboolean thread_finish(void *tid G_GNUC_UNUSED, void *data, void *repairs
 
 	while (innermost(thread))
 		abandon_innermost(repairs, thread, FLAW_OPEN);
-	keyed_release(&thread->usages);
+	intern_set_release(&thread->usages);
 	g_array_unref(thread->open);
 	g_free(thread);
 	return TRUE;

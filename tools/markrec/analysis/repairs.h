@@ -17,7 +17,7 @@ struct repair {
 
 struct repairs;
 
-struct repairs *repairs_new(struct names *names);
+struct repairs *repairs_new(struct intern_table *names);
 
 /* Takes every record. `losses` counts the records so far that tell of lost markers. */
 void repairs_update(struct repairs *repairs, const struct record *record, uint64_t losses);

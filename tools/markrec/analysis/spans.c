@@ -3,7 +3,7 @@
 
 #include "analysis/repairs.h"
 #include "analysis/tracker.h"
-#include "array.h"
+#include "base/array.h"
 
 struct frame {
 	struct instance *instance;
@@ -129,7 +129,7 @@ static void drop_doubled(struct tracker *tracker, struct thread *thread, const s
 void spans_begin(struct tracker *tracker, struct thread *thread, const struct marker *marker)
 {
 	const struct repair *repair = repair_due(tracker);
-	const struct name *name = names_get_marker(tracker->study->names, marker);
+	const struct name *name = marker_intern(tracker->study->names, marker);
 	struct frame *frame;
 
 	drop_doubled(tracker, thread, name);
@@ -155,7 +155,7 @@ void spans_end(struct tracker *tracker, struct thread *thread, const struct mark
 		}
 	}
 
-	name = names_get_marker(tracker->study->names, marker);
+	name = marker_intern(tracker->study->names, marker);
 	push(tracker, thread, INSTANCE_SPAN, name, NULL)->instance->flaw =
 		thread->sequence.missing ? FLAW_DAMAGED : FLAW_STRAY;
 	pop(tracker, thread);
@@ -182,8 +182,8 @@ void spans_tell(struct tracker *tracker, struct thread *thread, const struct rec
 	while (parent && parent->start > start)
 		parent = parent->parent;
 
-	instance = instance_new(INSTANCE_TOLD, names_get_marker(tracker->study->names, marker),
-				parent);
+	instance =
+		instance_new(INSTANCE_TOLD, marker_intern(tracker->study->names, marker), parent);
 	instance->start = start;
 	instance->end = end;
 	tracker_begin(tracker, thread, marker, instance);

@@ -9,14 +9,14 @@
 void stacks_init(struct stacks *stacks)
 {
 	*stacks = (struct stacks){ .walk = g_ptr_array_new() };
-	keyed_init(&stacks->functions, sizeof(struct function), g_free);
-	keyed_init(&stacks->frames, sizeof(struct stack), g_free);
+	intern_set_init(&stacks->functions, sizeof(struct function), g_free);
+	intern_set_init(&stacks->frames, sizeof(struct stack), g_free);
 }
 
 void stacks_release(struct stacks *stacks)
 {
-	keyed_release(&stacks->functions);
-	keyed_release(&stacks->frames);
+	intern_set_release(&stacks->functions);
+	intern_set_release(&stacks->frames);
 	g_clear_pointer(&stacks->walk, g_ptr_array_unref);
 }
 
@@ -30,8 +30,8 @@ static const struct function *function_at(struct stacks *stacks, struct location
 					  bool in_kernel)
 {
 	struct function *function =
-		keyed_get(&stacks->functions,
-			  KEY(location.symbol, location.object, GINT_TO_POINTER(in_kernel)));
+		intern_set_get(&stacks->functions,
+			       KEY(location.symbol, location.object, GINT_TO_POINTER(in_kernel)));
 
 	if (!function->name) {
 		function->name = location.symbol ? location.symbol->name : UNKNOWN;
@@ -48,7 +48,7 @@ static const struct stack *stack_push(struct stacks *stacks, const struct stack 
 				      const struct function *function)
 {
 	const unsigned int known = stacks->frames.all->len;
-	struct stack *stack = keyed_get(&stacks->frames, KEY(function, caller));
+	struct stack *stack = intern_set_get(&stacks->frames, KEY(function, caller));
 
 	if (stacks->frames.all->len > known)
 		stack->id = known;

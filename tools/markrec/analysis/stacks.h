@@ -3,8 +3,8 @@
 #ifndef MARKREC_ANALYSIS_STACKS_H
 #define MARKREC_ANALYSIS_STACKS_H
 
-#include "analysis/keyed.h"
 #include "analysis/tasks.h"
+#include "base/intern_set.h"
 
 /* All that has no symbol in an object counts as one. Its strings belong to the tasks. */
 struct function {
@@ -29,8 +29,8 @@ struct stack {
 };
 
 struct stacks {
-	struct keyed functions;
-	struct keyed frames;
+	struct intern_set functions;
+	struct intern_set frames;
 	GPtrArray *walk;
 	bool has_callers;
 	/* Samples whose frame pointers were followed, and those where they led nowhere. */

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "analysis/stats.h"
-#include "array.h"
+#include "base/array.h"
 
 #define BISECTIONS 60
 

@@ -2,9 +2,9 @@
 #include <errno.h>
 
 #include "analysis/tracker.h"
-#include "array.h"
-#include "diagnostic.h"
-#include "shell_word.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
+#include "base/shell_quote.h"
 
 #define NAMES_LISTED 12
 #define FEW_MARKERS 10000
@@ -108,7 +108,7 @@ static int group_by_label(struct study *study)
 	const struct observer observer = { found, NEED_EVERYTHING, .instance = keep_late_group };
 	int err;
 
-	study->group_key = names_get_string(study->names, study->group_by);
+	study->group_key = intern_string(study->names, study->group_by);
 	if (!g_ptr_array_find(study->survey.label_keys, study->group_key, NULL)) {
 		g_autofree char *keys = list_names(study->survey.label_keys);
 
@@ -129,7 +129,7 @@ int study_open(struct study *study, const char *input, const struct study_option
 
 	*study = (struct study){
 		.filter = options->filter,
-		.names = names_new(),
+		.names = intern_table_new(),
 		.group_by = options->group_by,
 		.late_groups = array_of(struct late_group),
 	};
@@ -156,7 +156,7 @@ void study_close(struct study *study)
 	survey_release(&study->survey);
 	events_release(&study->events);
 	g_array_unref(study->late_groups);
-	names_free(study->names);
+	intern_table_free(study->names);
 	infile_close(&study->file);
 }
 

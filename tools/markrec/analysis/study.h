@@ -27,7 +27,7 @@ struct study {
 	struct events events;
 	struct survey survey;
 	struct filter filter;
-	struct names *names;
+	struct intern_table *names;
 	struct stacks stacks;
 	struct tasks *tasks; /* of the latest reading */
 	const char *group_by;

@@ -3,9 +3,9 @@
 
 #include "analysis/repairs.h"
 #include "analysis/survey.h"
-#include "array.h"
-#include "clock.h"
-#include "diagnostic.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/diagnostic.h"
 
 #define MAX_CPUS 8192
 
@@ -19,7 +19,7 @@ struct surveyor {
 	struct survey *survey;
 	const struct header *header;
 	const struct events *events;
-	struct names *names;
+	struct intern_table *names;
 	GHashTable *keys; /* a set of struct name */
 	const struct name *last_key;
 	struct repairs *repairs;
@@ -33,7 +33,7 @@ struct surveyor {
 
 static int on_label(struct surveyor *surveyor, const struct marker *marker)
 {
-	void *key = (void *)names_get(surveyor->names, marker->text, label_key_len(marker));
+	void *key = (void *)intern_text(surveyor->names, marker->text, label_key_len(marker));
 
 	if (key == surveyor->last_key)
 		return 0;
@@ -174,7 +174,7 @@ static int stretch_compare(const void *left, const void *right)
 }
 
 struct surveyor *surveyor_new(struct survey *survey, const struct header *header,
-			      const struct events *events, struct names *names)
+			      const struct events *events, struct intern_table *names)
 {
 	struct surveyor *surveyor = g_new0(struct surveyor, 1);
 

@@ -37,7 +37,7 @@ struct surveyor;
 
 /* The survey fills as the surveyor takes each record, and is complete once that is finished. */
 struct surveyor *surveyor_new(struct survey *survey, const struct header *header,
-			      const struct events *events, struct names *names);
+			      const struct events *events, struct intern_table *names);
 int surveyor_update(struct surveyor *surveyor, const struct record *record);
 void surveyor_finish(struct surveyor *surveyor);
 

@@ -4,8 +4,8 @@
 #include "analysis/stats.h"
 #include "analysis/tail.h"
 #include "analysis/tree.h"
-#include "array.h"
-#include "diagnostic.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 
 #define MIN_ONCE_SAMPLED 10
 #define DEFAULT_PERCENTILE 99
@@ -24,7 +24,7 @@ static int measure(void *context, struct instance *instance)
 	if (!is_subject(tails, instance))
 		return 0;
 
-	tail = keyed_get(&tails->groups, KEY(instance->group));
+	tail = intern_set_get(&tails->groups, KEY(instance->group));
 	if (!tail->slow) {
 		tail->slow = g_ptr_array_new();
 		tail->durations = array_of(uint64_t);
@@ -75,7 +75,7 @@ static int part_with(void *context, struct instance *instance)
 {
 	struct tails *tails = context;
 	struct tail *tail = is_subject(tails, instance) ?
-				    keyed_find(&tails->groups, KEY(instance->group)) :
+				    intern_set_find(&tails->groups, KEY(instance->group)) :
 				    NULL;
 	struct slow_instance slow;
 
@@ -83,7 +83,7 @@ static int part_with(void *context, struct instance *instance)
 		return 0;
 
 	if (!tail->features.all)
-		keyed_init(&tail->features, sizeof(struct span_feature), g_free);
+		intern_set_init(&tail->features, sizeof(struct span_feature), g_free);
 	traits_find(tails->traits, &tail->features, tails->study, instance);
 	slow = (struct slow_instance){
 		.usage = usage_of(tails->study, instance),
@@ -144,7 +144,7 @@ static void tail_free(void *data)
 		g_free(slow);
 	}
 	g_ptr_array_unref(tail->slow);
-	keyed_release(&tail->features);
+	intern_set_release(&tail->features);
 	g_free(tail);
 }
 
@@ -182,9 +182,9 @@ int tails_build(struct tails *tails, struct study *study, const char *name, stru
 	int err;
 
 	tails->study = study;
-	tails->name = names_get_string(study->names, name);
+	tails->name = intern_string(study->names, name);
 	tails->traits = array_of(struct trait);
-	keyed_init(&tails->groups, sizeof(struct tail), tail_free);
+	intern_set_init(&tails->groups, sizeof(struct tail), tail_free);
 
 	err = study_require_span(study, tails->name) ?: settle_threshold(study, name, &above);
 	if (err)
@@ -205,6 +205,6 @@ int tails_build(struct tails *tails, struct study *study, const char *name, stru
 
 void tails_release(struct tails *tails)
 {
-	keyed_release(&tails->groups);
+	intern_set_release(&tails->groups);
 	g_array_unref(tails->traits);
 }

@@ -37,7 +37,7 @@ struct tail {
 	uint64_t sample_cost; /* what a sample adds to an instance, or 0 if that cannot be seen */
 	struct usage_sums normal;
 	GPtrArray *slow;
-	struct keyed features;
+	struct intern_set features;
 
 	GArray *durations;
 	GArray *once_sampled; /* the durations of the short ones with one sample */
@@ -46,7 +46,7 @@ struct tail {
 struct tails {
 	struct study *study;
 	const struct name *name;
-	struct keyed groups; /* struct tail, the most numerous first */
+	struct intern_set groups; /* struct tail, the most numerous first */
 	GArray *traits;
 };
 

@@ -3,8 +3,8 @@
 
 #include "analysis/repairs.h"
 #include "analysis/tracker.h"
-#include "array.h"
-#include "diagnostic.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 
 /* Bounds the search for a phase, among pids that may have been reused. */
 #define MAX_GENERATIONS 64

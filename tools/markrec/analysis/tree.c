@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "analysis/tree.h"
-#include "array.h"
-#include "diagnostic.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 
 int rows_check_count(unsigned int count, const struct study *study)
 {
@@ -29,7 +29,7 @@ static void row_free(void *data)
 
 static struct row *row_get(struct tree *tree, const struct instance *instance, struct row *parent)
 {
-	struct row *row = keyed_get(&tree->rows, KEY(instance->name, instance->group, parent));
+	struct row *row = intern_set_get(&tree->rows, KEY(instance->name, instance->group, parent));
 
 	if (!row->first_time) {
 		row->first_time = MAX(instance->start, 1);
@@ -77,8 +77,8 @@ static void on_marker(void *context, const struct record *record, struct place p
 	if (marker->kind != PERFMARK_KIND_GAUGE)
 		return;
 
-	gauge = keyed_get(&tree->gauges, KEY(names_get_marker(tree->study->names, marker),
-					     around ? around->group : NULL));
+	gauge = intern_set_get(&tree->gauges, KEY(marker_intern(tree->study->names, marker),
+						  around ? around->group : NULL));
 	gauge->min = gauge->count ? MIN(gauge->min, level) : level;
 	gauge->max = gauge->count ? MAX(gauge->max, level) : level;
 	gauge->sum += (long double)level;
@@ -133,8 +133,8 @@ static int tree_read(struct tree *tree, struct study *study, enum tree_shape sha
 	const struct observer flat = { .context = tree, .instance = on_instance };
 
 	*tree = (struct tree){ .study = study, .shape = shape, .in_order = g_ptr_array_new() };
-	keyed_init(&tree->rows, sizeof(struct row), row_free);
-	keyed_init(&tree->gauges, sizeof(struct gauge), g_free);
+	intern_set_init(&tree->rows, sizeof(struct row), row_free);
+	intern_set_init(&tree->gauges, sizeof(struct gauge), g_free);
 	return study_read(study, shape == TREE_FLAT ? &flat : &nested);
 }
 
@@ -153,8 +153,8 @@ int tree_build(struct tree *tree, struct study *study, enum tree_shape shape)
 
 void tree_release(struct tree *tree)
 {
-	keyed_release(&tree->rows);
-	keyed_release(&tree->gauges);
+	intern_set_release(&tree->rows);
+	intern_set_release(&tree->gauges);
 	g_ptr_array_unref(tree->in_order);
 	charges_clear(&tree->profile);
 }

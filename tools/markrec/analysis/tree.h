@@ -47,9 +47,9 @@ enum tree_shape {
 struct tree {
 	struct study *study;
 	enum tree_shape shape;
-	struct keyed rows;
+	struct intern_set rows;
 	GPtrArray *in_order; /* each row, and then those under it, the longest first */
-	struct keyed gauges;
+	struct intern_set gauges;
 	GArray *profile; /* the charges of all samples */
 	uint64_t samples_outside; /* of any span */
 };

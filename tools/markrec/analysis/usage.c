@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/usage.h"
-#include "array.h"
+#include "base/array.h"
 
 void usage_add(struct usage_sums *sum, const struct usage_sums *more)
 {

@@ -11,11 +11,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/attach.h"
 #include "capture/existing.h"
 #include "capture/procfs.h"
 #include "capture/source_error.h"
-#include "diagnostic.h"
 
 /* A listing of /proc can miss a thread when another exits. */
 #define CLEAN_SCANS 2

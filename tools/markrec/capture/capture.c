@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/attach.h"
 #include "capture/cores.h"
 #include "capture/existing.h"
@@ -11,7 +12,6 @@
 #include "capture/mappings.h"
 #include "capture/pmu.h"
 #include "capture/rounds.h"
-#include "diagnostic.h"
 #include "proto/ring.h"
 #include "proto/utf8.h"
 

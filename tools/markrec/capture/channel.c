@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
 #include "capture/channel.h"
 #include "capture/source.h"
 #include "capture/source_error.h"

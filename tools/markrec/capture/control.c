@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/control.h"
-#include "diagnostic.h"
 
 /* With its NUL, as perf sends it. */
 #define ACK "ack\n"

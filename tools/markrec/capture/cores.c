@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "array.h"
+#include "base/array.h"
 #include "capture/cores.h"
 #include "capture/pmu.h"
 #include "capture/sysfs.h"

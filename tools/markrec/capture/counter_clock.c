@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/clock.h"
 #include "capture/counter_clock.h"
 #include "capture/sysfs.h"
-#include "clock.h"
 #include "proto/ring.h"
 
 /* Seconds of history at the least, which is longer than any marker waits in a ring. */

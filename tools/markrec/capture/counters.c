@@ -4,11 +4,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "capture/counters.h"
 #include "capture/source.h"
 #include "capture/source_error.h"
-#include "diagnostic.h"
 
 #define MAX_ATTEMPTS 16
 

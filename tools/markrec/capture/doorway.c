@@ -7,8 +7,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/doorway.h"
-#include "diagnostic.h"
 #include "proto/ring.h"
 
 #define SHARED_MEMORY "/dev/shm"

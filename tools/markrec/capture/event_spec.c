@@ -3,12 +3,12 @@
 #include <linux/perfmark.h>
 #include <string.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "capture/event_names.h"
 #include "capture/pmu.h"
 #include "capture/tracefs.h"
 #include "capture/vendor_events.h"
-#include "diagnostic.h"
 
 #define MAX_NAME 1024
 #define MAX_PRECISION 3

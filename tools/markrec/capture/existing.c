@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/cursor.h"
 #include "capture/existing.h"
 #include "capture/mappings.h"
 #include "capture/procfs.h"
-#include "perfdata/bytes.h"
 
 struct process {
 	struct intake *intake;

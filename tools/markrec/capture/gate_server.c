@@ -4,9 +4,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/doorway.h"
 #include "capture/gate_server.h"
-#include "diagnostic.h"
 
 /* Each holds a descriptor. The rest wait in the socket's queue. */
 #define MAX_CONNECTIONS 64

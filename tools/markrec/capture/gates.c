@@ -2,11 +2,11 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "capture/gate_server.h"
 #include "capture/gates.h"
 #include "capture/thread_samplers.h"
-#include "diagnostic.h"
 
 /* A program that we did not launch cannot call us, so we must find its markers in the rings. */
 #define ATTACHED_POLL_MS 1

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/hash.h"
 #include "capture/intake.h"
 #include "capture/mappings.h"
-#include "clock.h"
-#include "hash.h"
 
 struct drain {
 	struct intake *intake;

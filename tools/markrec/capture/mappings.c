@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/cursor.h"
+#include "base/diagnostic.h"
 #include "capture/mappings.h"
-#include "diagnostic.h"
-#include "perfdata/bytes.h"
 #include "symbols/elf_file.h"
 #include "symbols/kernel.h"
 

@@ -2,11 +2,11 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "capture/perf_events.h"
 #include "capture/ring_budget.h"
 #include "capture/source_error.h"
-#include "diagnostic.h"
 
 void perf_events_init(struct perf_events *events, const struct target *target,
 		      struct intake *intake)

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "capture/event_names.h"
 #include "capture/pmu.h"
 #include "capture/sysfs.h"
-#include "diagnostic.h"
 
 bool pmu_type(const char *pmu, uint32_t *type)
 {

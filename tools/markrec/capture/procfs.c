@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
 #include "capture/procfs.h"
 
 char *procfs_read(pid_t tid, const char *file)

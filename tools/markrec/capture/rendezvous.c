@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "capture/rendezvous.h"
-#include "diagnostic.h"
 
 /* Each holds a descriptor. The rest wait in the socket's queue. */
 #define MAX_WAITING 256

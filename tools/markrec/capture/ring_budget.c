@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/ring_budget.h"
-#include "diagnostic.h"
 
 #define SAMPLES_SIZE (512 << 10)
 

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/diagnostic.h"
 #include "capture/ring_transport.h"
 #include "capture/thread_ring.h"
-#include "clock.h"
-#include "diagnostic.h"
 
 /* Address space, of which a ring touches only as much as its longest backlog. */
 #define DEFAULT_SIZE (16 << 20)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/clock.h"
 #include "capture/rounds.h"
-#include "clock.h"
 
 /*
  * Readers hold two rounds in memory, and put a record in order if it is less than one round late.

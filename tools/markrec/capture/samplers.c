@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/diagnostic.h"
 #include "capture/cores.h"
 #include "capture/samplers.h"
 #include "capture/source_error.h"
 #include "capture/sysfs.h"
-#include "clock.h"
-#include "diagnostic.h"
 #include "perfdata/header.h"
 #include "user_registers.h"
 

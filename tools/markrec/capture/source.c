@@ -5,10 +5,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "capture/cores.h"
 #include "capture/source.h"
-#include "diagnostic.h"
 #include "perfdata/format.h"
 
 /* It needs no privilege to watch the kernel. */

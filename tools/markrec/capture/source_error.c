@@ -4,10 +4,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/source.h"
 #include "capture/source_error.h"
 #include "capture/sysfs.h"
-#include "diagnostic.h"
 
 bool source_error_is_permission(int err)
 {

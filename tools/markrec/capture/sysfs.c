@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "capture/sysfs.h"
-#include "diagnostic.h"
 
 static char *path_below(const char *below)
 {

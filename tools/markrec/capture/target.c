@@ -6,14 +6,14 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "capture/cores.h"
 #include "capture/procfs.h"
 #include "capture/source.h"
 #include "capture/source_error.h"
 #include "capture/sysfs.h"
 #include "capture/target.h"
-#include "diagnostic.h"
 
 #define CGROUPS "/sys/fs/cgroup"
 

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/clock.h"
 #include "capture/thread_ring.h"
-#include "clock.h"
 
 /* A thread that is stopped in the middle of a marker must not make a round endless. */
 #define MAX_HOLD_NS (2 * NSEC_PER_SEC)

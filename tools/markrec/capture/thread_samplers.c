@@ -3,11 +3,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "capture/procfs.h"
 #include "capture/source_error.h"
 #include "capture/thread_samplers.h"
-#include "diagnostic.h"
 
 #define RING_SIZE (64 << 10)
 #define RING_SIZE_FOR_STACK_COPIES (1 << 20)

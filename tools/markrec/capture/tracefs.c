@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/sysfs.h"
 #include "capture/tracefs.h"
-#include "diagnostic.h"
 
 #define EVENTS "kernel/tracing/events"
 #define EVENTS_IN_DEBUGFS "kernel/debug/tracing/events"

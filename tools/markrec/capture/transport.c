@@ -3,10 +3,10 @@
 #include <linux/perfmark.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/pmu.h"
 #include "capture/source_error.h"
 #include "capture/transport.h"
-#include "diagnostic.h"
 
 static bool module_is_loaded(void)
 {

@@ -7,8 +7,8 @@
 #include <poll.h>
 #include <stdint.h>
 
-#include "array.h"
-#include "clock.h"
+#include "base/array.h"
+#include "base/clock.h"
 
 struct waits {
 	GArray *fds; /* struct pollfd */

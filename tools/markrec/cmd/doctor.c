@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/reading.h"
-#include "diagnostic.h"
 #include "doctor/checks.h"
 #include "output/style.h"
 

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reading.h"
-#include "diagnostic.h"
 #include "output/export.h"
 
 #define OPTION_SPAN READING_VERBS_OWN
@@ -135,8 +135,7 @@ static void note_gaps(const struct study *study, bool is_empty)
 
 static int export_study(struct study *study, const struct export_options *options)
 {
-	const struct name *span =
-		options->span ? names_get_string(study->names, options->span) : NULL;
+	const struct name *span = options->span ? intern_string(study->names, options->span) : NULL;
 	const int fd = (span ? study_require_span(study, span) : 0) ?: output_open(options->output);
 	struct sink sink;
 	int err;

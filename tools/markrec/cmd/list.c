@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/diagnostic.h"
 #include "capture/catalogue.h"
 #include "cmd/cmd.h"
 #include "cmd/options.h"
-#include "diagnostic.h"
 
 #define NAME_WIDTH 48
 #define CLASS_WIDTH 10

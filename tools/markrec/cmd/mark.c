@@ -3,9 +3,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/options.h"
-#include "diagnostic.h"
 #include "lib/mark_parent.h"
 
 static const char help[] =

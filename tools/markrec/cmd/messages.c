@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
 
+#include "base/diagnostic.h"
+#include "base/escape.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
-#include "diagnostic.h"
-#include "output/escape.h"
 
 /* Messages quote paths and names from users and from recordings. */
 void messages_print(void)

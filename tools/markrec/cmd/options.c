@@ -4,9 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/diagnostic.h"
 #include "cmd/options.h"
-#include "diagnostic.h"
 
 /* Short enough to add to any time. */
 #define MAX_DURATION_HOURS 1000000

@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/progress.h"
 #include "cmd/progress_line.h"
-#include "progress.h"
 
 #define FIRST_DELAY_NS (500 * NSEC_PER_MSEC)
 #define INTERVAL_NS (100 * NSEC_PER_MSEC)

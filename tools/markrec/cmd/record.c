@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/sysfs.h"
 #include "capture/workload.h"
 #include "cmd/cmd.h"
@@ -10,7 +11,6 @@
 #include "cmd/record_control.h"
 #include "cmd/record_options.h"
 #include "cmd/record_summary.h"
-#include "diagnostic.h"
 #include "output/live.h"
 #include "perfdata/outfile.h"
 

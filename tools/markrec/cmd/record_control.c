@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/diagnostic.h"
+#include "base/escape.h"
 #include "cmd/cmd.h"
 #include "cmd/record_control.h"
-#include "diagnostic.h"
-#include "output/escape.h"
 
 /* In perf's words, which scripts wait for. */
 static void switch_events(struct controlled *recording, const char *name, bool on)

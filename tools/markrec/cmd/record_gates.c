@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 
+#include "base/diagnostic.h"
 #include "cmd/options.h"
 #include "cmd/record_gates.h"
-#include "diagnostic.h"
 
 int record_gates_add(struct capture_options *capture, enum gate_action action, const char *pattern)
 {

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/sysfs.h"
 #include "cmd/cmd.h"
 #include "cmd/options.h"
@@ -12,7 +13,6 @@
 #include "cmd/record_pipe.h"
 #include "cmd/record_retention.h"
 #include "cmd/record_target.h"
-#include "diagnostic.h"
 #include "perfdata/outfile.h"
 #include "user_registers.h"
 

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "cmd/record_pipe.h"
-#include "diagnostic.h"
 
 /* /dev/null may be shared. */
 static bool is_standard_output(int fd)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 
-#include "array.h"
-#include "clock.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/diagnostic.h"
 #include "cmd/options.h"
 #include "cmd/record_retention.h"
-#include "diagnostic.h"
 
 #define MAX_RULES 16
 #define MIN_FLIGHT_SIZE (1 << 20)

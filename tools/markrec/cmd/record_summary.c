@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "array.h"
-#include "clock.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/diagnostic.h"
+#include "base/shell_quote.h"
 #include "cmd/cmd.h"
 #include "cmd/record_summary.h"
-#include "diagnostic.h"
-#include "shell_word.h"
 
 #define GROWTH 4
 

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/diagnostic.h"
 #include "capture/sysfs.h"
 #include "cmd/record_target.h"
-#include "diagnostic.h"
 
 /* pidof parts ids by spaces, and pgrep by lines. */
 #define SEPARATORS ", \t\r\n"

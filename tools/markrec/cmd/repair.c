@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "array.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reading.h"
-#include "diagnostic.h"
 #include "perfdata/outfile.h"
 #include "perfdata/repair.h"
 

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reading.h"
-#include "diagnostic.h"
 #include "output/views.h"
 
 #define DEFAULT_TOP 10

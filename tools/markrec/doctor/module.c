@@ -8,9 +8,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/pmu.h"
 #include "capture/sysfs.h"
-#include "diagnostic.h"
 #include "doctor/checks.h"
 
 bool doctor_module_is_loaded(void)

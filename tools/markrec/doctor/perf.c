@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "capture/ring_budget.h"
 #include "capture/source.h"
 #include "capture/source_error.h"
 #include "capture/sysfs.h"
-#include "diagnostic.h"
 #include "doctor/checks.h"
 
 /* What perf takes by default. A smaller ring soon overflows. */

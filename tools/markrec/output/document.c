@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "array.h"
+#include "base/array.h"
 #include "output/document.h"
 
 #define STREAMED_CELLS 32768

@@ -2,8 +2,8 @@
 /* The Trace Event format. Samples take the form of V8's profiles, which viewers of it read. */
 #include <inttypes.h>
 
-#include "array.h"
-#include "clock.h"
+#include "base/array.h"
+#include "base/clock.h"
 #include "output/export.h"
 #include "output/json_out.h"
 #include "output/timeline.h"

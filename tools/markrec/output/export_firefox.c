@@ -3,8 +3,8 @@
  * The Firefox Profiler's processed format, in which a table is an object of columns. The viewer
  * upgrades older versions, so this one can stay.
  */
-#include "array.h"
-#include "clock.h"
+#include "base/array.h"
+#include "base/clock.h"
 #include "output/export.h"
 #include "output/json_out.h"
 #include "output/timeline.h"
@@ -70,9 +70,9 @@ struct gauge_track {
 
 struct exporter {
 	struct json_out out;
-	struct names *strings; /* those that the profile refers to by their ids */
-	struct names *labels;
-	struct keyed gauges;
+	struct intern_table *strings; /* those that the profile refers to by their ids */
+	struct intern_table *labels;
+	struct intern_set gauges;
 };
 
 /* Writes a column, with an element from `put` for each item of a list. */
@@ -107,9 +107,9 @@ static void open_table(struct json_out *out, const char *key, unsigned int lengt
 static void keep_level(struct exporter *exporter, const struct timeline_entry *entry)
 {
 	const struct gauge_level level = { entry->start, (int64_t)entry->value };
-	struct gauge_track *gauge = keyed_get(
+	struct gauge_track *gauge = intern_set_get(
 		&exporter->gauges,
-		KEY(names_get(exporter->labels, entry->text, entry->len), entry->track->main));
+		KEY(intern_text(exporter->labels, entry->text, entry->len), entry->track->main));
 
 	if (!gauge->levels)
 		gauge->levels = array_of(struct gauge_level);
@@ -128,8 +128,8 @@ static void keep_entry(void *context, const struct timeline_entry *entry)
 		keep_level(exporter, entry);
 		return;
 	}
-	kept.labels = labels ? names_get_string(exporter->labels, labels) : NULL;
-	kept.name = names_get(exporter->strings, entry->text, entry->len)->id;
+	kept.labels = labels ? intern_string(exporter->labels, labels) : NULL;
+	kept.name = intern_text(exporter->strings, entry->text, entry->len)->id;
 	kept.flaw = entry->instance ? entry->instance->flaw : FLAW_NONE;
 	if (!entry->track->entries)
 		entry->track->entries = array_of(struct kept_entry);
@@ -232,7 +232,7 @@ static uint32_t function_string(const struct exporter *exporter, const struct fu
 {
 	g_autofree char *name = function_describe(function);
 
-	return names_get_string(exporter->strings, name)->id;
+	return intern_string(exporter->strings, name)->id;
 }
 
 /* Each function is one frame, and the two tables match row for row. */
@@ -277,7 +277,7 @@ static void put_caller(struct json_out *out, const struct stack *stack)
 static void put_shared(struct exporter *exporter, const struct stacks *stacks)
 {
 	struct json_out *out = &exporter->out;
-	const GPtrArray *strings = names_all(exporter->strings);
+	const GPtrArray *strings = intern_table_all(exporter->strings);
 
 	json_out_open(out, "shared", '{');
 #define STACKS pointers_for_each(const struct stack, stack, stacks->frames.all)
@@ -325,12 +325,12 @@ static void gauge_free(void *gauge)
 
 int export_firefox(struct sink *sink, struct study *study, const struct name *span)
 {
-	struct exporter exporter = { .strings = names_new(), .labels = names_new() };
+	struct exporter exporter = { .strings = intern_table_new(), .labels = intern_table_new() };
 	struct timeline timeline = { study, span, .take = keep_entry, .context = &exporter };
 	struct json_out *out = &exporter.out;
 	int err;
 
-	keyed_init(&exporter.gauges, sizeof(struct gauge_track), gauge_free);
+	intern_set_init(&exporter.gauges, sizeof(struct gauge_track), gauge_free);
 	err = timeline_read(&timeline);
 
 	json_out_init(out, sink);
@@ -346,9 +346,9 @@ int export_firefox(struct sink *sink, struct study *study, const struct name *sp
 	json_out_close(out, '}');
 	json_out_release(out);
 
-	keyed_release(&exporter.gauges);
-	names_free(exporter.strings);
-	names_free(exporter.labels);
+	intern_set_release(&exporter.gauges);
+	intern_table_free(exporter.strings);
+	intern_table_free(exporter.labels);
 	timeline_release(&timeline);
 	return err;
 }

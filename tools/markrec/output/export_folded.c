@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A line for each stack: the spans and then the frames, outermost first, and a count of samples. */
-#include "array.h"
-#include "output/escape.h"
+#include "base/array.h"
+#include "base/escape.h"
 #include "output/export.h"
 
 #define NO_SPAN "[no span]"
@@ -30,8 +30,8 @@ struct line {
 
 struct folder {
 	const struct name *span;
-	struct keyed nests;
-	struct keyed lines;
+	struct intern_set nests;
+	struct intern_set lines;
 	GPtrArray *path;
 };
 
@@ -56,9 +56,10 @@ static void on_sample(void *context, const struct record *sample G_GNUC_UNUSED,
 	     inner = inner->parent)
 		g_ptr_array_add(folder->path, (void *)inner->name);
 	for (unsigned int i = folder->path->len; i-- > 0;)
-		nest = keyed_get(&folder->nests, KEY(g_ptr_array_index(folder->path, i), nest));
+		nest = intern_set_get(&folder->nests,
+				      KEY(g_ptr_array_index(folder->path, i), nest));
 
-	line = keyed_get(&folder->lines, KEY(nest, stack));
+	line = intern_set_get(&folder->lines, KEY(nest, stack));
 	line->samples++;
 }
 
@@ -109,8 +110,8 @@ int export_folded(struct sink *sink, struct study *study, const struct name *spa
 	struct folder folder = { .span = span, .path = path };
 	int err;
 
-	keyed_init(&folder.nests, sizeof(struct nest), g_free);
-	keyed_init(&folder.lines, sizeof(struct line), g_free);
+	intern_set_init(&folder.nests, sizeof(struct nest), g_free);
+	intern_set_init(&folder.lines, sizeof(struct line), g_free);
 	err = study_read(study, &(struct observer){ &folder, NEED_STACKS, .sample = on_sample });
 
 	/* Two functions may have one name. */
@@ -121,7 +122,7 @@ int export_folded(struct sink *sink, struct study *study, const struct name *spa
 		g_tree_insert(sorted, text, GSIZE_TO_POINTER(before + line->samples));
 	}
 	g_tree_foreach(sorted, put_line, sink);
-	keyed_release(&folder.nests);
-	keyed_release(&folder.lines);
+	intern_set_release(&folder.nests);
+	intern_set_release(&folder.lines);
 	return err;
 }

@@ -2,10 +2,10 @@
 /* RFC 4180. Several tables become one, with all their columns, and a first that names the table. */
 #include <math.h>
 
-#include "array.h"
-#include "diagnostic.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
+#include "base/escape.h"
 #include "output/document.h"
-#include "output/escape.h"
 
 #define NO_COLUMN UINT_MAX
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "array.h"
-#include "clock.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/escape.h"
 #include "output/document.h"
-#include "output/escape.h"
 #include "output/style.h"
 #include "output/units.h"
 

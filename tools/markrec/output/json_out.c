@@ -2,7 +2,7 @@
 #include <json_object.h>
 #include <math.h>
 
-#include "output/escape.h"
+#include "base/escape.h"
 #include "output/json_out.h"
 
 /* Some arrays are one long line. */

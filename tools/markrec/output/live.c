@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "diagnostic.h"
+#include "base/diagnostic.h"
 #include "output/live.h"
 #include "output/stream.h"
 

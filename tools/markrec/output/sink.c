@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "output/escape.h"
+#include "base/escape.h"
 #include "output/sink.h"
 
 #define MAX_DIGITS 20

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "array.h"
+#include "base/array.h"
 #include "output/span_columns.h"
 
 void table_name(struct table *table, const struct name *name)

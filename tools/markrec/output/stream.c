@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/tasks.h"
-#include "clock.h"
+#include "base/clock.h"
 #include "output/stream.h"
 #include "output/tracepoint.h"
 

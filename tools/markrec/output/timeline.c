@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "array.h"
-#include "clock.h"
+#include "base/array.h"
+#include "base/clock.h"
 #include "output/timeline.h"
 
 static struct track *track_make(struct timeline *timeline, uint32_t pid, uint32_t tid)
 {
-	struct track *track =
-		keyed_get(&timeline->tracks, KEY(GUINT_TO_POINTER(pid), GUINT_TO_POINTER(tid)));
+	struct track *track = intern_set_get(&timeline->tracks,
+					     KEY(GUINT_TO_POINTER(pid), GUINT_TO_POINTER(tid)));
 
 	if (!track->samples) {
 		track->pid = pid;
@@ -107,12 +107,12 @@ static void track_free(void *data)
 
 int timeline_read(struct timeline *timeline)
 {
-	keyed_init(&timeline->tracks, sizeof(struct track), track_free);
+	intern_set_init(&timeline->tracks, sizeof(struct track), track_free);
 	return study_read(timeline->study, &(struct observer){ timeline, NEED_STACKS | NEED_LABELS,
 							       on_instance, on_marker, on_sample });
 }
 
 void timeline_release(struct timeline *timeline)
 {
-	keyed_release(&timeline->tracks);
+	intern_set_release(&timeline->tracks);
 }

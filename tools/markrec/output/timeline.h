@@ -43,7 +43,7 @@ struct timeline_entry {
 struct timeline {
 	struct study *study;
 	const struct name *span;
-	struct keyed tracks;
+	struct intern_set tracks;
 	void (*take)(void *context, const struct timeline_entry *entry);
 	void *context;
 };

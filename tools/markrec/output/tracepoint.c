@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "diagnostic.h"
+#include "base/diagnostic.h"
 #include "output/tracepoint.h"
 
 #define UNDECODED "[cannot be decoded]"

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <math.h>
 
-#include "array.h"
-#include "diagnostic.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "output/span_columns.h"
 #include "output/units.h"
 #include "output/views.h"

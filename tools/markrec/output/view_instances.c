@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "array.h"
+#include "base/array.h"
 #include "output/caveats.h"
 #include "output/span_columns.h"
 #include "output/views.h"
@@ -93,7 +93,7 @@ int view_instances(struct document *document, struct study *study, const char *n
 		.document = document,
 		.table = document_table(document, "instances", columns),
 		.study = study,
-		.name = name ? names_get_string(study->names, name) : NULL,
+		.name = name ? intern_string(study->names, name) : NULL,
 	};
 	int err = name ? study_require_span(study, lister.name) : 0;
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/evidence.h"
-#include "array.h"
+#include "base/array.h"
 #include "output/caveats.h"
 #include "output/slow_words.h"
 #include "output/span_columns.h"

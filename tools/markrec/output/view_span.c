@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/focus.h"
-#include "array.h"
+#include "base/array.h"
 #include "output/caveats.h"
 #include "output/span_columns.h"
 #include "output/units.h"

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/contrast.h"
 #include "analysis/tree.h"
-#include "array.h"
+#include "base/array.h"
+#include "base/shell_quote.h"
 #include "output/caveats.h"
 #include "output/span_columns.h"
 #include "output/units.h"
 #include "output/views.h"
-#include "shell_word.h"
 
 #define HOTTEST 3
 #define HOTTEST_NAME_MAX 60

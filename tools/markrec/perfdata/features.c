@@ -5,8 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "array.h"
-#include "clock.h"
+#include "base/array.h"
+#include "base/clock.h"
 #include "perfdata/features.h"
 #include "perfdata/tracing.h"
 

@@ -3,7 +3,7 @@
 #ifndef MARKREC_PERFDATA_FEATURES_H
 #define MARKREC_PERFDATA_FEATURES_H
 
-#include "perfdata/bytes.h"
+#include "base/cursor.h"
 #include "perfdata/header.h"
 
 struct feature {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "array.h"
-#include "hash.h"
+#include "base/array.h"
+#include "base/hash.h"
 #include "perfdata/groups.h"
 
 /* An inherited event counts for each thread apart. Any other has 0 for its tid. */

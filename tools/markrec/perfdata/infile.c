@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "diagnostic.h"
+#include "base/diagnostic.h"
 #include "perfdata/features.h"
 #include "perfdata/infile.h"
 #include "perfdata/unpack.h"

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/intern.h"
+
 #define MARKER_SYSTEM "perfmark"
 #define MARKER_NAME "marker"
 
@@ -55,5 +57,11 @@ const char *marker_field_name(enum marker_field field);
 const char *marker_kind_name(enum perfmark_kind kind);
 bool marker_decode(const struct marker_layout *layout, const uint8_t *raw, size_t size,
 		   struct marker *marker);
+
+static inline const struct name *marker_intern(struct intern_table *names,
+					       const struct marker *marker)
+{
+	return intern_text(names, marker->text, marker->text_len);
+}
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "array.h"
+#include "base/array.h"
 #include "perfdata/order.h"
 
 #define PREFETCH_AHEAD 1024

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "diagnostic.h"
+#include "base/diagnostic.h"
 #include "perfdata/outfile.h"
 
 static int refuse(int err, const char *path, const char *why)

@@ -3,10 +3,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "array.h"
-#include "diagnostic.h"
+#include "base/array.h"
+#include "base/cursor.h"
+#include "base/diagnostic.h"
 #include "perfdata/block.h"
-#include "perfdata/bytes.h"
 #include "perfdata/pipe.h"
 #include "perfdata/sections.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "array.h"
-#include "perfdata/bytes.h"
+#include "base/array.h"
+#include "base/cursor.h"
 #include "perfdata/preamble.h"
 
 static void put_spare(const struct sections *sections, GByteArray *out)

@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "diagnostic.h"
+#include "base/diagnostic.h"
+#include "base/progress.h"
 #include "perfdata/block.h"
 #include "perfdata/groups.h"
 #include "perfdata/order.h"
 #include "perfdata/reader.h"
-#include "progress.h"
 
 struct reader {
 	const struct infile *file;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The layouts are those that linux/perf_event.h gives with enum perf_event_type. */
-#include "array.h"
-#include "hash.h"
-#include "perfdata/bytes.h"
+#include "base/array.h"
+#include "base/cursor.h"
+#include "base/hash.h"
 #include "perfdata/parents.h"
 #include "perfdata/record.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/progress.h"
 #include "perfdata/preamble.h"
 #include "perfdata/repair.h"
 #include "perfdata/writer.h"
-#include "progress.h"
 
 int repair_measure(const struct infile *file, struct extent *salvage)
 {

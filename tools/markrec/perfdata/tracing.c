@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "array.h"
-#include "hash.h"
+#include "base/array.h"
+#include "base/hash.h"
 #include "perfdata/tracing.h"
 
 #define TRACING_MAGIC "\027\010Dtracing"

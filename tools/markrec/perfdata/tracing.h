@@ -3,7 +3,7 @@
 #ifndef MARKREC_PERFDATA_TRACING_H
 #define MARKREC_PERFDATA_TRACING_H
 
-#include "perfdata/bytes.h"
+#include "base/cursor.h"
 #include "perfdata/header.h"
 
 void tracing_data_write(const struct header *header, GByteArray *out);

@@ -5,11 +5,11 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "diagnostic.h"
+#include "base/cursor.h"
+#include "base/diagnostic.h"
+#include "base/progress.h"
 #include "perfdata/block.h"
-#include "perfdata/bytes.h"
 #include "perfdata/unpack.h"
-#include "progress.h"
 
 #define MAX_RECORD (UINT16_MAX + 1)
 

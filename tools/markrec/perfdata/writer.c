@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "diagnostic.h"
+#include "base/diagnostic.h"
 #include "perfdata/block.h"
 #include "perfdata/pipe.h"
 #include "perfdata/preamble.h"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "array.h"
-#include "hash.h"
+#include "base/array.h"
+#include "base/hash.h"
 #include "retention/backdrop.h"
 
 /* A GRcBox, which a process shares with its children. */

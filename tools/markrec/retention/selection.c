@@ -3,9 +3,9 @@
 
 #include "analysis/repairs.h"
 #include "analysis/sequence.h"
-#include "array.h"
-#include "diagnostic.h"
-#include "hash.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
+#include "base/hash.h"
 #include "retention/selection.h"
 
 /* A span that holds this many of its own name has lost its end, and would keep all that follows. */

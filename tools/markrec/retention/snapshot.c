@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "diagnostic.h"
+#include "base/diagnostic.h"
 #include "perfdata/outfile.h"
 #include "retention/snapshot.h"
 

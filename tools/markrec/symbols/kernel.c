@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "array.h"
-#include "perfdata/bytes.h"
+#include "base/array.h"
+#include "base/cursor.h"
 #include "symbols/kernel.h"
 
 #define KALLSYMS "/proc/kallsyms"

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "array.h"
-#include "diagnostic.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "symbols/elf_file.h"
 #include "symbols/jit.h"
 #include "symbols/kernel.h"

@@ -2,7 +2,7 @@
 #include <libiberty/demangle.h>
 #include <string.h>
 
-#include "array.h"
+#include "base/array.h"
 #include "symbols/symtab.h"
 
 /* How far the last symbol reaches when it has no size. */

@@ -2,7 +2,7 @@
 #include <elfutils/libdwfl.h>
 #include <unistd.h>
 
-#include "perfdata/bytes.h"
+#include "base/cursor.h"
 #include "symbols/unwind.h"
 #include "user_registers.h"
 

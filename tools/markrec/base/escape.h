@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Makes any bytes safe to show on one line of a terminal, in a way that can be undone. */
-#ifndef MARKREC_OUTPUT_ESCAPE_H
-#define MARKREC_OUTPUT_ESCAPE_H
+#ifndef MARKREC_BASE_ESCAPE_H
+#define MARKREC_BASE_ESCAPE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "shell_word.h"
+#include "base/shell_quote.h"
 
 #define SHELL_SAFE G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_"
 

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "output/escape.h"
+#include "base/escape.h"
 
 bool escape_steers_display(uint32_t c)
 {

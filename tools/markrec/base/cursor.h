@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Taking values from bytes that cannot be trusted, and appending values to a GByteArray. */
-#ifndef MARKREC_PERFDATA_BYTES_H
-#define MARKREC_PERFDATA_BYTES_H
+#ifndef MARKREC_BASE_CURSOR_H
+#define MARKREC_BASE_CURSOR_H
 
 #include <glib.h>
 #include <stdbool.h>

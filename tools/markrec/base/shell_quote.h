@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Texts as words of a command that is suggested. */
-#ifndef MARKREC_SHELL_WORD_H
-#define MARKREC_SHELL_WORD_H
+#ifndef MARKREC_BASE_SHELL_QUOTE_H
+#define MARKREC_BASE_SHELL_QUOTE_H
 
 /* For g_free(). */
 char *shell_quote(const char *text);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How a reader tells a command how far it is. Like diagnostics, it is the command that prints. */
-#ifndef MARKREC_PROGRESS_H
-#define MARKREC_PROGRESS_H
+#ifndef MARKREC_BASE_PROGRESS_H
+#define MARKREC_BASE_PROGRESS_H
 
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "progress.h"
+#include "base/progress.h"
 
 static progress_fn current_watcher;
 

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/names.h"
+#include "base/intern.h"
 
 #define RECENT 256
 
-struct names {
+struct intern_table {
 	GHashTable *index;
 	GPtrArray *all;
 	/* Most lookups are of a few names, and end here. */
@@ -30,23 +30,23 @@ static gboolean name_equal(const void *left, const void *right)
 	return name_is(left, other->text, other->len);
 }
 
-struct names *names_new(void)
+struct intern_table *intern_table_new(void)
 {
-	struct names *names = g_new0(struct names, 1);
+	struct intern_table *names = g_new0(struct intern_table, 1);
 
 	names->index = g_hash_table_new(name_hash, name_equal);
 	names->all = g_ptr_array_new_with_free_func(g_free);
 	return names;
 }
 
-void names_free(struct names *names)
+void intern_table_free(struct intern_table *names)
 {
 	g_hash_table_unref(names->index);
 	g_ptr_array_unref(names->all);
 	g_free(names);
 }
 
-static const struct name *look_up(struct names *names, const char *text, size_t len)
+static const struct name *look_up(struct intern_table *names, const char *text, size_t len)
 {
 	const struct name wanted = { text, (uint32_t)len, 0 };
 	struct name *name = g_hash_table_lookup(names->index, &wanted);
@@ -61,7 +61,7 @@ static const struct name *look_up(struct names *names, const char *text, size_t 
 	return name;
 }
 
-const struct name *names_get(struct names *names, const char *text, size_t len)
+const struct name *intern_text(struct intern_table *names, const char *text, size_t len)
 {
 	const uint8_t *bytes = (const uint8_t *)text;
 	const struct name **recent =
@@ -72,14 +72,14 @@ const struct name *names_get(struct names *names, const char *text, size_t len)
 	return *recent;
 }
 
-const GPtrArray *names_all(const struct names *names)
+const GPtrArray *intern_table_all(const struct intern_table *names)
 {
 	return names->all;
 }
 
-const struct name *names_get_number(struct names *names, uint64_t number)
+const struct name *intern_number(struct intern_table *names, uint64_t number)
 {
 	char digits[sizeof("18446744073709551615")];
 
-	return names_get(names, digits, (size_t)sprintf(digits, "%" PRIu64, number));
+	return intern_text(names, digits, (size_t)sprintf(digits, "%" PRIu64, number));
 }

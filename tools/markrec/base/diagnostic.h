@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How the stages tell a command what went wrong. They never print or exit themselves. */
-#ifndef MARKREC_DIAGNOSTIC_H
-#define MARKREC_DIAGNOSTIC_H
+#ifndef MARKREC_BASE_DIAGNOSTIC_H
+#define MARKREC_BASE_DIAGNOSTIC_H
 
 #include <glib.h>
 

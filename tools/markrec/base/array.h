@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef MARKREC_ARRAY_H
-#define MARKREC_ARRAY_H
+#ifndef MARKREC_BASE_ARRAY_H
+#define MARKREC_BASE_ARRAY_H
 
 #include <glib.h>
 

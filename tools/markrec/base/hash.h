@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef MARKREC_HASH_H
-#define MARKREC_HASH_H
+#ifndef MARKREC_BASE_HASH_H
+#define MARKREC_BASE_HASH_H
 
 #include <glib.h>
 #include <stdint.h>

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "diagnostic.h"
+#include "base/diagnostic.h"
 
 static GMutex lock;
 static GQueue pending = G_QUEUE_INIT;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef MARKREC_CLOCK_H
-#define MARKREC_CLOCK_H
+#ifndef MARKREC_BASE_CLOCK_H
+#define MARKREC_BASE_CLOCK_H
 
 #include "proto/clock.h"
 
