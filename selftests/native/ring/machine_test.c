@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What markrec makes of this machine, and of a hybrid CPU in a stand-in for sysfs. */
-#include "capture/cores.h"
+#include "host/hybrid.h"
 #include "harness/pages.h"
 #include "harness/scenario.h"
 #include "harness/test.h"

@@ -14,8 +14,8 @@
 #include "base/diagnostic.h"
 #include "capture/attach.h"
 #include "capture/existing.h"
-#include "capture/procfs.h"
-#include "capture/source_error.h"
+#include "host/perf_open.h"
+#include "host/procfs.h"
 
 /* A listing of /proc can miss a thread when another exits. */
 #define CLEAN_SCANS 2

@@ -6,12 +6,12 @@
 
 #include "base/diagnostic.h"
 #include "capture/attach.h"
-#include "capture/cores.h"
 #include "capture/existing.h"
 #include "capture/gates.h"
 #include "capture/mappings.h"
 #include "capture/pmu.h"
 #include "capture/rounds.h"
+#include "host/hybrid.h"
 #include "proto/ring.h"
 #include "proto/utf8.h"
 

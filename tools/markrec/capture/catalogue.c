@@ -6,10 +6,10 @@
 #include "capture/event_names.h"
 #include "capture/pmu.h"
 #include "capture/source.h"
-#include "capture/source_error.h"
-#include "capture/sysfs.h"
-#include "capture/tracefs.h"
 #include "capture/vendor_events.h"
+#include "host/perf_open.h"
+#include "host/sysfs.h"
+#include "host/tracefs.h"
 
 /* Only opening it tells. */
 static bool is_supported(const char *name)

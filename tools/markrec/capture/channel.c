@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "capture/channel.h"
 #include "capture/source.h"
-#include "capture/source_error.h"
+#include "host/perf_open.h"
 
 void channel_init(struct channel *channel)
 {

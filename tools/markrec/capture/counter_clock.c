@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "capture/counter_clock.h"
-#include "capture/sysfs.h"
+#include "host/sysfs.h"
 #include "proto/ring.h"
 
 /* Seconds of history at the least, which is longer than any marker waits in a ring. */

@@ -8,7 +8,7 @@
 #include "base/diagnostic.h"
 #include "capture/counters.h"
 #include "capture/source.h"
-#include "capture/source_error.h"
+#include "host/perf_open.h"
 
 #define MAX_ATTEMPTS 16
 

@@ -7,8 +7,8 @@
 #include "base/diagnostic.h"
 #include "capture/event_names.h"
 #include "capture/pmu.h"
-#include "capture/tracefs.h"
 #include "capture/vendor_events.h"
+#include "host/tracefs.h"
 
 #define MAX_NAME 1024
 #define MAX_PRECISION 3

@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 #include "capture/existing.h"
 #include "capture/mappings.h"
-#include "capture/procfs.h"
+#include "host/procfs.h"
 
 struct process {
 	struct intake *intake;

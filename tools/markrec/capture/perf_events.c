@@ -6,7 +6,7 @@
 #include "base/diagnostic.h"
 #include "capture/perf_events.h"
 #include "capture/ring_budget.h"
-#include "capture/source_error.h"
+#include "host/perf_open.h"
 
 void perf_events_init(struct perf_events *events, const struct target *target,
 		      struct intake *intake)

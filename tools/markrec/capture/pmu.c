@@ -7,7 +7,7 @@
 #include "base/diagnostic.h"
 #include "capture/event_names.h"
 #include "capture/pmu.h"
-#include "capture/sysfs.h"
+#include "host/sysfs.h"
 
 bool pmu_type(const char *pmu, uint32_t *type)
 {

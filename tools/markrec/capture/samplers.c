@@ -6,10 +6,10 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/diagnostic.h"
-#include "capture/cores.h"
 #include "capture/samplers.h"
-#include "capture/source_error.h"
-#include "capture/sysfs.h"
+#include "host/hybrid.h"
+#include "host/perf_open.h"
+#include "host/sysfs.h"
 #include "perfdata/header.h"
 #include "user_registers.h"
 

@@ -7,8 +7,8 @@
 
 #include "base/array.h"
 #include "base/diagnostic.h"
-#include "capture/cores.h"
 #include "capture/source.h"
+#include "host/hybrid.h"
 #include "perfdata/format.h"
 
 /* It needs no privilege to watch the kernel. */

@@ -8,12 +8,12 @@
 
 #include "base/array.h"
 #include "base/diagnostic.h"
-#include "capture/cores.h"
-#include "capture/procfs.h"
 #include "capture/source.h"
-#include "capture/source_error.h"
-#include "capture/sysfs.h"
 #include "capture/target.h"
+#include "host/hybrid.h"
+#include "host/perf_open.h"
+#include "host/procfs.h"
+#include "host/sysfs.h"
 
 #define CGROUPS "/sys/fs/cgroup"
 

@@ -5,9 +5,9 @@
 
 #include "base/array.h"
 #include "base/diagnostic.h"
-#include "capture/procfs.h"
-#include "capture/source_error.h"
 #include "capture/thread_samplers.h"
+#include "host/perf_open.h"
+#include "host/procfs.h"
 
 #define RING_SIZE (64 << 10)
 #define RING_SIZE_FOR_STACK_COPIES (1 << 20)

@@ -5,8 +5,8 @@
 
 #include "base/diagnostic.h"
 #include "capture/pmu.h"
-#include "capture/source_error.h"
 #include "capture/transport.h"
+#include "host/perf_open.h"
 
 static bool module_is_loaded(void)
 {

@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "capture/sysfs.h"
 #include "capture/workload.h"
 #include "cmd/cmd.h"
 #include "cmd/options.h"
 #include "cmd/record_control.h"
 #include "cmd/record_options.h"
 #include "cmd/record_summary.h"
+#include "host/sysfs.h"
 #include "output/live.h"
 #include "perfdata/outfile.h"
 

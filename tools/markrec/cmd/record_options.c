@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "capture/sysfs.h"
 #include "cmd/cmd.h"
 #include "cmd/options.h"
 #include "cmd/record_gates.h"
@@ -13,6 +12,7 @@
 #include "cmd/record_pipe.h"
 #include "cmd/record_retention.h"
 #include "cmd/record_target.h"
+#include "host/sysfs.h"
 #include "perfdata/outfile.h"
 #include "user_registers.h"
 

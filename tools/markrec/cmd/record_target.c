@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/diagnostic.h"
-#include "capture/sysfs.h"
 #include "cmd/record_target.h"
+#include "host/sysfs.h"
 
 /* pidof parts ids by spaces, and pgrep by lines. */
 #define SEPARATORS ", \t\r\n"

@@ -10,8 +10,8 @@
 
 #include "base/diagnostic.h"
 #include "capture/pmu.h"
-#include "capture/sysfs.h"
 #include "doctor/checks.h"
+#include "host/sysfs.h"
 
 bool doctor_module_is_loaded(void)
 {

@@ -6,9 +6,9 @@
 #include "base/diagnostic.h"
 #include "capture/ring_budget.h"
 #include "capture/source.h"
-#include "capture/source_error.h"
-#include "capture/sysfs.h"
 #include "doctor/checks.h"
+#include "host/perf_open.h"
+#include "host/sysfs.h"
 
 /* What perf takes by default. A smaller ring soon overflows. */
 #define SOUND_RING_SIZE (512 << 10)

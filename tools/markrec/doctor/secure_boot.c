@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/diagnostic.h"
-#include "capture/sysfs.h"
 #include "doctor/checks.h"
+#include "host/sysfs.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 

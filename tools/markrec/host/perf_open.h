@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Why perf_event_open() refused, and what would mend it. */
-#ifndef MARKREC_CAPTURE_SOURCE_ERROR_H
-#define MARKREC_CAPTURE_SOURCE_ERROR_H
+#ifndef MARKREC_HOST_PERF_OPEN_H
+#define MARKREC_HOST_PERF_OPEN_H
 
 #include <linux/perf_event.h>
 #include <stdbool.h>

@@ -6,8 +6,8 @@
 
 #include "base/diagnostic.h"
 #include "capture/source.h"
-#include "capture/source_error.h"
-#include "capture/sysfs.h"
+#include "host/perf_open.h"
+#include "host/sysfs.h"
 
 bool source_error_is_permission(int err)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/array.h"
-#include "capture/cores.h"
 #include "capture/pmu.h"
-#include "capture/sysfs.h"
+#include "host/hybrid.h"
+#include "host/sysfs.h"
 
 struct core {
 	uint32_t type;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "capture/procfs.h"
+#include "host/procfs.h"
 
 char *procfs_read(pid_t tid, const char *file)
 {

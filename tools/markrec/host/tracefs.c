@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "capture/sysfs.h"
-#include "capture/tracefs.h"
+#include "host/sysfs.h"
+#include "host/tracefs.h"
 
 #define EVENTS "kernel/tracing/events"
 #define EVENTS_IN_DEBUGFS "kernel/debug/tracing/events"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What /proc says about running tasks. Any of them may be gone at any moment. */
-#ifndef MARKREC_CAPTURE_PROCFS_H
-#define MARKREC_CAPTURE_PROCFS_H
+#ifndef MARKREC_HOST_PROCFS_H
+#define MARKREC_HOST_PROCFS_H
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The kernel's tracepoints. */
-#ifndef MARKREC_CAPTURE_TRACEFS_H
-#define MARKREC_CAPTURE_TRACEFS_H
+#ifndef MARKREC_HOST_TRACEFS_H
+#define MARKREC_HOST_TRACEFS_H
 
 #include <stdbool.h>
 #include <stdint.h>

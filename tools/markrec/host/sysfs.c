@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/diagnostic.h"
-#include "capture/sysfs.h"
+#include "host/sysfs.h"
 
 static char *path_below(const char *below)
 {

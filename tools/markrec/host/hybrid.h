@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Hybrid CPUs, where each kind of core has a PMU of its own. */
-#ifndef MARKREC_CAPTURE_CORES_H
-#define MARKREC_CAPTURE_CORES_H
+#ifndef MARKREC_HOST_HYBRID_H
+#define MARKREC_HOST_HYBRID_H
 
 #include <glib.h>
 #include <linux/perf_event.h>

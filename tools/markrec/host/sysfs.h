@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the kernel says about CPUs, PMUs and limits. As in perf, $SYSFS_PATH replaces /sys. */
-#ifndef MARKREC_CAPTURE_SYSFS_H
-#define MARKREC_CAPTURE_SYSFS_H
+#ifndef MARKREC_HOST_SYSFS_H
+#define MARKREC_HOST_SYSFS_H
 
 #include <glib.h>
 #include <stdbool.h>
