@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "capture/event_spec.h"
+#include "events/parse.h"
 #include "base/clock.h"
 #include "cmd/record_control.h"
 #include "deep/fuzz/fuzzer.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The input is the text of -e. $SYSFS_PATH has the PMUs and the tracepoints. */
 #include "base/array.h"
-#include "capture/event_spec.h"
+#include "events/parse.h"
 #include "deep/fuzz/fuzzer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

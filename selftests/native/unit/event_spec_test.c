@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The syntax of events, checked against stock perf's reading of it. */
 #include "base/array.h"
-#include "capture/event_spec.h"
+#include "events/parse.h"
 #include "base/diagnostic.h"
 #include "harness/shell.h"
 #include "harness/test.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tracepoints' names, on a stand-in for tracefs, and their text from damaged formats. */
 #include "base/array.h"
-#include "capture/event_spec.h"
+#include "events/parse.h"
 #include "base/diagnostic.h"
 #include "output/tracepoint.h"
 #include "harness/shell.h"

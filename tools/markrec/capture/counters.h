@@ -3,8 +3,8 @@
 #ifndef MARKREC_CAPTURE_COUNTERS_H
 #define MARKREC_CAPTURE_COUNTERS_H
 
-#include "capture/event_spec.h"
 #include "capture/target.h"
+#include "events/parse.h"
 #include "perfdata/header.h"
 
 struct counters {

@@ -3,9 +3,9 @@
 #ifndef MARKREC_CAPTURE_SOURCE_H
 #define MARKREC_CAPTURE_SOURCE_H
 
-#include "capture/event_spec.h"
 #include "capture/perf_ring.h"
 #include "capture/target.h"
+#include "events/parse.h"
 
 enum source_role {
 	SOURCE_SAMPLER,

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "capture/pmu.h"
 #include "capture/transport.h"
+#include "events/pmu.h"
 #include "host/perf_open.h"
 
 static bool module_is_loaded(void)

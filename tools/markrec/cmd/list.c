@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/diagnostic.h"
-#include "capture/catalogue.h"
 #include "cmd/cmd.h"
 #include "cmd/options.h"
+#include "events/list.h"
 
 #define NAME_WIDTH 48
 #define CLASS_WIDTH 10

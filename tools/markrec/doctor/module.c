@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "capture/pmu.h"
 #include "doctor/checks.h"
+#include "events/pmu.h"
 #include "host/sysfs.h"
 
 bool doctor_module_is_loaded(void)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/array.h"
-#include "capture/pmu.h"
+#include "events/pmu.h"
 #include "host/hybrid.h"
 #include "host/sysfs.h"
 

@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "capture/event_names.h"
+#include "events/generic.h"
 
 /* Each table is indexed by the kernel's number, and holds the spellings that perf takes. */
 static const char *const hardware[] = {

@@ -2,11 +2,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/catalogue.h"
-#include "capture/event_names.h"
-#include "capture/pmu.h"
 #include "capture/source.h"
-#include "capture/vendor_events.h"
+#include "events/generic.h"
+#include "events/list.h"
+#include "events/pfm.h"
+#include "events/pmu.h"
 #include "host/perf_open.h"
 #include "host/sysfs.h"
 #include "host/tracefs.h"

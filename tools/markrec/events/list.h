@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The events that this machine has. */
-#ifndef MARKREC_CAPTURE_CATALOGUE_H
-#define MARKREC_CAPTURE_CATALOGUE_H
+#ifndef MARKREC_EVENTS_LIST_H
+#define MARKREC_EVENTS_LIST_H
 
 #include <stdbool.h>
 

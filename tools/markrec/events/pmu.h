@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Events written as PMU/TERMS/, which sysfs defines. */
-#ifndef MARKREC_CAPTURE_PMU_H
-#define MARKREC_CAPTURE_PMU_H
+#ifndef MARKREC_EVENTS_PMU_H
+#define MARKREC_EVENTS_PMU_H
 
-#include "capture/event_spec.h"
+#include "events/parse.h"
 
 /* Below sysfs. */
 #define PMUS "bus/event_source/devices"

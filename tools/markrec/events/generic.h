@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef MARKREC_CAPTURE_EVENT_NAMES_H
-#define MARKREC_CAPTURE_EVENT_NAMES_H
+#ifndef MARKREC_EVENTS_GENERIC_H
+#define MARKREC_EVENTS_GENERIC_H
 
 #include <linux/perf_event.h>
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* perf's syntax for events. */
-#ifndef MARKREC_CAPTURE_EVENT_SPEC_H
-#define MARKREC_CAPTURE_EVENT_SPEC_H
+#ifndef MARKREC_EVENTS_PARSE_H
+#define MARKREC_EVENTS_PARSE_H
 
 #include <glib.h>
 #include <linux/perf_event.h>

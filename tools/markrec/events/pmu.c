@@ -5,8 +5,8 @@
 
 #include "base/array.h"
 #include "base/diagnostic.h"
-#include "capture/event_names.h"
-#include "capture/pmu.h"
+#include "events/generic.h"
+#include "events/pmu.h"
 #include "host/sysfs.h"
 
 bool pmu_type(const char *pmu, uint32_t *type)

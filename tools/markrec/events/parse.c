@@ -5,9 +5,9 @@
 
 #include "base/array.h"
 #include "base/diagnostic.h"
-#include "capture/event_names.h"
-#include "capture/pmu.h"
-#include "capture/vendor_events.h"
+#include "events/generic.h"
+#include "events/pfm.h"
+#include "events/pmu.h"
 #include "host/tracefs.h"
 
 #define MAX_NAME 1024

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The names in the CPU makers' manuals, through libpfm4. Its headers clash with the kernel's. */
-#ifndef MARKREC_CAPTURE_VENDOR_EVENTS_H
-#define MARKREC_CAPTURE_VENDOR_EVENTS_H
+#ifndef MARKREC_EVENTS_PFM_H
+#define MARKREC_EVENTS_PFM_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <perfmon/pfmlib_perf_event.h>
 
-#include "capture/vendor_events.h"
+#include "events/pfm.h"
 
 int vendor_event_lookup(const char *name, struct vendor_event *event, const char **reason)
 {
