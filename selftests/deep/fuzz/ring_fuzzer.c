@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "deep/fuzz/fuzzer.h"
 #include "base/cursor.h"
-#include "perfdata/record.h"
+#include "perfdata/decode.h"
 
 #define CHUNKS 3
 #define NOW (1000 * NSEC_PER_SEC)

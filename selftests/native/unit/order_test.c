@@ -2,7 +2,7 @@
 /* Time ordering against a plain model: a stable sort of the whole file. */
 #include <linux/perf_event.h>
 
-#include "perfdata/order.h"
+#include "perfdata/ordered.h"
 #include "harness/test.h"
 
 #define RINGS 4

@@ -4,7 +4,7 @@
 #define MARKREC_ANALYSIS_METER_H
 
 #include "analysis/instance.h"
-#include "perfdata/record.h"
+#include "perfdata/decode.h"
 
 struct meter {
 	uint64_t time;

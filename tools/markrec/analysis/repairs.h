@@ -7,7 +7,7 @@
 #define MARKREC_ANALYSIS_REPAIRS_H
 
 #include "analysis/instance.h"
-#include "perfdata/record.h"
+#include "perfdata/decode.h"
 
 struct repair {
 	uint64_t ordinal; /* of a marker, from 1 */

@@ -78,7 +78,7 @@ int study_require_span(struct study *study, const struct name *name);
 /* Whether --keep-slow chose what is in the file. */
 static inline bool study_is_selection(const struct study *study)
 {
-	return study->file.header->kept->len;
+	return study->file.header->keep_rules->len;
 }
 
 /* The one that a label, a gauge or a wait belongs to, or NULL. */

@@ -163,7 +163,7 @@ static int settle_threshold(const struct study *study, const char *name, struct 
 		return 0;
 	}
 
-	array_for_each(const struct kept, kept, study->file.header->kept)
+	array_for_each(const struct keep_rule, kept, study->file.header->keep_rules)
 		if (!strcmp(kept->span, name) && above->percent <= 0)
 			above->ns = kept->above_ns;
 	if (above->ns)

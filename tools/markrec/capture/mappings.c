@@ -69,7 +69,7 @@ static void write_mapping(struct writer *writer, const char *name, uint64_t star
 
 void mappings_write_kernel(struct writer *writer)
 {
-	const uint64_t start = kernel_symbol_address(KERNEL_ANCHOR);
+	const uint64_t start = kernel_symbol_address(KERNEL_REF_SYMBOL);
 	g_autoptr(GArray) modules = kernel_modules();
 	uint64_t end = UINT64_MAX;
 
@@ -84,7 +84,7 @@ void mappings_write_kernel(struct writer *writer)
 		if (module->start > start)
 			end = MIN(end, module->start);
 
-	write_mapping(writer, KERNEL_OBJECT KERNEL_ANCHOR, start, end - start, start);
+	write_mapping(writer, KERNEL_OBJECT KERNEL_REF_SYMBOL, start, end - start, start);
 	array_for_each(const struct kernel_module, module, modules)
 		write_mapping(writer, module->name, module->start, module->size, 0);
 }

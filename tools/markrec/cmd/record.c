@@ -313,7 +313,7 @@ int cmd_record(int argc, char **argv)
 		recording.header->by_markrec = true;
 		recording.header->command = g_strdupv(argv);
 		if (options.retention.keep_slow)
-			header_set_kept(recording.header, options.retention.keep_slow);
+			header_set_keep_rules(recording.header, options.retention.keep_slow);
 		status = record(&recording);
 	}
 

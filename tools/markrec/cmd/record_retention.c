@@ -33,7 +33,7 @@ static int parse_keep_slow(struct retention_options *options, const char *text)
 	const char *equals = strrchr(text, '=');
 	g_autofree char *span =
 		equals ? g_strchomp(g_strndup(text, (size_t)(equals - text))) : NULL;
-	struct kept kept = {};
+	struct keep_rule kept = {};
 
 	if (!span || !*span)
 		return fail(-EINVAL,
@@ -45,8 +45,8 @@ static int parse_keep_slow(struct retention_options *options, const char *text)
 		return -EINVAL;
 
 	if (!options->keep_slow)
-		options->keep_slow = kept_array_new();
-	array_for_each(const struct kept, earlier, options->keep_slow)
+		options->keep_slow = keep_rules_new();
+	array_for_each(const struct keep_rule, earlier, options->keep_slow)
 		if (!strcmp(earlier->span, span))
 			return fail(-EINVAL, "--keep-slow names '%s' twice", span);
 	if (options->keep_slow->len == MAX_RULES)

@@ -24,7 +24,7 @@ void record_summary_counts(const struct capture_totals *totals, const struct hea
 		note("%s samples: %" PRIu64 " %s, %" PRIu64 " lost%s", sampler->name,
 		     sampler->written, taken, sampler->lost, totals->was_gated ? time : "");
 	}
-	array_for_each(const struct kept, kept, header->kept) {
+	array_for_each(const struct keep_rule, kept, header->keep_rules) {
 		note("%s: kept %" PRIu64 " slow instances, and %" PRIu64 " of the other %" PRIu64,
 		     kept->span, kept->slow, kept->normal_kept, kept->normal);
 		if (!kept->slow && !kept->normal)

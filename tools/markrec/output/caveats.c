@@ -50,7 +50,7 @@ void selection_put(struct document *document, const struct study *study)
 		return;
 
 	table = document_table(document, "selection", columns);
-	array_for_each(const struct kept, kept, study->file.header->kept) {
+	array_for_each(const struct keep_rule, kept, study->file.header->keep_rules) {
 		table_string(table, "This file is a selection, made by --keep-slow from:");
 		table_string(table, kept->span);
 		table_whole(table, CELL_TIME, kept->above_ns);

@@ -6,7 +6,7 @@
 #ifndef MARKREC_OUTPUT_TRACEPOINT_H
 #define MARKREC_OUTPUT_TRACEPOINT_H
 
-#include "perfdata/record.h"
+#include "perfdata/decode.h"
 
 struct tracepoint_printer;
 

@@ -8,7 +8,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "perfdata/features.h"
-#include "perfdata/tracing.h"
+#include "perfdata/tracing_data.h"
 
 #define VERSION_PREFIX "markrec "
 #define ENDS_EARLY " ends early"
@@ -107,7 +107,7 @@ static void version_write(const struct header *header, GByteArray *out)
 
 	if (header->ends_early)
 		g_string_append(text, ";" ENDS_EARLY);
-	array_for_each(const struct kept, kept, header->kept) {
+	array_for_each(const struct keep_rule, kept, header->keep_rules) {
 		g_string_append_printf(text, ";" KEPT_FORMAT(PRIu64), kept->above_ns, kept->slow,
 				       kept->normal, kept->normal_kept);
 		g_string_append_uri_escaped(text, kept->span, NULL, FALSE);
@@ -122,7 +122,7 @@ static void version_read(struct header *header, struct cursor *in)
 
 	header->by_markrec = g_str_has_prefix(version, VERSION_PREFIX);
 	for (char **part = parts; header->by_markrec && *part; part++) {
-		struct kept kept = {};
+		struct keep_rule kept = {};
 		int name_at = 0;
 
 		header->ends_early |= !strcmp(*part, ENDS_EARLY);
@@ -132,7 +132,7 @@ static void version_read(struct header *header, struct cursor *in)
 			continue;
 		kept.span =
 			g_uri_unescape_string(*part + name_at, NULL) ?: g_strdup(*part + name_at);
-		g_array_append_val(header->kept, kept);
+		g_array_append_val(header->keep_rules, kept);
 	}
 }
 

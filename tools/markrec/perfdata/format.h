@@ -14,7 +14,7 @@
 #define FILE_ATTR_SIZE PERF_ATTR_SIZE_VER7
 
 #define KERNEL_OBJECT "[kernel.kallsyms]"
-#define KERNEL_ANCHOR "_text"
+#define KERNEL_REF_SYMBOL "_text"
 
 struct file_section {
 	uint64_t offset;

@@ -15,12 +15,12 @@ static void event_free(void *data)
 
 static void kept_clear(void *kept)
 {
-	g_free(((struct kept *)kept)->span);
+	g_free(((struct keep_rule *)kept)->span);
 }
 
-GArray *kept_array_new(void)
+GArray *keep_rules_new(void)
 {
-	GArray *array = array_of(struct kept);
+	GArray *array = array_of(struct keep_rule);
 
 	g_array_set_clear_func(array, kept_clear);
 	return array;
@@ -30,7 +30,7 @@ struct header *header_new(void)
 {
 	struct header *header = g_new0(struct header, 1);
 
-	header->kept = kept_array_new();
+	header->keep_rules = keep_rules_new();
 	header->formats = g_string_chunk_new(1);
 	header->events = g_ptr_array_new_with_free_func(event_free);
 	header->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -44,16 +44,16 @@ void header_free(struct header *header)
 
 	g_ptr_array_unref(header->events);
 	g_hash_table_unref(header->build_ids);
-	g_array_unref(header->kept);
+	g_array_unref(header->keep_rules);
 	g_string_chunk_free(header->formats);
 	g_strfreev(header->command);
 	g_free(header);
 }
 
-void header_set_kept(struct header *header, GArray *kept)
+void header_set_keep_rules(struct header *header, GArray *kept)
 {
-	g_array_unref(header->kept);
-	header->kept = g_array_ref(kept);
+	g_array_unref(header->keep_rules);
+	header->keep_rules = g_array_ref(kept);
 }
 
 struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,

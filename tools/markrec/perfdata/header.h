@@ -24,7 +24,7 @@ struct event {
 };
 
 /* What --keep-slow saw of one span, and kept. */
-struct kept {
+struct keep_rule {
 	char *span;
 	uint64_t above_ns;
 	uint64_t slow;
@@ -35,7 +35,7 @@ struct kept {
 struct header {
 	GPtrArray *events; /* struct event */
 	GHashTable *build_ids; /* path -> struct build_id */
-	GArray *kept; /* struct kept; empty unless the file is a selection */
+	GArray *keep_rules; /* struct keep_rule; empty unless the file is a selection */
 	GStringChunk *formats; /* the events', one copy of each */
 	char **command;
 	bool by_markrec;
@@ -44,11 +44,11 @@ struct header {
 	uint64_t last_time;
 };
 
-GArray *kept_array_new(void);
+GArray *keep_rules_new(void);
 
 struct header *header_new(void);
 void header_free(struct header *header);
-void header_set_kept(struct header *header, GArray *kept);
+void header_set_keep_rules(struct header *header, GArray *kept);
 struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,
 			       const char *name);
 struct event *header_add_marker_event(struct header *header, const struct perf_event_attr *attr);

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
+#include "perfdata/decompress.h"
 #include "perfdata/features.h"
 #include "perfdata/infile.h"
-#include "perfdata/unpack.h"
 
 /* Far above real files, and low enough that a damaged count is refused, not allocated. */
 #define MAX_EVENTS 65536

@@ -3,7 +3,7 @@
 #ifndef MARKREC_PERFDATA_PARENTS_H
 #define MARKREC_PERFDATA_PARENTS_H
 
-#include "perfdata/record.h"
+#include "perfdata/decode.h"
 
 struct parents;
 

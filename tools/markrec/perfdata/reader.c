@@ -5,8 +5,8 @@
 #include "base/diagnostic.h"
 #include "base/progress.h"
 #include "perfdata/block.h"
-#include "perfdata/groups.h"
-#include "perfdata/order.h"
+#include "perfdata/leader_sampling.h"
+#include "perfdata/ordered.h"
 #include "perfdata/reader.h"
 
 struct reader {

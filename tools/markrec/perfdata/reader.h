@@ -3,8 +3,8 @@
 #ifndef MARKREC_PERFDATA_READER_H
 #define MARKREC_PERFDATA_READER_H
 
+#include "perfdata/decode.h"
 #include "perfdata/infile.h"
-#include "perfdata/record.h"
 
 struct reader;
 

@@ -16,7 +16,7 @@ enum fate {
 
 /* An instance of one of the spans, for as long as it is open or a record of it waits. */
 struct watch {
-	struct kept *rule;
+	struct keep_rule *rule;
 	struct watch *outer;
 	uint64_t start;
 	uint64_t missing; /* of its thread's markers, at its begin */

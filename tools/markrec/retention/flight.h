@@ -3,7 +3,7 @@
 #ifndef MARKREC_RETENTION_FLIGHT_H
 #define MARKREC_RETENTION_FLIGHT_H
 
-#include "perfdata/record.h"
+#include "perfdata/decode.h"
 
 struct flight_options {
 	size_t size; /* 0 without a flight recorder */

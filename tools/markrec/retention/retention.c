@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "perfdata/order.h"
+#include "perfdata/ordered.h"
 #include "retention/retention.h"
 #include "retention/selection.h"
 
@@ -92,7 +92,7 @@ struct retention *retention_new(const struct retention_options *options, struct 
 		retention->flight = flight_new(&options->flight, output, header);
 	if (options->keep_slow)
 		retention->selection =
-			selection_new(header->kept, options->normal_share, pass, retention);
+			selection_new(header->keep_rules, options->normal_share, pass, retention);
 	return retention;
 }
 

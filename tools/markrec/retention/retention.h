@@ -10,7 +10,7 @@
 #include "retention/flight.h"
 
 struct retention_options {
-	GArray *keep_slow; /* struct kept, or NULL */
+	GArray *keep_slow; /* struct keep_rule, or NULL */
 	double normal_share; /* 0 for the default */
 	struct flight_options flight;
 	bool tunes_flight; /* an option was given that needs one */

@@ -86,9 +86,9 @@ void selection_free(struct selection *selection)
 	g_free(selection);
 }
 
-static struct kept *rule_for(const struct selection *selection, const struct marker *marker)
+static struct keep_rule *rule_for(const struct selection *selection, const struct marker *marker)
 {
-	array_for_each(struct kept, rule, selection->rules)
+	array_for_each(struct keep_rule, rule, selection->rules)
 		if (strlen(rule->span) == marker->text_len &&
 		    !memcmp(rule->span, marker->text, marker->text_len))
 			return rule;
@@ -96,7 +96,8 @@ static struct kept *rule_for(const struct selection *selection, const struct mar
 }
 
 /* The lot is drawn at the begin, so it cannot depend on the duration. It takes over `outer`. */
-static struct watch *watch_open(struct selection *selection, struct kept *rule, struct watch *outer)
+static struct watch *watch_open(struct selection *selection, struct keep_rule *rule,
+				struct watch *outer)
 {
 	const double falling = FIRST_NORMAL / (double)(rule->normal + 1);
 	const double share = selection->normal_share > 0 ?
@@ -153,7 +154,7 @@ static void thread_reset(struct selection *selection, struct thread *thread)
 	set_context(thread, NULL);
 }
 
-static void begin_span(struct selection *selection, struct thread *thread, struct kept *rule)
+static void begin_span(struct selection *selection, struct thread *thread, struct keep_rule *rule)
 {
 	struct watch *outermost = NULL;
 
@@ -172,7 +173,8 @@ static void begin_span(struct selection *selection, struct thread *thread, struc
 	thread->span->missing = thread->sequence.missing;
 }
 
-static void end_span(struct selection *selection, struct thread *thread, const struct kept *rule)
+static void end_span(struct selection *selection, struct thread *thread,
+		     const struct keep_rule *rule)
 {
 	const struct watch *named = thread->span;
 
@@ -188,7 +190,7 @@ static void end_span(struct selection *selection, struct thread *thread, const s
 
 /* These return a reference to the watch that the marker is about, or NULL. */
 static struct watch *end_async(struct selection *selection, struct async_id id,
-			       const struct kept *rule, bool has_ended)
+			       const struct keep_rule *rule, bool has_ended)
 {
 	struct watch *watch = g_hash_table_lookup(selection->asyncs, &id);
 
@@ -222,7 +224,7 @@ static void bound_asyncs(struct selection *selection)
 }
 
 static struct watch *begin_async(struct selection *selection, struct thread *thread,
-				 struct async_id id, struct kept *rule)
+				 struct async_id id, struct keep_rule *rule)
 {
 	struct watch *watch = watch_open(selection, rule, NULL);
 
@@ -244,7 +246,7 @@ static struct watch *change_context(const struct selection *selection, struct th
 	return left;
 }
 
-static struct watch *tell_span(struct selection *selection, struct kept *rule,
+static struct watch *tell_span(struct selection *selection, struct keep_rule *rule,
 			       const struct marker *marker)
 {
 	struct watch *watch = watch_open(selection, rule, NULL);
@@ -259,7 +261,7 @@ static void follow_marker(struct selection *selection, struct thread *thread,
 {
 	const struct marker *marker = &record->marker;
 	const struct async_id id = { marker->value, record->pid };
-	struct kept *rule = rule_for(selection, marker);
+	struct keep_rule *rule = rule_for(selection, marker);
 	struct watch **other = &entry->owners[OWNER_OTHER];
 
 	if (sequence_take(&thread->sequence, marker->seq, selection->losses) == SEQUENCE_RESTART) {

@@ -6,12 +6,12 @@
 #ifndef MARKREC_RETENTION_SELECTION_H
 #define MARKREC_RETENTION_SELECTION_H
 
-#include "perfdata/record.h"
+#include "perfdata/decode.h"
 #include "retention/backlog.h"
 
 struct selection;
 
-/* It counts in the header's struct kept. With a share of 0, it chooses the share itself. */
+/* It counts in the header's struct keep_rule. With a share of 0, it chooses the share itself. */
 struct selection *selection_new(GArray *kept, double normal_share, record_fn pass, void *context);
 void selection_free(struct selection *selection);
 

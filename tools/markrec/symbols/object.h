@@ -3,7 +3,7 @@
 #ifndef MARKREC_SYMBOLS_OBJECT_H
 #define MARKREC_SYMBOLS_OBJECT_H
 
-#include "perfdata/record.h"
+#include "perfdata/decode.h"
 #include "symbols/symtab.h"
 
 struct object;

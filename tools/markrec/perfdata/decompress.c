@@ -9,7 +9,7 @@
 #include "base/diagnostic.h"
 #include "base/progress.h"
 #include "perfdata/block.h"
-#include "perfdata/unpack.h"
+#include "perfdata/decompress.h"
 
 #define MAX_RECORD (UINT16_MAX + 1)
 

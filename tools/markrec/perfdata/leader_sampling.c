@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/array.h"
 #include "base/hash.h"
-#include "perfdata/groups.h"
+#include "perfdata/leader_sampling.h"
 
 /* An inherited event counts for each thread apart. Any other has 0 for its tid. */
 struct total {

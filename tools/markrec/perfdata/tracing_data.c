@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/hash.h"
-#include "perfdata/tracing.h"
+#include "perfdata/tracing_data.h"
 
 #define TRACING_MAGIC "\027\010Dtracing"
 #define COUNTERS_FIELD "counters"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One record of a perf.data file, decoded. Its pointers lead into the bytes that it came from. */
-#ifndef MARKREC_PERFDATA_RECORD_H
-#define MARKREC_PERFDATA_RECORD_H
+#ifndef MARKREC_PERFDATA_DECODE_H
+#define MARKREC_PERFDATA_DECODE_H
 
 #include "perfdata/header.h"
 

@@ -3,8 +3,8 @@
 #include "base/array.h"
 #include "base/cursor.h"
 #include "base/hash.h"
+#include "perfdata/decode.h"
 #include "perfdata/parents.h"
-#include "perfdata/record.h"
 
 #define TRAILER_FIELDS                                                                 \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \

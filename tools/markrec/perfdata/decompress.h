@@ -3,8 +3,8 @@
  * Readers go over their records more than once. So perf's piped and compressed forms are first
  * turned into a temporary file of plain records.
  */
-#ifndef MARKREC_PERFDATA_UNPACK_H
-#define MARKREC_PERFDATA_UNPACK_H
+#ifndef MARKREC_PERFDATA_DECOMPRESS_H
+#define MARKREC_PERFDATA_DECOMPRESS_H
 
 #include "perfdata/infile.h"
 

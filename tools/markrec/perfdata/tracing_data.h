@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* FEATURE_TRACING_DATA: the tracefs format files that say how to decode tracepoints. */
-#ifndef MARKREC_PERFDATA_TRACING_H
-#define MARKREC_PERFDATA_TRACING_H
+#ifndef MARKREC_PERFDATA_TRACING_DATA_H
+#define MARKREC_PERFDATA_TRACING_DATA_H
 
 #include "base/cursor.h"
 #include "perfdata/header.h"

@@ -3,10 +3,10 @@
  * Puts records into time order; equal times keep their order in the file. Each ring's records are
  * nearly sorted already, so this merges runs where they lie, and keeps no entry for each record.
  */
-#ifndef MARKREC_PERFDATA_ORDER_H
-#define MARKREC_PERFDATA_ORDER_H
+#ifndef MARKREC_PERFDATA_ORDERED_H
+#define MARKREC_PERFDATA_ORDERED_H
 
-#include "perfdata/record.h"
+#include "perfdata/decode.h"
 
 struct order;
 

@@ -3,10 +3,10 @@
  * perf's leader sampling, as in {cycles,instructions}:S. A sample holds the counts of its whole
  * group, and each that has grown becomes a sample of that event, with the growth as its period.
  */
-#ifndef MARKREC_PERFDATA_GROUPS_H
-#define MARKREC_PERFDATA_GROUPS_H
+#ifndef MARKREC_PERFDATA_LEADER_SAMPLING_H
+#define MARKREC_PERFDATA_LEADER_SAMPLING_H
 
-#include "perfdata/record.h"
+#include "perfdata/decode.h"
 
 struct groups;
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "perfdata/order.h"
+#include "perfdata/ordered.h"
 
 #define PREFETCH_AHEAD 1024
 
