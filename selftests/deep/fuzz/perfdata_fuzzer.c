@@ -11,7 +11,7 @@
 #include "perfdata/block.h"
 #include "base/cursor.h"
 #include "perfdata/format.h"
-#include "symbols/kernel.h"
+#include "symbols/kallsyms.h"
 
 #define REPAIRED "repaired.data"
 

@@ -2,7 +2,7 @@
 /* The names of calls to other objects, checked against objdump's. */
 #include "harness/shell.h"
 #include "harness/test.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf.h"
 
 /* Returns how many stubs objdump names, or 0 if one of ours differs. */
 static unsigned int stubs_agreeing(const char *path)

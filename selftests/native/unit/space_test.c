@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Address spaces against a plain model: a table with an entry for every address. */
-#include "symbols/space.h"
+#include "symbols/maps.h"
 #include "harness/test.h"
 
 #define ADDRESSES 64
 
 TEST(a_mapping_replaces_just_what_it_covers)
 {
-	struct objects *objects = objects_new(header_new());
+	struct dsos *dsos = dsos_new(header_new());
 
 	for (int seed = 0; seed < 300; seed++) {
 		GRand *random = g_rand_new_with_seed(seed);
 		struct location model[ADDRESSES] = {};
-		struct space *space = space_new(NULL);
+		struct maps *maps = maps_new(NULL);
 
 		for (int step = 0; step < 20; step++) {
 			const int start = g_rand_int_range(random, 0, ADDRESSES);
@@ -22,21 +22,21 @@ TEST(a_mapping_replaces_just_what_it_covers)
 					  .offset = 1000 * step },
 			};
 			uint64_t offset;
-			struct object *object = objects_get(objects, &record, &offset);
+			struct dso *dso = dsos_get(dsos, &record, &offset);
 
-			space_map(space, start, size, object, offset);
+			maps_map(maps, start, size, dso, offset);
 			for (int i = 0; i < size; i++)
 				model[start + i] =
-					(struct location){ .object = object, .offset = offset + i };
+					(struct location){ .dso = dso, .offset = offset + i };
 
 			for (int i = 0; i < ADDRESSES; i++) {
-				const struct location found = space_locate(space, i);
+				const struct location found = maps_locate(maps, i);
 
-				ASSERT_EQ(model[i].object, found.object) TH_LOG("seed %d", seed);
-				ASSERT_EQ(model[i].object ? model[i].offset : i, found.offset);
+				ASSERT_EQ(model[i].dso, found.dso) TH_LOG("seed %d", seed);
+				ASSERT_EQ(model[i].dso ? model[i].offset : i, found.offset);
 			}
 		}
-		space_unref(space);
+		maps_unref(maps);
 	}
 }
 

@@ -29,13 +29,12 @@ static bool is_fault_path(const char *name)
 static const struct function *function_at(struct stacks *stacks, struct location location,
 					  bool in_kernel)
 {
-	struct function *function =
-		intern_set_get(&stacks->functions,
-			       KEY(location.symbol, location.object, GINT_TO_POINTER(in_kernel)));
+	struct function *function = intern_set_get(
+		&stacks->functions, KEY(location.symbol, location.dso, GINT_TO_POINTER(in_kernel)));
 
 	if (!function->name) {
 		function->name = location.symbol ? location.symbol->name : UNKNOWN;
-		function->object = location.object ? object_name(location.object) : UNKNOWN;
+		function->dso = location.dso ? dso_name(location.dso) : UNKNOWN;
 		function->id = stacks->functions.all->len - 1;
 		function->is_named = location.symbol;
 		function->in_kernel = in_kernel;
@@ -55,17 +54,17 @@ static const struct stack *stack_push(struct stacks *stacks, const struct stack 
 	return stack;
 }
 
-const struct stack *stacks_leaf(struct stacks *stacks, struct tasks *tasks,
+const struct stack *stacks_leaf(struct stacks *stacks, struct machine *machine,
 				const struct record *sample)
 {
 	const bool in_kernel =
 		(sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 
 	return stack_push(stacks, NULL,
-			  function_at(stacks, tasks_locate(tasks, sample), in_kernel));
+			  function_at(stacks, machine_locate(machine, sample), in_kernel));
 }
 
-const struct stack *stacks_whole(struct stacks *stacks, struct tasks *tasks,
+const struct stack *stacks_whole(struct stacks *stacks, struct machine *machine,
 				 const struct record *sample)
 {
 	const struct stack *stack = NULL;
@@ -75,10 +74,10 @@ const struct stack *stacks_whole(struct stacks *stacks, struct tasks *tasks,
 	bool has_program = false;
 
 	g_ptr_array_set_size(stacks->walk, 0);
-	while (tasks_next_frame(tasks, sample, &frames, &location)) {
+	while (machine_next_frame(machine, sample, &frames, &location)) {
 		has_program |= !frames.in_kernel;
 		/* A return address where nothing is mapped was never one. */
-		if (!location.object && stacks->walk->len)
+		if (!location.dso && stacks->walk->len)
 			continue;
 		in_program += !frames.in_kernel;
 		g_ptr_array_add(stacks->walk,
@@ -92,16 +91,16 @@ const struct stack *stacks_whole(struct stacks *stacks, struct tasks *tasks,
 
 	for (unsigned int i = stacks->walk->len; i-- > 0;)
 		stack = stack_push(stacks, stack, g_ptr_array_index(stacks->walk, i));
-	return stack ? stack : stacks_leaf(stacks, tasks, sample);
+	return stack ? stack : stacks_leaf(stacks, machine, sample);
 }
 
 char *function_describe(const struct function *function)
 {
-	const char *file = strrchr(function->object, '/');
+	const char *file = strrchr(function->dso, '/');
 
 	if (function->is_named)
 		return g_strdup(function->name);
-	return file ? g_strdup_printf("[%s]", file + 1) : g_strdup(function->object);
+	return file ? g_strdup_printf("[%s]", file + 1) : g_strdup(function->dso);
 }
 
 void stack_describe(const struct stack *stack, GString *text)

@@ -3,14 +3,14 @@
 #ifndef MARKREC_ANALYSIS_STACKS_H
 #define MARKREC_ANALYSIS_STACKS_H
 
-#include "analysis/tasks.h"
 #include "base/intern_set.h"
+#include "symbols/machine.h"
 
 /* All that has no symbol in an object counts as one. Its strings belong to the tasks. */
 struct function {
 	struct key key;
 	const char *name;
-	const char *object;
+	const char *dso;
 	uint32_t id; /* its place in stacks->functions */
 	bool is_named;
 	bool in_kernel;
@@ -42,9 +42,9 @@ void stacks_init(struct stacks *stacks);
 void stacks_release(struct stacks *stacks);
 
 /* The sampled function alone, which is much quicker than its stack. */
-const struct stack *stacks_leaf(struct stacks *stacks, struct tasks *tasks,
+const struct stack *stacks_leaf(struct stacks *stacks, struct machine *machine,
 				const struct record *sample);
-const struct stack *stacks_whole(struct stacks *stacks, struct tasks *tasks,
+const struct stack *stacks_whole(struct stacks *stacks, struct machine *machine,
 				 const struct record *sample);
 
 /* Its name, or without one its file's in brackets, as perf has it. For g_free(). */

@@ -17,8 +17,8 @@ static void start_reading(struct study *study, struct tracker *tracker,
 {
 	stacks_release(&study->stacks);
 	stacks_init(&study->stacks);
-	g_clear_pointer(&study->tasks, tasks_free);
-	study->tasks = tasks_new(study->file.header);
+	g_clear_pointer(&study->machine, machine_free);
+	study->machine = machine_new(study->file.header);
 	tracker_init(tracker, study, observer);
 }
 
@@ -152,7 +152,7 @@ int study_open(struct study *study, const char *input, const struct study_option
 void study_close(struct study *study)
 {
 	stacks_release(&study->stacks);
-	g_clear_pointer(&study->tasks, tasks_free);
+	g_clear_pointer(&study->machine, machine_free);
 	survey_release(&study->survey);
 	events_release(&study->events);
 	g_array_unref(study->late_groups);

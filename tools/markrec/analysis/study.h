@@ -29,7 +29,7 @@ struct study {
 	struct filter filter;
 	struct intern_table *names;
 	struct stacks stacks;
-	struct tasks *tasks; /* of the latest reading */
+	struct machine *machine; /* of the latest reading */
 	const char *group_by;
 	const struct name *group_key; /* NULL unless it groups by a label */
 	GArray *late_groups; /* by ordinal */

@@ -256,9 +256,9 @@ static void on_profile_sample(struct tracker *tracker, const struct thread *thre
 		place.async->samples++;
 
 	if (tracker_needs(tracker, NEED_STACKS))
-		stack = stacks_whole(&study->stacks, study->tasks, record);
+		stack = stacks_whole(&study->stacks, study->machine, record);
 	else if (tracker_needs(tracker, NEED_FUNCTIONS))
-		stack = stacks_leaf(&study->stacks, study->tasks, record);
+		stack = stacks_leaf(&study->stacks, study->machine, record);
 	if (stack)
 		place_charge(place,
 			     (struct charge){ CHARGE_SAMPLE, stack, NULL, 1, record->period });
@@ -276,7 +276,7 @@ static void on_sample(struct tracker *tracker, const struct record *record)
 		on_profile_sample(tracker, thread, record);
 	if (tracker_needs(tracker, NEED_WAITS) && event_shows_waits(record->event) &&
 	    (spans_innermost(thread) || thread->context))
-		thread->wait_stack = stacks_whole(&study->stacks, study->tasks, record);
+		thread->wait_stack = stacks_whole(&study->stacks, study->machine, record);
 }
 
 static void on_switch(struct tracker *tracker, const struct record *record)
@@ -331,7 +331,7 @@ static void advance(struct tracker *tracker, uint64_t time)
 void tracker_update(struct tracker *tracker, const struct record *record)
 {
 	if (record->kind != RECORD_MARKER)
-		tasks_update(tracker->study->tasks, record);
+		machine_update(tracker->study->machine, record);
 	/* The last losses are written after the program has gone, and must not prolong a phase. */
 	if (record->kind != RECORD_LOST && record->kind != RECORD_OTHER)
 		advance(tracker, record->time);

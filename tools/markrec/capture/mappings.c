@@ -5,8 +5,8 @@
 #include "base/cursor.h"
 #include "base/diagnostic.h"
 #include "capture/mappings.h"
-#include "symbols/elf_file.h"
-#include "symbols/kernel.h"
+#include "symbols/elf.h"
+#include "symbols/kallsyms.h"
 
 static bool is_code_file(const struct mmap2_record *record)
 {
@@ -52,7 +52,7 @@ void mappings_note_kernel(struct header *header)
 {
 	const struct build_id id = kernel_build_id();
 
-	header_add_build_id(header, KERNEL_OBJECT, &id);
+	header_add_build_id(header, KERNEL_DSO, &id);
 }
 
 static void write_mapping(struct writer *writer, const char *name, uint64_t start, uint64_t size,
@@ -84,7 +84,7 @@ void mappings_write_kernel(struct writer *writer)
 		if (module->start > start)
 			end = MIN(end, module->start);
 
-	write_mapping(writer, KERNEL_OBJECT KERNEL_REF_SYMBOL, start, end - start, start);
+	write_mapping(writer, KERNEL_DSO KERNEL_REF_SYMBOL, start, end - start, start);
 	array_for_each(const struct kernel_module, module, modules)
 		write_mapping(writer, module->name, module->start, module->size, 0);
 }

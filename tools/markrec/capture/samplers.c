@@ -11,7 +11,7 @@
 #include "host/perf_open.h"
 #include "host/sysfs.h"
 #include "perfdata/header.h"
-#include "user_registers.h"
+#include "symbols/regs.h"
 
 struct opener {
 	GPtrArray *sources;

@@ -14,7 +14,7 @@
 #include "cmd/record_target.h"
 #include "host/sysfs.h"
 #include "perfdata/outfile.h"
-#include "user_registers.h"
+#include "symbols/regs.h"
 
 #define MAX_RING_SIZE (1 << 30)
 #define DEFAULT_STACK_COPY 8192

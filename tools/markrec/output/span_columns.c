@@ -188,7 +188,7 @@ void functions_put(struct table *table, const struct study *study, const struct 
 	const double weight = (double)MAX(profile->weight, 1);
 
 	pointers_for_each(const struct hot_function, hot, profile->functions.all) {
-		const char *file = strrchr(hot->function->object, '/');
+		const char *file = strrchr(hot->function->dso, '/');
 
 		if (!top-- || !hot->samples)
 			break;
@@ -202,7 +202,7 @@ void functions_put(struct table *table, const struct study *study, const struct 
 			table_empty(table);
 		table_whole(table, CELL_COUNT, hot->samples);
 		table_string(table, hot->function->name);
-		table_string(table, hot->function->object);
-		table_string(table, file ? file + 1 : hot->function->object);
+		table_string(table, hot->function->dso);
+		table_string(table, file ? file + 1 : hot->function->dso);
 	}
 }

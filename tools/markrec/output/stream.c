@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/tasks.h"
 #include "base/clock.h"
 #include "output/stream.h"
 #include "output/tracepoint.h"
+#include "symbols/machine.h"
 
 #define SECONDS_WIDTH 6
 #define COMM_WIDTH 16
@@ -29,13 +29,13 @@ static void put_seconds(struct sink *sink, uint64_t ns, size_t width)
 	sink_decimal(sink, ns % NSEC_PER_SEC, 9, '0');
 }
 
-static void put_origin(struct sink *sink, struct tasks *tasks, const struct record *record)
+static void put_origin(struct sink *sink, struct machine *machine, const struct record *record)
 {
 	size_t mark;
 
 	put_seconds(sink, record->time, SECONDS_WIDTH);
 	sink_string(sink, " ");
-	put_column(sink, tasks_comm(tasks, record), COMM_WIDTH);
+	put_column(sink, machine_comm(machine, record), COMM_WIDTH);
 
 	mark = sink_mark(sink);
 	sink_decimal(sink, record->pid, 0, ' ');
@@ -107,33 +107,33 @@ static void put_location(struct sink *sink, struct location location)
 	sink_string(sink, "+");
 	sink_hex(sink, location.offset);
 	sink_string(sink, " (");
-	put_text(sink, location.object ? object_name(location.object) : "[unknown]");
+	put_text(sink, location.dso ? dso_name(location.dso) : "[unknown]");
 	sink_string(sink, ")");
 }
 
-static void put_stack(struct sink *sink, struct tasks *tasks, const struct record *record)
+static void put_stack(struct sink *sink, struct machine *machine, const struct record *record)
 {
 	struct frames frames = {};
 	struct location location;
 
-	while (tasks_next_frame(tasks, record, &frames, &location)) {
+	while (machine_next_frame(machine, record, &frames, &location)) {
 		sink_string(sink, "\t");
 		put_location(sink, location);
 		sink_end_line(sink);
 	}
 }
 
-static void put_record(struct sink *sink, const struct header *header, struct tasks *tasks,
+static void put_record(struct sink *sink, const struct header *header, struct machine *machine,
 		       struct tracepoint_printer *printer, const struct record *record)
 {
-	put_origin(sink, tasks, record);
+	put_origin(sink, machine, record);
 	if (record->kind == RECORD_MARKER) {
 		put_marker(sink, &record->marker);
 		if (record->marker.counters)
 			put_counters(sink, header, &record->marker);
 	} else if (record->kind == RECORD_SAMPLE) {
 		put_column(sink, record->event->name, WHAT_WIDTH);
-		put_location(sink, tasks_locate(tasks, record));
+		put_location(sink, machine_locate(machine, record));
 		if (record->event->format && record->raw_size) {
 			sink_string(sink, "\t");
 			put_text(sink, tracepoint_print(printer, record));
@@ -146,12 +146,12 @@ static void put_record(struct sink *sink, const struct header *header, struct ta
 	sink_end_line(sink);
 
 	if (record->kind != RECORD_LOST)
-		put_stack(sink, tasks, record);
+		put_stack(sink, machine, record);
 }
 
 int stream_print(struct reader *reader, const struct header *header, struct sink *sink)
 {
-	struct tasks *tasks = tasks_new(header);
+	struct machine *machine = machine_new(header);
 	struct tracepoint_printer *printer = tracepoint_printer_new();
 	struct record record;
 	int status = 0;
@@ -159,12 +159,12 @@ int stream_print(struct reader *reader, const struct header *header, struct sink
 	while (!sink->error && (status = reader_next(reader, &record)) > 0) {
 		if (record.kind == RECORD_MARKER || record.kind == RECORD_SAMPLE ||
 		    record.kind == RECORD_LOST)
-			put_record(sink, header, tasks, printer, &record);
+			put_record(sink, header, machine, printer, &record);
 		else
-			tasks_update(tasks, &record);
+			machine_update(machine, &record);
 	}
 	sink_flush(sink);
 	tracepoint_printer_free(printer);
-	tasks_free(tasks);
+	machine_free(machine);
 	return MIN(status, 0);
 }

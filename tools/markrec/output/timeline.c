@@ -22,7 +22,7 @@ static void track_rename(const struct timeline *timeline, struct track *track)
 {
 	const struct record whose = { .pid = track->pid, .tid = track->tid };
 
-	g_strlcpy(track->comm, tasks_comm(timeline->study->tasks, &whose), sizeof(track->comm));
+	g_strlcpy(track->comm, machine_comm(timeline->study->machine, &whose), sizeof(track->comm));
 }
 
 static struct track *track_get(struct timeline *timeline, uint32_t pid, uint32_t tid)

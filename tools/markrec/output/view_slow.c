@@ -115,7 +115,7 @@ static void put_evidence(struct table *table, const struct finding *finding)
 			   evidence->normal_touched);
 		table_string(table, evidence->kind);
 		table_string(table, evidence->name);
-		table_string(table, evidence->function ? evidence->function->object : NULL);
+		table_string(table, evidence->function ? evidence->function->dso : NULL);
 	}
 
 	start_evidence(table, finding);

@@ -42,8 +42,8 @@ static void build_ids_write(const struct header *header, GByteArray *out)
 
 		if (!id->size)
 			continue;
-		entry.header.misc = strcmp(path, KERNEL_OBJECT) ? PERF_RECORD_MISC_USER :
-								  PERF_RECORD_MISC_KERNEL;
+		entry.header.misc =
+			strcmp(path, KERNEL_DSO) ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL;
 		entry.header.misc |= MISC_BUILD_ID_SIZE;
 		entry.header.size =
 			(uint16_t)(sizeof(entry) + string_padded_size(path, FILE_STRING_ALIGN));

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "symbols/regs.h"
 #include "symbols/unwind.h"
-#include "user_registers.h"
 
 /* libdwfl's view of a process holds its files open and their tables parsed, so few are kept. */
 #define PROCESSES 16
@@ -24,7 +24,7 @@ struct unwinder {
 
 	/* The walk in progress. */
 	Dwfl *dwfl;
-	const struct space *space;
+	const struct maps *maps;
 	const struct record *sample;
 	uint64_t *frames;
 	unsigned int count;
@@ -103,22 +103,22 @@ static bool find_bias(int fd, uint64_t address, uint64_t offset, uint64_t *bias)
 static bool cover(const struct unwinder *unwinder, uint64_t address)
 {
 	uint64_t offset, bias;
-	struct object *object = space_object(unwinder->space, address, &offset);
+	struct dso *dso = maps_dso(unwinder->maps, address, &offset);
 	Dwfl_Module *module = NULL;
 	int fd;
 
-	if (!object)
+	if (!dso)
 		return false;
 	if (dwfl_addrmodule(unwinder->dwfl, address))
 		return true;
-	fd = object_open(object);
+	fd = dso_open(dso);
 	if (fd < 0)
 		return false;
 
 	dwfl_report_begin_add(unwinder->dwfl);
 	if (find_bias(fd, address, offset, &bias))
-		module = dwfl_report_elf(unwinder->dwfl, object_name(object), object_name(object),
-					 fd, bias, true);
+		module = dwfl_report_elf(unwinder->dwfl, dso_name(dso), dso_name(dso), fd, bias,
+					 true);
 	dwfl_report_end(unwinder->dwfl, NULL, NULL);
 	if (!module)
 		close(fd);
@@ -154,7 +154,7 @@ static struct process *process_for(struct unwinder *unwinder, uint64_t layout)
 	return process;
 }
 
-unsigned int unwinder_walk(struct unwinder *unwinder, const struct space *space,
+unsigned int unwinder_walk(struct unwinder *unwinder, const struct maps *maps,
 			   const struct record *sample, uint64_t frames[MAX_FRAMES])
 {
 	static const Dwfl_Thread_Callbacks callbacks = {
@@ -169,9 +169,9 @@ unsigned int unwinder_walk(struct unwinder *unwinder, const struct space *space,
 	    (sample->event->attr.sample_regs_user & 0x1ffffffff) != USER_REGISTERS)
 		return 0;
 
-	process = process_for(unwinder, space_layout(space));
+	process = process_for(unwinder, maps_layout(maps));
 	unwinder->dwfl = process->dwfl;
-	unwinder->space = space;
+	unwinder->maps = maps;
 	unwinder->sample = sample;
 	unwinder->frames = frames;
 	unwinder->count = 0;

@@ -3,7 +3,7 @@
 #ifndef MARKREC_SYMBOLS_UNWIND_H
 #define MARKREC_SYMBOLS_UNWIND_H
 
-#include "symbols/space.h"
+#include "symbols/maps.h"
 
 #define MAX_FRAMES 127 /* as the kernel's default */
 
@@ -13,7 +13,7 @@ struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
 /* Gives the frames, innermost first, and returns their number. A caller's is inside its call. */
-unsigned int unwinder_walk(struct unwinder *unwinder, const struct space *space,
+unsigned int unwinder_walk(struct unwinder *unwinder, const struct maps *maps,
 			   const struct record *sample, uint64_t frames[MAX_FRAMES]);
 
 #endif

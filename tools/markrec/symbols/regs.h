@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The registers that unwinding needs, on the architecture that markrec is built for. */
-#ifndef MARKREC_USER_REGISTERS_H
-#define MARKREC_USER_REGISTERS_H
+#ifndef MARKREC_SYMBOLS_REGS_H
+#define MARKREC_SYMBOLS_REGS_H
 
 #include <stdint.h>
 

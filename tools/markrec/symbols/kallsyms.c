@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/cursor.h"
-#include "symbols/kernel.h"
+#include "symbols/kallsyms.h"
 
 #define KALLSYMS "/proc/kallsyms"
 #define NAME_SIZE 512 /* the kernel's KSYM_NAME_LEN */

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "symbols/elf_file.h"
+#include "symbols/elf.h"
 #include "symbols/plt.h"
 
 int regular_file_open(const char *path)

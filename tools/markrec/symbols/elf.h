@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-#ifndef MARKREC_SYMBOLS_ELF_FILE_H
-#define MARKREC_SYMBOLS_ELF_FILE_H
+#ifndef MARKREC_SYMBOLS_ELF_H
+#define MARKREC_SYMBOLS_ELF_H
 
 #include "perfdata/header.h"
 #include "symbols/symtab.h"

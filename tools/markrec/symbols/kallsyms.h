@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The running kernel's symbols and modules. Where addresses are hidden from this user, they are 0. */
-#ifndef MARKREC_SYMBOLS_KERNEL_H
-#define MARKREC_SYMBOLS_KERNEL_H
+#ifndef MARKREC_SYMBOLS_KALLSYMS_H
+#define MARKREC_SYMBOLS_KALLSYMS_H
 
 #include "perfdata/header.h"
 #include "symbols/symtab.h"
