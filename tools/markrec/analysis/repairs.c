@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/repairs.h"
-#include "analysis/sequence.h"
 #include "base/array.h"
 #include "base/intern_set.h"
+#include "spans/sequence.h"
 
 /* One name on one thread. */
 struct usage {

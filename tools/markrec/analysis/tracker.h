@@ -8,8 +8,8 @@
 #define MARKREC_ANALYSIS_TRACKER_H
 
 #include "analysis/meter.h"
-#include "analysis/sequence.h"
 #include "analysis/study.h"
+#include "spans/sequence.h"
 
 #define MAX_DEPTH 10000
 

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 
 #include "analysis/repairs.h"
-#include "analysis/sequence.h"
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "base/hash.h"
 #include "retention/selection.h"
+#include "spans/sequence.h"
 
 /* A span that holds this many of its own name has lost its end, and would keep all that follows. */
 #define MAX_REPEATS 1000

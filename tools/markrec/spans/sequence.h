@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Finds the gaps in one thread's markers. */
-#ifndef MARKREC_ANALYSIS_SEQUENCE_H
-#define MARKREC_ANALYSIS_SEQUENCE_H
+#ifndef MARKREC_SPANS_SEQUENCE_H
+#define MARKREC_SPANS_SEQUENCE_H
 
 #include <stdbool.h>
 #include <stdint.h>
