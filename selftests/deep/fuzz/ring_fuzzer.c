@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/thread_ring.h"
+#include "record/shm/ring_reader.h"
 #include "base/clock.h"
 #include "deep/fuzz/fuzzer.h"
 #include "base/cursor.h"

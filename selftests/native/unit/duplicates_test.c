@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Choosing between the two copies of an event that a thread may have after an attach. */
-#include "capture/duplicates.h"
+#include "record/perf/duplicates.h"
 #include "harness/test.h"
 
 static const char source, ring, other_ring;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "capture/workload.h"
 #include "cmd/cmd.h"
 #include "cmd/options.h"
 #include "cmd/record_control.h"
@@ -13,6 +12,7 @@
 #include "host/sysfs.h"
 #include "output/live.h"
 #include "perfdata/outfile.h"
+#include "record/workload.h"
 
 struct recording {
 	const struct record_options *options;
@@ -21,7 +21,7 @@ struct recording {
 	struct capture *capture;
 	struct outfile file;
 	struct writer *writer; /* NULL with --flight */
-	struct retention *retention; /* or NULL */
+	struct keep *keep; /* or NULL */
 	struct live *live;
 	struct control *control; /* or NULL */
 	struct controlled controlled;
@@ -54,7 +54,7 @@ static int open_file(struct recording *recording)
 
 	if (options->to_pipe)
 		return writer_open_pipe(&recording->writer, STDOUT_FILENO, recording->header);
-	if (options->retention.flight.size) {
+	if (options->keep.flight.size) {
 		workload_take_snapshot_signal(&recording->workload);
 		return outfile_check(options->output);
 	}
@@ -68,14 +68,13 @@ static int begin(struct recording *recording)
 	const struct record_options *options = recording->options;
 	struct writer *intake = recording->writer;
 
-	if (retention_is_wanted(&options->retention)) {
-		recording->retention = retention_new(&options->retention, recording->header,
-						     recording->writer, options->output);
-		intake = retention_intake(recording->retention);
+	if (keep_is_wanted(&options->keep)) {
+		recording->keep = keep_new(&options->keep, recording->header, recording->writer,
+					   options->output);
+		intake = keep_intake(recording->keep);
 	}
-	recording->controlled =
-		(struct controlled){ recording->control, recording->capture, recording->header,
-				     recording->retention, false };
+	recording->controlled = (struct controlled){ recording->control, recording->capture,
+						     recording->header, recording->keep, false };
 	return capture_begin(recording->capture, intake, recording->workload.pid) ?:
 		       writer_flush(intake);
 }
@@ -177,7 +176,7 @@ static void obey(struct recording *recording)
 	if (recording->workload.wants_snapshot) {
 		recording->workload.wants_snapshot = false;
 		capture_drain(recording->capture);
-		retention_trigger(recording->retention, TRIGGER_REQUEST);
+		keep_trigger(recording->keep, TRIGGER_REQUEST);
 	}
 	if (is_due(recording->enable_at)) {
 		recording->enable_at = 0;
@@ -198,11 +197,11 @@ static int step(struct recording *recording)
 	waits_until(waits, recording->enable_at);
 	if (recording->control)
 		control_add_waits(recording->control, waits);
-	if (recording->retention && retention_is_busy(recording->retention))
+	if (recording->keep && keep_is_busy(recording->keep))
 		waits_limit(waits, 0);
 	err = capture_poll(recording->capture, waits);
-	if (recording->retention) {
-		err = err ?: retention_update(recording->retention);
+	if (recording->keep) {
+		err = err ?: keep_update(recording->keep);
 		messages_print();
 	}
 	workload_update(&recording->workload);
@@ -223,13 +222,12 @@ static enum trigger last_trigger(const struct recording *recording)
 static int finish(struct recording *recording)
 {
 	const int of_capture = capture_finish(recording->capture);
-	const int of_retention = recording->retention ? retention_finish(recording->retention,
-									 last_trigger(recording)) :
-							0;
+	const int of_keep =
+		recording->keep ? keep_finish(recording->keep, last_trigger(recording)) : 0;
 	const int of_file =
 		recording->writer ? writer_finish(recording->writer, &recording->size) : 0;
 
-	return of_capture ?: of_retention ?: of_file;
+	return of_capture ?: of_keep ?: of_file;
 }
 
 static int run(struct recording *recording)
@@ -286,11 +284,10 @@ static int record(struct recording *recording)
 		const char *output = recording->options->output;
 
 		record_summary_counts(capture_totals(recording->capture), recording->header,
-				      recording->retention);
+				      recording->keep);
 		if (recording->file.path)
 			record_summary_file(output, recording->size);
-		if (recording->file.path ||
-		    (recording->retention && retention_snapshots(recording->retention)))
+		if (recording->file.path || (recording->keep && keep_snapshots(recording->keep)))
 			record_summary_next(output);
 	}
 	return err ? STATUS_RECORD_ERROR : status;
@@ -312,8 +309,8 @@ int cmd_record(int argc, char **argv)
 		recording.header = header_new();
 		recording.header->by_markrec = true;
 		recording.header->command = g_strdupv(argv);
-		if (options.retention.keep_slow)
-			header_set_keep_rules(recording.header, options.retention.keep_slow);
+		if (options.keep.keep_slow)
+			header_set_keep_rules(recording.header, options.keep.keep_slow);
 		status = record(&recording);
 	}
 
@@ -321,7 +318,7 @@ int cmd_record(int argc, char **argv)
 		status = STATUS_RECORD_ERROR;
 	g_array_unref(recording.waits.fds);
 	control_free(recording.control);
-	retention_free(recording.retention);
+	keep_free(recording.keep);
 	writer_free(recording.writer);
 	capture_free(recording.capture);
 	header_free(recording.header);

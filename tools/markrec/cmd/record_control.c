@@ -65,9 +65,9 @@ static void run_mark(struct controlled *recording, const char *text)
 /* Without --flight there is nothing to write, as in perf without --snapshot. */
 static void run_snapshot(struct controlled *recording, const char *argument G_GNUC_UNUSED)
 {
-	if (recording->retention) {
+	if (recording->keep) {
 		capture_drain(recording->capture);
-		retention_trigger(recording->retention, TRIGGER_REQUEST);
+		keep_trigger(recording->keep, TRIGGER_REQUEST);
 		recording->awaits_snapshot = true;
 	}
 }
@@ -100,7 +100,7 @@ static void run(struct controlled *recording, const char *name, const char *argu
 
 static bool is_waiting(struct controlled *recording)
 {
-	if (recording->awaits_snapshot && !retention_is_busy(recording->retention)) {
+	if (recording->awaits_snapshot && !keep_is_busy(recording->keep)) {
 		recording->awaits_snapshot = false;
 		control_acknowledge(recording->control);
 	}

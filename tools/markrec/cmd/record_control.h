@@ -3,15 +3,15 @@
 #ifndef MARKREC_CMD_RECORD_CONTROL_H
 #define MARKREC_CMD_RECORD_CONTROL_H
 
-#include "capture/capture.h"
-#include "capture/control.h"
-#include "retention/retention.h"
+#include "record/control.h"
+#include "record/keep/keep.h"
+#include "record/session.h"
 
 struct controlled {
 	struct control *control;
 	struct capture *capture;
 	const struct header *header;
-	struct retention *retention; /* or NULL */
+	struct keep *keep; /* or NULL */
 	bool awaits_snapshot; /* its acknowledgement, and every later command, wait for the file */
 };
 

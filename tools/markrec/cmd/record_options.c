@@ -96,12 +96,12 @@ static const struct option known[] = {
 	{ "start-on", required_argument, NULL, OPTION_START_ON },
 	{ "stop-on", required_argument, NULL, OPTION_STOP_ON },
 	{ "only-in", required_argument, NULL, OPTION_ONLY_IN },
-	{ "keep-slow", required_argument, NULL, RETENTION_KEEP_SLOW },
-	{ "keep-normal", required_argument, NULL, RETENTION_KEEP_NORMAL },
-	{ "flight", required_argument, NULL, RETENTION_FLIGHT },
-	{ "snapshot-on", required_argument, NULL, RETENTION_SNAPSHOT_ON },
-	{ "snapshot-holdoff", required_argument, NULL, RETENTION_HOLDOFF },
-	{ "snapshot-max", required_argument, NULL, RETENTION_MAX_SNAPSHOTS },
+	{ "keep-slow", required_argument, NULL, KEEP_KEEP_SLOW },
+	{ "keep-normal", required_argument, NULL, KEEP_KEEP_NORMAL },
+	{ "flight", required_argument, NULL, KEEP_FLIGHT },
+	{ "snapshot-on", required_argument, NULL, KEEP_SNAPSHOT_ON },
+	{ "snapshot-holdoff", required_argument, NULL, KEEP_HOLDOFF },
+	{ "snapshot-max", required_argument, NULL, KEEP_MAX_SNAPSHOTS },
 	{ "event", required_argument, NULL, 'e' },
 	{ "pfm-events", required_argument, NULL, 'e' },
 	{ "freq", required_argument, NULL, 'F' },
@@ -247,8 +247,8 @@ static int take_option(struct record_options *options, int option, char *const *
 		return record_gates_add(&options->capture, GATE_STOP, optarg);
 	case OPTION_ONLY_IN:
 		return record_gates_add(&options->capture, GATE_SPAN, optarg);
-	case RETENTION_KEEP_SLOW ... RETENTION_MAX_SNAPSHOTS:
-		return record_retention_parse(&options->retention, option, optarg);
+	case KEEP_KEEP_SLOW ... KEEP_MAX_SNAPSHOTS:
+		return record_keep_parse(&options->keep, option, optarg);
 	case 'o':
 		options->output = optarg;
 		options->to_pipe = !strcmp(optarg, OUTFILE_PIPE);
@@ -273,7 +273,7 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 	int option, err = 0;
 
 	*options = (struct record_options){ .output = DEFAULT_FILE };
-	record_retention_init(&options->retention);
+	record_keep_init(&options->keep);
 	while (!err &&
 	       (option = getopt_long(argc, argv, "+:p:t:aC:G:D:e:F:c:gm:o:h", known, NULL)) != -1)
 		err = take_option(options, option, argv);
@@ -284,7 +284,7 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 		return fail(-EINVAL, "-F and -c both set how often to sample: give one");
 	err = record_target_check(options)	  ?:
 		      record_gates_check(options) ?:
-						    record_retention_check(options);
+						    record_keep_check(options);
 	if (!err && options->to_pipe)
 		err = record_pipe_check(options);
 	if (err)
@@ -309,6 +309,6 @@ void record_options_release(struct record_options *options)
 {
 	g_clear_pointer(&options->capture.sampling.events, g_array_unref);
 	record_target_release(&options->capture.target);
-	record_retention_release(&options->retention);
+	record_keep_release(&options->keep);
 	g_clear_pointer(&options->capture.counters, g_array_unref);
 }

@@ -2,12 +2,12 @@
 #ifndef MARKREC_CMD_RECORD_OPTIONS_H
 #define MARKREC_CMD_RECORD_OPTIONS_H
 
-#include "capture/capture.h"
-#include "retention/retention.h"
+#include "record/keep/keep.h"
+#include "record/session.h"
 
 struct record_options {
 	struct capture_options capture;
-	struct retention_options retention;
+	struct keep_options keep;
 	const char *output;
 	bool to_pipe; /* the output is standard output */
 	bool live;

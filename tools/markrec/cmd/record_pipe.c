@@ -36,7 +36,7 @@ int record_pipe_check(const struct record_options *options)
 {
 	if (options->live)
 		return refuse("--live prints there too", "-o FILE");
-	if (options->retention.flight.size)
+	if (options->keep.flight.size)
 		return refuse("--flight writes a file for each snapshot", "-o FILE");
 	if (isatty(STDOUT_FILENO))
 		return refuse("it is a terminal",

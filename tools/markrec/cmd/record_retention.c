@@ -13,22 +13,22 @@
 #define DEFAULT_HOLDOFF_NS (10 * NSEC_PER_SEC)
 #define DEFAULT_MAX_SNAPSHOTS 10
 
-void record_retention_init(struct retention_options *options)
+void record_keep_init(struct keep_options *options)
 {
-	*options = (struct retention_options){
+	*options = (struct keep_options){
 		.flight = { .holdoff_ns = DEFAULT_HOLDOFF_NS,
 			    .max_snapshots = DEFAULT_MAX_SNAPSHOTS },
 	};
 }
 
-void record_retention_release(struct retention_options *options)
+void record_keep_release(struct keep_options *options)
 {
 	g_clear_pointer(&options->keep_slow, g_array_unref);
 	g_clear_pointer(&options->flight.patterns, g_ptr_array_unref);
 }
 
 /* A span's name may hold an equals sign, and a time may not. */
-static int parse_keep_slow(struct retention_options *options, const char *text)
+static int parse_keep_slow(struct keep_options *options, const char *text)
 {
 	const char *equals = strrchr(text, '=');
 	g_autofree char *span =
@@ -76,26 +76,25 @@ static int parse_flight_size(const char *text, size_t *size)
 	return err;
 }
 
-int record_retention_parse(struct retention_options *options, enum retention_option option,
-			   const char *text)
+int record_keep_parse(struct keep_options *options, enum keep_option option, const char *text)
 {
 	struct flight_options *flight = &options->flight;
 
-	options->tunes_flight |= option > RETENTION_FLIGHT;
+	options->tunes_flight |= option > KEEP_FLIGHT;
 	switch (option) {
-	case RETENTION_KEEP_SLOW:
+	case KEEP_KEEP_SLOW:
 		return parse_keep_slow(options, text);
-	case RETENTION_KEEP_NORMAL:
+	case KEEP_KEEP_NORMAL:
 		return parse_share(text, &options->normal_share);
-	case RETENTION_FLIGHT:
+	case KEEP_FLIGHT:
 		return parse_flight_size(text, &flight->size);
-	case RETENTION_SNAPSHOT_ON:
+	case KEEP_SNAPSHOT_ON:
 		if (!flight->patterns)
 			flight->patterns = g_ptr_array_new();
 		g_ptr_array_add(flight->patterns, (void *)text);
 		return *text ? 0 :
 			       fail(-EINVAL, "--snapshot-on needs a marker's text, or a pattern");
-	case RETENTION_HOLDOFF:
+	case KEEP_HOLDOFF:
 		return option_duration("--snapshot-holdoff", text, NSEC_PER_SEC,
 				       &flight->holdoff_ns);
 	default:
@@ -103,15 +102,15 @@ int record_retention_parse(struct retention_options *options, enum retention_opt
 	}
 }
 
-int record_retention_check(const struct record_options *options)
+int record_keep_check(const struct record_options *options)
 {
-	const struct retention_options *retention = &options->retention;
+	const struct keep_options *keep = &options->keep;
 
-	if (retention->normal_share > 0 && !retention->keep_slow)
+	if (keep->normal_share > 0 && !keep->keep_slow)
 		return fail(-EINVAL, "--keep-normal needs --keep-slow SPAN=TIME");
-	if (retention->tunes_flight && !retention->flight.size)
+	if (keep->tunes_flight && !keep->flight.size)
 		return fail(-EINVAL, "the --snapshot options need --flight SIZE");
-	if (retention->flight.size && options->live)
+	if (keep->flight.size && options->live)
 		return fail(-EINVAL,
 			    "--live prints the file as it grows, and with --flight there is none");
 	return 0;

@@ -2,8 +2,8 @@
 #ifndef MARKREC_CMD_RECORD_SUMMARY_H
 #define MARKREC_CMD_RECORD_SUMMARY_H
 
-#include "capture/totals.h"
 #include "perfdata/header.h"
+#include "record/totals.h"
 
 /* With was_sifted, not all that came in went to a file. */
 void record_summary_counts(const struct capture_totals *totals, const struct header *header,

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "capture/ring_budget.h"
-#include "capture/source.h"
 #include "doctor/checks.h"
 #include "host/perf_open.h"
 #include "host/sysfs.h"
+#include "record/perf/evsel.h"
+#include "record/perf/ring_budget.h"
 
 /* What perf takes by default. A smaller ring soon overflows. */
 #define SOUND_RING_SIZE (512 << 10)

@@ -2,7 +2,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/source.h"
 #include "events/generic.h"
 #include "events/list.h"
 #include "events/pfm.h"
@@ -10,6 +9,7 @@
 #include "host/perf_open.h"
 #include "host/sysfs.h"
 #include "host/tracefs.h"
+#include "record/perf/evsel.h"
 
 /* Only opening it tells. */
 static bool is_supported(const char *name)

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "capture/source.h"
 #include "host/perf_open.h"
 #include "host/sysfs.h"
+#include "record/perf/evsel.h"
 
 bool source_error_is_permission(int err)
 {

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stddef.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/diagnostic.h"
+#include "record/gates/server.h"
+#include "record/runtime_dir.h"
+
+/* Each holds a descriptor. The rest wait in the socket's queue. */
+#define MAX_CONNECTIONS 64
+
+struct gate_server {
+	struct doorway doorway;
+	GArray *connections; /* int: those that have yet to send their request */
+	bool is_full; /* so the socket would end every wait */
+};
+
+int gate_server_open(struct gate_server **result, const struct gate_rules *rules)
+{
+	struct gate_server *server = g_new0(struct gate_server, 1);
+	struct gate_status status;
+
+	*result = server;
+	server->connections = array_of(int);
+	memset(&status, 0, sizeof(status));
+	status.magic = GATE_MAGIC;
+	status.version = GATE_VERSION;
+	status.recording = 1;
+	status.rules = *rules;
+	return doorway_open(&server->doorway, "the gates", &status, sizeof(status));
+}
+
+static void status_set(const struct gate_server *server, off_t offset, uint32_t value)
+{
+	if (pwrite(server->doorway.status_fd, &value, sizeof(value), offset) < 0)
+		note("cannot tell the programs how the gates stand: %m");
+}
+
+void gate_server_free(struct gate_server *server)
+{
+	if (!server)
+		return;
+
+	if (server->doorway.status_fd >= 0)
+		status_set(server, offsetof(struct gate_status, recording), 0);
+	array_for_each(const int, connection, server->connections)
+		close(*connection);
+	g_array_unref(server->connections);
+	doorway_close(&server->doorway);
+	g_free(server);
+}
+
+const char *gate_server_address(const struct gate_server *server)
+{
+	return server->doorway.folder;
+}
+
+void gate_server_add_waits(const struct gate_server *server, struct waits *waits)
+{
+	if (!server->is_full)
+		waits_add(waits, server->doorway.socket_fd);
+	array_for_each(const int, connection, server->connections)
+		waits_add(waits, *connection);
+}
+
+static void receive(struct gate_server *server, int connection, GArray *calls)
+{
+	struct gate_call call = { .pid = doorway_trusted_peer(connection),
+				  .connection = connection };
+	const ssize_t size =
+		call.pid ? recv(connection, &call.request, sizeof(call.request), 0) : 0;
+
+	if (size < 0 && errno == EAGAIN)
+		g_array_append_val(server->connections, connection);
+	else if (size == sizeof(call.request) && call.request.version == GATE_VERSION)
+		g_array_append_val(calls, call);
+	else
+		close(connection);
+}
+
+void gate_server_collect(struct gate_server *server, GArray *calls)
+{
+	g_autoptr(GArray) waited = server->connections;
+	int connection = 0;
+
+	server->connections = array_of(int);
+	array_for_each(const int, earlier, waited)
+		receive(server, *earlier, calls);
+
+	for (unsigned int held = server->connections->len; held < MAX_CONNECTIONS; held++) {
+		connection = accept4(server->doorway.socket_fd, NULL, NULL,
+				     SOCK_NONBLOCK | SOCK_CLOEXEC);
+		if (connection < 0)
+			break;
+		receive(server, connection, calls);
+	}
+	server->is_full =
+		server->connections->len == MAX_CONNECTIONS || (connection < 0 && errno != EAGAIN);
+}
+
+bool gate_server_answer(const struct gate_server *server, const struct gate_call *call,
+			struct gate_reply reply, int fd)
+{
+	union {
+		struct cmsghdr head;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} rights = { .bytes = {} };
+	const struct msghdr message = {
+		.msg_iov = &(struct iovec){ &reply, sizeof(reply) },
+		.msg_iovlen = 1,
+		.msg_control = &rights,
+		.msg_controllen = fd < 0 ? 0 : sizeof(rights),
+	};
+	bool sent;
+
+	rights.head.cmsg_len = CMSG_LEN(sizeof(int));
+	rights.head.cmsg_level = SOL_SOCKET;
+	rights.head.cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(&rights.head), &fd, sizeof(fd));
+
+	status_set(server, offsetof(struct gate_status, stalled), 0);
+	sent = sendmsg(call->connection, &message, MSG_NOSIGNAL) == sizeof(reply);
+	close(call->connection);
+	return sent;
+}
+
+void gate_server_publish(const struct gate_server *server, uint32_t in_effect)
+{
+	status_set(server, offsetof(struct gate_status, in_effect), in_effect);
+}
+
+struct gate_status gate_server_status(const struct gate_server *server)
+{
+	struct gate_status status;
+
+	if (pread(server->doorway.status_fd, &status, sizeof(status), 0) != sizeof(status))
+		memset(&status, 0, sizeof(status));
+	return status;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The recorder's end of proto/gate.h. */
+#ifndef MARKREC_RECORD_GATES_SERVER_H
+#define MARKREC_RECORD_GATES_SERVER_H
+
+#include <sys/types.h>
+
+#include "proto/gate.h"
+#include "record/poll_set.h"
+
+struct gate_server;
+
+struct gate_call {
+	struct gate_request request;
+	pid_t pid; /* as the kernel vouches for it, in our namespace */
+	int connection;
+};
+
+/* gate_server_free() must follow, even after an error. It ends the wait of any caller. */
+int gate_server_open(struct gate_server **result, const struct gate_rules *rules);
+void gate_server_free(struct gate_server *server);
+
+/* The value of GATE_ENVIRONMENT for the program. */
+const char *gate_server_address(const struct gate_server *server);
+
+void gate_server_add_waits(const struct gate_server *server, struct waits *waits);
+
+/* Appends a struct gate_call for each request that has come. Each must be answered. */
+void gate_server_collect(struct gate_server *server, GArray *calls);
+
+/* The descriptor may be -1. Returns false if the caller has given up. */
+bool gate_server_answer(const struct gate_server *server, const struct gate_call *call,
+			struct gate_reply reply, int fd);
+
+/* Sets gate_status.in_effect. */
+void gate_server_publish(const struct gate_server *server, uint32_t in_effect);
+
+/* The programs can write anything there. */
+struct gate_status gate_server_status(const struct gate_server *server);
+
+#endif

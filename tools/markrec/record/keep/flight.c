@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "base/diagnostic.h"
+#include "proto/glob.h"
+#include "record/keep/flight.h"
+#include "record/keep/snapshot.h"
+
+/* What comes after a marker's trigger fills at most this part of its snapshot. */
+#define AFTERMATH_PART 8
+
+struct flight {
+	const struct flight_options *options;
+	const char *output;
+	const struct header *header;
+	struct chunk_queue records;
+	struct sideband *sideband;
+
+	bool is_due;
+	enum trigger due;
+	size_t since_due; /* bytes */
+	struct snapshot *snapshot;
+	enum trigger writing;
+	uint64_t written;
+	int error;
+
+	uint64_t last_match;
+	uint64_t taken[TRIGGER_COUNT];
+	uint64_t held_off;
+	uint64_t over_cap;
+};
+
+struct flight *flight_new(const struct flight_options *options, const char *output,
+			  const struct header *header)
+{
+	struct flight *flight = g_new(struct flight, 1);
+
+	*flight = (struct flight){ options, output, header, .sideband = sideband_new() };
+	return flight;
+}
+
+void flight_free(struct flight *flight)
+{
+	if (!flight)
+		return;
+
+	g_clear_pointer(&flight->snapshot, snapshot_free);
+	chunk_queue_release(&flight->records);
+	sideband_free(flight->sideband);
+	g_free(flight);
+}
+
+static void announce(struct flight *flight)
+{
+	static const char *const reasons[TRIGGER_COUNT] = {
+		[TRIGGER_MARKER] = "a marker matched",
+		[TRIGGER_REQUEST] = "on request",
+		[TRIGGER_CRASH] = "the program crashed",
+		[TRIGGER_EXIT] = "the target has gone",
+	};
+
+	snapshot_link(flight->snapshot, flight->output, !flight->written++);
+	note("snapshot %s (%.1f MiB): %s", snapshot_path(flight->snapshot),
+	     (double)snapshot_size(flight->snapshot) / (1 << 20), reasons[flight->writing]);
+}
+
+/* A snapshot that fails is no reason to stop recording: the disk may have room for the next. */
+static void settle(struct flight *flight, int status)
+{
+	if (status > 0)
+		return;
+
+	if (!status)
+		announce(flight);
+	flight->error = flight->error ?: status;
+	g_clear_pointer(&flight->snapshot, snapshot_free);
+}
+
+static void complete(struct flight *flight)
+{
+	while (flight->snapshot)
+		settle(flight, snapshot_advance(flight->snapshot));
+}
+
+static void start_due(struct flight *flight)
+{
+	flight->is_due = false;
+	flight->writing = flight->due;
+	settle(flight,
+	       snapshot_start(&flight->snapshot, flight->output, flight->header, flight->sideband, &flight->records) ?:
+		       1);
+}
+
+static void forget_oldest(struct flight *flight)
+{
+	const struct chunk *chunk = chunk_queue_oldest(&flight->records);
+
+	for (size_t at = 0; at < chunk->used;) {
+		const struct perf_event_header *record = (const void *)(chunk->bytes + at);
+
+		sideband_update(flight->sideband, record);
+		at += record->size;
+	}
+	chunk_queue_drop_oldest(&flight->records);
+}
+
+void flight_keep(struct flight *flight, const struct perf_event_header *record)
+{
+	memcpy(chunk_queue_append(&flight->records, record->size), record, record->size);
+	if (chunk_queue_size(&flight->records) > flight->options->size)
+		forget_oldest(flight);
+
+	flight->since_due += record->size;
+	if (flight->is_due && flight->since_due >= flight->options->size / AFTERMATH_PART) {
+		complete(flight);
+		start_due(flight);
+	}
+}
+
+void flight_trigger(struct flight *flight, enum trigger trigger)
+{
+	/* One snapshot serves all that have come by the time it starts. */
+	if (flight->is_due) {
+		flight->due = MAX(flight->due, trigger);
+	} else if (flight->taken[trigger] == flight->options->max_snapshots) {
+		if (!flight->over_cap++)
+			note("no more snapshots for this trigger: it has had its --snapshot-max of %" PRIu64,
+			     flight->options->max_snapshots);
+	} else {
+		flight->taken[trigger]++;
+		flight->is_due = true;
+		flight->due = trigger;
+		flight->since_due = 0;
+	}
+}
+
+static bool matches(const GPtrArray *patterns, const struct marker *marker)
+{
+	if (!patterns || marker->kind == PERFMARK_KIND_GAUGE ||
+	    marker->kind == PERFMARK_KIND_CONTEXT)
+		return false;
+
+	pointers_for_each(const char, pattern, patterns)
+		if (glob_matches(pattern, strlen(pattern), marker->text, marker->text_len))
+			return true;
+	return false;
+}
+
+bool flight_see(struct flight *flight, const struct record *marker)
+{
+	if (!matches(flight->options->patterns, &marker->marker))
+		return false;
+
+	if (flight->last_match && marker->time < flight->last_match + flight->options->holdoff_ns) {
+		flight->held_off++;
+		return false;
+	}
+	flight->last_match = marker->time;
+	return true;
+}
+
+void flight_advance(struct flight *flight)
+{
+	if (flight->is_due && !flight->snapshot)
+		start_due(flight);
+	if (flight->snapshot)
+		settle(flight, snapshot_advance(flight->snapshot));
+}
+
+bool flight_is_busy(const struct flight *flight)
+{
+	return flight->is_due || flight->snapshot;
+}
+
+int flight_finish(struct flight *flight)
+{
+	while (flight_is_busy(flight))
+		flight_advance(flight);
+
+	if (flight->held_off || flight->over_cap)
+		note("triggers without a snapshot: %" PRIu64 " within --snapshot-holdoff, %" PRIu64
+		     " over --snapshot-max",
+		     flight->held_off, flight->over_cap);
+	if (!flight->written && !flight->error)
+		note("nothing triggered a snapshot, so no file was written");
+	return flight->error;
+}
+
+uint64_t flight_snapshots(const struct flight *flight)
+{
+	return flight->written;
+}

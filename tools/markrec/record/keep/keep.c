@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "perfdata/ordered.h"
+#include "record/keep/keep.h"
+#include "record/keep/tail_sampler.h"
+
+struct keep {
+	struct writer *intake;
+	struct decoder *decoder;
+	struct order *order;
+	struct tail_sampler *tail_sampler; /* these three may be NULL */
+	struct flight *flight;
+	struct writer *file;
+	unsigned int open_rounds; /* that the file must still end, for a live reader to see all */
+};
+
+static void pass(void *context, const struct perf_event_header *record)
+{
+	struct keep *keep = context;
+
+	if (keep->flight) {
+		flight_keep(keep->flight, record);
+	} else {
+		writer_copy(keep->file, record);
+		keep->open_rounds = 2;
+	}
+}
+
+/* What is open at that moment is what the snapshot is for. */
+static void pull_trigger(struct keep *keep, enum trigger trigger)
+{
+	if (keep->tail_sampler)
+		tail_sampler_flush(keep->tail_sampler);
+	flight_trigger(keep->flight, trigger);
+}
+
+static void release(struct keep *keep)
+{
+	struct record record;
+
+	for (const uint8_t *bytes; (bytes = order_next(keep->order));) {
+		const bool is_known = decoder_decode(keep->decoder, bytes, &record);
+		const bool is_trigger = is_known && record.kind == RECORD_MARKER && keep->flight &&
+					flight_see(keep->flight, &record);
+
+		if (is_known && keep->tail_sampler)
+			tail_sampler_take(keep->tail_sampler, &record, (const void *)bytes,
+					  is_trigger);
+		else
+			pass(keep, (const void *)bytes);
+		if (is_trigger)
+			pull_trigger(keep, TRIGGER_MARKER);
+	}
+}
+
+static void end_round(struct keep *keep)
+{
+	order_end_round(keep->order);
+	release(keep);
+	if (keep->open_rounds) {
+		keep->open_rounds--;
+		writer_end_round(keep->file);
+	}
+}
+
+static void take(void *context, const void *records, size_t size)
+{
+	g_autoptr(GBytes) block = g_bytes_new(records, size);
+	const uint8_t *bytes = g_bytes_get_data(block, NULL);
+	struct keep *keep = context;
+
+	for (size_t at = 0; at < size;) {
+		const struct perf_event_header *record = (const void *)(bytes + at);
+
+		if (record->type == RECORD_FINISHED_ROUND)
+			end_round(keep);
+		else
+			order_add(keep->order, block, bytes + at);
+		at += record->size;
+	}
+}
+
+struct keep *keep_new(const struct keep_options *options, struct header *header,
+		      struct writer *file, const char *output)
+{
+	struct keep *keep = g_new0(struct keep, 1);
+
+	keep->intake = writer_new_diverted(take, keep);
+	keep->decoder = decoder_new(header);
+	keep->order = order_new(keep->decoder);
+	keep->file = file;
+	if (options->flight.size)
+		keep->flight = flight_new(&options->flight, output, header);
+	if (options->keep_slow)
+		keep->tail_sampler =
+			tail_sampler_new(header->keep_rules, options->normal_share, pass, keep);
+	return keep;
+}
+
+void keep_free(struct keep *keep)
+{
+	if (!keep)
+		return;
+
+	tail_sampler_free(keep->tail_sampler);
+	flight_free(keep->flight);
+	order_free(keep->order);
+	decoder_free(keep->decoder);
+	writer_free(keep->intake);
+	g_free(keep);
+}
+
+struct writer *keep_intake(const struct keep *keep)
+{
+	return keep->intake;
+}
+
+int keep_update(struct keep *keep)
+{
+	if (!keep->flight)
+		return writer_flush(keep->file);
+	flight_advance(keep->flight);
+	return 0;
+}
+
+/* Two rounds' ends let everything go. What is still on its way is late by less than a round. */
+static void release_all(struct keep *keep)
+{
+	writer_flush(keep->intake);
+	end_round(keep);
+	end_round(keep);
+}
+
+void keep_trigger(struct keep *keep, enum trigger trigger)
+{
+	if (keep->flight) {
+		release_all(keep);
+		pull_trigger(keep, trigger);
+	}
+}
+
+bool keep_is_busy(const struct keep *keep)
+{
+	return keep->flight && flight_is_busy(keep->flight);
+}
+
+int keep_finish(struct keep *keep, enum trigger last)
+{
+	release_all(keep);
+	if (keep->tail_sampler)
+		tail_sampler_finish(keep->tail_sampler);
+	if (!keep->flight)
+		return 0;
+
+	if (last != TRIGGER_COUNT)
+		flight_trigger(keep->flight, last);
+	return flight_finish(keep->flight);
+}
+
+uint64_t keep_snapshots(const struct keep *keep)
+{
+	return keep->flight ? flight_snapshots(keep->flight) : 0;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Writes what the flight recorder holds to a file of its own, a little at a time, so that the rings
+ * are drained meanwhile.
+ */
+#ifndef MARKREC_RECORD_KEEP_SNAPSHOT_H
+#define MARKREC_RECORD_KEEP_SNAPSHOT_H
+
+#include "record/keep/chunk_queue.h"
+#include "record/keep/sideband.h"
+
+struct snapshot;
+
+/* The file is OUTPUT.TIME. snapshot_free() must follow, even after an error. */
+int snapshot_start(struct snapshot **result, const char *output, const struct header *header,
+		   const struct sideband *sideband, const struct chunk_queue *records);
+
+/* Returns 1 while there is more to write, then 0; or an error. */
+int snapshot_advance(struct snapshot *snapshot);
+
+/* Makes OUTPUT a second name of the finished file. The first time, an earlier one is OUTPUT.old. */
+void snapshot_link(const struct snapshot *snapshot, const char *output, bool is_first);
+
+const char *snapshot_path(const struct snapshot *snapshot);
+uint64_t snapshot_size(const struct snapshot *snapshot);
+
+/* An unfinished file goes with it. */
+void snapshot_free(struct snapshot *snapshot);
+
+#endif

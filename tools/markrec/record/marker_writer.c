@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "record/marker_writer.h"
+
+#define COMMON_SIZE offsetof(struct perfmark_record, kind)
+#define TEXT_OFFSET offsetof(struct perfmark_record, data)
+
+/*
+ * Counts the frames inside libc and libperfmark. A stack is its length, PERF_CONTEXT_USER and the
+ * addresses, so they start at index 2.
+ */
+static size_t library_frames(const uint64_t *stack, uint64_t caller)
+{
+	for (size_t i = 2; caller && i <= stack[0]; i++)
+		if (stack[i] == caller)
+			return i - 2;
+	return 0;
+}
+
+static uint8_t *copy_stack(uint8_t *to, const uint64_t *stack, size_t skipped)
+{
+	const uint64_t length = stack[0] - skipped;
+
+	to = mempcpy(to, &length, sizeof(length));
+	if (!length)
+		return to;
+	to = mempcpy(to, &stack[1], sizeof(*stack));
+	return mempcpy(to, &stack[2 + skipped], (length - 1) * sizeof(*stack));
+}
+
+void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack,
+			const struct marker_tap *tap)
+{
+	/* The module's pid is the global one, which a container's user must not go by. */
+	const struct perfmark_record common = {
+		.common_type = MARKER_TRACEPOINT_ID,
+		.common_pid = (int32_t)sample->tid,
+	};
+	const uint64_t *stack = (const uint64_t *)(sample + 1);
+	const uint32_t *raw_size = (const uint32_t *)(has_stack ? stack + 1 + stack[0] : stack);
+	struct sample_head *copy;
+	struct marker marker;
+	size_t skipped = 0;
+	uint64_t caller;
+	uint16_t size;
+	uint8_t *to;
+
+	memcpy(&caller, (const uint8_t *)(raw_size + 1) + offsetof(struct perfmark_record, caller),
+	       sizeof(caller));
+	if (has_stack)
+		skipped = library_frames(stack, caller);
+
+	size = (uint16_t)(sample->header.size - skipped * sizeof(*stack));
+	copy = writer_append(writer, size);
+	*copy = *sample;
+	copy->header.size = size;
+	copy->id = MARKER_FILE_ID;
+	if (caller)
+		copy->ip = caller;
+
+	to = (uint8_t *)(copy + 1);
+	if (has_stack)
+		to = copy_stack(to, stack, skipped);
+	memcpy(to, raw_size, sizeof(*raw_size) + *raw_size);
+	memcpy(to + sizeof(*raw_size), &common, COMMON_SIZE);
+
+	if (tap->see && marker_decode(&marker_record_layout, (const uint8_t *)(raw_size + 1),
+				      *raw_size, &marker))
+		tap->see(tap->context, &marker, sample->time);
+}
+
+/* Straight into place, since a struct that is stored in pieces and then copied stalls the CPU. */
+#define PUT(raw, field, value)                                              \
+	memcpy((raw) + offsetof(struct perfmark_record, field),             \
+	       &(typeof(((struct perfmark_record *)NULL)->field)){ value }, \
+	       sizeof(((struct perfmark_record *)NULL)->field))
+
+static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, size_t text_offset,
+		    const struct marker *marker)
+{
+	memset(raw + size - sizeof(uint64_t), 0, sizeof(uint64_t));
+	memset(raw, 0, 2 * sizeof(uint64_t));
+	PUT(raw, common_type, MARKER_TRACEPOINT_ID);
+	PUT(raw, common_pid, (int32_t)tid);
+	PUT(raw, kind, (uint8_t)marker->kind);
+	PUT(raw, flags, marker->flags);
+	PUT(raw, seq, marker->seq);
+	PUT(raw, value, marker->value);
+	PUT(raw, caller, marker->caller);
+	PUT(raw, start_ns, marker->start_ns);
+	PUT(raw, end_ns, marker->end_ns);
+	PUT(raw, text_loc, (uint32_t)((marker->text_len + 1) << 16 | text_offset));
+	if (G_UNLIKELY(text_offset != TEXT_OFFSET))
+		memset(raw + TEXT_OFFSET, 0, text_offset - TEXT_OFFSET);
+	memcpy(raw + text_offset, marker->text, marker->text_len);
+}
+
+void marker_sample_write(struct writer *writer, const struct marker_format *format,
+			 const struct marker_origin *origin, const struct marker *marker)
+{
+	const size_t text_offset =
+		TEXT_OFFSET + (format->has_counters ? sizeof(struct perfmark_counters) : 0);
+	/* The raw data's size field, the record and the text's NUL, padded. */
+	const size_t tail =
+		(sizeof(uint32_t) + text_offset + marker->text_len + 1 + 7) & ~(size_t)7;
+	const uint16_t size = (uint16_t)(sizeof(struct sample_head) + tail +
+					 (format->has_stack ? 3 * sizeof(uint64_t) : 0));
+	struct sample_head *sample = writer_append(writer, size);
+	uint64_t *next = (uint64_t *)(sample + 1);
+	const uint32_t raw_size = (uint32_t)(tail - sizeof(raw_size));
+
+	*sample = (struct sample_head){
+		.header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, size },
+		.id = format->id,
+		.ip = marker->caller,
+		.pid = origin->pid,
+		.tid = origin->tid,
+		.time = origin->time,
+		.cpu = origin->cpu,
+	};
+	if (format->has_stack) {
+		*next++ = 2;
+		*next++ = PERF_CONTEXT_USER;
+		*next++ = marker->caller;
+	}
+	put_raw(mempcpy(next, &raw_size, sizeof(raw_size)), raw_size, origin->tid, text_offset,
+		marker);
+}
+
+void marker_loss_write(struct writer *writer, const struct marker_format *format,
+		       const struct marker_origin *origin, uint64_t count)
+{
+	const struct lost_body lost = { format->id, count };
+	const struct record_trailer trailer = {
+		.pid = origin->pid,
+		.tid = origin->tid,
+		.time = origin->time,
+		.cpu = origin->cpu,
+		.id = format->id,
+	};
+
+	writer_add(writer, PERF_RECORD_LOST, 0, &lost, sizeof(lost), &trailer);
+}

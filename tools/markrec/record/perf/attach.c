@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A thread inherits the events that its creator has at that moment. So one that is born during the
+ * attach may have none, some or all, and perf has no call that says which. Each thread therefore
+ * gets one more event, last of all: the witness, which records switches. A thread that shows up in
+ * its records has inherited everything. Any other gets the events itself, and whatever it then has
+ * twice is left out of the file.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/diagnostic.h"
+#include "host/perf_open.h"
+#include "host/procfs.h"
+#include "record/perf/attach.h"
+#include "record/perf/synthesize.h"
+
+/* A listing of /proc can miss a thread when another exits. */
+#define CLEAN_SCANS 2
+#define MAX_SCANS 200
+
+#define NEWBORN_WAIT_MS 100
+#define VIGIL_NS (250 * NSEC_PER_MSEC)
+
+/* For the file, the listing of /proc and so on. */
+#define SPARE_DESCRIPTORS 32
+
+struct attach {
+	struct perf_events *events;
+	struct source *witness; /* NULL where nothing is inherited */
+	GHashTable *processes; /* pids */
+	GHashTable *covered; /* tids */
+	unsigned int opened;
+	uint64_t vigil_end;
+};
+
+static GArray *list_threads(const struct attach *attach)
+{
+	GArray *tids = array_of(pid_t);
+	GHashTableIter iter;
+	void *pid;
+
+	g_hash_table_iter_init(&iter, attach->processes);
+	while (g_hash_table_iter_next(&iter, &pid, NULL)) {
+		g_autoptr(GArray) own = procfs_threads(GPOINTER_TO_INT(pid));
+
+		g_array_append_vals(tids, own->data, own->len);
+	}
+	return tids;
+}
+
+static int check_descriptors(const struct attach *attach, unsigned int threads)
+{
+	const struct perf_events *events = attach->events;
+	const uint64_t cpus = events->target->online->len;
+	const uint64_t each = (events->sources->len + !!attach->witness) * cpus +
+			      counters_descriptors(&events->counters);
+	const uint64_t needed = threads * each + CHANNEL_KINDS * cpus + SPARE_DESCRIPTORS;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || needed <= limit.rlim_cur)
+		return 0;
+
+	note("cannot attach: %u threads on %" PRIu64 " CPUs take about %" PRIu64
+	     " descriptors, and the limit is %" PRIu64,
+	     threads, cpus, needed, (uint64_t)limit.rlim_cur);
+	suggest("a higher 'ulimit -Hn', fewer events, -t for some of the threads, or -a");
+	return -EMFILE;
+}
+
+static bool is_forbidden(pid_t tid)
+{
+	const int fd = source_open_attr(source_dummy_attr(), (struct scope){ .pid = tid }, -1, -1);
+
+	if (fd >= 0)
+		close(fd);
+	return source_error_is_permission(fd);
+}
+
+static int explain_forbidden(pid_t tid)
+{
+	note("cannot attach to %d: it is another user's, or has changed its privileges", tid);
+	suggest("sudo markrec");
+	return -EACCES;
+}
+
+static bool is_covered(const struct attach *attach, pid_t tid)
+{
+	return g_hash_table_contains(attach->covered, GINT_TO_POINTER(tid));
+}
+
+/* A thread that has exited needs nothing. */
+static int cover(struct attach *attach, pid_t tid)
+{
+	const struct scope scope = { .pid = tid };
+	int err;
+
+	g_hash_table_add(attach->covered, GINT_TO_POINTER(tid));
+	err = perf_events_open(attach->events, scope);
+	if (!err && attach->witness)
+		err = perf_events_open_source(attach->events, attach->witness, scope);
+	attach->opened += !err;
+	return err == -ESRCH ? 0 : err;
+}
+
+static void vigil_begin(struct attach *attach)
+{
+	const GArray *pids = attach->events->target->options->ids;
+	struct perf_event_attr attr = source_dummy_attr();
+
+	attr.context_switch = 1;
+	attr.inherit = 1;
+	attach->witness = source_new(SOURCE_WITNESS, "perf events", attr);
+	array_for_each(const pid_t, pid, pids)
+		g_hash_table_add(attach->processes, GINT_TO_POINTER(*pid));
+	attach->events->intake->witnessed = attach->covered;
+	attach->events->intake->processes = attach->processes;
+}
+
+int attach_start(struct attach **result, struct perf_events *events)
+{
+	struct attach *attach = g_new0(struct attach, 1);
+	g_autoptr(GArray) tids = NULL;
+	int err;
+
+	*result = attach;
+	attach->events = events;
+	attach->processes = g_hash_table_new(NULL, NULL);
+	attach->covered = g_hash_table_new(NULL, NULL);
+	if (events->target->kind == TARGET_PROCESSES)
+		vigil_begin(attach);
+
+	/* None of these has inherited anything, since nothing is open yet. */
+	tids = attach->witness ? list_threads(attach) : g_array_ref(events->target->options->ids);
+	err = check_descriptors(attach, tids->len);
+	for (unsigned int i = 0; i < tids->len && !err; i++) {
+		const pid_t tid = *array_at(pid_t, tids, i);
+
+		if (!is_covered(attach, tid))
+			err = is_forbidden(tid) ? explain_forbidden(tid) : cover(attach, tid);
+		perf_events_drain(events);
+	}
+	if (!err && !attach->opened)
+		return fail(-ESRCH, "cannot use %s: the target has exited",
+			    events->target->options->option);
+	return err;
+}
+
+void attach_free(struct attach *attach)
+{
+	if (!attach)
+		return;
+
+	if (attach->witness)
+		source_free(attach->witness);
+	g_hash_table_unref(attach->processes);
+	g_hash_table_unref(attach->covered);
+	g_free(attach);
+}
+
+/* The witness can only speak for a thread that has been on a CPU. */
+static void await_witness(struct attach *attach, pid_t tid)
+{
+	for (int ms = 0; ms < NEWBORN_WAIT_MS && procfs_is_newborn(tid); ms++) {
+		g_usleep(G_TIME_SPAN_MILLISECOND);
+		perf_events_drain(attach->events);
+	}
+	perf_events_drain(attach->events);
+}
+
+/* Returns how many threads lacked the events, or an error. */
+static int scan(struct attach *attach)
+{
+	struct intake *intake = attach->events->intake;
+	g_autoptr(GArray) tids = list_threads(attach);
+	int found = 0, err;
+
+	perf_events_drain(attach->events);
+	array_for_each(const pid_t, tid, tids) {
+		if (!is_covered(attach, *tid))
+			await_witness(attach, *tid);
+		/* perf stops following a child that execs a setuid file in any case. */
+		if (is_covered(attach, *tid) || is_forbidden(*tid))
+			continue;
+
+		if (!intake->duplicates)
+			intake->duplicates = duplicates_new();
+		err = cover(attach, *tid);
+		if (err)
+			return err;
+		found++;
+	}
+	return found;
+}
+
+int attach_settle(struct attach *attach)
+{
+	int clean = attach->witness ? 0 : CLEAN_SCANS;
+
+	for (int scans = 0; clean < CLEAN_SCANS && scans < MAX_SCANS; scans++) {
+		const int found = scan(attach);
+
+		if (found < 0)
+			return found;
+		clean = found ? 0 : clean + 1;
+	}
+	if (clean < CLEAN_SCANS) {
+		note("threads come and go faster than markrec can attach to them: some may be missing");
+		suggest("-a or -G, which need no attach");
+	}
+	attach->vigil_end = clock_perf_now() + VIGIL_NS;
+	return 0;
+}
+
+int attach_update(struct attach *attach)
+{
+	struct intake *intake = attach->events->intake;
+	int found;
+
+	if (!intake->witnessed)
+		return 0;
+
+	found = scan(attach);
+	if (found < 0 || clock_perf_now() < attach->vigil_end)
+		return MIN(found, 0);
+
+	intake->witnessed = NULL;
+	intake->processes = NULL;
+	return source_close(attach->witness, NULL);
+}
+
+void attach_describe(const struct attach *attach)
+{
+	const struct target *target = attach->events->target;
+	g_autoptr(GHashTable) described = g_hash_table_new(NULL, NULL);
+
+	array_for_each(const pid_t, id, target->options->ids) {
+		const pid_t pid = procfs_process_of(*id);
+
+		if (pid && g_hash_table_add(described, GINT_TO_POINTER(pid)))
+			existing_describe(attach->events, pid);
+	}
+}

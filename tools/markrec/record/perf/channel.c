@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
+#include "base/array.h"
+#include "host/perf_open.h"
+#include "record/perf/channel.h"
+#include "record/perf/evsel.h"
+
+void channel_init(struct channel *channel)
+{
+	*channel = (struct channel){ .rings = array_of(struct perf_ring) };
+}
+
+void channel_release(struct channel *channel)
+{
+	channel_unmap(channel);
+	array_for_each(const struct perf_ring, ring, channel->rings)
+		close(ring->fd);
+	g_array_unref(channel->rings);
+}
+
+int channel_open(struct channel *channel, enum channel_kind kind, const struct target *target)
+{
+	struct perf_event_attr owner = source_dummy_attr();
+
+	source_complete_attr(&owner);
+	array_for_each(const int, cpu, target->online) {
+		const struct perf_ring ring = {
+			.fd = source_open_attr(owner, SCOPE_SELF, *cpu, -1),
+			.cpu = *cpu,
+			.holds_markers = kind == CHANNEL_MARKERS,
+		};
+
+		if (ring.fd == -ENODEV)
+			return source_explain_offline(*cpu);
+		if (ring.fd < 0)
+			return source_explain(ring.fd, "perf events", &owner);
+		g_array_append_val(channel->rings, ring);
+	}
+	return 0;
+}
+
+int channel_map(struct channel *channel, size_t size)
+{
+	int err = 0;
+
+	channel->ring_size = size;
+	for (unsigned int i = 0; i < channel->rings->len && !err; i++)
+		err = perf_ring_map(array_at(struct perf_ring, channel->rings, i), size);
+	return err;
+}
+
+void channel_unmap(struct channel *channel)
+{
+	array_for_each(struct perf_ring, ring, channel->rings)
+		perf_ring_unmap(ring);
+}

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/diagnostic.h"
+#include "host/hybrid.h"
+#include "host/perf_open.h"
+#include "host/sysfs.h"
+#include "perfdata/header.h"
+#include "record/perf/sample_events.h"
+#include "symbols/regs.h"
+
+struct opener {
+	GPtrArray *sources;
+	const struct sampling *sampling;
+	const struct target *target;
+	uint64_t max_frequency;
+	bool lowered_frequency;
+	bool left_out_kernel;
+};
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* The kernel steers a frequency by the time between samples, which a gate makes meaningless. */
+static int fix_period(struct event_spec *spec)
+{
+	if (!spec->attr.freq)
+		return 0;
+	if (!is_clock(&spec->attr)) {
+		note("--only-in needs a fixed period for %s", spec->name);
+		suggest("-c N, such as -c 1M for cycles, or -e cpu-clock, which takes -F");
+		return -EINVAL;
+	}
+	spec->attr.freq = 0;
+	spec->attr.sample_period = MAX(NSEC_PER_SEC / spec->attr.sample_freq, 1);
+	return 0;
+}
+
+static void set_rate(struct opener *opener, struct perf_event_attr *attr)
+{
+	const struct sampling *sampling = opener->sampling;
+
+	if (!attr->sample_period && sampling->period) {
+		attr->sample_period = sampling->period;
+	} else if (!attr->sample_period) {
+		attr->freq = 1;
+		attr->sample_freq = sampling->frequency ? sampling->frequency : DEFAULT_FREQUENCY;
+	}
+	if (!attr->freq)
+		return;
+
+	/* Only here: asked for its period, a software event with a fixed one samples every count. */
+	attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (attr->sample_freq > opener->max_frequency) {
+		attr->sample_freq = opener->max_frequency;
+		opener->lowered_frequency = true;
+	}
+}
+
+/* Every hit, whatever -F and -c say of the profile. */
+static void set_tracepoint(struct perf_event_attr *attr)
+{
+	attr->sample_period = 1;
+	/* Without its period, a hit that stands for N, as sched_stat_runtime's do, is N samples. */
+	attr->sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD;
+}
+
+static void set_stacks(const struct sampling *sampling, struct perf_event_attr *attr)
+{
+	if (sampling->stacks)
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (!sampling->stack_copy)
+		return;
+
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = USER_REGISTERS;
+	attr->sample_stack_user = sampling->stack_copy;
+	attr->exclude_callchain_user = 1;
+}
+
+/* On each CPU of a hybrid, since its kinds of core have different events. */
+static int probe(const struct source *source, const struct target *target)
+{
+	int err = -EXDEV;
+
+	array_for_each(const int, cpu, target->online) {
+		const int fd = target_has_cpu(target, *cpu) ?
+				       source_open_on(source, target, target_scope(target), *cpu) :
+				       -EXDEV;
+
+		if (fd == -EXDEV)
+			continue;
+		if (fd < 0)
+			return fd;
+		close(fd);
+		err = 0;
+		if (!cores_are_hybrid(target->cores))
+			break;
+	}
+	return err;
+}
+
+static int try_source(struct opener *opener, const char *name, const struct event_spec *spec)
+{
+	struct source *source = source_new(SOURCE_SAMPLER, name, spec->attr);
+	int err;
+
+	source->on_any_core = spec->on_any_core;
+	source->format = g_strdup(spec->format);
+	/* Closing a tracepoint's event takes the kernel tens of milliseconds, and we have no fallback. */
+	err = source->format ? 0 : probe(source, opener->target);
+	if (err)
+		source_free(source);
+	else
+		g_ptr_array_add(opener->sources, source);
+	return err;
+}
+
+/* Leaves in spec->attr what it tried last. */
+static int try_open(struct opener *opener, struct event_spec *spec)
+{
+	int err;
+
+	set_stacks(opener->sampling, &spec->attr);
+	/* AMD and Intel give precise samples only for the host. */
+	spec->attr.exclude_guest = spec->attr.precise_ip != 0;
+
+	err = try_source(opener, spec->name, spec);
+	if (source_error_is_permission(err) && !spec->has_modes) {
+		g_autofree char *name = event_spec_leave_out_kernel(spec->name, &spec->attr);
+
+		err = try_source(opener, name, spec);
+		opener->left_out_kernel |= !err;
+	}
+	return err;
+}
+
+static int open_event(struct opener *opener, struct event_spec spec)
+{
+	int err;
+
+	if (spec.format)
+		set_tracepoint(&spec.attr);
+	else
+		set_rate(opener, &spec.attr);
+	if (opener->sampling->by_thread && fix_period(&spec))
+		return -EINVAL;
+
+	err = try_open(opener, &spec);
+	return err ? source_explain(err, spec.name, &spec.attr) : 0;
+}
+
+static int open_default(struct opener *opener)
+{
+	struct event_spec cycles = {
+		.name = (char *)"cycles",
+		.attr = { .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES },
+	};
+	const struct event_spec clock = {
+		.name = (char *)"cpu-clock",
+		.attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK },
+	};
+	int err;
+
+	/* It alone turns a frequency into a fixed period, and runs on every kind of core. */
+	if (opener->sampling->by_thread)
+		return open_event(opener, clock);
+
+	set_rate(opener, &cycles.attr);
+	err = try_open(opener, &cycles);
+	if (!source_error_is_unsupported(err))
+		return err ? source_explain(err, cycles.name, &cycles.attr) : 0;
+
+	note("no hardware PMU can sample cycles here: using cpu-clock");
+	return open_event(opener, clock);
+}
+
+static bool samples_switches(const GPtrArray *sources)
+{
+	pointers_for_each(struct source, source, sources)
+		if (attr_is_context_switches(&source->attr))
+			return true;
+	return false;
+}
+
+/*
+ * It tells a lock from a disk. A switch happens in the kernel, so without privilege it stays out,
+ * and a whole machine has too many.
+ */
+static void open_wait_stacks(struct opener *opener)
+{
+	struct event_spec switches = {
+		.name = (char *)"context-switches",
+		.attr = { .type = PERF_TYPE_SOFTWARE,
+			  .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+			  .sample_period = 1 },
+		.has_modes = true,
+	};
+
+	if (opener->sampling->stacks && !opener->sampling->no_switches && opener->sources->len &&
+	    opener->target->kind != TARGET_CPUS && !samples_switches(opener->sources))
+		try_open(opener, &switches);
+}
+
+/* The first event is taken for the profile. */
+static int tracepoints_last(const void *a, const void *b)
+{
+	return !!(*(struct source *const *)a)->format - !!(*(struct source *const *)b)->format;
+}
+
+int samplers_choose(GPtrArray *sources, const struct sampling *sampling,
+		    const struct target *target)
+{
+	struct opener opener = {
+		.sources = sources,
+		.sampling = sampling,
+		.target = target,
+		.max_frequency = (uint64_t)sysctl_kernel("perf_event_max_sample_rate", INT32_MAX),
+	};
+	int err = sampling->events ? 0 : open_default(&opener);
+
+	for (unsigned int i = 0; !err && sampling->events && i < sampling->events->len; i++)
+		err = open_event(&opener, *array_at(struct event_spec, sampling->events, i));
+	if (err)
+		return err;
+
+	g_ptr_array_sort(sources, tracepoints_last);
+	open_wait_stacks(&opener);
+	if (opener.lowered_frequency)
+		note("sampling at %" PRIu64 " Hz, which is kernel.perf_event_max_sample_rate",
+		     opener.max_frequency);
+	if (opener.left_out_kernel)
+		note("sampling user mode only: the kernel needs root, or kernel.perf_event_paranoid=1");
+	return 0;
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/perf_event.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/diagnostic.h"
+#include "host/hybrid.h"
+#include "host/perf_open.h"
+#include "host/procfs.h"
+#include "host/sysfs.h"
+#include "record/perf/evsel.h"
+#include "record/target.h"
+
+#define CGROUPS "/sys/fs/cgroup"
+
+static int check_cpus(const struct target *target)
+{
+	array_for_each(const int, cpu, target->options->cpus) {
+		g_autofree char *online = NULL;
+
+		if (number_list_has(target->online, *cpu))
+			continue;
+		online = sysfs_read(CPUS_ONLINE);
+		note("cannot use -C: CPU %d is offline, or does not exist", *cpu);
+		suggest("CPUs among %s", online ? online : "those online");
+		return -ENODEV;
+	}
+	return 0;
+}
+
+static int check_task(const struct target *target, pid_t id)
+{
+	const pid_t process = procfs_process_of(id);
+
+	if (!process)
+		return fail(-ESRCH, "cannot use %s: there is no %s %d", target->options->option,
+			    target->kind == TARGET_THREADS ? "thread" : "process", id);
+	if (target->kind == TARGET_PROCESSES && process != id) {
+		note("cannot use -p: %d is a thread of process %d", id, process);
+		suggest("-p %d, or -t %d", process, id);
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static int open_if_cgroup(const char *root, const char *name)
+{
+	g_autofree char *path = g_build_filename(root, name, NULL);
+	const int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs system;
+
+	if (fd < 0 || (!fstatfs(fd, &system) && (system.f_type == CGROUP2_SUPER_MAGIC ||
+						 system.f_type == CGROUP_SUPER_MAGIC)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static int open_cgroup(struct target *target, const char *name)
+{
+	/* Version 1 has the controller if it is mounted. The last is for a whole path. */
+	static const char *const roots[] = { CGROUPS "/perf_event", CGROUPS, CGROUPS "/unified",
+					     "/" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(roots) && target->cgroup_fd < 0; i++)
+		target->cgroup_fd = open_if_cgroup(roots[i], name);
+	if (target->cgroup_fd >= 0)
+		return 0;
+
+	note("cannot use -G: there is no cgroup '%s' that this user can read", name);
+	suggest("a folder below " CGROUPS ", as /proc/PID/cgroup shows it");
+	return -ENOENT;
+}
+
+/* Here, since the same errors from an event of the user's would be blamed on that event. */
+static int check_cpu_wide(const struct target *target)
+{
+	const struct perf_event_attr attr = source_dummy_attr();
+	const long paranoid = sysctl_kernel("perf_event_paranoid", 2);
+	const int fd =
+		source_open_attr(attr, target_scope(target), *array_at(int, target->online, 0), -1);
+
+	if (fd >= 0)
+		return close(fd);
+
+	if (fd == -EACCES && paranoid > 0) {
+		note("cannot use %s: perf_event_paranoid is %ld, which forbids watching whole CPUs",
+		     target->options->option, paranoid);
+		suggest("sudo markrec, or sudo sysctl kernel.perf_event_paranoid=0");
+	} else if (target->cgroup_fd >= 0 && (fd == -ENOENT || fd == -EBADF || fd == -EINVAL)) {
+		note("cannot use -G: the cgroup '%s' has no perf_event controller",
+		     target->options->cgroup);
+		suggest("a cgroup in the hierarchy that /proc/cgroups gives for perf_event");
+	} else {
+		source_explain(fd, "perf events", &attr);
+	}
+	return fd;
+}
+
+int target_open(struct target *target, const struct target_options *options)
+{
+	int err = 0;
+
+	*target = (struct target){
+		.options = options,
+		.kind = options->kind,
+		.online = cpus_online(),
+		.cores = cores_load(),
+		.cgroup_fd = -1,
+	};
+	if (!target->online)
+		return -ENOENT;
+
+	for (unsigned int i = 0; options->ids && i < options->ids->len && !err; i++)
+		err = check_task(target, *array_at(pid_t, options->ids, i));
+	if (!err && options->cpus)
+		err = check_cpus(target);
+	if (!err && options->cgroup)
+		err = open_cgroup(target, options->cgroup);
+	return err || target->kind != TARGET_CPUS ? err : check_cpu_wide(target);
+}
+
+void target_close(struct target *target)
+{
+	if (target->cgroup_fd >= 0)
+		close(target->cgroup_fd);
+	g_clear_pointer(&target->online, g_array_unref);
+	g_clear_pointer(&target->cores, g_array_unref);
+}
+
+struct scope target_scope(const struct target *target)
+{
+	if (target->cgroup_fd >= 0)
+		return (struct scope){ target->cgroup_fd, PERF_FLAG_PID_CGROUP };
+	return target->kind == TARGET_CPUS ? SCOPE_EVERYBODY : SCOPE_SELF;
+}
+
+bool target_has_cpu(const struct target *target, int cpu)
+{
+	return !target->options->cpus || number_list_has(target->options->cpus, cpu);
+}
+
+void target_note_new_cpus(const struct target *target)
+{
+	g_autoptr(GArray) now = cpus_online();
+
+	for (unsigned int i = 0; now && i < now->len; i++) {
+		const int cpu = *array_at(int, now, i);
+
+		if (target_has_cpu(target, cpu) && !number_list_has(target->online, cpu))
+			note("CPU %d came online during the recording, which has nothing from it",
+			     cpu);
+	}
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a recording watches. */
+#ifndef MARKREC_RECORD_TARGET_H
+#define MARKREC_RECORD_TARGET_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum target_kind {
+	TARGET_COMMAND, /* a program that markrec launches, from its exec on */
+	TARGET_PROCESSES,
+	TARGET_THREADS,
+	TARGET_CPUS,
+};
+
+struct target_options {
+	enum target_kind kind;
+	const char *option; /* the one that chose the kind, for messages */
+	GArray *ids; /* pid_t: the processes or threads */
+	GArray *cpus; /* int; NULL for all */
+	char *cgroup; /* or NULL */
+};
+
+/* Whom perf_event_open() is to watch. */
+struct scope {
+	pid_t pid; /* 0 for markrec, -1 for everybody, or a cgroup's descriptor */
+	unsigned long flags;
+};
+
+#define SCOPE_SELF ((struct scope){ .pid = 0 })
+#define SCOPE_EVERYBODY ((struct scope){ .pid = -1 })
+
+struct target {
+	const struct target_options *options;
+	enum target_kind kind;
+	GArray *online; /* int */
+	GArray *cores; /* see cores.h */
+	int cgroup_fd;
+};
+
+/* Checks that it exists. target_close() must follow, even after an error. */
+int target_open(struct target *target, const struct target_options *options);
+void target_close(struct target *target);
+
+/* One with the privilege that the target needs, and that cannot exit. For CPUs it is the target. */
+struct scope target_scope(const struct target *target);
+
+bool target_has_cpu(const struct target *target, int cpu);
+
+/* Says so if a CPU has come online that has no events. */
+void target_note_new_cpus(const struct target *target);
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a recording wrote and lost. */
+#ifndef MARKREC_RECORD_TOTALS_H
+#define MARKREC_RECORD_TOTALS_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct tally {
+	const char *name;
+	uint64_t written;
+	uint64_t lost;
+	uint64_t running_ns; /* as the kernel counts it, over all threads and CPUs */
+};
+
+struct capture_totals {
+	struct tally markers;
+	uint64_t markers_emitted;
+	GArray *samplers; /* struct tally; the names belong to the capture */
+	uint64_t task_records_lost;
+	uint64_t throttles;
+	bool was_gated; /* the samplers were not on all the time */
+	/* The size of the rings of that kind if one overflowed, or else 0. */
+	size_t marker_ring_size;
+	size_t sample_ring_size;
+};
+
+#endif

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The program that markrec launches, and the signals that ask both to stop. */
+#ifndef MARKREC_RECORD_WORKLOAD_H
+#define MARKREC_RECORD_WORKLOAD_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct workload {
+	const char *name;
+	pid_t pid; /* 0 without a command */
+	int launch_fd; /* the child waits for a byte on it, and sends back exec's errno */
+	int signal_fd; /* readable when workload_update() has work */
+	sigset_t handled;
+	bool adopts;
+	bool has_children; /* once it has exited: orphans that markrec adopted are alive */
+	bool exited;
+	int status; /* as a shell gives it */
+	bool dismissed; /* markrec has sent it SIGTERM of its own accord */
+	bool wants_snapshot; /* SIGUSR2 has come, since the caller last cleared this */
+	int stop_signal;
+	uint64_t stop_deadline;
+};
+
+/*
+ * Forks a child that waits before its exec, with each NAME=VALUE added to its environment. It must
+ * run before markrec changes its own limits or signals. Without a command, it only takes signals.
+ * With spares_output, its standard output goes to standard error, as under "perf record -o -".
+ */
+int workload_prepare(struct workload *workload, char *const *command, char **variables,
+		     bool spares_output);
+
+/* Makes markrec, not init, the parent of what the program leaves behind. */
+void workload_adopt_orphans(struct workload *workload);
+
+/* From now on SIGUSR2 is not ignored. */
+void workload_take_snapshot_signal(struct workload *workload);
+
+/* Whether a fault, an abort or SIGKILL ended it, or a shell that it is says so of its child. */
+bool workload_has_crashed(const struct workload *workload);
+
+/* Lets the child exec. After an error, the status is 127 or 126. */
+int workload_start(struct workload *workload);
+
+/* Takes pending signals, and passes a request to stop on to the program. */
+void workload_update(struct workload *workload);
+
+/* Whether the program was asked to stop and has had its time to. */
+bool workload_overdue(const struct workload *workload);
+
+/* As perf does when a recording ends before its command. */
+void workload_dismiss(struct workload *workload);
+
+/* Waits for the program, and returns its status. One that never started is cancelled. */
+int workload_finish(struct workload *workload);
+
+#endif
