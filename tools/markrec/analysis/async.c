@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/tracker.h"
+#include "analysis/replay.h"
 #include "base/array.h"
 #include "base/hash.h"
 
@@ -27,35 +27,35 @@ static struct async *async_find(const struct process *process, uint64_t id)
 	return process->asyncs ? g_hash_table_lookup(process->asyncs, &id) : NULL;
 }
 
-static void async_deliver(struct tracker *tracker, struct async *async)
+static void async_deliver(struct replay *replay, struct async *async)
 {
 	struct instance *instance = async->instance, *parent = instance->parent;
 
 	if (parent) {
 		parent->samples += instance->samples;
 		parent->has_counts &= instance->has_counts;
-		charges_merge(&parent->charges, instance->charges);
+		costs_merge(&parent->costs, instance->costs);
 		for (int i = 0; i < PERFMARK_COUNTERS_MAX; i++)
 			parent->counts[i] += instance->counts[i];
-		for (int part = 0; part < PART_UNATTENDED; part++)
-			parent->parts[part] += instance->parts[part];
+		for (int state = 0; state < STATE_UNATTENDED; state++)
+			parent->state_ns[state] += instance->state_ns[state];
 	}
 
-	instance->has_parts &= async->was_attended;
-	instance->has_counts &= async->was_attended && !instance->is_blind;
-	tracker_credit_child(tracker, parent, instance, true);
-	tracker_deliver(tracker, instance);
+	instance->has_states &= async->was_attended;
+	instance->has_counts &= async->was_attended && !instance->has_lost_records;
+	replay_credit_child(replay, parent, instance, true);
+	replay_deliver(replay, instance);
 	g_ptr_array_unref(async->workers);
 	g_free(async);
 }
 
 /* A span's figures include those of the spans inside it, so it waits for their workers too. */
-static void deliver_complete(struct tracker *tracker, struct async *async)
+static void deliver_complete(struct replay *replay, struct async *async)
 {
 	while (async && async->has_ended && !async->awaited) {
 		struct async *outer = async->outer;
 
-		async_deliver(tracker, async);
+		async_deliver(replay, async);
 		if (outer)
 			outer->awaited--;
 		async = outer;
@@ -66,30 +66,30 @@ static void deliver_complete(struct tracker *tracker, struct async *async)
 static void count_time_alone(struct async *async, uint64_t now)
 {
 	if (!async->attendants)
-		async->instance->parts[PART_UNATTENDED] += now - async->alone_since;
+		async->instance->state_ns[STATE_UNATTENDED] += now - async->alone_since;
 	async->alone_since = now;
 }
 
-static void charge_counts(struct thread *thread, const struct meter *since, struct async *async)
+static void add_counts(struct thread *thread, const struct thread_usage *since, struct async *async)
 {
-	meter_charge_counts(since, &thread->meter, async->instance);
+	usage_add_counts(since, &thread->usage, async->instance);
 	if (thread->sequence.missing > thread->context_missing)
-		async->instance->flaw = FLAW_DAMAGED;
+		async->instance->status = SPAN_DAMAGED;
 }
 
-static void leave(const struct tracker *tracker, struct thread *thread)
+static void leave(const struct replay *replay, struct thread *thread)
 {
 	if (!thread->context)
 		return;
 
 	for (struct async *async = thread->context; async; async = async->outer) {
-		count_time_alone(async, tracker->now);
+		count_time_alone(async, replay->now);
 		async->attendants--;
 	}
-	meter_advance(&thread->meter, tracker->now);
-	meter_charge_times(&thread->context_since, &thread->meter, thread->context->instance);
+	usage_advance(&thread->usage, replay->now);
+	usage_add_times(&thread->context_since, &thread->usage, thread->context->instance);
 	if (!thread->creditor)
-		charge_counts(thread, &thread->context_since, thread->context);
+		add_counts(thread, &thread->context_since, thread->context);
 	g_ptr_array_remove_fast(thread->context->workers, thread);
 	thread->context = NULL;
 }
@@ -104,46 +104,46 @@ static void defer_counts(struct thread *worker)
 	worker->creditor->awaited++;
 }
 
-static void pay_counts(struct tracker *tracker, struct thread *thread)
+static void pay_counts(struct replay *replay, struct thread *thread)
 {
 	struct async *creditor = g_steal_pointer(&thread->creditor);
 
-	charge_counts(thread, &thread->debt_since, creditor);
-	thread->context_since.counters = thread->meter.counters;
+	add_counts(thread, &thread->debt_since, creditor);
+	thread->context_since.counters = thread->usage.counters;
 	creditor->awaited--;
-	deliver_complete(tracker, creditor);
+	deliver_complete(replay, creditor);
 }
 
-void async_set_context(struct tracker *tracker, struct thread *thread, uint64_t id)
+void async_set_context(struct replay *replay, struct thread *thread, uint64_t id)
 {
-	leave(tracker, thread);
+	leave(replay, thread);
 	thread->context_id = id;
 	thread->context_missing = thread->sequence.missing;
 	thread->context = id ? async_find(thread->process, id) : NULL;
 	if (!thread->context)
 		return;
 
-	thread->context_since = thread->meter;
+	thread->context_since = thread->usage;
 	g_ptr_array_add(thread->context->workers, thread);
 	for (struct async *async = thread->context; async; async = async->outer) {
-		count_time_alone(async, tracker->now);
+		count_time_alone(async, replay->now);
 		async->attendants++;
 		async->was_attended = true;
 	}
 }
 
-void async_settle(struct tracker *tracker, struct thread *thread)
+void async_settle(struct replay *replay, struct thread *thread)
 {
 	if (thread->creditor)
-		pay_counts(tracker, thread);
+		pay_counts(replay, thread);
 	/* After a gap the thread's context is not known, until it sets one. */
 	if (thread->context && thread->sequence.missing > thread->context_missing)
-		async_set_context(tracker, thread, 0);
+		async_set_context(replay, thread, 0);
 }
 
 /* Ends the innermost one with its id. */
-static void finish(struct tracker *tracker, struct process *process, struct async *async,
-		   enum flaw flaw)
+static void finish(struct replay *replay, struct process *process, struct async *async,
+		   enum span_status status)
 {
 	struct instance *instance = async->instance;
 
@@ -152,26 +152,26 @@ static void finish(struct tracker *tracker, struct process *process, struct asyn
 	else
 		g_hash_table_remove(process->asyncs, &async->id);
 
-	instance->end = tracker->now;
-	instance->is_blind = async->losses != tracker->losses;
-	if (flaw && !instance->flaw)
-		instance->flaw = instance->is_blind ? FLAW_DAMAGED : flaw;
+	instance->end = replay->now;
+	instance->has_lost_records = async->losses != replay->losses;
+	if (status && !instance->status)
+		instance->status = instance->has_lost_records ? SPAN_DAMAGED : status;
 
 	for (unsigned int i = async->workers->len; i-- > 0;) {
 		struct thread *worker = g_ptr_array_index(async->workers, i);
 
-		if (tracker->study->events.counter_count && worker->last_marker != tracker->now)
+		if (replay->trace->events.counter_count && worker->last_marker != replay->now)
 			defer_counts(worker);
-		async_set_context(tracker, worker, worker->context_id);
+		async_set_context(replay, worker, worker->context_id);
 	}
-	count_time_alone(async, tracker->now);
+	count_time_alone(async, replay->now);
 	async->has_ended = true;
-	deliver_complete(tracker, async);
+	deliver_complete(replay, async);
 }
 
 /* Ends the open one with that id and name, and those inside it. Returns false if there is none. */
-static bool finish_named(struct tracker *tracker, struct process *process, uint64_t id,
-			 const struct name *name, enum flaw flaw)
+static bool finish_named(struct replay *replay, struct process *process, uint64_t id,
+			 const struct name *name, enum span_status status)
 {
 	struct async *named = async_find(process, id);
 
@@ -181,48 +181,48 @@ static bool finish_named(struct tracker *tracker, struct process *process, uint6
 		return false;
 
 	for (struct async *inner; (inner = async_find(process, id)) != named;)
-		finish(tracker, process, inner, FLAW_UNENDED);
-	finish(tracker, process, named, flaw);
+		finish(replay, process, inner, SPAN_UNENDED);
+	finish(replay, process, named, status);
 	return true;
 }
 
-void async_begin(struct tracker *tracker, struct thread *thread, const struct marker *marker)
+void async_begin(struct replay *replay, struct thread *thread, const struct marker *marker)
 {
-	const struct name *name = marker_intern(tracker->study->names, marker);
+	const struct name *name = marker_intern(replay->trace->names, marker);
 	struct async *async = g_new0(struct async, 1);
 	struct process *process = thread->process;
 
-	finish_named(tracker, process, marker->value, name, FLAW_DOUBLED);
+	finish_named(replay, process, marker->value, name, SPAN_DOUBLED);
 	async->id = marker->value;
 	async->outer = async_find(process, async->id);
 	if (async->outer)
 		async->outer->awaited++;
 	async->workers = g_ptr_array_new();
-	async->losses = tracker->losses;
-	async->alone_since = tracker->now;
-	async->instance = tracker_begin(
-		tracker, thread, marker,
+	async->losses = replay->losses;
+	async->alone_since = replay->now;
+	async->instance = replay_begin(
+		replay, thread, marker,
 		instance_new(INSTANCE_ASYNC, name, async->outer ? async->outer->instance : NULL));
 
 	if (!process->asyncs)
 		process->asyncs = g_hash_table_new(hash_u64, g_int64_equal);
 	g_hash_table_replace(process->asyncs, &async->id, async);
 	if (thread->context_id == async->id)
-		async_set_context(tracker, thread, async->id);
+		async_set_context(replay, thread, async->id);
 }
 
-void async_end(struct tracker *tracker, struct thread *thread, const struct marker *marker)
+void async_end(struct replay *replay, struct thread *thread, const struct marker *marker)
 {
-	const struct name *name = marker_intern(tracker->study->names, marker);
+	const struct name *name = marker_intern(replay->trace->names, marker);
 	struct instance *lone;
 
-	if (finish_named(tracker, thread->process, marker->value, name, FLAW_NONE))
+	if (finish_named(replay, thread->process, marker->value, name, SPAN_OK))
 		return;
 
-	lone = tracker_begin(tracker, thread, marker, instance_new(INSTANCE_ASYNC, name, NULL));
+	lone = replay_begin(replay, thread, marker, instance_new(INSTANCE_ASYNC, name, NULL));
 	lone->end = lone->start;
-	lone->flaw = tracker->losses ? FLAW_DAMAGED : FLAW_STRAY;
-	tracker_deliver(tracker, lone);
+	lone->status = replay->losses ? SPAN_DAMAGED : SPAN_STRAY;
+	replay_deliver(replay, lone);
 }
 
 static int async_compare(const void *left, const void *right)
@@ -231,14 +231,14 @@ static int async_compare(const void *left, const void *right)
 		       ((const struct async *)right)->instance->ordinal);
 }
 
-void async_release(struct tracker *tracker, struct process *process)
+void async_release(struct replay *replay, struct process *process)
 {
 	while (process->asyncs && g_hash_table_size(process->asyncs)) {
 		g_autoptr(GList) open =
 			g_list_sort(g_hash_table_get_values(process->asyncs), async_compare);
 
 		for (const GList *link = open; link; link = link->next)
-			finish(tracker, process, link->data, FLAW_OPEN);
+			finish(replay, process, link->data, SPAN_OPEN);
 	}
 	g_clear_pointer(&process->asyncs, g_hash_table_unref);
 }

@@ -6,25 +6,25 @@
 #include "base/clock.h"
 #include "base/diagnostic.h"
 
-static uint64_t moment_time(struct moment moment, struct stretch recording, uint64_t otherwise)
+static uint64_t bound_time(struct time_bound bound, struct time_range recording, uint64_t otherwise)
 {
-	switch (moment.kind) {
-	case MOMENT_ABSOLUTE:
-		return moment.ns;
-	case MOMENT_RELATIVE:
-		return recording.start + moment.ns;
-	case MOMENT_SHARE:
+	switch (bound.kind) {
+	case BOUND_ABSOLUTE:
+		return bound.ns;
+	case BOUND_RELATIVE:
+		return recording.start + bound.ns;
+	case BOUND_SHARE:
 		return recording.start +
-		       (uint64_t)(moment.share * (double)(recording.end - recording.start + 1));
+		       (uint64_t)(bound.share * (double)(recording.end - recording.start + 1));
 	default:
 		return otherwise;
 	}
 }
 
-int filter_resolve(struct filter *filter, struct stretch recording)
+int filter_resolve(struct filter *filter, struct time_range recording)
 {
-	const struct stretch window = { moment_time(filter->from, recording, 0),
-					moment_time(filter->until, recording, UINT64_MAX) };
+	const struct time_range window = { bound_time(filter->from, recording, 0),
+					   bound_time(filter->until, recording, UINT64_MAX) };
 
 	filter->window = window;
 	if (window.start >= window.end)

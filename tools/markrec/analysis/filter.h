@@ -3,17 +3,17 @@
 #ifndef MARKREC_ANALYSIS_FILTER_H
 #define MARKREC_ANALYSIS_FILTER_H
 
-#include "analysis/survey.h"
+#include "analysis/prescan.h"
 
-enum moment_kind {
-	MOMENT_NONE,
-	MOMENT_ABSOLUTE,
-	MOMENT_RELATIVE, /* to the recording's start */
-	MOMENT_SHARE, /* of its length */
+enum bound_kind {
+	BOUND_NONE,
+	BOUND_ABSOLUTE,
+	BOUND_RELATIVE, /* to the recording's start */
+	BOUND_SHARE, /* of its length */
 };
 
-struct moment {
-	enum moment_kind kind;
+struct time_bound {
+	enum bound_kind kind;
 	uint64_t ns;
 	double share;
 };
@@ -21,13 +21,13 @@ struct moment {
 struct filter {
 	GArray *pids; /* uint32_t, or NULL for any */
 	GArray *tids;
-	struct moment from;
-	struct moment until;
-	struct stretch window; /* from filter_resolve() */
+	struct time_bound from;
+	struct time_bound until;
+	struct time_range window; /* from filter_resolve() */
 };
 
 /* Refuses a window that misses the recording. */
-int filter_resolve(struct filter *filter, struct stretch recording);
+int filter_resolve(struct filter *filter, struct time_range recording);
 bool filter_admits(const struct filter *filter, uint32_t pid, uint32_t tid, uint64_t time);
 bool filter_is_set(const struct filter *filter);
 

@@ -3,8 +3,8 @@
 #include "base/array.h"
 
 /* An instance may have millions of children, so only the latest are kept apart. */
-#define MAX_COVERS 8
-#define COVERS_JOINED 4
+#define MAX_INTERVALS 8
+#define INTERVALS_JOINED 4
 
 static uint64_t name_bit(const struct name *name)
 {
@@ -14,7 +14,8 @@ static uint64_t name_bit(const struct name *name)
 struct instance *instance_new(enum instance_kind kind, const struct name *name,
 			      struct instance *parent)
 {
-	struct instance *instance = g_malloc(sizeof(*instance) + MAX_COVERS * sizeof(struct cover));
+	struct instance *instance =
+		g_malloc(sizeof(*instance) + MAX_INTERVALS * sizeof(struct child_interval));
 
 	*instance = (struct instance){
 		.kind = kind,
@@ -47,7 +48,7 @@ void instance_unref(struct instance *instance)
 		if (instance->view_free)
 			instance->view_free(instance->view);
 		g_clear_pointer(&instance->labels, g_array_unref);
-		charges_clear(&instance->charges);
+		costs_clear(&instance->costs);
 		g_free(instance);
 		instance = parent;
 	}
@@ -61,23 +62,24 @@ struct instance *instance_within(struct instance *instance, const struct name *n
 	return NULL;
 }
 
-static void join_earliest_covers(struct instance *instance)
+static void join_earliest_intervals(struct instance *instance)
 {
-	struct cover *covers = instance->covers;
+	struct child_interval *intervals = instance->intervals;
 
-	for (int i = 1; i < COVERS_JOINED; i++)
-		covers[0].ns += covers[i].ns;
-	covers[0].end = covers[COVERS_JOINED - 1].end;
-	memmove(covers + 1, covers + COVERS_JOINED, (MAX_COVERS - COVERS_JOINED) * sizeof(*covers));
-	instance->cover_count -= COVERS_JOINED - 1;
+	for (int i = 1; i < INTERVALS_JOINED; i++)
+		intervals[0].ns += intervals[i].ns;
+	intervals[0].end = intervals[INTERVALS_JOINED - 1].end;
+	memmove(intervals + 1, intervals + INTERVALS_JOINED,
+		(MAX_INTERVALS - INTERVALS_JOINED) * sizeof(*intervals));
+	instance->interval_count -= INTERVALS_JOINED - 1;
 }
 
 /* Puts it in the place of those that it overlaps. Returns the time that none of them had. */
-static uint64_t merge_cover(struct instance *instance, struct cover fresh)
+static uint64_t merge_interval(struct instance *instance, struct child_interval fresh)
 {
-	struct cover *const end = instance->covers + instance->cover_count;
-	struct cover *first = instance->covers, *next;
-	struct cover whole = { fresh.start, fresh.end, 0 };
+	struct child_interval *const end = instance->intervals + instance->interval_count;
+	struct child_interval *first = instance->intervals, *next;
+	struct child_interval whole = { fresh.start, fresh.end, 0 };
 
 	while (first < end && first->end <= fresh.start)
 		first++;
@@ -93,27 +95,28 @@ static uint64_t merge_cover(struct instance *instance, struct cover fresh)
 
 	memmove(first + 1, next, (size_t)(end - next) * sizeof(*next));
 	*first = whole;
-	instance->cover_count = instance->cover_count + 1 - (unsigned int)(next - first);
+	instance->interval_count = instance->interval_count + 1 - (unsigned int)(next - first);
 	return fresh.ns;
 }
 
 /* Told and async spans may overlap the children before them, or lie between those. */
 void instance_add_child(struct instance *instance, const struct instance *child)
 {
-	const struct cover cover = { child->start, child->end,
-				     child->flaw ? child->child_ns : instance_duration(child) };
+	const struct child_interval interval = { child->start, child->end,
+						 child->status ? child->child_ns :
+								 instance_duration(child) };
 
-	if (!cover.ns)
+	if (!interval.ns)
 		return;
-	if (instance->cover_count == MAX_COVERS)
-		join_earliest_covers(instance);
+	if (instance->interval_count == MAX_INTERVALS)
+		join_earliest_intervals(instance);
 
-	if (instance->cover_count &&
-	    instance->covers[instance->cover_count - 1].end > cover.start) {
-		instance->child_ns += merge_cover(instance, cover);
+	if (instance->interval_count &&
+	    instance->intervals[instance->interval_count - 1].end > interval.start) {
+		instance->child_ns += merge_interval(instance, interval);
 	} else {
-		instance->covers[instance->cover_count++] = cover;
-		instance->child_ns += cover.ns;
+		instance->intervals[instance->interval_count++] = interval;
+		instance->child_ns += interval.ns;
 	}
 }
 
@@ -165,19 +168,19 @@ const char *instance_kind_name(enum instance_kind kind)
 		[INSTANCE_SPAN] = "span",
 		[INSTANCE_PHASE] = "phase",
 		[INSTANCE_ASYNC] = "async",
-		[INSTANCE_TOLD] = "told",
+		[INSTANCE_COMPLETE] = "told",
 	};
 
 	return names[kind];
 }
 
-const char *flaw_name(enum flaw flaw)
+const char *span_status_name(enum span_status status)
 {
-	static const char *const names[FLAW_COUNT] = {
-		[FLAW_NONE] = "ok",	[FLAW_DOUBLED] = "doubled",	[FLAW_UNENDED] = "unended",
-		[FLAW_OPEN] = "open",	[FLAW_STRAY] = "stray",		[FLAW_DAMAGED] = "damaged",
-		[FLAW_EARLY] = "early", [FLAW_INHERITED] = "inherited",
+	static const char *const names[SPAN_STATUS_COUNT] = {
+		[SPAN_OK] = "ok",	[SPAN_DOUBLED] = "doubled",	[SPAN_UNENDED] = "unended",
+		[SPAN_OPEN] = "open",	[SPAN_STRAY] = "stray",		[SPAN_DAMAGED] = "damaged",
+		[SPAN_EARLY] = "early", [SPAN_INHERITED] = "inherited",
 	};
 
-	return names[flaw];
+	return names[status];
 }

@@ -5,35 +5,35 @@
 
 #include <linux/perfmark.h>
 
-#include "analysis/charges.h"
+#include "analysis/costs.h"
 #include "base/intern.h"
 
 enum instance_kind {
 	INSTANCE_SPAN,
 	INSTANCE_PHASE, /* from a plain marker to its thread's next */
 	INSTANCE_ASYNC,
-	INSTANCE_TOLD, /* after the fact, so only its times are known */
+	INSTANCE_COMPLETE, /* after the fact, so only its times are known */
 };
 
 /* An instance with a flaw has no duration, and no part in any figure. */
-enum flaw {
-	FLAW_NONE,
-	FLAW_DOUBLED, /* it was begun again, and never ended */
-	FLAW_UNENDED, /* a span around it ended first */
-	FLAW_OPEN, /* its thread, or the recording, ended first */
-	FLAW_STRAY, /* an end with no begin */
-	FLAW_DAMAGED, /* some of its thread's markers are missing */
-	FLAW_EARLY, /* it began before the recording */
-	FLAW_INHERITED, /* a child process ended its copy of its parent's span */
-	FLAW_COUNT
+enum span_status {
+	SPAN_OK,
+	SPAN_DOUBLED, /* it was begun again, and never ended */
+	SPAN_UNENDED, /* a span around it ended first */
+	SPAN_OPEN, /* its thread, or the recording, ended first */
+	SPAN_STRAY, /* an end with no begin */
+	SPAN_DAMAGED, /* some of its thread's markers are missing */
+	SPAN_EARLY, /* it began before the recording */
+	SPAN_INHERITED, /* a child process ended its copy of its parent's span */
+	SPAN_STATUS_COUNT
 };
 
-enum time_part {
-	PART_ON_CPU,
-	PART_BLOCKED,
-	PART_PREEMPTED,
-	PART_UNATTENDED, /* an async span's, while it was no thread's context */
-	PART_COUNT
+enum thread_state {
+	STATE_ON_CPU,
+	STATE_BLOCKED,
+	STATE_PREEMPTED,
+	STATE_UNATTENDED, /* an async span's, while it was no thread's context */
+	STATE_COUNT
 };
 
 enum group_source {
@@ -48,7 +48,7 @@ struct label {
 };
 
 /* A stretch that children cover: all of it, unless one had a flaw or several were joined. */
-struct cover {
+struct child_interval {
 	uint64_t start;
 	uint64_t end;
 	uint64_t ns;
@@ -56,7 +56,7 @@ struct cover {
 
 struct instance {
 	enum instance_kind kind;
-	enum flaw flaw;
+	enum span_status status;
 	const struct name *name;
 	const struct name *group; /* what --group-by gives it, or NULL */
 	enum group_source group_source;
@@ -68,17 +68,17 @@ struct instance {
 	uint64_t end;
 	uint64_t child_ns;
 	uint64_t samples; /* like parts, counts and charges, with those of the spans inside it */
-	uint64_t parts[PART_COUNT];
+	uint64_t state_ns[STATE_COUNT];
 	uint64_t counts[PERFMARK_COUNTERS_MAX];
-	bool has_parts;
+	bool has_states;
 	bool has_counts;
-	bool is_blind; /* samples, switches or changes of context may be missing */
+	bool has_lost_records; /* samples, switches or changes of context may be missing */
 	bool is_admitted; /* by the filter */
 	bool has_forked;
 	bool shares_group; /* with a span or a gauge inside it */
 	bool is_finished;
 	GArray *labels; /* struct label, or NULL */
-	GArray *charges;
+	GArray *costs;
 
 	struct instance *parent; /* in the tree of spans */
 	struct instance *recursion; /* the nearest ancestor with the same name */
@@ -89,8 +89,8 @@ struct instance {
 	void *view; /* the observer's own */
 	GDestroyNotify view_free;
 
-	unsigned int cover_count;
-	struct cover covers[]; /* disjoint, and in order */
+	unsigned int interval_count;
+	struct child_interval intervals[]; /* disjoint, and in order */
 };
 
 /* It holds its parent, which may be NULL, and takes its group. */
@@ -112,7 +112,7 @@ const struct name *instance_label(const struct instance *instance, const struct 
 char *instance_describe_labels(const struct instance *instance);
 
 const char *instance_kind_name(enum instance_kind kind);
-const char *flaw_name(enum flaw flaw);
+const char *span_status_name(enum span_status status);
 
 static inline uint64_t instance_duration(const struct instance *instance)
 {

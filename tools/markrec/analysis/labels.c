@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/tracker.h"
+#include "analysis/replay.h"
 #include "base/array.h"
 
-void labels_choose_group(struct tracker *tracker, struct instance *instance)
+void labels_choose_group(struct replay *replay, struct instance *instance)
 {
-	const struct study *study = tracker->study;
+	const struct trace *trace = replay->trace;
 
-	if (!study->group_key)
-		instance->group = intern_number(study->names, instance->value);
+	if (!trace->group_key)
+		instance->group = intern_number(trace->names, instance->value);
 
-	for (; tracker->next_late_group < study->late_groups->len; tracker->next_late_group++) {
+	for (; replay->next_late_group < trace->late_groups->len; replay->next_late_group++) {
 		const struct late_group *late =
-			array_at(struct late_group, study->late_groups, tracker->next_late_group);
+			array_at(struct late_group, trace->late_groups, replay->next_late_group);
 
 		if (late->ordinal > instance->ordinal)
 			break;
@@ -22,36 +22,35 @@ void labels_choose_group(struct tracker *tracker, struct instance *instance)
 	}
 }
 
-void labels_take(struct tracker *tracker, struct place place, const struct marker *marker)
+void labels_take(struct replay *replay, struct span_context where, const struct marker *marker)
 {
-	struct instance *instance = place_innermost(place);
+	struct instance *instance = span_context_innermost(where);
 	const size_t key_len = label_key_len(marker), skip = MIN(key_len + 1, marker->text_len);
 	const bool is_number = marker->kind == PERFMARK_KIND_LABEL_U64;
-	const struct study *study = tracker->study;
+	const struct trace *trace = replay->trace;
 	struct label label;
 
-	if (!instance ||
-	    (!tracker_needs(tracker, NEED_LABELS | NEED_CONTENTS) && !study->group_key))
+	if (!instance || (!replay_needs(replay, NEED_LABELS | NEED_CONTENTS) && !trace->group_key))
 		return;
 
-	label.key = intern_text(study->names, marker->text, key_len);
-	if (label.key != study->group_key && !tracker_needs(tracker, NEED_LABELS | NEED_CONTENTS))
+	label.key = intern_text(trace->names, marker->text, key_len);
+	if (label.key != trace->group_key && !replay_needs(replay, NEED_LABELS | NEED_CONTENTS))
 		return;
 	label.text =
-		is_number ? intern_number(study->names, marker->value) :
-			    intern_text(study->names, marker->text + skip, marker->text_len - skip);
+		is_number ? intern_number(trace->names, marker->value) :
+			    intern_text(trace->names, marker->text + skip, marker->text_len - skip);
 	instance_set_label(instance, label);
 
-	if (label.key == study->group_key && instance->group_source != GROUP_FORESEEN) {
+	if (label.key == trace->group_key && instance->group_source != GROUP_FORESEEN) {
 		instance->group = label.text;
 		instance->group_source = GROUP_LABELLED;
 	}
-	if (!tracker_needs(tracker, NEED_CONTENTS))
+	if (!replay_needs(replay, NEED_CONTENTS))
 		return;
-	place_charge(place, (struct charge){ CHARGE_LABEL, label.text, label.key, 1, 0 });
+	span_context_add_cost(where, (struct cost){ COST_LABEL, label.text, label.key, 1, 0 });
 	if (is_number && marker->value)
-		place_charge(place,
-			     (struct charge){ CHARGE_MAGNITUDE,
+		span_context_add_cost(
+			where, (struct cost){ COST_MAGNITUDE,
 					      GINT_TO_POINTER(64 - __builtin_clzll(marker->value)),
 					      label.key, 1, 0 });
 }

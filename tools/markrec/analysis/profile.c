@@ -14,33 +14,33 @@ static int hot_compare(const void *left, const void *right)
 	return COMPARE(a->function->id, b->function->id);
 }
 
-static void add_sample(struct profile *profile, const struct charge *charge)
+static void add_sample(struct profile *profile, const struct cost *cost)
 {
-	const struct stack *leaf = charge->what;
+	const struct stack *leaf = cost->what;
 
-	profile->weight += charge->amount;
+	profile->weight += cost->amount;
 	for (const struct stack *stack = leaf; stack; stack = stack->caller) {
 		struct hot_function *hot =
 			intern_set_get(&profile->functions, KEY(stack->function));
 
 		if (stack == leaf) {
-			hot->samples += charge->count;
-			hot->self += charge->amount;
+			hot->samples += cost->count;
+			hot->self += cost->amount;
 		}
 		/* Once, however often it recurs. */
-		if (hot->last_seen != charge)
-			hot->inclusive += charge->amount;
-		hot->last_seen = charge;
+		if (hot->last_seen != cost)
+			hot->inclusive += cost->amount;
+		hot->last_seen = cost;
 	}
 }
 
-void profile_init(struct profile *profile, const GArray *charges)
+void profile_init(struct profile *profile, const GArray *costs)
 {
 	profile->weight = 0;
 	intern_set_init(&profile->functions, sizeof(struct hot_function), g_free);
-	array_for_each(const struct charge, charge, charges)
-		if (charge->kind == CHARGE_SAMPLE)
-			add_sample(profile, charge);
+	array_for_each(const struct cost, cost, costs)
+		if (cost->kind == COST_SAMPLE)
+			add_sample(profile, cost);
 	g_ptr_array_sort(profile->functions.all, hot_compare);
 }
 
@@ -63,15 +63,15 @@ static int path_compare(const void *left, const void *right)
 }
 
 /* A charge for which describe() gives NULL is left out. */
-static GPtrArray *rank_paths(const GArray *charges,
-			     char *(*describe)(const struct charge *charge, const void *context),
+static GPtrArray *rank_paths(const GArray *costs,
+			     char *(*describe)(const struct cost *cost, const void *context),
 			     const void *context)
 {
 	g_autoptr(GHashTable) by_text = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *paths = g_ptr_array_new_with_free_func(path_free);
 
-	array_for_each(const struct charge, charge, charges) {
-		g_autofree char *text = describe(charge, context);
+	array_for_each(const struct cost, cost, costs) {
+		g_autofree char *text = describe(cost, context);
 		struct path *path = text ? g_hash_table_lookup(by_text, text) : NULL;
 
 		if (!text)
@@ -82,31 +82,31 @@ static GPtrArray *rank_paths(const GArray *charges,
 			g_hash_table_insert(by_text, path->text, path);
 			g_ptr_array_add(paths, path);
 		}
-		path->count += charge->count;
-		path->amount += charge->amount;
+		path->count += cost->count;
+		path->amount += cost->amount;
 	}
 	g_ptr_array_sort(paths, path_compare);
 	return paths;
 }
 
-static char *describe_callers(const struct charge *charge, const void *function)
+static char *describe_callers(const struct cost *cost, const void *function)
 {
-	const struct stack *stack = charge->what;
+	const struct stack *stack = cost->what;
 	GString *text;
 
-	if (charge->kind != CHARGE_SAMPLE || stack->function != function || !stack->caller)
+	if (cost->kind != COST_SAMPLE || stack->function != function || !stack->caller)
 		return NULL;
 	text = g_string_new(NULL);
 	stack_describe(stack->caller, text);
 	return g_string_free(text, FALSE);
 }
 
-GPtrArray *profile_callers(const GArray *charges, const struct function *function)
+GPtrArray *profile_callers(const GArray *costs, const struct function *function)
 {
-	return rank_paths(charges, describe_callers, function);
+	return rank_paths(costs, describe_callers, function);
 }
 
-char *wait_describe(const struct charge *wait)
+char *wait_describe(const struct cost *wait)
 {
 	GString *text = g_string_new(NULL);
 
@@ -117,12 +117,12 @@ char *wait_describe(const struct charge *wait)
 	return g_string_free(text, FALSE);
 }
 
-static char *describe_wait(const struct charge *charge, const void *context G_GNUC_UNUSED)
+static char *describe_wait(const struct cost *cost, const void *context G_GNUC_UNUSED)
 {
-	return charge->kind == CHARGE_WAIT ? wait_describe(charge) : NULL;
+	return cost->kind == COST_WAIT ? wait_describe(cost) : NULL;
 }
 
-GPtrArray *profile_waits(const GArray *charges)
+GPtrArray *profile_waits(const GArray *costs)
 {
-	return rank_paths(charges, describe_wait, NULL);
+	return rank_paths(costs, describe_wait, NULL);
 }

@@ -3,7 +3,7 @@
 #ifndef MARKREC_ANALYSIS_PROFILE_H
 #define MARKREC_ANALYSIS_PROFILE_H
 
-#include "analysis/charges.h"
+#include "analysis/costs.h"
 #include "analysis/stacks.h"
 
 struct hot_function {
@@ -14,7 +14,7 @@ struct hot_function {
 	uint64_t samples;
 	uint64_t self; /* in the event's units */
 	uint64_t inclusive;
-	const struct charge *last_seen;
+	const struct cost *last_seen;
 };
 
 struct profile {
@@ -22,7 +22,7 @@ struct profile {
 	uint64_t weight;
 };
 
-void profile_init(struct profile *profile, const GArray *charges);
+void profile_init(struct profile *profile, const GArray *costs);
 void profile_release(struct profile *profile);
 
 /* Stacks that read alike are one path. */
@@ -33,10 +33,10 @@ struct path {
 };
 
 /* These return a GPtrArray of struct path, the heaviest first. */
-GPtrArray *profile_callers(const GArray *charges, const struct function *function);
-GPtrArray *profile_waits(const GArray *charges);
+GPtrArray *profile_callers(const GArray *costs, const struct function *function);
+GPtrArray *profile_waits(const GArray *costs);
 
-/* Where a CHARGE_WAIT waited: its stack, or else its span. For g_free(). */
-char *wait_describe(const struct charge *wait);
+/* Where a COST_WAIT waited: its stack, or else its span. For g_free(). */
+char *wait_describe(const struct cost *wait);
 
 #endif

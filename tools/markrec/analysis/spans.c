@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <time.h>
 
-#include "analysis/repairs.h"
-#include "analysis/tracker.h"
+#include "analysis/fixups.h"
+#include "analysis/replay.h"
 #include "base/array.h"
 
 struct frame {
 	struct instance *instance;
 	struct instance *async; /* the context at its begin, which its ancestry keeps alive */
-	struct meter since;
+	struct thread_usage since;
 	uint64_t missing;
 	bool never_ends;
 };
@@ -42,7 +42,7 @@ static struct instance *parent_now(const struct thread *thread)
 									spans_innermost(thread);
 }
 
-static struct frame *push(struct tracker *tracker, struct thread *thread, enum instance_kind kind,
+static struct frame *push(struct replay *replay, struct thread *thread, enum instance_kind kind,
 			  const struct name *name, const struct marker *marker)
 {
 	struct instance *instance = instance_new(kind, name, parent_now(thread));
@@ -52,96 +52,96 @@ static struct frame *push(struct tracker *tracker, struct thread *thread, enum i
 	*frame_at(thread, thread->depth++) = (struct frame){
 		.instance = instance,
 		.async = async_context(thread),
-		.since = thread->meter,
+		.since = thread->usage,
 		.missing = thread->sequence.missing,
 	};
-	tracker_begin(tracker, thread, marker, instance);
+	replay_begin(replay, thread, marker, instance);
 	return top(thread);
 }
 
-static void pop(struct tracker *tracker, struct thread *thread)
+static void pop(struct replay *replay, struct thread *thread)
 {
 	const struct frame *frame = top(thread);
 	struct instance *instance = frame->instance, *async = frame->async, *outer;
 
-	instance->end = tracker->now;
-	meter_charge_times(&frame->since, &thread->meter, instance);
-	meter_charge_counts(&frame->since, &thread->meter, instance);
+	instance->end = replay->now;
+	usage_add_times(&frame->since, &thread->usage, instance);
+	usage_add_counts(&frame->since, &thread->usage, instance);
 	if (thread->sequence.missing > frame->missing && instance->ordinal)
-		instance->flaw = FLAW_DAMAGED;
+		instance->status = SPAN_DAMAGED;
 	thread->depth--;
 
 	outer = spans_innermost(thread);
 	if (outer) {
 		outer->samples += instance->samples;
-		charges_merge(&outer->charges, instance->charges);
+		costs_merge(&outer->costs, instance->costs);
 	}
-	tracker_credit_child(tracker, outer, instance, true);
-	tracker_credit_child(tracker, async, instance, instance->parent == async);
-	tracker_deliver(tracker, instance);
+	replay_credit_child(replay, outer, instance, true);
+	replay_credit_child(replay, async, instance, instance->parent == async);
+	replay_deliver(replay, instance);
 }
 
 /* Above a span that ends there should be only those that never do. */
-static void pop_down_to(struct tracker *tracker, struct thread *thread, unsigned int index)
+static void pop_down_to(struct replay *replay, struct thread *thread, unsigned int index)
 {
 	while (thread->depth > index + 1) {
-		if (!top(thread)->instance->flaw)
-			top(thread)->instance->flaw = FLAW_UNENDED;
-		pop(tracker, thread);
+		if (!top(thread)->instance->status)
+			top(thread)->instance->status = SPAN_UNENDED;
+		pop(replay, thread);
 	}
-	pop(tracker, thread);
+	pop(replay, thread);
 }
 
-static const struct repair *repair_due(const struct tracker *tracker)
+static const struct fixup *fixup_due(const struct replay *replay)
 {
-	const GArray *repairs = tracker->study->survey.repairs;
-	const struct repair *next = tracker->repairs_left ? array_at(struct repair, repairs,
-								     tracker->repairs_left - 1) :
-							    NULL;
+	const GArray *fixups = replay->trace->prescan.fixups;
+	const struct fixup *next = replay->fixups_left ?
+					   array_at(struct fixup, fixups, replay->fixups_left - 1) :
+					   NULL;
 
-	return next && next->ordinal <= tracker->ordinal ? next : NULL;
+	return next && next->ordinal <= replay->ordinal ? next : NULL;
 }
 
-void spans_repair(struct tracker *tracker, struct thread *thread, bool after_gap)
+void spans_fixup(struct replay *replay, struct thread *thread, bool after_gap)
 {
 	/* Their ends were in the gap, so what follows is not inside them. */
 	while (after_gap && top(thread) && top(thread)->never_ends &&
-	       top(thread)->instance->flaw != FLAW_OPEN)
-		pop(tracker, thread);
+	       top(thread)->instance->status != SPAN_OPEN)
+		pop(replay, thread);
 
-	for (const struct repair *repair; (repair = repair_due(tracker)) && repair->missing;
-	     tracker->repairs_left--)
-		push(tracker, thread, INSTANCE_SPAN, repair->missing, NULL)->instance->flaw =
-			repair->flaw;
+	for (const struct fixup *fixup; (fixup = fixup_due(replay)) && fixup->missing;
+	     replay->fixups_left--)
+		push(replay, thread, INSTANCE_SPAN, fixup->missing, NULL)->instance->status =
+			fixup->status;
 }
 
 /* A new begin takes the place of one of its name that never ends, instead of nesting in it. */
-static void drop_doubled(struct tracker *tracker, struct thread *thread, const struct name *name)
+static void drop_doubled(struct replay *replay, struct thread *thread, const struct name *name)
 {
 	for (unsigned int i = thread->depth; i-- > 0 && frame_at(thread, i)->never_ends;) {
 		if (frame_at(thread, i)->instance->name == name) {
-			pop_down_to(tracker, thread, i);
+			pop_down_to(replay, thread, i);
 			return;
 		}
 	}
 }
 
-void spans_begin(struct tracker *tracker, struct thread *thread, const struct marker *marker)
+void spans_begin(struct replay *replay, struct thread *thread, const struct marker *marker)
 {
-	const struct repair *repair = repair_due(tracker);
-	const struct name *name = marker_intern(tracker->study->names, marker);
+	const struct fixup *fixup = fixup_due(replay);
+	const struct name *name = marker_intern(replay->trace->names, marker);
 	struct frame *frame;
 
-	drop_doubled(tracker, thread, name);
-	frame = push(tracker, thread, INSTANCE_SPAN, name, marker);
-	if (repair) {
+	drop_doubled(replay, thread, name);
+	frame = push(replay, thread, INSTANCE_SPAN, name, marker);
+	if (fixup) {
 		frame->never_ends = true;
-		frame->instance->flaw = repair->flaw;
-		tracker->repairs_left--;
+		frame->instance->status = fixup->status;
+		replay->fixups_left--;
 	}
 }
 
-void spans_end(struct tracker *tracker, struct thread *thread, const struct marker *marker)
+void spans_end(struct replay *replay, struct thread *thread, const struct marker *marker)
 {
 	const struct name *name;
 
@@ -150,19 +150,19 @@ void spans_end(struct tracker *tracker, struct thread *thread, const struct mark
 
 		if (!frame->never_ends &&
 		    name_is(frame->instance->name, marker->text, marker->text_len)) {
-			pop_down_to(tracker, thread, i);
+			pop_down_to(replay, thread, i);
 			return;
 		}
 	}
 
-	name = marker_intern(tracker->study->names, marker);
-	push(tracker, thread, INSTANCE_SPAN, name, NULL)->instance->flaw =
-		thread->sequence.missing ? FLAW_DAMAGED : FLAW_STRAY;
-	pop(tracker, thread);
+	name = marker_intern(replay->trace->names, marker);
+	push(replay, thread, INSTANCE_SPAN, name, NULL)->instance->status =
+		thread->sequence.missing ? SPAN_DAMAGED : SPAN_STRAY;
+	pop(replay, thread);
 }
 
 /* Unless told otherwise, stock perf stamps records by another clock than the span's own. */
-static uint64_t told_end(const struct record *record)
+static uint64_t complete_span_end(const struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
 
@@ -170,10 +170,10 @@ static uint64_t told_end(const struct record *record)
 								       record->time;
 }
 
-void spans_tell(struct tracker *tracker, struct thread *thread, const struct record *record)
+void spans_complete(struct replay *replay, struct thread *thread, const struct record *record)
 {
 	const struct marker *marker = &record->marker;
-	const uint64_t end = told_end(record);
+	const uint64_t end = complete_span_end(record);
 	const uint64_t length = marker->end_ns - MIN(marker->start_ns, marker->end_ns);
 	const uint64_t start = end - MIN(length, end);
 	struct instance *parent = parent_now(thread), *instance;
@@ -182,27 +182,26 @@ void spans_tell(struct tracker *tracker, struct thread *thread, const struct rec
 	while (parent && parent->start > start)
 		parent = parent->parent;
 
-	instance =
-		instance_new(INSTANCE_TOLD, marker_intern(tracker->study->names, marker), parent);
+	instance = instance_new(INSTANCE_COMPLETE, marker_intern(replay->trace->names, marker),
+				parent);
 	instance->start = start;
 	instance->end = end;
-	tracker_begin(tracker, thread, marker, instance);
-	instance->has_parts = false;
+	replay_begin(replay, thread, marker, instance);
+	instance->has_states = false;
 	instance->has_counts = false;
-	tracker_credit_child(tracker, parent, instance, true);
-	tracker_deliver(tracker, instance);
+	replay_credit_child(replay, parent, instance, true);
+	replay_deliver(replay, instance);
 }
 
-void spans_next_phase(struct tracker *tracker, struct thread *thread, const struct marker *marker)
+void spans_next_phase(struct replay *replay, struct thread *thread, const struct marker *marker)
 {
-	const struct name *name = patterns_phase(tracker->study->survey.patterns, marker);
+	const struct name *name = templates_phase(replay->trace->prescan.templates, marker);
 	struct process *process = thread->process;
 
 	if (top(thread))
-		pop(tracker, thread);
+		pop(replay, thread);
 	instance_unref(process->phase);
-	process->phase =
-		instance_ref(push(tracker, thread, INSTANCE_PHASE, name, marker)->instance);
+	process->phase = instance_ref(push(replay, thread, INSTANCE_PHASE, name, marker)->instance);
 }
 
 void spans_note_fork(const struct thread *thread)
@@ -214,20 +213,20 @@ void spans_note_fork(const struct thread *thread)
 	}
 }
 
-void spans_release(struct tracker *tracker, struct thread *thread)
+void spans_release(struct replay *replay, struct thread *thread)
 {
-	const uint64_t last_loss = tracker->study->survey.last_marker_loss;
+	const uint64_t last_loss = replay->trace->prescan.last_marker_loss;
 
 	while (top(thread)) {
 		struct instance *instance = top(thread)->instance;
 
 		/* The last phase ends with its thread, unless its next marker may have been lost. */
-		if (instance->kind == INSTANCE_SPAN && !instance->flaw)
-			instance->flaw = FLAW_OPEN;
+		if (instance->kind == INSTANCE_SPAN && !instance->status)
+			instance->status = SPAN_OPEN;
 		if (last_loss >= thread->last_marker && last_loss &&
-		    (!instance->flaw || instance->flaw == FLAW_OPEN))
-			instance->flaw = FLAW_DAMAGED;
-		pop(tracker, thread);
+		    (!instance->status || instance->status == SPAN_OPEN))
+			instance->status = SPAN_DAMAGED;
+		pop(replay, thread);
 	}
 	g_array_unref(thread->frames);
 }

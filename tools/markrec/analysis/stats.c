@@ -51,7 +51,7 @@ uint64_t stats_percentile(GArray *values, double percent)
 			  (size_t)CLAMP(rank, 1, values->len) - 1);
 }
 
-double stats_surprise(double n, double seen, double expected)
+double stats_neg_log_p(double n, double seen, double expected)
 {
 	if (seen <= expected)
 		return 0;

@@ -12,7 +12,7 @@ uint64_t stats_percentile(GArray *values, double percent);
  * A lower bound on -ln of the chance that n independent values from 0 to 1, whose expectation is
  * at most `expected`, have a mean of `seen` or more (Hoeffding, 1963).
  */
-double stats_surprise(double n, double seen, double expected);
+double stats_neg_log_p(double n, double seen, double expected);
 
 struct interval {
 	double low;

@@ -163,29 +163,27 @@ static int parse_options(struct diff_options *options, int argc, char **argv)
 /* Returns the verdict, or an error. */
 static int diff(const struct diff_options *options)
 {
-	struct comparison comparison;
+	struct diff diff;
 	struct document document;
 	struct sink sink;
 	int result = 0;
 
 	progress_line_start(false);
-	comparison_init(&comparison);
+	diff_init(&diff);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		pointers_for_each(const char, file, options->files[side])
-			result = result ?:
-					  comparison_add(&comparison, side, file,
-							 &options->reading.study);
+			result = result ?: diff_add(&diff, side, file, &options->reading.trace);
 
 	results_open(&sink, STDOUT_FILENO);
 	document_init(&document, options->reading.format, &sink);
 	if (!result)
-		result = view_diff(&document, &comparison, options->limits);
+		result = view_diff(&document, &diff, options->limits);
 	if (result >= 0)
 		document_finish(&document);
-	if (comparison.has_damage)
+	if (diff.has_damage)
 		result = -EINVAL;
 	document_release(&document);
-	comparison_release(&comparison);
+	diff_release(&diff);
 	return results_close(&sink, result);
 }
 
@@ -204,7 +202,7 @@ int cmd_diff(int argc, char **argv)
 
 	g_array_set_clear_func(limits, limit_clear);
 	reading_init(&options.reading);
-	options.reading.study.may_guess = true;
+	options.reading.trace.may_guess = true;
 	result = parse_options(&options, argc, argv);
 	if (result) {
 		status = result == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;

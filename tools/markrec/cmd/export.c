@@ -22,7 +22,7 @@ struct export_options {
 };
 
 static const char *const formats[] = { "firefox", "chrome", "folded", NULL };
-static int (*const exporters[])(struct sink *sink, struct study *study, const struct name *span) = {
+static int (*const exporters[])(struct sink *sink, struct trace *trace, const struct name *span) = {
 	export_firefox,
 	export_chrome,
 	export_folded,
@@ -117,26 +117,26 @@ static int output_open(const char *path)
 	return fd < 0 ? fail(-errno, "cannot write %s: %m", path) : fd;
 }
 
-static void note_gaps(const struct study *study, bool is_empty)
+static void note_gaps(const struct trace *trace, bool is_empty)
 {
-	const struct survey *survey = &study->survey;
+	const struct prescan *prescan = &trace->prescan;
 
-	if (survey->lost_markers || survey->lost_records)
+	if (prescan->lost_markers || prescan->lost_records)
 		note("the recording lost %" G_GUINT64_FORMAT " markers and %" G_GUINT64_FORMAT
 		     " other records",
-		     survey->lost_markers, survey->lost_records);
-	if (study_is_selection(study))
+		     prescan->lost_markers, prescan->lost_records);
+	if (trace_is_tail_sampled(trace))
 		note("the recording is a selection from --keep-slow, and not the whole run");
 	if (is_empty)
 		note("there are no stacks to fold: %s",
-		     survey->samples ? "no sample is in that part of the recording" :
-				       "the recording has no samples");
+		     prescan->samples ? "no sample is in that part of the recording" :
+					"the recording has no samples");
 }
 
-static int export_study(struct study *study, const struct export_options *options)
+static int export_trace(struct trace *trace, const struct export_options *options)
 {
-	const struct name *span = options->span ? intern_string(study->names, options->span) : NULL;
-	const int fd = (span ? study_require_span(study, span) : 0) ?: output_open(options->output);
+	const struct name *span = options->span ? intern_string(trace->names, options->span) : NULL;
+	const int fd = (span ? trace_require_span(trace, span) : 0) ?: output_open(options->output);
 	struct sink sink;
 	int err;
 
@@ -144,17 +144,17 @@ static int export_study(struct study *study, const struct export_options *option
 		return fd;
 
 	results_open(&sink, fd);
-	err = results_close(&sink, exporters[options->format](&sink, study, span));
+	err = results_close(&sink, exporters[options->format](&sink, trace, span));
 	if (options->output && close(fd) && !err)
 		err = fail(-errno, "cannot write %s: %m", options->output);
-	note_gaps(study, !sink.has_written);
-	return err || !study->is_damaged ? err : -EINVAL;
+	note_gaps(trace, !sink.has_written);
+	return err || !trace->is_damaged ? err : -EINVAL;
 }
 
 int cmd_export(int argc, char **argv)
 {
 	struct export_options options = {};
-	struct study study;
+	struct trace trace;
 	int err;
 
 	reading_init(&options.reading);
@@ -165,10 +165,10 @@ int cmd_export(int argc, char **argv)
 	}
 
 	progress_line_start(!options.output);
-	err = study_open(&study, options.reading.input, &options.reading.study);
+	err = trace_open(&trace, options.reading.input, &options.reading.trace);
 	if (!err)
-		err = export_study(&study, &options);
-	study_close(&study);
+		err = export_trace(&trace, &options);
+	trace_close(&trace);
 	reading_release(&options.reading);
 	return err ? STATUS_ERROR : STATUS_OK;
 }

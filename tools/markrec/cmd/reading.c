@@ -19,8 +19,8 @@ void reading_init(struct reading *reading)
 
 void reading_release(struct reading *reading)
 {
-	g_clear_pointer(&reading->study.filter.pids, g_array_unref);
-	g_clear_pointer(&reading->study.filter.tids, g_array_unref);
+	g_clear_pointer(&reading->trace.filter.pids, g_array_unref);
+	g_clear_pointer(&reading->trace.filter.tids, g_array_unref);
 }
 
 static int parse_ids(const char *option, const char *text, GArray **ids)
@@ -45,34 +45,34 @@ static int parse_ids(const char *option, const char *text, GArray **ids)
 }
 
 /* Returns the pattern's groups after the whole text, for g_strfreev(), or NULL. */
-static char **groups_of(const char *pattern, const char *text)
+static char **groups_of(const char *tmpl, const char *text)
 {
-	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) regex = g_regex_new(tmpl, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 
 	return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch_all(match) : NULL;
 }
 
-static struct moment moment_at_percent(double percent)
+static struct time_bound bound_at_percent(double percent)
 {
-	return (struct moment){ .kind = MOMENT_SHARE, .share = MIN(percent, 100) / 100 };
+	return (struct time_bound){ .kind = BOUND_SHARE, .share = MIN(percent, 100) / 100 };
 }
 
-static int parse_moment(char *text, struct moment *moment)
+static int parse_bound(char *text, struct time_bound *bound)
 {
 	g_auto(GStrv) percent = groups_of("^" PERCENT "$", g_strstrip(text));
 	const char *time = text + (*text == '+');
 
-	*moment = (struct moment){};
+	*bound = (struct time_bound){};
 	if (percent)
-		*moment = moment_at_percent(g_ascii_strtod(percent[1], NULL));
+		*bound = bound_at_percent(g_ascii_strtod(percent[1], NULL));
 	if (percent || !*text)
 		return 0;
 
-	moment->kind = time == text ? MOMENT_ABSOLUTE : MOMENT_RELATIVE;
+	bound->kind = time == text ? BOUND_ABSOLUTE : BOUND_RELATIVE;
 	if (g_regex_match_simple("^0[0.]* *([nmu]?s)?$", time, G_REGEX_RAW, 0))
 		return 0;
-	return option_duration("--time", time, NSEC_PER_SEC, &moment->ns);
+	return option_duration("--time", time, NSEC_PER_SEC, &bound->ns);
 }
 
 /* perf also has 0%-10%, and 10%/2 for the second tenth. */
@@ -86,13 +86,12 @@ static int parse_time(const char *text, struct filter *filter)
 		const double first = g_ascii_strtod((range ? range : slice)[1], NULL);
 		const double second = g_ascii_strtod((range ? range : slice)[2], NULL);
 
-		filter->from = moment_at_percent(range ? first : first * (second - 1));
-		filter->until = moment_at_percent(range ? second : first * second);
+		filter->from = bound_at_percent(range ? first : first * (second - 1));
+		filter->until = bound_at_percent(range ? second : first * second);
 		return 0;
 	}
 	if (g_strv_length(ends) == 2)
-		return parse_moment(ends[0], &filter->from) ?:
-							      parse_moment(ends[1], &filter->until);
+		return parse_bound(ends[0], &filter->from) ?: parse_bound(ends[1], &filter->until);
 
 	note("--time needs a start, a comma and an end, not '%s'", text);
 	suggest("--time 8989.5,8991 or +2s,+5s or 10%%,90%%; either side may be empty");
@@ -120,16 +119,16 @@ int reading_take_option(struct reading *reading, const char *verb, int option, c
 		reading->input = optarg;
 		return 0;
 	case 'e':
-		reading->study.event = optarg;
+		reading->trace.event = optarg;
 		return 0;
 	case READING_PID:
-		return parse_ids("--pid", optarg, &reading->study.filter.pids);
+		return parse_ids("--pid", optarg, &reading->trace.filter.pids);
 	case READING_TID:
-		return parse_ids("--tid", optarg, &reading->study.filter.tids);
+		return parse_ids("--tid", optarg, &reading->trace.filter.tids);
 	case READING_TIME:
-		return parse_time(optarg, &reading->study.filter);
+		return parse_time(optarg, &reading->trace.filter);
 	case READING_GROUP_BY:
-		reading->study.group_by = optarg;
+		reading->trace.group_by = optarg;
 		return 0;
 	case READING_FORMAT:
 		return reading_choose("--format", optarg, formats, &reading->format);

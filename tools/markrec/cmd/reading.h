@@ -3,7 +3,7 @@
 #ifndef MARKREC_CMD_READING_H
 #define MARKREC_CMD_READING_H
 
-#include "analysis/study.h"
+#include "analysis/trace.h"
 #include "cmd/options.h"
 #include "output/document.h"
 
@@ -32,7 +32,7 @@ enum reading_option {
 struct reading {
 	const char *input;
 	enum format format;
-	struct study_options study;
+	struct trace_options trace;
 };
 
 void reading_init(struct reading *reading);

@@ -137,41 +137,41 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 	if (options->has_above && !options->slow)
 		return fail(-EINVAL,
 			    "--above says which instances are slow, so it needs --slow NAME");
-	options->reading.study.may_guess = !options->slow && !options->span && !options->instances;
+	options->reading.trace.may_guess = !options->slow && !options->span && !options->instances;
 	return reading_refuse_arguments("report", argc, argv);
 }
 
-static int show(struct document *document, struct study *study,
+static int show(struct document *document, struct trace *trace,
 		const struct report_options *options)
 {
 	if (options->slow)
-		return view_slow(document, study, options->slow, options->above);
+		return view_slow(document, trace, options->slow, options->above);
 	if (options->instances)
-		return view_instances(document, study, options->span);
+		return view_instances(document, trace, options->span);
 	if (options->span)
-		return view_span(document, study, options->span, (unsigned int)options->top);
-	return view_tree(document, study, (unsigned int)options->top);
+		return view_span(document, trace, options->span, (unsigned int)options->top);
+	return view_tree(document, trace, (unsigned int)options->top);
 }
 
 static int report(const struct report_options *options)
 {
 	struct document document;
-	struct study study;
+	struct trace trace;
 	struct sink sink;
 	int err;
 
 	progress_line_start(options->instances);
 	results_open(&sink, STDOUT_FILENO);
 	document_init(&document, options->reading.format, &sink);
-	err = study_open(&study, options->reading.input, &options->reading.study);
+	err = trace_open(&trace, options->reading.input, &options->reading.trace);
 	if (!err)
-		err = show(&document, &study, options);
+		err = show(&document, &trace, options);
 	if (!err)
 		document_finish(&document);
-	if (!err && study.is_damaged)
+	if (!err && trace.is_damaged)
 		err = -EINVAL;
 	document_release(&document);
-	study_close(&study);
+	trace_close(&trace);
 	return results_close(&sink, err);
 }
 

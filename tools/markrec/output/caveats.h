@@ -3,17 +3,17 @@
 #ifndef MARKREC_OUTPUT_CAVEATS_H
 #define MARKREC_OUTPUT_CAVEATS_H
 
-#include "analysis/figures.h"
-#include "analysis/study.h"
+#include "analysis/aggregate.h"
+#include "analysis/trace.h"
 #include "output/document.h"
 
-void figures_note(struct document *document, const struct study *study,
-		  const struct figures *figures);
+void aggregate_note(struct document *document, const struct trace *trace,
+		    const struct aggregate *aggregate);
 
 /* A table of what --keep-slow kept, if it made the file. It comes before the others. */
-void selection_put(struct document *document, const struct study *study);
+void selection_put(struct document *document, const struct trace *trace);
 
 /* What was lost or not recorded. It comes after the last reading. */
-void study_note(struct document *document, const struct study *study);
+void trace_note(struct document *document, const struct trace *trace);
 
 #endif

@@ -3,11 +3,11 @@
 #ifndef MARKREC_OUTPUT_EXPORT_H
 #define MARKREC_OUTPUT_EXPORT_H
 
-#include "analysis/study.h"
+#include "analysis/trace.h"
 #include "output/sink.h"
 
-int export_firefox(struct sink *sink, struct study *study, const struct name *span);
-int export_chrome(struct sink *sink, struct study *study, const struct name *span);
-int export_folded(struct sink *sink, struct study *study, const struct name *span);
+int export_firefox(struct sink *sink, struct trace *trace, const struct name *span);
+int export_chrome(struct sink *sink, struct trace *trace, const struct name *span);
+int export_folded(struct sink *sink, struct trace *trace, const struct name *span);
 
 #endif

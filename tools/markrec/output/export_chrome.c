@@ -2,11 +2,11 @@
 /* The Trace Event format. Samples take the form of V8's profiles, which viewers of it read. */
 #include <inttypes.h>
 
+#include "analysis/timeline.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "output/export.h"
 #include "output/json_out.h"
-#include "output/timeline.h"
 
 #define MICROSECONDS 3
 
@@ -58,8 +58,8 @@ static void put_arguments(struct json_out *out, const struct timeline_entry *ent
 	json_out_exact(out, "value", entry->value);
 	/* The one argument that the Firefox Profiler shows. */
 	json_out_string(out, "detail", detail);
-	if (instance && instance->flaw)
-		json_out_string(out, "status", flaw_name(instance->flaw));
+	if (instance && instance->status)
+		json_out_string(out, "status", span_status_name(instance->status));
 	if (labels) {
 		json_out_open(out, "labels", '{');
 		array_for_each(const struct label, label, instance->labels) {
@@ -217,10 +217,10 @@ static void put_samples(struct json_out *out, const struct track *track,
 	close_profile_event(out);
 }
 
-int export_chrome(struct sink *sink, struct study *study, const struct name *span)
+int export_chrome(struct sink *sink, struct trace *trace, const struct name *span)
 {
 	struct exporter exporter = {};
-	struct timeline timeline = { study, span, .take = put_entry, .context = &exporter };
+	struct timeline timeline = { trace, span, .take = put_entry, .context = &exporter };
 	struct json_out *out = &exporter.out;
 	int err;
 
@@ -234,7 +234,7 @@ int export_chrome(struct sink *sink, struct study *study, const struct name *spa
 			put_track_name(out, track, "process_name");
 		put_track_name(out, track, "thread_name");
 		if (track->samples->len)
-			put_samples(out, track, &study->stacks);
+			put_samples(out, track, &trace->stacks);
 	}
 	json_out_close(out, ']');
 	json_out_close(out, '}');

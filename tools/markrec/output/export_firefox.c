@@ -3,11 +3,11 @@
  * The Firefox Profiler's processed format, in which a table is an object of columns. The viewer
  * upgrades older versions, so this one can stay.
  */
+#include "analysis/timeline.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "output/export.h"
 #include "output/json_out.h"
-#include "output/timeline.h"
 
 #define MILLISECONDS 6
 
@@ -49,7 +49,7 @@ struct kept_entry {
 	const struct name *labels; /* or NULL */
 	uint32_t name;
 	uint8_t is_mark;
-	uint8_t flaw;
+	uint8_t status;
 };
 
 struct gauge_level {
@@ -130,7 +130,7 @@ static void keep_entry(void *context, const struct timeline_entry *entry)
 	}
 	kept.labels = labels ? intern_string(exporter->labels, labels) : NULL;
 	kept.name = intern_text(exporter->strings, entry->text, entry->len)->id;
-	kept.flaw = entry->instance ? entry->instance->flaw : FLAW_NONE;
+	kept.status = entry->instance ? entry->instance->status : SPAN_OK;
 	if (!entry->track->entries)
 		entry->track->entries = array_of(struct kept_entry);
 	g_array_append_val(entry->track->entries, kept);
@@ -143,8 +143,8 @@ static void put_payload(struct json_out *out, const struct kept_entry *entry)
 	json_out_exact(out, "value", entry->value);
 	if (entry->labels)
 		json_out_text(out, "labels", entry->labels->text, entry->labels->len);
-	if (entry->flaw)
-		json_out_string(out, "status", flaw_name(entry->flaw));
+	if (entry->status)
+		json_out_string(out, "status", span_status_name(entry->status));
 	json_out_close(out, '}');
 }
 
@@ -165,7 +165,7 @@ static void put_markers(struct json_out *out, struct track *track)
 	json_out_close(out, '}');
 }
 
-static void put_thread(struct json_out *out, struct track *track, const struct study *study)
+static void put_thread(struct json_out *out, struct track *track, const struct trace *trace)
 {
 	json_out_line(out);
 	json_out_open(out, NULL, '{');
@@ -175,8 +175,8 @@ static void put_thread(struct json_out *out, struct track *track, const struct s
 	json_out_number(out, "tid", track->tid);
 	json_out_raw(out, "isMainThread", track == track->main ? "true" : "false");
 	json_out_raw(out, "processType", "\"default\"");
-	json_out_scaled(out, "processStartupTime", study->survey.times.start, MILLISECONDS);
-	json_out_scaled(out, "registerTime", study->survey.times.start, MILLISECONDS);
+	json_out_scaled(out, "processStartupTime", trace->prescan.times.start, MILLISECONDS);
+	json_out_scaled(out, "registerTime", trace->prescan.times.start, MILLISECONDS);
 	json_out_raw(out, "processShutdownTime", "null");
 	json_out_raw(out, "unregisterTime", "null");
 	json_out_raw(out, "pausedRanges", "[]");
@@ -188,7 +188,7 @@ static void put_thread(struct json_out *out, struct track *track, const struct s
 	COLUMN(out, "stack", SAMPLES, json_out_number(out, NULL, sample->stack));
 	COLUMN(out, "time", SAMPLES, json_out_scaled(out, NULL, sample->time, MILLISECONDS));
 	/* Without it, the viewer draws a thread as busy all the way from one sample to the next. */
-	if (study->survey.ns_per_sample > 0)
+	if (trace->prescan.ns_per_sample > 0)
 		COLUMN(out, "threadCPUDelta", SAMPLES,
 		       json_out_number(out, NULL, sample->weight_us));
 	json_out_close(out, '}');
@@ -302,15 +302,15 @@ static void put_shared(struct exporter *exporter, const struct stacks *stacks)
 	json_out_close(out, '}');
 }
 
-static void put_meta(struct json_out *out, const struct survey *survey)
+static void put_meta(struct json_out *out, const struct prescan *prescan)
 {
 	json_out_open(out, "meta", '{');
 	json_out_raw(out, NULL, fixed_meta);
 	json_out_real(out, "interval",
-		      survey->ns_per_sample > 0 ? survey->ns_per_sample / NSEC_PER_MSEC : 1);
-	json_out_scaled(out, "profilingStartTime", survey->times.start, MILLISECONDS);
-	json_out_scaled(out, "profilingEndTime", survey->times.end + 1, MILLISECONDS);
-	if (survey->ns_per_sample > 0)
+		      prescan->ns_per_sample > 0 ? prescan->ns_per_sample / NSEC_PER_MSEC : 1);
+	json_out_scaled(out, "profilingStartTime", prescan->times.start, MILLISECONDS);
+	json_out_scaled(out, "profilingEndTime", prescan->times.end + 1, MILLISECONDS);
+	if (prescan->ns_per_sample > 0)
 		json_out_raw(
 			out, "sampleUnits",
 			"{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"\\u00b5s\"}");
@@ -323,10 +323,10 @@ static void gauge_free(void *gauge)
 	g_free(gauge);
 }
 
-int export_firefox(struct sink *sink, struct study *study, const struct name *span)
+int export_firefox(struct sink *sink, struct trace *trace, const struct name *span)
 {
 	struct exporter exporter = { .strings = intern_table_new(), .labels = intern_table_new() };
-	struct timeline timeline = { study, span, .take = keep_entry, .context = &exporter };
+	struct timeline timeline = { trace, span, .take = keep_entry, .context = &exporter };
 	struct json_out *out = &exporter.out;
 	int err;
 
@@ -335,14 +335,14 @@ int export_firefox(struct sink *sink, struct study *study, const struct name *sp
 
 	json_out_init(out, sink);
 	json_out_open(out, NULL, '{');
-	put_meta(out, &study->survey);
+	put_meta(out, &trace->prescan);
 	json_out_raw(out, "libs", "[]");
 	COLUMN(out, "threads", pointers_for_each(struct track, track, timeline.tracks.all),
-	       put_thread(out, track, study));
+	       put_thread(out, track, trace));
 	COLUMN(out, "counters",
 	       pointers_for_each(const struct gauge_track, gauge, exporter.gauges.all),
 	       put_gauge(out, gauge));
-	put_shared(&exporter, &study->stacks);
+	put_shared(&exporter, &trace->stacks);
 	json_out_close(out, '}');
 	json_out_release(out);
 

@@ -36,18 +36,18 @@ struct folder {
 };
 
 static void on_sample(void *context, const struct record *sample G_GNUC_UNUSED,
-		      const struct stack *stack, struct place place)
+		      const struct stack *stack, struct span_context where)
 {
 	struct folder *folder = context;
-	struct instance *inner = place.span;
+	struct instance *inner = where.span;
 	const struct nest *nest = NULL;
 	struct line *line;
 
 	/* A context that was set inside a span is nearer than it. */
-	if (place.async && !instance_within(inner, place.async->name))
-		inner = place.async;
+	if (where.async && !instance_within(inner, where.async->name))
+		inner = where.async;
 	if (folder->span && !instance_within(inner, folder->span))
-		inner = instance_within(place.span, folder->span) ? place.span : NULL;
+		inner = instance_within(where.span, folder->span) ? where.span : NULL;
 	if (folder->span && !inner)
 		return;
 
@@ -103,7 +103,7 @@ static int text_compare(const void *left, const void *right, void *context G_GNU
 	return strcmp(left, right);
 }
 
-int export_folded(struct sink *sink, struct study *study, const struct name *span)
+int export_folded(struct sink *sink, struct trace *trace, const struct name *span)
 {
 	g_autoptr(GTree) sorted = g_tree_new_full(text_compare, NULL, g_free, NULL);
 	g_autoptr(GPtrArray) path = g_ptr_array_new();
@@ -112,7 +112,7 @@ int export_folded(struct sink *sink, struct study *study, const struct name *spa
 
 	intern_set_init(&folder.nests, sizeof(struct nest), g_free);
 	intern_set_init(&folder.lines, sizeof(struct line), g_free);
-	err = study_read(study, &(struct observer){ &folder, NEED_STACKS, .sample = on_sample });
+	err = trace_replay(trace, &(struct observer){ &folder, NEED_STACKS, .sample = on_sample });
 
 	/* Two functions may have one name. */
 	pointers_for_each(const struct line, line, folder.lines.all) {

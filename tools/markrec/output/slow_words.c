@@ -6,12 +6,12 @@
 #define NEAR_COSTS 3
 #define HARDLY_SLOWER 1.3
 
-static const char *const part_words[PART_COUNT + 1] = {
-	[PART_ON_CPU] = "on the CPU",
-	[PART_BLOCKED] = "blocked",
-	[PART_PREEMPTED] = "preempted by other tasks",
-	[PART_UNATTENDED] = "no thread worked on them, as in a queue or during I/O",
-	[PART_COUNT] = "slower",
+static const char *const state_words[STATE_COUNT + 1] = {
+	[STATE_ON_CPU] = "on the CPU",
+	[STATE_BLOCKED] = "blocked",
+	[STATE_PREEMPTED] = "preempted by other tasks",
+	[STATE_UNATTENDED] = "no thread worked on them, as in a queue or during I/O",
+	[STATE_COUNT] = "slower",
 };
 
 const char *cause_kind_name(const struct cause *cause)
@@ -25,7 +25,7 @@ const char *cause_kind_name(const struct cause *cause)
 
 	if (cause->kind == CAUSE_FEATURE)
 		return feature_kind_name(cause->feature->kind);
-	return cause->kind == CAUSE_PART ? time_part_name(cause->part) : names[cause->kind];
+	return cause->kind == CAUSE_STATE ? thread_state_name(cause->state) : names[cause->kind];
 }
 
 char *cause_name(const struct cause *cause)
@@ -63,7 +63,7 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 	};
 	const bool is_faults = cause->kind == CAUSE_FAULTS;
 	const bool names_code = !is_faults && cause->feature->kind == FEATURE_FUNCTION;
-	const char *function = names_code || cause->part == PART_BLOCKED ?
+	const char *function = names_code || cause->state == STATE_BLOCKED ?
 				       NULL :
 				       beside(cause, explanation, FEATURE_FUNCTION);
 	const char *label = is_faults || feature_takes_time(cause->feature) ?
@@ -81,7 +81,7 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 		g_string_append_printf(text, ", with %s", label);
 	if (cause->is_estimate)
 		g_string_append(text, ", going by those that hold a sample");
-	if (cause->part == PART_UNATTENDED)
+	if (cause->state == STATE_UNATTENDED)
 		g_string_append(text, ", with no thread at work on them");
 	if (names_code && explanation->unexplained_ns > explanation->extra_ns / 2)
 		g_string_append(text, "; but most of it is unexplained");
@@ -106,34 +106,34 @@ static char *summarise_none(const struct explanation *explanation)
 }
 
 char *cause_summary(const struct cause *cause, const struct explanation *explanation,
-		    const struct study *study)
+		    const struct trace *trace)
 {
 	switch (cause->kind) {
 	case CAUSE_NONE:
 		return summarise_none(explanation);
 	case CAUSE_TOO_FEW:
-		return g_strconcat(part_words[cause->part], "; too little evidence for a cause",
+		return g_strconcat(state_words[cause->state], "; too little evidence for a cause",
 				   NULL);
 	case CAUSE_SAMPLING:
 		return g_strdup_printf("sampling made them slow: %.1f times the samples due",
-				       usage_sample_ratio(&cause->usage, study));
-	case CAUSE_PART:
-		return g_strdup(part_words[cause->part]);
+				       totals_sample_ratio(&cause->totals, trace));
+	case CAUSE_STATE:
+		return g_strdup(state_words[cause->state]);
 	default:
 		return summarise_feature(cause, explanation);
 	}
 }
 
-static void note_unexplained(struct document *document, const struct study *study)
+static void note_unexplained(struct document *document, const struct trace *trace)
 {
-	const struct event *profile = study->events.profile;
+	const struct event *profile = trace->events.profile;
 
-	if (study->survey.ns_per_sample <= 0 && study->survey.samples &&
+	if (trace->prescan.ns_per_sample <= 0 && trace->prescan.samples &&
 	    event_measures_time(profile))
 		document_note(
 			document,
 			"No function is ranked, since the time that a sample stands for is not known. Record with -F instead of -c, or with --switch-events.");
-	else if (study->survey.ns_per_sample <= 0)
+	else if (trace->prescan.ns_per_sample <= 0)
 		document_note(
 			document,
 			"No function is ranked, since that takes samples of cycles or cpu-clock.");
@@ -144,9 +144,9 @@ static void note_unexplained(struct document *document, const struct study *stud
 }
 
 void cause_note(struct document *document, const struct cause *cause,
-		const struct explanation *explanation, const struct study *study)
+		const struct explanation *explanation, const struct trace *trace)
 {
-	const bool is_working = part_is_work(cause->part);
+	const bool is_working = state_is_work(cause->state);
 
 	if (cause->feature && is_working && cause_bursts(cause) < MIN_SLOW - 0.5)
 		document_note(
@@ -156,12 +156,12 @@ void cause_note(struct document *document, const struct cause *cause,
 		document_note(
 			document,
 			"A sample takes time itself, so short instances that hold one are slow for that alone, and no function is ranked. Try a lower -F, or a higher --above.");
-	if (cause->part == PART_BLOCKED && !study->events.has_wait_stacks)
+	if (cause->state == STATE_BLOCKED && !trace->events.has_wait_stacks)
 		document_note(
 			document,
 			"To see what they wait for, record with -g or --call-graph dwarf, as root or at perf_event_paranoid 1.");
 	if (is_working && explanation->unexplained_ns > explanation->extra_ns / 2)
-		note_unexplained(document, study);
+		note_unexplained(document, trace);
 	if (cause->kind == CAUSE_NONE && !explanation->is_same_code && explanation->evidence->len)
 		document_note(
 			document,
@@ -170,49 +170,49 @@ void cause_note(struct document *document, const struct cause *cause,
 		document_note(
 			document,
 			"Where the profile keeps its shape, they may have had more input, which a label would show, or a slower machine.");
-	else if (cause->kind == CAUSE_NONE && study->survey.ns_per_sample > 0 &&
-		 cause->usage.samples < MIN_SAMPLES)
+	else if (cause->kind == CAUSE_NONE && trace->prescan.ns_per_sample > 0 &&
+		 cause->totals.samples < MIN_SAMPLES)
 		document_note(
 			document,
 			"Some slow instances hold too few samples to rank functions. Record for longer, or with a higher -F.");
 }
 
-static double mean_of_slow(const struct tail *tail)
+static double mean_of_slow(const struct split *split)
 {
 	double sum = 0;
 
-	pointers_for_each(const struct slow_instance, slow, tail->slow)
-		sum += slow->usage.duration;
-	return sum / tail->slow->len;
+	pointers_for_each(const struct slow_instance, slow, split->slow)
+		sum += slow->totals.duration;
+	return sum / split->slow->len;
 }
 
-void tail_note(struct document *document, const struct tail *tail, const struct study *study)
+void split_note(struct document *document, const struct split *split, const struct trace *trace)
 {
-	const char *whose = study->group_by ? "In some groups, there" : "There";
+	const char *whose = trace->group_by ? "In some groups, there" : "There";
 
-	if (tail->left_out)
+	if (split->left_out)
 		document_note(document, "Instances with a flaw or with lost records are left out.");
-	if (!tail->slow->len) {
+	if (!split->slow->len) {
 		document_note(
 			document,
 			"%s is too little evidence: no instance is above the threshold. Record more, or lower --above.",
 			whose);
-	} else if (tail->normal.instances < MIN_NORMAL) {
+	} else if (split->normal.instances < MIN_NORMAL) {
 		document_note(
 			document,
 			"%s is too little evidence: it takes %d instances below the threshold to compare with. Record more, or raise --above.",
 			whose, MIN_NORMAL);
-	} else if (tail->slow->len < MIN_SLOW) {
+	} else if (split->slow->len < MIN_SLOW) {
 		document_note(
 			document,
 			"%s is too little evidence: it takes %d slow instances to make a pattern. Record more, or lower --above.",
 			whose, MIN_SLOW);
-	} else if (tail->threshold < tail->median + NEAR_COSTS * tail->sample_cost) {
+	} else if (split->threshold < split->median + NEAR_COSTS * split->sample_cost) {
 		document_note(
 			document,
 			"A sample adds about %s to an instance, and the threshold is within %d of those of the median.",
-			units_time((double)tail->sample_cost).text, NEAR_COSTS);
-	} else if (mean_of_slow(tail) < HARDLY_SLOWER * (double)tail->median) {
+			units_time((double)split->sample_cost).text, NEAR_COSTS);
+	} else if (mean_of_slow(split) < HARDLY_SLOWER * (double)split->median) {
 		document_note(document,
 			      "%s is hardly a tail: the slow ones are close to the median.", whose);
 	}

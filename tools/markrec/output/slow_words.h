@@ -3,7 +3,7 @@
 #ifndef MARKREC_OUTPUT_SLOW_WORDS_H
 #define MARKREC_OUTPUT_SLOW_WORDS_H
 
-#include "analysis/evidence.h"
+#include "analysis/slow/evidence.h"
 #include "output/document.h"
 
 /* One word, for scripts. */
@@ -12,10 +12,10 @@ const char *cause_kind_name(const struct cause *cause);
 /* These are for g_free(). The name is NULL unless a cause is claimed. */
 char *cause_name(const struct cause *cause);
 char *cause_summary(const struct cause *cause, const struct explanation *explanation,
-		    const struct study *study);
+		    const struct trace *trace);
 
 void cause_note(struct document *document, const struct cause *cause,
-		const struct explanation *explanation, const struct study *study);
-void tail_note(struct document *document, const struct tail *tail, const struct study *study);
+		const struct explanation *explanation, const struct trace *trace);
+void split_note(struct document *document, const struct split *split, const struct trace *trace);
 
 #endif

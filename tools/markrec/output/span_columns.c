@@ -7,22 +7,22 @@ void table_name(struct table *table, const struct name *name)
 	table_text(table, name ? name->text : NULL, name ? name->len : 0);
 }
 
-char *span_title(const struct study *study, const struct name *name, const struct name *group)
+char *span_title(const struct trace *trace, const struct name *name, const struct name *group)
 {
 	const char *text = name->len ? name->text : "(no text)";
 
-	return group ? g_strdup_printf("%s [%s=%s]", text, study->group_by, group->text) :
+	return group ? g_strdup_printf("%s [%s=%s]", text, trace->group_by, group->text) :
 		       g_strdup(text);
 }
 
-void parts_put(struct table *table, const struct instance *instance, enum time_part end)
+void states_put(struct table *table, const struct instance *instance, enum thread_state end)
 {
-	for (enum time_part part = 0; part < end; part++) {
-		if (instance->flaw || instance->kind == INSTANCE_TOLD ||
-		    (part == PART_UNATTENDED && instance->kind != INSTANCE_ASYNC))
+	for (enum thread_state state = 0; state < end; state++) {
+		if (instance->status || instance->kind == INSTANCE_COMPLETE ||
+		    (state == STATE_UNATTENDED && instance->kind != INSTANCE_ASYNC))
 			table_empty(table);
-		else if (instance->has_parts)
-			table_whole(table, CELL_TIME, instance->parts[part]);
+		else if (instance->has_states)
+			table_whole(table, CELL_TIME, instance->state_ns[state]);
 		else
 			table_not_counted(table);
 	}
@@ -30,13 +30,13 @@ void parts_put(struct table *table, const struct instance *instance, enum time_p
 
 void samples_put(struct table *table, const struct instance *instance)
 {
-	if (instance->flaw || instance->kind == INSTANCE_TOLD)
+	if (instance->status || instance->kind == INSTANCE_COMPLETE)
 		table_empty(table);
 	else
 		table_whole(table, CELL_COUNT, instance->samples);
 }
 
-void counters_add_columns(struct table *table, const struct events *events, enum panel panel)
+void counters_add_columns(struct table *table, const struct event_roles *events, enum panel panel)
 {
 	for (unsigned int i = 0; i < events->counter_count; i++) {
 		const char *name = events->counters[i]->name;
@@ -45,7 +45,7 @@ void counters_add_columns(struct table *table, const struct events *events, enum
 	}
 }
 
-void counters_put(struct table *table, const struct events *events, const uint64_t *counts)
+void counters_put(struct table *table, const struct event_roles *events, const uint64_t *counts)
 {
 	for (unsigned int i = 0; i < events->counter_count; i++) {
 		if (counts && event_can_count(events->counters[i]))
@@ -55,7 +55,7 @@ void counters_put(struct table *table, const struct events *events, const uint64
 	}
 }
 
-void figures_add_columns(struct table *table, const struct study *study, enum panel of_samples)
+void aggregate_add_columns(struct table *table, const struct trace *trace, enum panel of_samples)
 {
 	static const struct column times[] = {
 		{ "count", "COUNT", PANEL_FIRST },
@@ -74,14 +74,15 @@ void figures_add_columns(struct table *table, const struct study *study, enum pa
 		{ "counted", NULL, PANEL_SECOND },
 		{},
 	};
-	const struct events *events = &study->events;
+	const struct event_roles *events = &trace->events;
 
 	table_add_columns(table, times);
 	table_add_column(table, (struct column){ "samples", "SAMPLES", of_samples });
-	for (enum flaw flaw = FLAW_DOUBLED; flaw < FLAW_INHERITED; flaw++) {
-		g_autofree char *title = g_ascii_strup(flaw_name(flaw), -1);
+	for (enum span_status status = SPAN_DOUBLED; status < SPAN_INHERITED; status++) {
+		g_autofree char *title = g_ascii_strup(span_status_name(status), -1);
 
-		table_add_column(table, (struct column){ flaw_name(flaw), title, PANEL_FOURTH });
+		table_add_column(table,
+				 (struct column){ span_status_name(status), title, PANEL_FOURTH });
 	}
 	table_add_column(table, (struct column){ "forked", "FORKED", PANEL_FOURTH });
 	counters_add_columns(table, events, PANEL_SECOND);
@@ -97,70 +98,72 @@ static void put_empty(struct table *table, unsigned int count)
 }
 
 /* A selection's mean and percentiles would be those of no real set of instances. */
-static void put_durations(struct table *table, const struct figures *figures, bool is_selection)
+static void put_durations(struct table *table, const struct aggregate *aggregate,
+			  bool is_tail_sampled)
 {
 	static const double percents[] = { 50, 90, 99, 100 };
 
-	table_whole(table, CELL_COUNT, figures->count);
-	if (!figures->count) {
+	table_whole(table, CELL_COUNT, aggregate->count);
+	if (!aggregate->count) {
 		put_empty(table, 3 + G_N_ELEMENTS(percents));
 		return;
 	}
-	table_whole(table, CELL_TIME, figures->total_ns);
-	table_whole(table, CELL_TIME, figures->self_ns);
-	table_whole(table, is_selection ? CELL_EMPTY : CELL_TIME, figures_mean(figures));
+	table_whole(table, CELL_TIME, aggregate->total_ns);
+	table_whole(table, CELL_TIME, aggregate->self_ns);
+	table_whole(table, is_tail_sampled ? CELL_EMPTY : CELL_TIME, aggregate_mean(aggregate));
 	for (size_t i = 0; i < G_N_ELEMENTS(percents); i++)
-		table_whole(table, is_selection && percents[i] < 100 ? CELL_EMPTY : CELL_TIME,
-			    figures_percentile(figures, percents[i]));
+		table_whole(table, is_tail_sampled && percents[i] < 100 ? CELL_EMPTY : CELL_TIME,
+			    aggregate_percentile(aggregate, percents[i]));
 }
 
-static void put_rates(struct table *table, const struct events *events,
-		      const struct figures *figures)
+static void put_rates(struct table *table, const struct event_roles *events,
+		      const struct aggregate *aggregate)
 {
 	for (const struct rate *rate = events->rates; rate < events->rates + events->rate_count;
 	     rate++) {
-		if (!figures->counted)
+		if (!aggregate->counted)
 			table_not_counted(table);
-		else if (!figures->counts[rate->under])
+		else if (!aggregate->counts[rate->under])
 			table_empty(table);
 		else
 			table_real(table, rate->is_share ? CELL_SHARE : CELL_REAL,
-				   (double)figures->counts[rate->over] /
-					   (double)figures->counts[rate->under]);
+				   (double)aggregate->counts[rate->over] /
+					   (double)aggregate->counts[rate->under]);
 	}
 }
 
-void figures_put(struct table *table, const struct study *study, const struct figures *figures)
+void aggregate_put(struct table *table, const struct trace *trace,
+		   const struct aggregate *aggregate)
 {
-	const bool was_watched = figures->kinds & ~(1U << INSTANCE_TOLD);
-	const bool has_async = figures->kinds & 1U << INSTANCE_ASYNC;
-	const struct events *events = &study->events;
+	const bool was_watched = aggregate->kinds & ~(1U << INSTANCE_COMPLETE);
+	const bool has_async = aggregate->kinds & 1U << INSTANCE_ASYNC;
+	const struct event_roles *events = &trace->events;
 
-	put_durations(table, figures, study_is_selection(study));
-	for (enum time_part part = 0; part < PART_COUNT; part++) {
-		if (!was_watched || (part == PART_UNATTENDED && !has_async))
+	put_durations(table, aggregate, trace_is_tail_sampled(trace));
+	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
+		if (!was_watched || (state == STATE_UNATTENDED && !has_async))
 			table_empty(table);
-		else if (figures->timed)
-			table_whole(table, CELL_TIME, figures->parts[part]);
+		else if (aggregate->timed)
+			table_whole(table, CELL_TIME, aggregate->state_ns[state]);
 		else
 			table_not_counted(table);
 	}
-	table_whole(table, CELL_COUNT, figures->timed);
-	table_whole(table, CELL_COUNT, figures->counted);
+	table_whole(table, CELL_COUNT, aggregate->timed);
+	table_whole(table, CELL_COUNT, aggregate->counted);
 	if (was_watched && events->profile)
-		table_whole(table, CELL_COUNT, figures->samples);
+		table_whole(table, CELL_COUNT, aggregate->samples);
 	else
 		table_empty(table);
 
-	for (enum flaw flaw = FLAW_DOUBLED; flaw < FLAW_INHERITED; flaw++)
-		table_whole(table, CELL_MISHAPS, figures->flaws[flaw]);
-	table_whole(table, CELL_MISHAPS, figures->forked);
-	if (!figures->count) {
+	for (enum span_status status = SPAN_DOUBLED; status < SPAN_INHERITED; status++)
+		table_whole(table, CELL_MISHAPS, aggregate->statuses[status]);
+	table_whole(table, CELL_MISHAPS, aggregate->forked);
+	if (!aggregate->count) {
 		put_empty(table, events->counter_count + events->rate_count);
 		return;
 	}
-	counters_put(table, events, figures->counted ? figures->counts : NULL);
-	put_rates(table, events, figures);
+	counters_put(table, events, aggregate->counted ? aggregate->counts : NULL);
+	put_rates(table, events, aggregate);
 }
 
 struct table *functions_table(struct document *document, const char *name, const char *span_key)
@@ -181,7 +184,7 @@ struct table *functions_table(struct document *document, const char *name, const
 	return document_table(document, name, columns);
 }
 
-void functions_put(struct table *table, const struct study *study, const struct profile *profile,
+void functions_put(struct table *table, const struct trace *trace, const struct profile *profile,
 		   unsigned int top, const char *heading, const char *span,
 		   const struct name *group)
 {
@@ -196,7 +199,7 @@ void functions_put(struct table *table, const struct study *study, const struct 
 		table_string(table, span);
 		table_name(table, group);
 		table_real(table, CELL_SHARE, (double)hot->self / weight);
-		if (study->stacks.has_callers)
+		if (trace->stacks.has_callers)
 			table_real(table, CELL_SHARE, (double)hot->inclusive / weight);
 		else
 			table_empty(table);

@@ -3,31 +3,32 @@
 #ifndef MARKREC_OUTPUT_SPAN_COLUMNS_H
 #define MARKREC_OUTPUT_SPAN_COLUMNS_H
 
-#include "analysis/figures.h"
+#include "analysis/aggregate.h"
 #include "analysis/profile.h"
-#include "analysis/study.h"
+#include "analysis/trace.h"
 #include "output/document.h"
 
 /* NULL gives an empty cell. */
 void table_name(struct table *table, const struct name *name);
 
 /* "request", or "request [customer=acme]". For g_free(). */
-char *span_title(const struct study *study, const struct name *name, const struct name *group);
+char *span_title(const struct trace *trace, const struct name *name, const struct name *group);
 
-void figures_add_columns(struct table *table, const struct study *study, enum panel of_samples);
-void figures_put(struct table *table, const struct study *study, const struct figures *figures);
+void aggregate_add_columns(struct table *table, const struct trace *trace, enum panel of_samples);
+void aggregate_put(struct table *table, const struct trace *trace,
+		   const struct aggregate *aggregate);
 
 /* One instance's parts of time, up to but not including `end`; and its samples. */
-void parts_put(struct table *table, const struct instance *instance, enum time_part end);
+void states_put(struct table *table, const struct instance *instance, enum thread_state end);
 void samples_put(struct table *table, const struct instance *instance);
 
 /* With counts NULL, they were not counted. */
-void counters_add_columns(struct table *table, const struct events *events, enum panel panel);
-void counters_put(struct table *table, const struct events *events, const uint64_t *counts);
+void counters_add_columns(struct table *table, const struct event_roles *events, enum panel panel);
+void counters_put(struct table *table, const struct event_roles *events, const uint64_t *counts);
 
 /* Under span_key is the span that a function was sampled in, or nothing for the whole recording. */
 struct table *functions_table(struct document *document, const char *name, const char *span_key);
-void functions_put(struct table *table, const struct study *study, const struct profile *profile,
+void functions_put(struct table *table, const struct trace *trace, const struct profile *profile,
 		   unsigned int top, const char *heading, const char *span,
 		   const struct name *group);
 

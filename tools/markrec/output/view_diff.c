@@ -77,14 +77,14 @@ static void put_series(struct table *table, const struct series *series)
 }
 
 /* A limit on nothing would pass for ever. Returns how many figures have one, or an error. */
-static int count_checks(const struct comparison *comparison, const GArray *limits)
+static int count_checks(const struct diff *diff, const GArray *limits)
 {
 	int checks = 0;
 
 	array_for_each(const struct limit, limit, limits) {
 		bool is_used = false;
 
-		pointers_for_each(const struct series, series, comparison->series.all)
+		pointers_for_each(const struct series, series, diff->series.all)
 			is_used |= limit_covers(limit, series);
 		if (is_used)
 			continue;
@@ -94,14 +94,14 @@ static int count_checks(const struct comparison *comparison, const GArray *limit
 		suggest("p50, p90, p99, mean, on-cpu, count, or an event from --count");
 		return -ENOENT;
 	}
-	pointers_for_each(const struct series, series, comparison->series.all)
+	pointers_for_each(const struct series, series, diff->series.all)
 		checks += series_limit(series, limits) != NULL;
 	return checks;
 }
 
-static void note_runs(struct document *document, const struct comparison *comparison)
+static void note_runs(struct document *document, const struct diff *diff)
 {
-	const unsigned int fewest = MIN(comparison->runs[SIDE_OLD], comparison->runs[SIDE_NEW]);
+	const unsigned int fewest = MIN(diff->runs[SIDE_OLD], diff->runs[SIDE_NEW]);
 
 	if (fewest == 1)
 		document_note(
@@ -112,52 +112,52 @@ static void note_runs(struct document *document, const struct comparison *compar
 		document_note(
 			document,
 			"%u old runs against %u new. The bounds are at 95%% confidence, so chance alone moves 1 figure in 20.",
-			comparison->runs[SIDE_OLD], comparison->runs[SIDE_NEW]);
-	if (comparison->flawed)
+			diff->runs[SIDE_OLD], diff->runs[SIDE_NEW]);
+	if (diff->incomplete)
 		document_note(document, "%s instances with a flaw are left out.",
-			      units_count(comparison->flawed).text);
-	if (comparison->has_damage)
+			      units_count(diff->incomplete).text);
+	if (diff->has_damage)
 		document_note(document,
 			      "A file is damaged. This is of the part that could be read.");
-	if (!comparison->series.all->len)
+	if (!diff->series.all->len)
 		document_note(document, "The recordings have no spans.");
 }
 
 /* A new span is passed over, unless a limit names it or has nothing else to check. */
-static const struct limit *limit_of(const struct series *series,
-				    const struct comparison *comparison, const GArray *limits)
+static const struct limit *limit_of(const struct series *series, const struct diff *diff,
+				    const GArray *limits)
 {
 	const struct limit *limit = series_limit(series, limits);
 
 	if (!limit || !series_is_new(series))
 		return limit;
-	pointers_for_each(const struct series, other, comparison->series.all)
+	pointers_for_each(const struct series, other, diff->series.all)
 		if (!series_is_new(other) && limit_covers(limit, other))
 			return NULL;
 	return limit;
 }
 
-int view_diff(struct document *document, const struct comparison *comparison, const GArray *limits)
+int view_diff(struct document *document, const struct diff *diff, const GArray *limits)
 {
 	struct table *table = document_table(document, "changes", columns);
-	const int checks = count_checks(comparison, limits);
+	const int checks = count_checks(diff, limits);
 	enum verdict worst = VERDICT_PASSED;
 
 	if (checks < 0)
 		return checks;
 
-	note_runs(document, comparison);
-	pointers_for_each(const struct series, series, comparison->series.all) {
-		const struct limit *limit = limit_of(series, comparison, limits);
+	note_runs(document, diff);
+	pointers_for_each(const struct series, series, diff->series.all) {
+		const struct limit *limit = limit_of(series, diff, limits);
 		const enum verdict verdict =
-			limit ? series_verdict(series, comparison, limit, (unsigned int)checks) :
+			limit ? series_verdict(series, diff, limit, (unsigned int)checks) :
 				VERDICT_PASSED;
 
 		put_series(table, series);
 		table_real(table, limit ? CELL_CHANGE : CELL_EMPTY, limit ? limit->share : 0);
 		table_string(table, limit ? verdicts[verdict] : NULL);
 		worst = MAX(worst, verdict);
-		if (!series_is_new(series) && series_lacks_data(series, comparison))
+		if (!series_is_new(series) && series_lacks_data(series, diff))
 			document_note(
 				document,
 				"Some new runs lack a span or a counter, or have more instances that never ended. What is missing may be the slowest.");

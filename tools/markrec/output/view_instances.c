@@ -7,7 +7,7 @@
 struct lister {
 	struct document *document;
 	struct table *table;
-	const struct study *study;
+	const struct trace *trace;
 	const struct name *name; /* or NULL for all */
 	uint64_t listed;
 };
@@ -37,7 +37,7 @@ static const struct column columns[] = {
 static int put_instance(void *context, struct instance *instance)
 {
 	struct lister *lister = context;
-	const struct study *study = lister->study;
+	const struct trace *trace = lister->trace;
 	struct table *table = lister->table;
 
 	if (lister->name && instance->name != lister->name)
@@ -48,26 +48,26 @@ static int put_instance(void *context, struct instance *instance)
 	table_whole(table, CELL_ID, instance->pid);
 	table_whole(table, CELL_ID, instance->tid);
 	table_whole(table, CELL_INSTANT, instance->start);
-	table_whole(table, instance->flaw ? CELL_EMPTY : CELL_TIME, instance_duration(instance));
+	table_whole(table, instance->status ? CELL_EMPTY : CELL_TIME, instance_duration(instance));
 	samples_put(table, instance);
-	table_whole(table, instance->flaw ? CELL_EMPTY : CELL_TIME, instance_self(instance));
-	parts_put(table, instance, PART_COUNT);
-	table_string(table, flaw_name(instance->flaw));
+	table_whole(table, instance->status ? CELL_EMPTY : CELL_TIME, instance_self(instance));
+	states_put(table, instance, STATE_COUNT);
+	table_string(table, span_status_name(instance->status));
 	table_whole(table, CELL_COUNT, instance->has_forked);
 	table_string(table, instance_kind_name(instance->kind));
 	table_name(table, instance->parent ? instance->parent->name : NULL);
 	table_whole(table, CELL_ID, instance->depth);
 	table_name(table, instance->group);
-	pointers_for_each(const struct name, key, study->survey.label_keys)
+	pointers_for_each(const struct name, key, trace->prescan.label_keys)
 		table_name(table, instance_label(instance, key));
-	counters_put(table, &study->events, instance->has_counts ? instance->counts : NULL);
+	counters_put(table, &trace->events, instance->has_counts ? instance->counts : NULL);
 
 	lister->listed++;
 	document_stream(lister->document);
 	return lister->document->sink->error;
 }
 
-static bool is_taken(const struct table *table, const struct events *events, const char *key)
+static bool is_taken(const struct table *table, const struct event_roles *events, const char *key)
 {
 	array_for_each(const struct column, column, table->columns)
 		if (!strcmp(column->key, key))
@@ -78,7 +78,7 @@ static bool is_taken(const struct table *table, const struct events *events, con
 	return false;
 }
 
-static void add_label_column(struct table *table, const struct events *events, const char *key)
+static void add_label_column(struct table *table, const struct event_roles *events, const char *key)
 {
 	g_autoptr(GString) name = g_string_new(key);
 
@@ -87,29 +87,29 @@ static void add_label_column(struct table *table, const struct events *events, c
 	table_add_column(table, (struct column){ name->str, name->str, PANEL_FIRST });
 }
 
-int view_instances(struct document *document, struct study *study, const char *name)
+int view_instances(struct document *document, struct trace *trace, const char *name)
 {
 	struct lister lister = {
 		.document = document,
 		.table = document_table(document, "instances", columns),
-		.study = study,
-		.name = name ? intern_string(study->names, name) : NULL,
+		.trace = trace,
+		.name = name ? intern_string(trace->names, name) : NULL,
 	};
-	int err = name ? study_require_span(study, lister.name) : 0;
+	int err = name ? trace_require_span(trace, lister.name) : 0;
 
 	if (err)
 		return err;
 
-	pointers_for_each(const struct name, key, study->survey.label_keys)
-		add_label_column(lister.table, &study->events, key->text);
-	counters_add_columns(lister.table, &study->events, PANEL_FIRST);
+	pointers_for_each(const struct name, key, trace->prescan.label_keys)
+		add_label_column(lister.table, &trace->events, key->text);
+	counters_add_columns(lister.table, &trace->events, PANEL_FIRST);
 
-	err = study_read(study,
-			 &(struct observer){ &lister, NEED_LABELS, .instance = put_instance });
+	err = trace_replay(trace,
+			   &(struct observer){ &lister, NEED_LABELS, .instance = put_instance });
 	if (!lister.listed)
-		document_note(document, filter_is_set(&study->filter) ?
+		document_note(document, filter_is_set(&trace->filter) ?
 						"No span passes the filters." :
 						"The recording has no spans.");
-	study_note(document, study);
+	trace_note(document, trace);
 	return err;
 }

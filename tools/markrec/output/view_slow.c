@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/evidence.h"
+#include "analysis/slow/evidence.h"
 #include "base/array.h"
 #include "output/caveats.h"
 #include "output/slow_words.h"
@@ -12,7 +12,7 @@
 
 struct slow_view {
 	struct document *document;
-	const struct tails *tails;
+	const struct splits *splits;
 	struct table *summary;
 	struct table *causes;
 	struct table *evidence;
@@ -20,7 +20,7 @@ struct slow_view {
 
 /* One cause, as it is being written. */
 struct finding {
-	const struct tail *tail;
+	const struct split *split;
 	const struct cause *cause;
 	struct explanation explanation;
 	unsigned int rank;
@@ -99,7 +99,7 @@ static void put_amounts(struct table *table, const struct finding *finding,
 static void start_evidence(struct table *table, const struct finding *finding)
 {
 	table_string(table, finding->heading);
-	table_name(table, finding->tail->group);
+	table_name(table, finding->split->group);
 	table_whole(table, CELL_ID, finding->rank);
 }
 
@@ -136,55 +136,55 @@ static uint64_t slowest_value(const struct cause *cause)
 	uint64_t value = 0;
 
 	pointers_for_each(const struct slow_instance, slow, cause->members) {
-		if (slow->usage.duration > longest &&
-		    (!cause->is_estimate || slow->usage.samples)) {
-			longest = slow->usage.duration;
+		if (slow->totals.duration > longest &&
+		    (!cause->is_estimate || slow->totals.samples)) {
+			longest = slow->totals.duration;
 			value = slow->value;
 		}
 	}
 	return value;
 }
 
-static void put_parts(struct table *table, const struct usage_sums *slow,
-		      const struct usage_sums *normal)
+static void put_parts(struct table *table, const struct totals *slow, const struct totals *normal)
 {
-	for (enum time_part part = 0; part < PART_COUNT; part++) {
-		if (part == PART_UNATTENDED && slow->parts[part] + normal->parts[part] <= 0)
+	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
+		if (state == STATE_UNATTENDED &&
+		    slow->state_ns[state] + normal->state_ns[state] <= 0)
 			table_empty(table);
 		else if (!slow->timed || !normal->timed)
 			table_not_counted(table);
 		else
 			table_difference(
 				table, CELL_EXTRA_TIME,
-				llround(usage_part(slow, part) - usage_part(normal, part)));
+				llround(mean_state_ns(slow, state) - mean_state_ns(normal, state)));
 	}
 }
 
 static void put_cause(const struct slow_view *view, struct finding *finding, const char *title)
 {
-	const struct study *study = view->tails->study;
+	const struct trace *trace = view->splits->trace;
 	const struct cause *cause = finding->cause;
 	const uint64_t slowest = slowest_value(cause);
-	g_autofree char *summary = cause_summary(cause, &finding->explanation, study);
+	g_autofree char *summary = cause_summary(cause, &finding->explanation, trace);
 	g_autofree char *name = cause_name(cause);
 	g_autofree char *heading = g_strdup_printf(
-		"%s%s%u. %s (%s of %s, such as %s %" PRIu64 ")", study->group_by ? title : "",
-		study->group_by ? " " : "", finding->rank, summary,
-		units_count(cause->members->len).text, units_count(finding->tail->slow->len).text,
-		view->tails->name->text, slowest);
+		"%s%s%u. %s (%s of %s, such as %s %" PRIu64 ")", trace->group_by ? title : "",
+		trace->group_by ? " " : "", finding->rank, summary,
+		units_count(cause->members->len).text, units_count(finding->split->slow->len).text,
+		view->splits->name->text, slowest);
 	struct table *table = view->causes;
 
-	table_string(table, study->group_by ? title : NULL);
-	table_name(table, finding->tail->group);
+	table_string(table, trace->group_by ? title : NULL);
+	table_name(table, finding->split->group);
 	table_whole(table, CELL_ID, finding->rank);
 	table_whole(table, CELL_COUNT, cause->members->len);
-	table_whole(table, CELL_TIME, (uint64_t)llround(usage_duration(&cause->usage)));
+	table_whole(table, CELL_TIME, (uint64_t)llround(mean_duration(&cause->totals)));
 	table_difference(table, CELL_EXTRA_TIME, llround(finding->explanation.extra_ns));
-	put_parts(table, &cause->usage, &finding->tail->normal);
+	put_parts(table, &cause->totals, &finding->split->normal);
 	table_difference(table, CELL_EXTRA_TIME, llround(finding->explanation.unexplained_ns));
-	table_whole(table, CELL_COUNT, cause->usage.samples);
-	table_real(table, study->survey.ns_per_sample > 0 ? CELL_REAL : CELL_EMPTY,
-		   usage_sample_ratio(&cause->usage, study));
+	table_whole(table, CELL_COUNT, cause->totals.samples);
+	table_real(table, trace->prescan.ns_per_sample > 0 ? CELL_REAL : CELL_EMPTY,
+		   totals_sample_ratio(&cause->totals, trace));
 	table_whole(table, CELL_VALUE, slowest);
 	table_string(table, cause_kind_name(cause));
 	table_string(table, name);
@@ -192,59 +192,59 @@ static void put_cause(const struct slow_view *view, struct finding *finding, con
 
 	/* Where nothing is to be said of the program, the line above has said it all. */
 	finding->heading = heading;
-	if (view->document->format != FORMAT_TABLE || cause->part != PART_PREEMPTED ||
-	    finding->explanation.evidence->len > 1 + study->events.counter_count)
+	if (view->document->format != FORMAT_TABLE || cause->state != STATE_PREEMPTED ||
+	    finding->explanation.evidence->len > 1 + trace->events.counter_count)
 		put_evidence(view->evidence, finding);
-	cause_note(view->document, cause, &finding->explanation, study);
+	cause_note(view->document, cause, &finding->explanation, trace);
 }
 
-static void put_tail(const struct slow_view *view, const struct tail *tail)
+static void put_split(const struct slow_view *view, const struct split *split)
 {
-	const struct study *study = view->tails->study;
-	g_autofree char *title = span_title(study, view->tails->name, tail->group);
+	const struct trace *trace = view->splits->trace;
+	g_autofree char *title = span_title(trace, view->splits->name, split->group);
 	g_autoptr(GPtrArray) causes =
-		tail->normal.instances ? causes_find(tail, study) : g_ptr_array_new();
-	struct finding finding = { .tail = tail };
+		split->normal.instances ? causes_find(split, trace) : g_ptr_array_new();
+	struct finding finding = { .split = split };
 	struct table *table = view->summary;
 
 	table_string(table, title);
-	table_name(table, view->tails->name);
-	table_name(table, tail->group);
-	table_whole(table, CELL_COUNT, tail->count);
-	table_whole(table, tail->count ? CELL_TIME : CELL_EMPTY, tail->median);
-	table_whole(table, tail->count ? CELL_TIME : CELL_EMPTY, tail->threshold);
-	table_whole(table, CELL_COUNT, tail->slow->len);
-	table_whole(table, tail->normal.instances ? CELL_TIME : CELL_EMPTY,
-		    (uint64_t)llround(usage_duration(&tail->normal)));
-	table_whole(table, CELL_MISHAPS, tail->left_out);
-	table_whole(table, tail->sample_cost ? CELL_TIME : CELL_EMPTY, tail->sample_cost);
-	tail_note(view->document, tail, study);
+	table_name(table, view->splits->name);
+	table_name(table, split->group);
+	table_whole(table, CELL_COUNT, split->count);
+	table_whole(table, split->count ? CELL_TIME : CELL_EMPTY, split->median);
+	table_whole(table, split->count ? CELL_TIME : CELL_EMPTY, split->threshold);
+	table_whole(table, CELL_COUNT, split->slow->len);
+	table_whole(table, split->normal.instances ? CELL_TIME : CELL_EMPTY,
+		    (uint64_t)llround(mean_duration(&split->normal)));
+	table_whole(table, CELL_MISHAPS, split->left_out);
+	table_whole(table, split->sample_cost ? CELL_TIME : CELL_EMPTY, split->sample_cost);
+	split_note(view->document, split, trace);
 
 	pointers_for_each(const struct cause, cause, causes) {
 		finding.cause = cause;
 		finding.rank++;
-		explanation_init(&finding.explanation, cause, tail, study);
+		explanation_init(&finding.explanation, cause, split, trace);
 		put_cause(view, &finding, title);
 		explanation_release(&finding.explanation);
 	}
 }
 
-int view_slow(struct document *document, struct study *study, const char *name,
+int view_slow(struct document *document, struct trace *trace, const char *name,
 	      struct threshold above)
 {
-	struct tails tails;
-	struct slow_view view = { .document = document, .tails = &tails };
-	const int err = tails_build(&tails, study, name, above);
+	struct splits splits;
+	struct slow_view view = { .document = document, .splits = &splits };
+	const int err = splits_build(&splits, trace, name, above);
 
-	selection_put(document, study);
+	selection_put(document, trace);
 	view.summary = document_table(document, "spans", summary_columns);
 	view.causes = document_table(document, "causes", cause_columns);
 	view.evidence = document_table(document, "evidence", evidence_columns);
 	if (!err) {
-		pointers_for_each(const struct tail, tail, tails.groups.all)
-			put_tail(&view, tail);
-		study_note(document, study);
+		pointers_for_each(const struct split, split, splits.groups.all)
+			put_split(&view, split);
+		trace_note(document, trace);
 	}
-	tails_release(&tails);
+	splits_release(&splits);
 	return err;
 }

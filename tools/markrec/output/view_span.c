@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "analysis/focus.h"
+#include "analysis/span_detail.h"
 #include "base/array.h"
 #include "output/caveats.h"
 #include "output/span_columns.h"
@@ -26,10 +26,10 @@ struct tables {
 };
 
 /* One group's share of the tables. */
-struct part {
+struct state {
 	const struct tables *tables;
-	const struct study *study;
-	struct focus_group *group;
+	const struct trace *trace;
+	struct detail_group *group;
 	const struct name *name;
 	const char *title;
 };
@@ -99,16 +99,16 @@ static const struct column waits_columns[] = {
 	{},
 };
 
-static void start_row(struct table *table, const struct part *part, const char *heading)
+static void start_row(struct table *table, const struct state *state, const char *heading)
 {
-	table_printf(table, "%s %s", heading, part->title);
-	table_name(table, part->group->group);
+	table_printf(table, "%s %s", heading, state->title);
+	table_name(table, state->group->group);
 }
 
-static void put_histogram(const struct part *part)
+static void put_histogram(const struct state *state)
 {
-	g_autoptr(GArray) buckets = focus_histogram(&part->group->figures);
-	struct table *table = part->tables->histogram;
+	g_autoptr(GArray) buckets = aggregate_histogram(&state->group->aggregate);
+	struct table *table = state->tables->histogram;
 	uint64_t most = 1;
 
 	array_for_each(const struct bucket, bucket, buckets)
@@ -117,9 +117,9 @@ static void put_histogram(const struct part *part)
 		g_autofree char *bar =
 			g_strnfill((bucket->count * BAR_WIDTH + most - 1) / most, '#');
 
-		start_row(table, part,
-			  study_is_selection(part->study) ? "Durations of only the kept" :
-							    "Durations of");
+		start_row(table, state,
+			  trace_is_tail_sampled(state->trace) ? "Durations of only the kept" :
+								"Durations of");
 		table_whole(table, CELL_TIME, bucket->from);
 		table_whole(table, CELL_TIME, bucket->until);
 		table_whole(table, CELL_COUNT, bucket->count);
@@ -127,48 +127,49 @@ static void put_histogram(const struct part *part)
 	}
 }
 
-static void start_inside_row(const struct part *part, const struct instance *instance,
+static void start_inside_row(const struct state *state, const struct instance *instance,
 			     unsigned int rank)
 {
-	struct table *table = part->tables->inside;
+	struct table *table = state->tables->inside;
 
-	table_printf(table, "Inside %s %" PRIu64 ", number %u of the slowest (%s)", part->title,
+	table_printf(table, "Inside %s %" PRIu64 ", number %u of the slowest (%s)", state->title,
 		     instance->value, rank, units_time((double)instance_duration(instance)).text);
-	table_name(table, part->group->group);
+	table_name(table, state->group->group);
 	table_whole(table, CELL_ID, rank);
 }
 
-static void put_inside(const struct part *part, const struct instance *instance, unsigned int rank)
+static void put_inside(const struct state *state, const struct instance *instance,
+		       unsigned int rank)
 {
-	const struct happenings *happenings = instance->view;
-	struct table *table = part->tables->inside;
+	const struct child_events *child_events = instance->view;
+	struct table *table = state->tables->inside;
 
-	array_for_each(const struct happening, happening, happenings->first) {
+	array_for_each(const struct child_event, child_event, child_events->first) {
 		size_t len;
-		const char *text = g_bytes_get_data(happening->text, &len);
+		const char *text = g_bytes_get_data(child_event->text, &len);
 
-		start_inside_row(part, instance, rank);
+		start_inside_row(state, instance, rank);
 		table_difference(table, CELL_EXTRA_TIME,
-				 (int64_t)(happening->time - instance->start));
-		if (happening->kind == PERFMARK_KIND_SPAN)
-			table_whole(table, CELL_TIME, happening->duration);
+				 (int64_t)(child_event->time - instance->start));
+		if (child_event->kind == PERFMARK_KIND_SPAN)
+			table_whole(table, CELL_TIME, child_event->duration);
 		else
 			table_empty(table);
-		table_string(table, marker_kind_name(happening->kind));
-		if (happening->kind == PERFMARK_KIND_GAUGE)
-			table_difference(table, CELL_LEVEL, (int64_t)happening->value);
+		table_string(table, marker_kind_name(child_event->kind));
+		if (child_event->kind == PERFMARK_KIND_GAUGE)
+			table_difference(table, CELL_LEVEL, (int64_t)child_event->value);
 		else
-			table_whole(table, CELL_VALUE, happening->value);
+			table_whole(table, CELL_VALUE, child_event->value);
 		table_text(table, len ? text : "", len);
 	}
-	if (!happenings->left_out)
+	if (!child_events->left_out)
 		return;
 
-	start_inside_row(part, instance, rank);
+	start_inside_row(state, instance, rank);
 	table_empty(table);
 	table_empty(table);
 	table_string(table, "more");
-	table_whole(table, CELL_VALUE, happenings->left_out);
+	table_whole(table, CELL_VALUE, child_events->left_out);
 	table_string(table, "that are not listed");
 }
 
@@ -179,18 +180,18 @@ static void put_labels(struct table *table, const struct instance *instance)
 	table_string(table, labels);
 }
 
-static void put_slowest(const struct part *part, enum format format)
+static void put_slowest(const struct state *state, enum format format)
 {
-	const struct events *events = &part->study->events;
-	struct table *table = part->tables->slowest;
+	const struct event_roles *events = &state->trace->events;
+	struct table *table = state->tables->slowest;
 	unsigned int rank = 0;
 
-	pointers_for_each(const struct instance, instance, part->group->slowest) {
-		start_row(table, part, "The slowest of");
+	pointers_for_each(const struct instance, instance, state->group->slowest) {
+		start_row(table, state, "The slowest of");
 		table_whole(table, CELL_ID, ++rank);
 		table_whole(table, CELL_VALUE, instance->value);
 		table_whole(table, CELL_TIME, instance_duration(instance));
-		parts_put(table, instance, PART_UNATTENDED);
+		states_put(table, instance, STATE_UNATTENDED);
 		samples_put(table, instance);
 		table_whole(table, CELL_ID, instance->pid);
 		table_whole(table, CELL_ID, instance->tid);
@@ -198,21 +199,21 @@ static void put_slowest(const struct part *part, enum format format)
 		counters_put(table, events, instance->has_counts ? instance->counts : NULL);
 		put_labels(table, instance);
 		if (instance->view && (format != FORMAT_TABLE || rank <= SLOWEST_IN_FULL))
-			put_inside(part, instance, rank);
+			put_inside(state, instance, rank);
 	}
 }
 
-static void put_callers(const struct part *part, const GArray *charges,
+static void put_callers(const struct state *state, const GArray *costs,
 			const struct profile *profile, const struct function *function)
 {
-	g_autoptr(GPtrArray) paths = profile_callers(charges, function);
-	struct table *table = part->tables->callers;
+	g_autoptr(GPtrArray) paths = profile_callers(costs, function);
+	struct table *table = state->tables->callers;
 
 	for (unsigned int i = 0; i < MIN(paths->len, CALLERS_EACH); i++) {
 		const struct path *path = g_ptr_array_index(paths, i);
 		g_autofree char *name = function_describe(function);
 
-		start_row(table, part, "Callers of the hottest functions in");
+		start_row(table, state, "Callers of the hottest functions in");
 		table_real(table, CELL_SHARE,
 			   (double)path->amount / (double)MAX(profile->weight, 1));
 		table_whole(table, CELL_COUNT, path->count);
@@ -221,37 +222,38 @@ static void put_callers(const struct part *part, const GArray *charges,
 	}
 }
 
-static void put_profile(const struct part *part, unsigned int top)
+static void put_profile(const struct state *state, unsigned int top)
 {
-	const GArray *charges = charges_settle(&part->group->figures.charges);
-	g_autofree char *heading = g_strconcat("The profile of ", part->title, NULL);
-	g_autoptr(GPtrArray) waits = profile_waits(charges);
+	const GArray *costs = costs_compact(&state->group->aggregate.costs);
+	g_autofree char *heading = g_strconcat("The profile of ", state->title, NULL);
+	g_autoptr(GPtrArray) waits = profile_waits(costs);
 	struct profile profile;
 
-	profile_init(&profile, charges);
-	functions_put(part->tables->functions, part->study, &profile, top, heading,
-		      part->name->text, part->group->group);
+	profile_init(&profile, costs);
+	functions_put(state->tables->functions, state->trace, &profile, top, heading,
+		      state->name->text, state->group->group);
 	for (unsigned int i = 0; i < MIN(profile.functions.all->len, FUNCTIONS_WITH_CALLERS); i++) {
 		const struct hot_function *hot = g_ptr_array_index(profile.functions.all, i);
 
 		if (hot->self >= profile.weight / 100)
-			put_callers(part, charges, &profile, hot->function);
+			put_callers(state, costs, &profile, hot->function);
 	}
 	profile_release(&profile);
 
 	for (unsigned int i = 0; i < MIN(waits->len, top); i++) {
 		const struct path *wait = g_ptr_array_index(waits, i);
 
-		start_row(part->tables->waits, part, "The waits of");
-		table_whole(part->tables->waits, CELL_TIME, wait->amount);
-		table_whole(part->tables->waits, CELL_COUNT, wait->count);
-		table_string(part->tables->waits, wait->text);
+		start_row(state->tables->waits, state, "The waits of");
+		table_whole(state->tables->waits, CELL_TIME, wait->amount);
+		table_whole(state->tables->waits, CELL_COUNT, wait->count);
+		table_string(state->tables->waits, wait->text);
 	}
 }
 
-static void put_groups(struct document *document, const struct focus *focus, unsigned int top)
+static void put_groups(struct document *document, const struct span_detail *detail,
+		       unsigned int top)
 {
-	const struct study *study = focus->study;
+	const struct trace *trace = detail->trace;
 	struct tables tables;
 
 	tables.summary = document_table(document, "spans", summary_columns);
@@ -261,37 +263,37 @@ static void put_groups(struct document *document, const struct focus *focus, uns
 	tables.functions = functions_table(document, "functions", "name");
 	tables.callers = document_table(document, "callers", callers_columns);
 	tables.waits = document_table(document, "waits", waits_columns);
-	figures_add_columns(tables.summary, study, PANEL_FIRST);
-	counters_add_columns(tables.slowest, &study->events, PANEL_FIRST);
+	aggregate_add_columns(tables.summary, trace, PANEL_FIRST);
+	counters_add_columns(tables.slowest, &trace->events, PANEL_FIRST);
 	table_add_column(tables.slowest, (struct column){ "labels", "LABELS", PANEL_FIRST });
 
-	pointers_for_each(struct focus_group, group, focus->groups.all) {
-		g_autofree char *title = span_title(study, focus->name, group->group);
-		const struct part part = { &tables, study, group, focus->name, title };
+	pointers_for_each(struct detail_group, group, detail->groups.all) {
+		g_autofree char *title = span_title(trace, detail->name, group->group);
+		const struct state state = { &tables, trace, group, detail->name, title };
 
 		table_string(tables.summary, title);
-		table_name(tables.summary, focus->name);
+		table_name(tables.summary, detail->name);
 		table_name(tables.summary, group->group);
-		figures_put(tables.summary, study, &group->figures);
-		figures_note(document, study, &group->figures);
-		if (group->figures.count) {
-			put_histogram(&part);
-			put_slowest(&part, document->format);
-			put_profile(&part, top);
+		aggregate_put(tables.summary, trace, &group->aggregate);
+		aggregate_note(document, trace, &group->aggregate);
+		if (group->aggregate.count) {
+			put_histogram(&state);
+			put_slowest(&state, document->format);
+			put_profile(&state, top);
 		}
 	}
 }
 
-int view_span(struct document *document, struct study *study, const char *name, unsigned int top)
+int view_span(struct document *document, struct trace *trace, const char *name, unsigned int top)
 {
-	struct focus focus;
-	const int err = focus_build(&focus, study, name, top);
+	struct span_detail detail;
+	const int err = span_detail_build(&detail, trace, name, top);
 
 	if (!err) {
-		selection_put(document, study);
-		put_groups(document, &focus, top);
-		study_note(document, study);
+		selection_put(document, trace);
+		put_groups(document, &detail, top);
+		trace_note(document, trace);
 	}
-	focus_release(&focus);
+	span_detail_release(&detail);
 	return err;
 }

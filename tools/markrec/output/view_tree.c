@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/contrast.h"
-#include "analysis/tree.h"
+#include "analysis/slow/significance.h"
+#include "analysis/span_tree.h"
 #include "base/array.h"
 #include "base/shell_quote.h"
 #include "output/caveats.h"
@@ -42,11 +42,11 @@ static void put_hottest(struct table *table, const struct profile *profile)
 	table_string(table, text->len ? text->str : NULL);
 }
 
-static void put_row(struct table *spans, struct table *functions, const struct study *study,
+static void put_row(struct table *spans, struct table *functions, const struct trace *trace,
 		    struct row *row, unsigned int top)
 {
 	const bool shows_group = !row->parent || row->parent->group != row->group;
-	g_autofree char *title = span_title(study, row->name, shows_group ? row->group : NULL);
+	g_autofree char *title = span_title(trace, row->name, shows_group ? row->group : NULL);
 	g_autofree char *path = path_of(row);
 	struct profile profile;
 
@@ -56,18 +56,18 @@ static void put_row(struct table *spans, struct table *functions, const struct s
 	table_whole(spans, CELL_ID, row->depth);
 	table_string(spans, instance_kind_name(row->kind));
 	table_name(spans, row->group);
-	figures_put(spans, study, &row->figures);
+	aggregate_put(spans, trace, &row->aggregate);
 
-	profile_init(&profile, charges_settle(&row->figures.charges));
+	profile_init(&profile, costs_compact(&row->aggregate.costs));
 	put_hottest(spans, &profile);
-	functions_put(functions, study, &profile, top, NULL, path, row->group);
+	functions_put(functions, trace, &profile, top, NULL, path, row->group);
 	profile_release(&profile);
 }
 
-static void put_spans(struct document *document, const struct tree *tree, unsigned int top)
+static void put_spans(struct document *document, const struct span_tree *tree, unsigned int top)
 {
 	const struct column columns[] = {
-		{ NULL, tree->study->survey.has_spans ? "SPAN" : "PHASE", PANEL_EVERY },
+		{ NULL, tree->trace->prescan.has_spans ? "SPAN" : "PHASE", PANEL_EVERY },
 		{ "name", NULL, PANEL_FIRST },
 		{ "path", NULL, PANEL_FIRST },
 		{ "depth", NULL, PANEL_FIRST },
@@ -79,16 +79,16 @@ static void put_spans(struct document *document, const struct tree *tree, unsign
 	struct table *functions = functions_table(document, "span_functions", "path");
 
 	functions->left_out_of = 1 << FORMAT_TABLE | 1 << FORMAT_CSV;
-	figures_add_columns(spans, tree->study, PANEL_THIRD);
+	aggregate_add_columns(spans, tree->trace, PANEL_THIRD);
 	table_add_column(spans, (struct column){ "hottest", "HOTTEST FUNCTIONS", PANEL_THIRD });
 	pointers_for_each(struct row, row, tree->in_order) {
-		put_row(spans, functions, tree->study, row,
+		put_row(spans, functions, tree->trace, row,
 			document->format == FORMAT_JSON ? top : 0);
-		figures_note(document, tree->study, &row->figures);
+		aggregate_note(document, tree->trace, &row->aggregate);
 	}
 }
 
-static void put_gauges(struct document *document, const struct tree *tree)
+static void put_gauges(struct document *document, const struct span_tree *tree)
 {
 	static const struct column columns[] = {
 		{ NULL, "GAUGE", PANEL_EVERY }, { "name", NULL, PANEL_FIRST },
@@ -99,7 +99,7 @@ static void put_gauges(struct document *document, const struct tree *tree)
 	struct table *table = document_table(document, "gauges", columns);
 
 	pointers_for_each(const struct gauge, gauge, tree->gauges.all) {
-		g_autofree char *title = span_title(tree->study, gauge->name, gauge->group);
+		g_autofree char *title = span_title(tree->trace, gauge->name, gauge->group);
 
 		table_string(table, title);
 		table_name(table, gauge->name);
@@ -111,14 +111,14 @@ static void put_gauges(struct document *document, const struct tree *tree)
 	}
 }
 
-static void put_whole_profile(struct document *document, struct tree *tree, unsigned int top)
+static void put_whole_profile(struct document *document, struct span_tree *tree, unsigned int top)
 {
-	const struct event *event = tree->study->events.profile;
+	const struct event *event = tree->trace->events.profile;
 	g_autoptr(GString) heading = g_string_new(NULL);
 	struct profile profile;
 	uint64_t samples = 0;
 
-	profile_init(&profile, charges_settle(&tree->profile));
+	profile_init(&profile, costs_compact(&tree->profile));
 	pointers_for_each(const struct hot_function, hot, profile.functions.all)
 		samples += hot->samples;
 	if (event)
@@ -127,45 +127,46 @@ static void put_whole_profile(struct document *document, struct tree *tree, unsi
 	if (tree->rows.all->len && tree->samples_outside)
 		g_string_append_printf(heading, ", of which %s are in no %s",
 				       units_count(tree->samples_outside).text,
-				       tree->study->survey.has_spans ? "span" : "phase");
+				       tree->trace->prescan.has_spans ? "span" : "phase");
 
-	functions_put(functions_table(document, "functions", "path"), tree->study, &profile, top,
+	functions_put(functions_table(document, "functions", "path"), tree->trace, &profile, top,
 		      heading->str, NULL, NULL);
 	profile_release(&profile);
 }
 
 /* The first whose slowest 1% are enough to make a pattern. */
-static void suggest_slow(struct document *document, const struct tree *tree)
+static void suggest_slow(struct document *document, const struct span_tree *tree)
 {
 	const struct row *best = NULL;
 
 	pointers_for_each(const struct row, row, tree->in_order)
-		if (!best && row->figures.count >= 100 * MIN_SLOW && row->kind != INSTANCE_TOLD)
+		if (!best && row->aggregate.count >= 100 * MIN_SLOW &&
+		    row->kind != INSTANCE_COMPLETE)
 			best = row;
-	if (best && document->format == FORMAT_TABLE && !tree->study->group_by) {
+	if (best && document->format == FORMAT_TABLE && !tree->trace->group_by) {
 		g_autofree char *quoted = shell_quote(best->name->text);
 
 		document_note(document, "To see what the slowest did, add --slow %s.", quoted);
 	}
 }
 
-int view_tree(struct document *document, struct study *study, unsigned int top)
+int view_tree(struct document *document, struct trace *trace, unsigned int top)
 {
-	struct tree tree;
-	const int err = tree_build(&tree, study, TREE_NESTED);
+	struct span_tree tree;
+	const int err = span_tree_build(&tree, trace, TREE_NESTED);
 
 	if (!err) {
-		selection_put(document, study);
+		selection_put(document, trace);
 		put_spans(document, &tree, top);
 		put_gauges(document, &tree);
 		put_whole_profile(document, &tree, top);
-		study_note(document, study);
+		trace_note(document, trace);
 		suggest_slow(document, &tree);
-		if (!study->survey.markers)
+		if (!trace->prescan.markers)
 			document_note(document, "The recording has no markers.");
-		else if (!tree.rows.all->len && filter_is_set(&study->filter))
+		else if (!tree.rows.all->len && filter_is_set(&trace->filter))
 			document_note(document, "No span passes the filters.");
 	}
-	tree_release(&tree);
+	span_tree_release(&tree);
 	return err;
 }

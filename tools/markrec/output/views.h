@@ -3,20 +3,20 @@
 #ifndef MARKREC_OUTPUT_VIEWS_H
 #define MARKREC_OUTPUT_VIEWS_H
 
-#include "analysis/comparison.h"
-#include "analysis/tail.h"
+#include "analysis/diff.h"
+#include "analysis/slow/split.h"
 #include "output/document.h"
 
 /* `top` bounds the lists of functions and of instances. */
-int view_tree(struct document *document, struct study *study, unsigned int top);
-int view_span(struct document *document, struct study *study, const char *name, unsigned int top);
-int view_slow(struct document *document, struct study *study, const char *name,
+int view_tree(struct document *document, struct trace *trace, unsigned int top);
+int view_span(struct document *document, struct trace *trace, const char *name, unsigned int top);
+int view_slow(struct document *document, struct trace *trace, const char *name,
 	      struct threshold above);
 
 /* Of every span, if the name is NULL. */
-int view_instances(struct document *document, struct study *study, const char *name);
+int view_instances(struct document *document, struct trace *trace, const char *name);
 
 /* Returns the worst verdict on a GArray of struct limit, or an error. */
-int view_diff(struct document *document, const struct comparison *comparison, const GArray *limits);
+int view_diff(struct document *document, const struct diff *diff, const GArray *limits);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "analysis/repairs.h"
+#include "analysis/fixups.h"
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "base/hash.h"

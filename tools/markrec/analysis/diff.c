@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <math.h>
+
+#include "analysis/diff.h"
+#include "analysis/span_tree.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
+
+#define MORE_INCOMPLETE 0.005
+
+static void series_free(void *data)
+{
+	struct series *series = data;
+
+	for (int side = 0; side < SIDE_COUNT; side++)
+		g_array_unref(series->runs[side]);
+	g_free(series);
+}
+
+void diff_init(struct diff *diff)
+{
+	*diff = (struct diff){ .names = intern_table_new() };
+	intern_set_init(&diff->series, sizeof(struct series), series_free);
+}
+
+void diff_release(struct diff *diff)
+{
+	intern_set_release(&diff->series);
+	intern_table_free(diff->names);
+}
+
+static const struct name *name_copy(const struct diff *diff, const struct name *name)
+{
+	return name ? intern_text(diff->names, name->text, name->len) : NULL;
+}
+
+static uint64_t incomplete_in(const struct row *row)
+{
+	uint64_t count = 0;
+
+	for (enum span_status status = SPAN_DOUBLED; status < SPAN_INHERITED; status++)
+		count += row->aggregate.statuses[status];
+	return count;
+}
+
+/* Each span's count comes before its other figures. */
+static unsigned int block_of(const struct diff *diff, const struct series *series)
+{
+	const struct series *count =
+		intern_set_find(&diff->series, KEY(series->span, series->group,
+						   intern_string(diff->names, "count")));
+
+	return count == series ? diff->series.all->len : count->block;
+}
+
+static int series_compare(const void *left, const void *right)
+{
+	return COMPARE((*(struct series *const *)left)->block,
+		       (*(struct series *const *)right)->block);
+}
+
+/* NAN stands for what was not counted. */
+static void observe(struct diff *diff, enum side side, const struct row *row, const char *metric,
+		    enum metric_unit unit, double value)
+{
+	struct series *series = intern_set_get(
+		&diff->series, KEY(name_copy(diff, row->name), name_copy(diff, row->group),
+				   intern_string(diff->names, metric)));
+
+	if (!series->block) {
+		series->block = block_of(diff, series);
+		for (int each = 0; each < SIDE_COUNT; each++)
+			series->runs[each] = array_of(double);
+	}
+	series->unit = unit;
+	series->whole[side] += row->aggregate.count;
+	series->incomplete[side] += incomplete_in(row);
+	if (isnan(value))
+		series->uncounted++;
+	else
+		g_array_append_val(series->runs[side], value);
+}
+
+static void observe_row(struct diff *diff, enum side side, const struct row *row,
+			const struct event_roles *events)
+{
+	static const struct {
+		const char *name;
+		double percent;
+	} percentiles[] = { { "p50", 50 }, { "p90", 90 }, { "p99", 99 } };
+	const struct aggregate *aggregate = &row->aggregate;
+
+	observe(diff, side, row, "count", METRIC_COUNT, (double)aggregate->count);
+	for (size_t i = 0; i < G_N_ELEMENTS(percentiles); i++)
+		observe(diff, side, row, percentiles[i].name, METRIC_NS,
+			(double)aggregate_percentile(aggregate, percentiles[i].percent));
+	observe(diff, side, row, "mean", METRIC_NS, (double)aggregate_mean(aggregate));
+	observe(diff, side, row, "on-cpu", METRIC_NS,
+		aggregate->timed ?
+			(double)aggregate->state_ns[STATE_ON_CPU] / (double)aggregate->timed :
+			NAN);
+	for (unsigned int i = 0; i < events->counter_count; i++)
+		observe(diff, side, row, events->counters[i]->name, METRIC_COUNT,
+			aggregate->counted && event_can_count(events->counters[i]) ?
+				(double)aggregate->counts[i] / (double)aggregate->counted :
+				NAN);
+}
+
+static int observe_trace(struct diff *diff, enum side side, struct trace *trace)
+{
+	struct span_tree tree;
+	const int err = span_tree_build(&tree, trace, TREE_FLAT);
+
+	pointers_for_each(const struct row, row, tree.in_order) {
+		diff->incomplete += incomplete_in(row);
+		if (row->aggregate.count)
+			observe_row(diff, side, row, &trace->events);
+	}
+	/* The sort is stable, so a counter that earlier files lack goes last in its block. */
+	g_ptr_array_sort(diff->series.all, series_compare);
+	span_tree_release(&tree);
+	return err;
+}
+
+int diff_add(struct diff *diff, enum side side, const char *input,
+	     const struct trace_options *options)
+{
+	struct trace trace;
+	int err = trace_open(&trace, input, options);
+
+	if (!err && trace_is_tail_sampled(&trace))
+		err = fail(-EINVAL,
+			   "%s is a selection from --keep-slow, so its figures are not a run's",
+			   input);
+	if (!err)
+		err = observe_trace(diff, side, &trace);
+	diff->runs[side]++;
+	diff->has_damage |= trace.is_damaged;
+	trace_close(&trace);
+	return err;
+}
+
+static bool all_positive(const GArray *values)
+{
+	array_for_each(const double, value, values)
+		if (*value <= 0)
+			return false;
+	return true;
+}
+
+static GArray *scaled(const GArray *values, bool as_logarithms)
+{
+	GArray *copy = g_array_copy((GArray *)values);
+
+	array_for_each(double, value, copy)
+		*value = as_logarithms ? log(*value) : *value;
+	return copy;
+}
+
+static double as_share(double difference, double old, bool of_logarithms)
+{
+	if (of_logarithms)
+		return expm1(difference);
+	return old > 0 ? difference / old : difference > 0 ? INFINITY : 0;
+}
+
+/* Noise multiplies a time, so the test is on logarithms. A count of 0 has none. */
+struct change series_change(const struct series *series, double confidence)
+{
+	const bool logs =
+		all_positive(series->runs[SIDE_OLD]) && all_positive(series->runs[SIDE_NEW]);
+	g_autoptr(GArray) old = scaled(series->runs[SIDE_OLD], logs);
+	g_autoptr(GArray) new = scaled(series->runs[SIDE_NEW], logs);
+	struct change change = {
+		.is_comparable = old->len && new->len,
+		.has_interval = old->len > 1 && new->len > 1,
+		.typical = { stats_mean(old), stats_mean(new) },
+	};
+	const double base = change.typical[SIDE_OLD];
+	struct interval difference = { .middle = change.typical[SIDE_NEW] - base };
+
+	if (change.has_interval)
+		difference = stats_difference(old, new, confidence);
+	change.share = (struct interval){ as_share(difference.low, base, logs),
+					  as_share(difference.middle, base, logs),
+					  as_share(difference.high, base, logs) };
+	for (int side = 0; logs && side < SIDE_COUNT; side++)
+		change.typical[side] = exp(change.typical[side]);
+	return change;
+}
+
+bool limit_covers(const struct limit *limit, const struct series *series)
+{
+	return (!limit->span || name_is(series->span, limit->span, strlen(limit->span))) &&
+	       event_name_matches(series->metric->text, limit->metric);
+}
+
+const struct limit *series_limit(const struct series *series, const GArray *limits)
+{
+	const struct limit *best = NULL;
+
+	array_for_each(const struct limit, limit, limits)
+		if (limit_covers(limit, series) && (!best || limit->span || !best->span))
+			best = limit;
+	return best;
+}
+
+static double incomplete_share(const struct series *series, enum side side)
+{
+	return (double)series->incomplete[side] /
+	       (double)MAX(series->incomplete[side] + series->whole[side], 1);
+}
+
+/* What never ends has no duration, and may be the slowest of all. */
+bool series_lacks_data(const struct series *series, const struct diff *diff)
+{
+	return series->runs[SIDE_NEW]->len * diff->runs[SIDE_OLD] <
+		       series->runs[SIDE_OLD]->len * diff->runs[SIDE_NEW] ||
+	       incomplete_share(series, SIDE_NEW) >
+		       incomplete_share(series, SIDE_OLD) + MORE_INCOMPLETE;
+}
+
+enum verdict series_verdict(const struct series *series, const struct diff *diff,
+			    const struct limit *limit, unsigned int checks)
+{
+	const struct change plain = series_change(series, CONFIDENCE);
+	const struct change guarded = series_change(series, 1 - (1 - CONFIDENCE) / checks);
+
+	if (!plain.has_interval)
+		return VERDICT_INCONCLUSIVE;
+	if (guarded.share.low > limit->share)
+		return VERDICT_REGRESSED;
+	return plain.share.high <= limit->share && !series_lacks_data(series, diff) ?
+		       VERDICT_PASSED :
+		       VERDICT_INCONCLUSIVE;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What each of a recording's events is good for in a report. */
+#ifndef MARKREC_ANALYSIS_EVENT_ROLES_H
+#define MARKREC_ANALYSIS_EVENT_ROLES_H
+
+#include "perfdata/header.h"
+
+/* One counter over another, such as instructions over cycles. */
+struct rate {
+	char *name;
+	unsigned int over;
+	unsigned int under;
+	bool is_share;
+};
+
+struct event_roles {
+	const struct event *profile; /* NULL if nothing was sampled */
+	const struct event *counters[PERFMARK_COUNTERS_MAX];
+	unsigned int counter_count;
+	struct rate rates[PERFMARK_COUNTERS_MAX];
+	unsigned int rate_count;
+	bool has_switches;
+	bool has_stacks;
+	bool has_wait_stacks;
+};
+
+/* The profile is the event with that name; with NULL, the first that measures time, if any. */
+int event_roles_choose(struct event_roles *events, const struct header *header,
+		       const char *profile);
+void event_roles_release(struct event_roles *events);
+
+/* On a CPU with two kinds of core, one event is two. */
+bool event_roles_in_profile(const struct event_roles *events, const struct event *event);
+
+/* "cycles" also names cycles:u, as which an unprivileged recording has it. */
+bool event_name_matches(const char *name, const char *wanted);
+
+bool event_is_clock(const struct event *event);
+bool event_measures_time(const struct event *event);
+bool event_counts_faults(const struct event *event);
+
+/* Whether its samples are taken as a thread leaves the CPU. */
+bool event_shows_waits(const struct event *event);
+
+#endif

@@ -1,0 +1,404 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/slow/causes.h"
+#include "analysis/slow/priority.h"
+#include "analysis/stats.h"
+#include "base/array.h"
+#include "base/clock.h"
+
+#define MAX_CAUSES_PER_STATE 8
+
+/* A feature is an instance's cause if it holds this much of the instance's extra time. */
+#define MIN_EXCESS 0.25
+#define MIN_EXCESS_OF_USUAL 0.5
+
+#define ARTEFACT_RATIO 2
+#define ARTEFACT_NEG_LOG_P 7
+#define ARTEFACT_COSTS 4
+
+/* Dearer than any minor fault, so fewer faults than that cannot have taken the time. */
+#define MAX_FAULT_NS (100.0 * NSEC_PER_USEC)
+
+/* The slow instances of one part that have no cause yet. */
+struct pool {
+	const struct split *split;
+	const struct trace *trace;
+	enum thread_state state;
+	GPtrArray *rest;
+	GPtrArray *causes;
+};
+
+typedef bool (*member_fn)(const struct pool *pool, const struct slow_instance *slow,
+			  const void *context);
+
+double totals_sample_ratio(const struct totals *totals, const struct trace *trace)
+{
+	const double due = mean_on_cpu(totals) * (double)totals->instances;
+
+	return due > 0 ? (double)totals->samples * trace->prescan.ns_per_sample / due : 0;
+}
+
+double cause_bursts(const struct cause *cause)
+{
+	double bursts = 0;
+
+	pointers_for_each(const struct slow_instance, slow, cause->members)
+		bursts += slow->weight;
+	return bursts;
+}
+
+static double extra_in(const struct split *split, const struct totals *totals,
+		       enum thread_state state)
+{
+	return mean_state_ns(totals, state) - mean_state_ns(&split->normal, state);
+}
+
+static double extra_on_cpu(const struct split *split, const struct totals *totals)
+{
+	return mean_on_cpu(totals) - mean_on_cpu(&split->normal);
+}
+
+/* Long work draws preemption, which is then its effect and not the cause. */
+static enum thread_state dominant_state(const struct split *split, const struct totals *totals)
+{
+	const double preempted = extra_in(split, totals, STATE_PREEMPTED);
+	enum thread_state best = STATE_ON_CPU;
+	double own;
+
+	if (!totals->timed || !split->normal.timed)
+		return STATE_COUNT;
+
+	if (extra_in(split, totals, STATE_BLOCKED) > extra_in(split, totals, best))
+		best = STATE_BLOCKED;
+	if (extra_in(split, totals, STATE_UNATTENDED) > extra_in(split, totals, best))
+		best = STATE_UNATTENDED;
+	own = extra_in(split, totals, best);
+	if (own > preempted / 2 || (own > (double)split->median && own > preempted / 10))
+		return best;
+	return STATE_PREEMPTED;
+}
+
+static GPtrArray *members_where(const struct pool *pool, member_fn is_member, const void *context)
+{
+	GPtrArray *members = g_ptr_array_new();
+
+	pointers_for_each(struct slow_instance, slow, pool->rest)
+		if (is_member(pool, slow, context))
+			g_ptr_array_add(members, slow);
+	return members;
+}
+
+static struct totals totals_of_all(const GPtrArray *members)
+{
+	struct totals totals = {};
+
+	pointers_for_each(const struct slow_instance, slow, members)
+		totals_add(&totals, &slow->totals);
+	return totals;
+}
+
+/* The members are in the pool's order. */
+static struct cause *split_off(struct pool *pool, GPtrArray *members, enum cause_kind kind,
+			       const struct span_feature *feature)
+{
+	const struct cause cause = { kind, pool->state, feature, g_ptr_array_ref(members),
+				     .totals = totals_of_all(members) };
+	GPtrArray *rest = g_ptr_array_new();
+	unsigned int next = 0;
+
+	pointers_for_each(struct slow_instance, slow, pool->rest) {
+		if (next < members->len && g_ptr_array_index(members, next) == slow)
+			next++;
+		else
+			g_ptr_array_add(rest, slow);
+	}
+	g_ptr_array_unref(pool->rest);
+	pool->rest = rest;
+	g_ptr_array_add(pool->causes, g_memdup2(&cause, sizeof(cause)));
+	return g_ptr_array_index(pool->causes, pool->causes->len - 1);
+}
+
+static bool is_short(const struct pool *pool, const struct slow_instance *slow,
+		     const void *context G_GNUC_UNUSED)
+{
+	const double cost = (double)pool->split->sample_cost;
+
+	return mean_on_cpu(&slow->totals) < pool->trace->prescan.ns_per_sample / 2 &&
+	       (cost <= 0 || extra_on_cpu(pool->split, &slow->totals) <= ARTEFACT_COSTS * cost);
+}
+
+static bool is_short_and_sampled(const struct pool *pool, const struct slow_instance *slow,
+				 const void *context)
+{
+	return slow->totals.samples && is_short(pool, slow, context);
+}
+
+/* A real cause draws samples in proportion to its time. These have more, since a sample made them. */
+static void split_off_sampling(struct pool *pool)
+{
+	g_autoptr(GPtrArray) candidates = members_where(pool, is_short, NULL);
+	g_autoptr(GPtrArray) members = members_where(pool, is_short_and_sampled, NULL);
+	const struct totals totals = totals_of_all(candidates);
+	const double due = mean_on_cpu(&totals) / pool->trace->prescan.ns_per_sample;
+
+	if (members->len && totals_sample_ratio(&totals, pool->trace) >= ARTEFACT_RATIO &&
+	    stats_neg_log_p(candidates->len, (double)members->len / candidates->len, due) >
+		    ARTEFACT_NEG_LOG_P)
+		split_off(pool, members, CAUSE_SAMPLING, NULL);
+}
+
+static struct feature_total total_of_kind(const struct pool *pool, const struct slow_instance *slow,
+					  enum feature_kind kind)
+{
+	return feature_values_total(slow->values,
+				    features_find_whole(&pool->split->features, kind));
+}
+
+/* Many more faults than usual, and most of the extra time outside the program's own code. */
+static bool has_fault_burst(const struct pool *pool, const struct slow_instance *slow,
+			    const void *counter)
+{
+	const unsigned int index = *(const unsigned int *)counter;
+	const double usual = mean_count(&pool->split->normal, index);
+	const double faults = mean_count(&slow->totals, index) - usual;
+	const double extra = extra_on_cpu(pool->split, &slow->totals);
+	const double in_program = slow->totals.sampled_ns -
+				  total_of_kind(pool, slow, FEATURE_KERNEL).ns -
+				  mean_sampled_ns(&pool->split->normal);
+
+	return pool->split->normal.counted && faults >= 4 * usual + 16 &&
+	       faults * MAX_FAULT_NS >= extra && in_program <= extra / 2;
+}
+
+static void split_off_counted_faults(struct pool *pool)
+{
+	const struct event_roles *events = &pool->trace->events;
+
+	for (unsigned int i = 0; i < events->counter_count; i++) {
+		g_autoptr(GPtrArray) members = members_where(pool, has_fault_burst, &i);
+
+		if (event_counts_faults(events->counters[i]) && members->len >= MIN_SLOW)
+			split_off(pool, members, CAUSE_FAULTS, NULL);
+	}
+}
+
+/* Without stacks, only some of a fault's functions can be told by their names. */
+static bool is_mostly_faults(const struct pool *pool, const struct cause *cause)
+{
+	const double sampled =
+		mean_sampled_ns(&cause->totals) - mean_sampled_ns(&pool->split->normal);
+	double kernel = 0, faults = 0;
+
+	pointers_for_each(const struct slow_instance, slow, cause->members) {
+		kernel += total_of_kind(pool, slow, FEATURE_KERNEL).ns;
+		faults += total_of_kind(pool, slow, FEATURE_FAULTS).ns;
+	}
+	return kernel >= sampled * cause->members->len / 2 &&
+	       faults >= kernel / (pool->trace->events.has_stacks ? 2 : 5);
+}
+
+static bool shows_feature(const struct pool *pool, const struct slow_instance *slow,
+			  const void *context)
+{
+	const struct feature_test *test = context;
+	const struct span_feature *feature = test->feature;
+	const struct feature_total total = feature_values_total(slow->values, feature);
+	const double excess = feature_excess(pool->split, feature, slow, total);
+	double extra = slow->totals.duration - mean_duration(&pool->split->normal);
+
+	if (!total.instances || !feature_takes_time(feature))
+		return total.instances;
+
+	/* New code need only lead what was seen, if the kernel was not. */
+	if (feature_is_sampled(feature))
+		extra = test->is_new && pool->trace->events.profile->attr.exclude_kernel ?
+				slow->totals.sampled_ns :
+				extra_on_cpu(pool->split, &slow->totals);
+	return excess >= (test->is_new ? MIN_EXCESS : MIN_EXCESS_OF_USUAL) * extra;
+}
+
+static bool escapes_samples(const struct pool *pool, const struct totals *totals)
+{
+	return extra_on_cpu(pool->split, totals) < 2 * pool->trace->prescan.ns_per_sample;
+}
+
+struct likeness {
+	const struct feature_test *test;
+	double extra_ns; /* of those that show it, without their samples' cost */
+};
+
+static bool may_have_feature(const struct pool *pool, const struct slow_instance *slow,
+			     const void *context)
+{
+	const struct likeness *likeness = context;
+
+	return shows_feature(pool, slow, likeness->test) ||
+	       (!slow->totals.samples && escapes_samples(pool, &slow->totals) &&
+		extra_on_cpu(pool->split, &slow->totals) >= likeness->extra_ns / 2);
+}
+
+/* Where most instances fall between two samples, the sampled speak for their like, if they add up. */
+static bool add_the_unsampled(const struct pool *pool, const struct feature_test *test,
+			      GPtrArray **members)
+{
+	const struct totals sampled = totals_of_all(*members);
+	const struct likeness likeness = { test, extra_on_cpu(pool->split, &sampled) -
+							 (double)pool->split->sample_cost };
+	g_autoptr(GPtrArray) all = members_where(pool, may_have_feature, &likeness);
+	const struct totals totals = totals_of_all(all);
+
+	if (all->len == (*members)->len ||
+	    test->excess_ns < extra_on_cpu(pool->split, &totals) * all->len * 2 / 3)
+		return false;
+	g_ptr_array_unref(*members);
+	*members = g_steal_pointer(&all);
+	return true;
+}
+
+/* A busy neighbour slows some code more than other code, but seldom this much. */
+static bool is_beyond_noise(const struct pool *pool, const struct feature_test *test,
+			    const struct totals *totals)
+{
+	const double slowdown = mean_duration(totals) / (double)MAX(pool->split->median, 1);
+
+	return !feature_takes_time(test->feature) || test->is_new || slowdown >= 2 ||
+	       (slowdown >= 1.3 && test->odds_ratio >= 4);
+}
+
+static bool split_off_feature(struct pool *pool, const struct feature_test *test)
+{
+	const struct span_feature *feature = test->feature;
+	g_autoptr(GPtrArray) members = members_where(pool, shows_feature, test);
+	const struct totals totals = totals_of_all(members);
+	struct cause *cause;
+	bool is_estimate;
+
+	if (members->len < MIN_SLOW || !is_beyond_noise(pool, test, &totals) ||
+	    (feature_is_sampled(feature) && pool->state == STATE_UNATTENDED))
+		return false;
+
+	is_estimate = feature_is_sampled(feature) && escapes_samples(pool, &totals) &&
+		      add_the_unsampled(pool, test, &members);
+	cause = split_off(pool, members, CAUSE_FEATURE, feature);
+	cause->is_estimate = is_estimate;
+	if (feature_is_sampled(feature) && is_mostly_faults(pool, cause))
+		cause->kind = CAUSE_FAULTS;
+	return true;
+}
+
+static bool split_off_best_feature(struct pool *pool)
+{
+	struct intern_set tests;
+	bool found = false;
+
+	feature_tests_init(&tests, pool->split, pool->rest);
+	for (enum priority priority = 0; priority < PRIORITY_COUNT && !found; priority++) {
+		const struct feature_test *best = priority_best(&tests, pool->split, priority);
+
+		found = best && split_off_feature(pool, best);
+	}
+	intern_set_release(&tests);
+	return found;
+}
+
+static bool waits_most_in(const struct pool *pool, const struct slow_instance *slow,
+			  const void *feature)
+{
+	const struct span_feature *longest = NULL;
+	double most = 0;
+
+	array_for_each(const struct feature_value, value, slow->values) {
+		const double extra =
+			value->total.ns -
+			value->feature->normal.ns / (double)pool->split->normal.instances;
+
+		if (value->feature->kind == FEATURE_WAIT && extra > most) {
+			longest = value->feature;
+			most = extra;
+		}
+	}
+	return longest == feature;
+}
+
+static int wait_compare(const void *left, const void *right)
+{
+	const struct feature_test *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return COMPARE(b->excess_ns, a->excess_ns);
+}
+
+/* A wait is measured and not sampled, so it needs no test. */
+static void split_off_waits(struct pool *pool)
+{
+	unsigned int tried = 0;
+	struct intern_set tests;
+
+	feature_tests_init(&tests, pool->split, pool->rest);
+	g_ptr_array_sort(tests.all, wait_compare);
+	pointers_for_each(const struct feature_test, test, tests.all) {
+		g_autoptr(GPtrArray) members = NULL;
+
+		if (test->feature->kind != FEATURE_WAIT || test->slow.instances < MIN_SLOW ||
+		    tried++ >= MAX_CAUSES_PER_STATE)
+			continue;
+		members = members_where(pool, waits_most_in, test->feature);
+		if (members->len >= MIN_SLOW)
+			split_off(pool, members, CAUSE_FEATURE, test->feature);
+	}
+	intern_set_release(&tests);
+}
+
+static void pool_explain(struct pool *pool)
+{
+	const bool is_working = state_is_work(pool->state);
+	const bool has_baseline = pool->split->normal.instances >= MIN_NORMAL;
+
+	if (has_baseline && pool->state == STATE_BLOCKED)
+		split_off_waits(pool);
+	if (has_baseline && is_working) {
+		split_off_sampling(pool);
+		split_off_counted_faults(pool);
+	}
+	if (has_baseline && (is_working || pool->state == STATE_UNATTENDED))
+		for (int i = 0; i < MAX_CAUSES_PER_STATE && split_off_best_feature(pool); i++)
+			;
+
+	if (!pool->rest->len)
+		return;
+	if (!has_baseline || pool->rest->len < MIN_SLOW)
+		split_off(pool, pool->rest, CAUSE_TOO_FEW, NULL);
+	else
+		split_off(pool, pool->rest, is_working ? CAUSE_NONE : CAUSE_STATE, NULL);
+}
+
+static void cause_free(void *cause)
+{
+	g_ptr_array_unref(((struct cause *)cause)->members);
+	g_free(cause);
+}
+
+static int cause_compare(const void *left, const void *right, void *normal)
+{
+	const struct totals *a = &(*(struct cause *const *)left)->totals;
+	const struct totals *b = &(*(struct cause *const *)right)->totals;
+
+	return COMPARE(b->duration - mean_duration(normal) * (double)b->instances,
+		       a->duration - mean_duration(normal) * (double)a->instances);
+}
+
+GPtrArray *causes_find(const struct split *split, const struct trace *trace)
+{
+	GPtrArray *causes = g_ptr_array_new_with_free_func(cause_free);
+
+	for (enum thread_state state = 0; state <= STATE_COUNT; state++) {
+		struct pool pool = { split, trace, state, g_ptr_array_new(), causes };
+
+		pointers_for_each(struct slow_instance, slow, split->slow)
+			if (dominant_state(split, &slow->totals) == state)
+				g_ptr_array_add(pool.rest, slow);
+		if (pool.rest->len)
+			pool_explain(&pool);
+		g_ptr_array_unref(pool.rest);
+	}
+	g_ptr_array_sort_with_data(causes, cause_compare, (void *)&split->normal);
+	return causes;
+}

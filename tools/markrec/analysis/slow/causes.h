@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Groups slow instances by what made them slow. Documentation/slow.md gives the method. */
+#ifndef MARKREC_ANALYSIS_SLOW_CAUSES_H
+#define MARKREC_ANALYSIS_SLOW_CAUSES_H
+
+#include "analysis/slow/significance.h"
+
+enum cause_kind {
+	CAUSE_NONE, /* nothing stands out */
+	CAUSE_TOO_FEW,
+	CAUSE_SAMPLING,
+	CAUSE_STATE, /* all that is known is the part of their time */
+	CAUSE_FAULTS,
+	CAUSE_FEATURE,
+};
+
+struct cause {
+	enum cause_kind kind;
+	enum thread_state
+		state; /* where most of the extra time went; STATE_COUNT if that is not known */
+	const struct span_feature *feature; /* NULL unless one leads */
+	GPtrArray *members; /* struct slow_instance */
+	struct totals totals;
+	bool is_estimate; /* most members hold no sample, and only look like those that do */
+};
+
+/* Where the part is not known, work must stand for it. */
+static inline bool state_is_work(enum thread_state state)
+{
+	return state == STATE_ON_CPU || state == STATE_COUNT;
+}
+
+/* Returns struct cause, those with the most extra time in all first. */
+GPtrArray *causes_find(const struct split *split, const struct trace *trace);
+
+/* How many separate times it struck. */
+double cause_bursts(const struct cause *cause);
+
+/* Samples taken over samples due, or 0 if none were due. */
+double totals_sample_ratio(const struct totals *totals, const struct trace *trace);
+
+#endif

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+
+#include "analysis/slow/evidence.h"
+#include "base/array.h"
+
+/* Of the extra time: less than this is not worth a row. */
+#define MIN_SHARE 0.05
+
+#define ROWS_A_KIND 5
+#define SAME_SHAPE 0.15
+
+/* Samples may stand for this much more time than there was, by chance. */
+#define SAMPLING_SLACK 1.25
+
+struct explainer {
+	struct explanation *out;
+	const struct cause *cause;
+	const struct split *split;
+	const struct trace *trace;
+	double sample_scale; /* below 1 if the samples stand for more time than there was */
+};
+
+const char *feature_kind_name(enum feature_kind kind)
+{
+	static const char *const names[] = {
+		[FEATURE_FUNCTION] = "function", [FEATURE_KERNEL] = "kernel",
+		[FEATURE_FAULTS] = "faults",	 [FEATURE_WAIT] = "wait",
+		[FEATURE_SPAN] = "span",	 [FEATURE_LABEL] = "label",
+		[FEATURE_MAGNITUDE] = "label",	 [FEATURE_MARK] = "marker",
+	};
+
+	return names[kind];
+}
+
+const char *thread_state_name(enum thread_state state)
+{
+	static const char *const names[] = { "on-CPU", "blocked", "preempted", "unattended" };
+
+	return names[state];
+}
+
+static double extra_of(const struct evidence *evidence)
+{
+	return evidence->slow - evidence->normal;
+}
+
+static bool is_material(const struct explainer *explainer, const struct evidence *evidence)
+{
+	return extra_of(evidence) >= MIN_SHARE * explainer->out->extra_ns;
+}
+
+static bool leads(const struct cause *cause, const struct span_feature *feature)
+{
+	return cause->kind == CAUSE_FAULTS ? feature->kind == FEATURE_FAULTS :
+					     feature == cause->feature;
+}
+
+/* Otherwise a few samples that fell by chance would read as a finding. */
+static bool ranks_functions(const struct explainer *explainer)
+{
+	const struct cause *cause = explainer->cause;
+
+	if (cause->kind == CAUSE_FEATURE || cause->kind == CAUSE_FAULTS)
+		return true;
+	return cause->kind != CAUSE_SAMPLING && cause->state != STATE_PREEMPTED &&
+	       cause->totals.samples >= MIN_SAMPLES && !explainer->out->is_same_code;
+}
+
+/* Whether samples saw the extra time, and few of them would have to move to give the normal profile. */
+static bool keeps_its_shape(const struct explainer *explainer, const struct intern_set *tests)
+{
+	const struct totals *slow = &explainer->cause->totals, *normal = &explainer->split->normal;
+	double moved = 0;
+
+	if (explainer->cause->kind != CAUSE_NONE || slow->samples < MIN_SAMPLES ||
+	    normal->sampled_ns <= 0 ||
+	    mean_sampled_ns(slow) * explainer->sample_scale - mean_sampled_ns(normal) <
+		    explainer->out->extra_ns / 2)
+		return false;
+
+	pointers_for_each(const struct feature_test, test, tests->all)
+		moved += fmax(test->slow.self_ns / slow->sampled_ns -
+				      test->feature->normal.self_ns / normal->sampled_ns,
+			      0);
+	return moved <= SAME_SHAPE;
+}
+
+static bool is_worth_a_row(const struct explainer *explainer, const struct feature_test *test,
+			   const struct evidence *evidence)
+{
+	const struct span_feature *feature = test->feature;
+	const struct cause *cause = explainer->cause;
+	const bool is_at_work = test->slow.self_ns > test->slow.ns / 2;
+
+	if (evidence->leads || feature == cause->feature)
+		return true;
+	if (cause->kind == CAUSE_SAMPLING)
+		return false;
+	if (!feature_takes_time(feature))
+		return test->is_significant && 2 * test->slow.instances >= cause->members->len;
+	if (!is_material(explainer, evidence) ||
+	    (cause->state == STATE_PREEMPTED && feature->kind != FEATURE_WAIT))
+		return false;
+	/* Every sample is under main(), so a caller must stand out to say anything. */
+	return !feature_is_sampled(feature) ||
+	       (ranks_functions(explainer) && (is_at_work || test->is_significant));
+}
+
+static void add_feature(const struct explainer *explainer, const struct feature_test *test)
+{
+	const struct span_feature *feature = test->feature;
+	const double normals = (double)MAX(explainer->split->normal.instances, 1);
+	struct evidence evidence = {
+		.kind = feature_kind_name(feature->kind),
+		.function = feature->function,
+		.unit = feature_takes_time(feature) ? UNIT_NS : UNIT_NONE,
+		.leads = leads(explainer->cause, feature),
+		.slow = test->slow.ns / explainer->cause->members->len *
+			(feature_is_sampled(feature) ? explainer->sample_scale : 1),
+		.normal = feature->normal.ns / normals,
+		.feature = feature,
+		.touched = test->slow.instances,
+		.normal_touched = (double)feature->normal.instances / normals,
+	};
+
+	if (is_worth_a_row(explainer, test, &evidence)) {
+		evidence.name = feature_describe(feature);
+		g_array_append_val(explainer->out->evidence, evidence);
+	}
+}
+
+static void add_time(const struct explainer *explainer, const char *name, double slow,
+		     double normal, bool is_lead)
+{
+	struct evidence evidence = {
+		.kind = "time",
+		.unit = UNIT_NS,
+		.leads = is_lead,
+		.slow = slow,
+		.normal = normal,
+	};
+
+	if (is_lead || is_material(explainer, &evidence)) {
+		evidence.name = g_strdup(name);
+		g_array_append_val(explainer->out->evidence, evidence);
+	}
+}
+
+/* Time off the CPU is measured. Time on it is explained as far as samples saw it. */
+static void account_for_time(const struct explainer *explainer)
+{
+	const struct cause *cause = explainer->cause;
+	const struct totals *slow = &cause->totals, *normal = &explainer->split->normal;
+	const double sampled = mean_sampled_ns(slow) * explainer->sample_scale;
+	struct explanation *out = explainer->out;
+
+	out->unexplained_ns = out->extra_ns;
+	for (enum thread_state state = STATE_BLOCKED;
+	     cause->state != STATE_COUNT && state < STATE_COUNT; state++) {
+		const bool is_lead = state == cause->state && !cause->feature;
+
+		out->unexplained_ns -= mean_state_ns(slow, state) - mean_state_ns(normal, state);
+		if (state != STATE_BLOCKED || !cause->feature ||
+		    cause->feature->kind != FEATURE_WAIT)
+			add_time(explainer, thread_state_name(state), mean_state_ns(slow, state),
+				 mean_state_ns(normal, state), is_lead);
+	}
+
+	if (cause->kind == CAUSE_SAMPLING) {
+		add_time(explainer, "taking the samples", mean_on_cpu(slow), mean_on_cpu(normal),
+			 true);
+		out->unexplained_ns -= mean_on_cpu(slow) - mean_on_cpu(normal);
+	} else if (out->is_same_code || (ranks_functions(explainer) && slow->samples)) {
+		out->unexplained_ns -= sampled - mean_sampled_ns(normal);
+	}
+	if (out->is_same_code)
+		add_time(explainer, "the same code, more of it", sampled, mean_sampled_ns(normal),
+			 true);
+}
+
+static void add_counters(const struct explainer *explainer)
+{
+	const struct totals *slow = &explainer->cause->totals, *normal = &explainer->split->normal;
+	const struct event_roles *events = &explainer->trace->events;
+
+	for (unsigned int i = 0; i < events->counter_count; i++) {
+		const struct event *event = events->counters[i];
+		const struct evidence evidence = {
+			.kind = "counter",
+			.name = g_strdup(event->name),
+			.unit = UNIT_COUNT,
+			.is_counted = slow->counted && normal->counted && event_can_count(event),
+			.leads = explainer->cause->kind == CAUSE_FAULTS &&
+				 event_counts_faults(event),
+			.slow = mean_count(slow, i),
+			.normal = mean_count(normal, i),
+		};
+
+		g_array_append_val(explainer->out->evidence, evidence);
+	}
+}
+
+static int evidence_compare(const void *left, const void *right)
+{
+	static const int order[] = { [UNIT_NS] = 0, [UNIT_NONE] = 1, [UNIT_COUNT] = 2 };
+	const struct evidence *a = left, *b = right;
+
+	if (a->leads != b->leads)
+		return COMPARE(b->leads, a->leads);
+	if (a->unit != b->unit)
+		return COMPARE(order[a->unit], order[b->unit]);
+	if (a->unit == UNIT_NS)
+		return COMPARE(extra_of(b), extra_of(a));
+	return COMPARE(b->touched, a->touched);
+}
+
+/* A fault's stack is ten kernel frames with the same time, which would crowd out the program's. */
+static void keep_the_first(GArray *rows)
+{
+	unsigned int seen[FEATURE_MARK + 1] = {}, kept = 0, in_kernel = 0;
+
+	array_for_each(struct evidence, row, rows) {
+		const bool is_kernels = row->function && row->function->in_kernel;
+
+		if (row->feature &&
+		    (is_kernels ? ++in_kernel > 2 : ++seen[row->feature->kind] > ROWS_A_KIND))
+			g_free(row->name);
+		else
+			*array_at(struct evidence, rows, kept++) = *row;
+	}
+	g_array_set_size(rows, kept);
+}
+
+void explanation_init(struct explanation *explanation, const struct cause *cause,
+		      const struct split *split, const struct trace *trace)
+{
+	const double on_cpu = mean_on_cpu(&cause->totals),
+		     sampled = mean_sampled_ns(&cause->totals);
+	const struct explainer explainer = { explanation, cause, split, trace,
+					     sampled > SAMPLING_SLACK * on_cpu ? on_cpu / sampled :
+										 1 };
+	struct intern_set tests;
+
+	*explanation = (struct explanation){
+		.evidence = array_of(struct evidence),
+		.extra_ns = mean_duration(&cause->totals) - mean_duration(&split->normal),
+	};
+	feature_tests_init(&tests, split, cause->members);
+	explanation->is_same_code = keeps_its_shape(&explainer, &tests);
+	pointers_for_each(const struct feature_test, test, tests.all)
+		add_feature(&explainer, test);
+	intern_set_release(&tests);
+
+	account_for_time(&explainer);
+	add_counters(&explainer);
+	g_array_sort(explanation->evidence, evidence_compare);
+	keep_the_first(explanation->evidence);
+}
+
+void explanation_release(struct explanation *explanation)
+{
+	array_for_each(struct evidence, evidence, explanation->evidence)
+		g_free(evidence->name);
+	g_array_unref(explanation->evidence);
+}

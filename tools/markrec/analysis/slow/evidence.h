@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where the extra time of one cause's instances went, and what else sets them apart. */
+#ifndef MARKREC_ANALYSIS_SLOW_EVIDENCE_H
+#define MARKREC_ANALYSIS_SLOW_EVIDENCE_H
+
+#include "analysis/slow/causes.h"
+
+/* With fewer, nothing is said of the shape of a profile. */
+#define MIN_SAMPLES 30
+
+enum evidence_unit {
+	UNIT_NONE, /* a label or a marker, which an instance has or lacks */
+	UNIT_NS,
+	UNIT_COUNT,
+};
+
+struct evidence {
+	const char *kind;
+	char *name;
+	const struct function *function; /* or NULL */
+	enum evidence_unit unit;
+	bool is_counted; /* only for UNIT_COUNT */
+	bool leads;
+	double slow; /* for each instance */
+	double normal;
+	const struct span_feature *feature; /* if not NULL, then: */
+	uint64_t touched; /* how many of the slow instances have it */
+	double normal_touched; /* the share of the normal ones that do */
+};
+
+struct explanation {
+	GArray *evidence; /* what leads; what took time, the most first; labels, markers, counters */
+	double extra_ns; /* for each instance */
+	double unexplained_ns;
+	bool is_same_code; /* there are samples enough to say that the profile keeps its shape */
+};
+
+void explanation_init(struct explanation *explanation, const struct cause *cause,
+		      const struct split *split, const struct trace *trace);
+void explanation_release(struct explanation *explanation);
+
+const char *feature_kind_name(enum feature_kind kind);
+const char *thread_state_name(enum thread_state state);
+
+#endif

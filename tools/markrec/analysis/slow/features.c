@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "analysis/profile.h"
+#include "analysis/slow/features.h"
+#include "base/array.h"
+
+struct finder {
+	GArray *values;
+	struct intern_set *features;
+};
+
+static struct feature_value *value_get(const struct finder *finder, enum feature_kind kind,
+				       const void *what, const void *where)
+{
+	struct span_feature *feature =
+		intern_set_get(finder->features, KEY(what, where, GINT_TO_POINTER(kind)));
+	const struct feature_value fresh = { .feature = feature, .total.instances = 1 };
+	GArray *values = finder->values;
+
+	feature->kind = kind;
+	feature->function = kind == FEATURE_FUNCTION ? what : NULL;
+	if (feature->slot >= values->len ||
+	    array_at(struct feature_value, values, feature->slot)->feature != feature) {
+		feature->slot = values->len;
+		g_array_append_val(values, fresh);
+	}
+	return array_at(struct feature_value, values, feature->slot);
+}
+
+/* Once, however often a function recurs in the charge's stack. */
+static struct feature_value *value_add_cost(struct feature_value *value, const struct cost *cost,
+					    double ns)
+{
+	if (value->last_cost != cost)
+		value->total.ns += ns;
+	value->last_cost = cost;
+	return value;
+}
+
+static void take_sample(const struct finder *finder, const struct cost *cost, double ns)
+{
+	const struct stack *leaf = cost->what;
+
+	for (const struct stack *stack = leaf; stack; stack = stack->caller) {
+		struct feature_value *value = value_add_cost(
+			value_get(finder, FEATURE_FUNCTION, stack->function, NULL), cost, ns);
+
+		if (stack == leaf)
+			value->total.self_ns += ns;
+		if (stack == leaf && stack->function->in_kernel)
+			value_add_cost(value_get(finder, FEATURE_KERNEL, NULL, NULL), cost, ns);
+		if (stack->function->handles_faults)
+			value_add_cost(value_get(finder, FEATURE_FAULTS, NULL, NULL), cost, ns);
+	}
+}
+
+static void take_cost(const struct finder *finder, const struct trace *trace,
+		      const struct cost *cost)
+{
+	static const enum feature_kind kinds[] = {
+		[COST_WAIT] = FEATURE_WAIT,   [COST_CHILD] = FEATURE_SPAN,
+		[COST_LABEL] = FEATURE_LABEL, [COST_MAGNITUDE] = FEATURE_MAGNITUDE,
+		[COST_MARK] = FEATURE_MARK,
+	};
+	g_autofree char *wait = cost->kind == COST_WAIT ? wait_describe(cost) : NULL;
+
+	if (cost->kind != COST_SAMPLE)
+		value_add_cost(value_get(finder, kinds[cost->kind],
+					 wait ? intern_string(trace->names, wait) : cost->what,
+					 wait ? NULL : cost->where),
+			       cost, (double)cost->amount);
+	else if (trace->prescan.ns_per_unit > 0)
+		take_sample(finder, cost, (double)cost->amount * trace->prescan.ns_per_unit);
+}
+
+void feature_values_find(GArray *values, struct intern_set *features, const struct trace *trace,
+			 const struct instance *instance)
+{
+	const struct finder finder = { g_array_set_size(values, 0), features };
+
+	if (instance->costs)
+		array_for_each(const struct cost, cost, instance->costs)
+			take_cost(&finder, trace, cost);
+
+	/* A request's customer is also that of each span inside it. */
+	for (const struct instance *above = instance->parent; above; above = above->parent)
+		if (above->labels)
+			array_for_each(const struct label, label, above->labels)
+				value_get(&finder, FEATURE_LABEL, label->text, label->key);
+}
+
+struct feature_total feature_values_total(const GArray *values, const struct span_feature *feature)
+{
+	array_for_each(const struct feature_value, value, values)
+		if (value->feature == feature)
+			return value->total;
+	return (struct feature_total){};
+}
+
+void feature_total_add(struct feature_total *sum, struct feature_total more)
+{
+	sum->instances += more.instances;
+	sum->ns += more.ns;
+	sum->self_ns += more.self_ns;
+}
+
+struct span_feature *features_find_whole(const struct intern_set *features, enum feature_kind kind)
+{
+	return intern_set_find(features, KEY(NULL, NULL, GINT_TO_POINTER(kind)));
+}
+
+char *feature_describe(const struct span_feature *feature)
+{
+	const struct name *what = feature->key.field[0], *key = feature->key.field[1];
+	uint64_t lowest;
+
+	switch (feature->kind) {
+	case FEATURE_FUNCTION:
+		return function_describe(feature->function);
+	case FEATURE_KERNEL:
+		return g_strdup("all of the kernel");
+	case FEATURE_FAULTS:
+		return g_strdup("page faults");
+	case FEATURE_LABEL:
+		return g_strdup_printf("%s=%s", key->text, what->text);
+	case FEATURE_MAGNITUDE:
+		lowest = UINT64_C(1) << (GPOINTER_TO_INT(what) - 1);
+		return g_strdup_printf("%s=%" PRIu64 "..%" PRIu64, key->text, lowest,
+				       lowest + (lowest - 1));
+	default:
+		return g_strdup(what->text);
+	}
+}

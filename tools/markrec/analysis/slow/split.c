@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
+#include "analysis/slow/split.h"
+#include "analysis/span_tree.h"
+#include "analysis/stats.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
+
+#define MIN_ONCE_SAMPLED 10
+#define DEFAULT_PERCENTILE 99
+
+static bool is_subject(const struct splits *splits, const struct instance *instance)
+{
+	return instance->name == splits->name && !instance_is_counted_around(instance);
+}
+
+static int measure(void *context, struct instance *instance)
+{
+	const uint64_t duration = instance_duration(instance);
+	struct splits *splits = context;
+	struct split *split;
+
+	if (!is_subject(splits, instance))
+		return 0;
+
+	split = intern_set_get(&splits->groups, KEY(instance->group));
+	if (!split->slow) {
+		split->slow = g_ptr_array_new();
+		split->durations = array_of(uint64_t);
+		split->once_sampled = array_of(uint64_t);
+	}
+	if (instance->status || instance->has_lost_records) {
+		split->left_out++;
+	} else {
+		g_array_append_val(split->durations, duration);
+		if (instance->samples == 1 &&
+		    (double)duration < splits->trace->prescan.ns_per_sample / 2)
+			g_array_append_val(split->once_sampled, duration);
+	}
+	return rows_check_count(splits->groups.all->len, splits->trace);
+}
+
+static uint64_t median_below(const GArray *durations, uint64_t threshold)
+{
+	unsigned int below = 0;
+
+	array_for_each(const uint64_t, duration, durations)
+		below += *duration <= threshold;
+	return stats_percentile((GArray *)durations, 50.0 * below / durations->len);
+}
+
+static void set_threshold(struct split *split, struct threshold above, const struct trace *trace)
+{
+	const double ns_per_sample = trace->prescan.ns_per_sample;
+	split->count = split->durations->len;
+	if (split->count) {
+		split->median = trace_is_tail_sampled(trace) ?
+					median_below(split->durations, above.ns) :
+					stats_percentile(split->durations, 50);
+		split->threshold =
+			above.ns ? above.ns : stats_percentile(split->durations, above.percent);
+	}
+	/* Only where the usual instance has no sample. */
+	if (split->once_sampled->len >= MIN_ONCE_SAMPLED &&
+	    (double)split->median < ns_per_sample / 4) {
+		const uint64_t sampled = stats_percentile(split->once_sampled, 50);
+
+		split->sample_cost = sampled - MIN(sampled, split->median);
+	}
+	g_clear_pointer(&split->durations, g_array_unref);
+	g_clear_pointer(&split->once_sampled, g_array_unref);
+}
+
+static int classify(void *context, struct instance *instance)
+{
+	struct splits *splits = context;
+	struct split *split = is_subject(splits, instance) ?
+				      intern_set_find(&splits->groups, KEY(instance->group)) :
+				      NULL;
+	struct slow_instance slow;
+
+	if (!split || instance->status || instance->has_lost_records)
+		return 0;
+
+	if (!split->features.all)
+		intern_set_init(&split->features, sizeof(struct span_feature), g_free);
+	feature_values_find(splits->values, &split->features, splits->trace, instance);
+	slow = (struct slow_instance){
+		.totals = totals_of(splits->trace, instance),
+		.value = instance->value,
+		.index = split->normal.instances + split->slow->len,
+		.start = instance->start,
+		.end = instance->end,
+	};
+
+	array_for_each(const struct feature_value, value, splits->values) {
+		if (!value->feature->seen++)
+			value->feature->first_index = slow.index;
+		value->feature->last_index = slow.index;
+	}
+
+	if (instance_duration(instance) > split->threshold) {
+		slow.values = g_array_copy(splits->values);
+		g_ptr_array_add(split->slow, g_memdup2(&slow, sizeof(slow)));
+		return 0;
+	}
+	totals_add(&split->normal, &slow.totals);
+	array_for_each(const struct feature_value, value, splits->values)
+		feature_total_add(&value->feature->normal, value->total);
+	return 0;
+}
+
+/* In a selection, those that came between two are not in the file. */
+static bool follows_closely(const struct split *split, const struct slow_instance *before,
+			    const struct slow_instance *after, bool is_tail_sampled)
+{
+	if (is_tail_sampled)
+		return after->end - before->end < 3 * split->median ||
+		       after->start - before->end < 3 * split->median;
+	return after->index - before->index <= 2;
+}
+
+static void weigh_bursts(const struct split *split, bool is_tail_sampled)
+{
+	struct slow_instance **slow = (struct slow_instance **)split->slow->pdata;
+
+	for (unsigned int first = 0, end = 1; first < split->slow->len; end++) {
+		const unsigned int size = end - first;
+
+		if (end < split->slow->len &&
+		    follows_closely(split, slow[end - 1], slow[end], is_tail_sampled))
+			continue;
+		while (first < end)
+			slow[first++]->weight = 1.0 / size;
+	}
+}
+
+static void split_free(void *data)
+{
+	struct split *split = data;
+
+	pointers_for_each(struct slow_instance, slow, split->slow) {
+		g_array_unref(slow->values);
+		g_free(slow);
+	}
+	g_ptr_array_unref(split->slow);
+	intern_set_release(&split->features);
+	g_free(split);
+}
+
+static int split_compare(const void *left, const void *right)
+{
+	return COMPARE((*(struct split *const *)right)->count,
+		       (*(struct split *const *)left)->count);
+}
+
+/* A selection has no percentiles, so its default is the threshold that it was made with. */
+static int settle_threshold(const struct trace *trace, const char *name, struct threshold *above)
+{
+	if (above->ns)
+		return 0;
+	if (!trace_is_tail_sampled(trace)) {
+		above->percent = above->percent > 0 ? above->percent : DEFAULT_PERCENTILE;
+		return 0;
+	}
+
+	array_for_each(const struct keep_rule, kept, trace->file.header->keep_rules)
+		if (!strcmp(kept->span, name) && above->percent <= 0)
+			above->ns = kept->above_ns;
+	if (above->ns)
+		return 0;
+	note("%s is a selection from --keep-slow, so its percentiles are not the run's",
+	     trace->file.name);
+	suggest("--above with a time, such as 5ms");
+	return -EINVAL;
+}
+
+int splits_build(struct splits *splits, struct trace *trace, const char *name,
+		 struct threshold above)
+{
+	const struct observer first = { .context = splits, .instance = measure };
+	const struct observer second = { splits, NEED_STACKS | NEED_WAITS | NEED_CONTENTS,
+					 .instance = classify };
+	int err;
+
+	splits->trace = trace;
+	splits->name = intern_string(trace->names, name);
+	splits->values = array_of(struct feature_value);
+	intern_set_init(&splits->groups, sizeof(struct split), split_free);
+
+	err = trace_require_span(trace, splits->name) ?: settle_threshold(trace, name, &above);
+	if (err)
+		return err;
+
+	err = trace_replay(trace, &first);
+	pointers_for_each(struct split, split, splits->groups.all)
+		set_threshold(split, above, trace);
+	if (err)
+		return err;
+
+	err = trace_replay(trace, &second);
+	pointers_for_each(const struct split, split, splits->groups.all)
+		weigh_bursts(split, trace_is_tail_sampled(trace));
+	g_ptr_array_sort(splits->groups.all, split_compare);
+	return err;
+}
+
+void splits_release(struct splits *splits)
+{
+	intern_set_release(&splits->groups);
+	g_array_unref(splits->values);
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Parts a span's instances into the slow ones, which it keeps, and the rest, which it adds up. */
+#ifndef MARKREC_ANALYSIS_SLOW_SPLIT_H
+#define MARKREC_ANALYSIS_SLOW_SPLIT_H
+
+#include "analysis/slow/features.h"
+#include "analysis/slow/totals.h"
+
+/* With fewer normal instances than this, there is nothing to compare with. */
+#define MIN_NORMAL 20
+
+struct threshold {
+	uint64_t ns; /* if not 0; or else */
+	double percent; /* if not 0; or else the default */
+};
+
+struct slow_instance {
+	struct totals totals;
+	uint64_t value;
+	uint64_t index; /* among all the instances, as they ended */
+	uint64_t start;
+	uint64_t end;
+	/* Those that came in one burst share a weight of 1, since one accident may have hit them all. */
+	double weight;
+	GArray *values;
+};
+
+struct split {
+	union {
+		struct key key;
+		const struct name *group;
+	};
+	uint64_t count;
+	uint64_t left_out; /* for a flaw, or for lost records */
+	uint64_t median;
+	uint64_t threshold;
+	uint64_t sample_cost; /* what a sample adds to an instance, or 0 if that cannot be seen */
+	struct totals normal;
+	GPtrArray *slow;
+	struct intern_set features;
+
+	GArray *durations;
+	GArray *once_sampled; /* the durations of the short ones with one sample */
+};
+
+struct splits {
+	struct trace *trace;
+	const struct name *name;
+	struct intern_set groups; /* struct split, the most numerous first */
+	GArray *values;
+};
+
+/* splits_release() must follow, even after an error. */
+int splits_build(struct splits *splits, struct trace *trace, const char *name,
+		 struct threshold above);
+void splits_release(struct splits *splits);
+
+#endif

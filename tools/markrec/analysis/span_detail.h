@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All about the spans with one name. */
+#ifndef MARKREC_ANALYSIS_SPAN_DETAIL_H
+#define MARKREC_ANALYSIS_SPAN_DETAIL_H
+
+#include "analysis/aggregate.h"
+#include "analysis/trace.h"
+
+/* The most that is kept of what happened inside one instance. */
+#define MAX_CHILD_EVENTS 20
+
+/* A marker or a span inside an instance. */
+struct child_event {
+	uint64_t time;
+	enum perfmark_kind kind;
+	uint64_t value;
+	uint64_t duration; /* a span's */
+	GBytes *text;
+};
+
+struct child_events {
+	GArray *first; /* struct child_event: the first to end, not the first to start */
+	uint64_t left_out;
+};
+
+struct detail_group {
+	union {
+		struct key key;
+		const struct name *group;
+	};
+	struct aggregate aggregate;
+	uint64_t least_slow; /* no shorter instance can be among the slowest */
+	GPtrArray *
+		slowest; /* struct instance, the slowest first; a view is its struct child_events */
+};
+
+struct span_detail {
+	struct trace *trace;
+	const struct name *name;
+	unsigned int slowest_kept;
+	struct intern_set groups; /* the longest first */
+};
+
+/* span_detail_release() must follow, even after an error. */
+int span_detail_build(struct span_detail *detail, struct trace *trace, const char *name,
+		      unsigned int slowest_kept);
+void span_detail_release(struct span_detail *detail);
+
+struct bucket {
+	uint64_t from;
+	uint64_t until; /* not included */
+	uint64_t count;
+};
+
+/* Returns struct bucket from the shortest duration to the longest, each wider by one factor. */
+GArray *aggregate_histogram(const struct aggregate *aggregate);
+
+#endif

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
+#include "analysis/span_tree.h"
+#include "base/array.h"
+#include "base/diagnostic.h"
+
+int rows_check_count(unsigned int count, const struct trace *trace)
+{
+	if (count <= MAX_ROWS)
+		return 0;
+	if (!trace->is_prescanned)
+		return TRACE_AGAIN;
+
+	note("the report would have more than %d rows", MAX_ROWS);
+	suggest(trace->group_by ? "markrec report --instances, or a label with fewer values" :
+				  "markrec report --instances, or fixed names for the spans");
+	return -E2BIG;
+}
+
+static void row_free(void *data)
+{
+	struct row *row = data;
+
+	aggregate_release(&row->aggregate);
+	g_clear_pointer(&row->children, g_ptr_array_unref);
+	g_free(row);
+}
+
+static struct row *row_get(struct span_tree *tree, const struct instance *instance,
+			   struct row *parent)
+{
+	struct row *row = intern_set_get(&tree->rows, KEY(instance->name, instance->group, parent));
+
+	if (!row->first_time) {
+		row->first_time = MAX(instance->start, 1);
+		row->kind = instance->kind;
+		row->depth = parent ? parent->depth + 1 : 0;
+	} else if (row->kind == INSTANCE_COMPLETE) {
+		row->kind = instance->kind;
+	}
+	return row;
+}
+
+/* An open instance keeps its row, so each is looked up once. */
+static struct row *row_of(struct span_tree *tree, struct instance *instance)
+{
+	while (!instance->view) {
+		struct instance *next = instance;
+
+		while (next->parent && !next->parent->view)
+			next = next->parent;
+		next->view = instance_is_recursive(next) ?
+				     next->recursion->view :
+				     row_get(tree, next, next->parent ? next->parent->view : NULL);
+	}
+	return instance->view;
+}
+
+static int on_instance(void *context, struct instance *instance)
+{
+	struct span_tree *tree = context;
+	struct row *row =
+		tree->shape == TREE_FLAT ? row_get(tree, instance, NULL) : row_of(tree, instance);
+
+	aggregate_add(&row->aggregate, instance);
+	return rows_check_count(tree->rows.all->len, tree->trace);
+}
+
+static void on_marker(void *context, const struct record *record, struct span_context where)
+{
+	const struct instance *around = span_context_innermost(where);
+	const struct marker *marker = &record->marker;
+	const int64_t level = (int64_t)marker->value;
+	struct span_tree *tree = context;
+	struct gauge *gauge;
+
+	if (marker->kind != PERFMARK_KIND_GAUGE)
+		return;
+
+	gauge = intern_set_get(&tree->gauges, KEY(marker_intern(tree->trace->names, marker),
+						  around ? around->group : NULL));
+	gauge->min = gauge->count ? MIN(gauge->min, level) : level;
+	gauge->max = gauge->count ? MAX(gauge->max, level) : level;
+	gauge->sum += (long double)level;
+	gauge->count++;
+}
+
+static void on_sample(void *context, const struct record *sample, const struct stack *stack,
+		      struct span_context where)
+{
+	struct span_tree *tree = context;
+
+	tree->samples_outside += !where.span && !where.async;
+	costs_add(&tree->profile, (struct cost){ COST_SAMPLE, stack, NULL, 1, sample->period });
+}
+
+/* Phases keep the program's order. */
+static int row_compare_reversed(const void *left, const void *right)
+{
+	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
+
+	if (a->kind != INSTANCE_PHASE && a->aggregate.total_ns != b->aggregate.total_ns)
+		return COMPARE(a->aggregate.total_ns, b->aggregate.total_ns);
+	return COMPARE(b->first_time, a->first_time);
+}
+
+static void put_in_order(struct span_tree *tree)
+{
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+
+	pointers_for_each(struct row, row, tree->rows.all) {
+		if (row->parent && !row->parent->children)
+			row->parent->children = g_ptr_array_new();
+		g_ptr_array_add(row->parent ? row->parent->children : pending, row);
+	}
+
+	g_ptr_array_sort(pending, row_compare_reversed);
+	while (pending->len) {
+		struct row *row = g_ptr_array_steal_index(pending, pending->len - 1);
+
+		g_ptr_array_add(tree->in_order, row);
+		if (row->children) {
+			g_ptr_array_sort(row->children, row_compare_reversed);
+			g_ptr_array_extend(pending, row->children, NULL, NULL);
+		}
+	}
+}
+
+static int tree_read(struct span_tree *tree, struct trace *trace, enum tree_shape shape)
+{
+	const struct observer nested = { tree, NEED_FUNCTIONS, on_instance, on_marker, on_sample };
+	const struct observer flat = { .context = tree, .instance = on_instance };
+
+	*tree = (struct span_tree){ .trace = trace, .shape = shape, .in_order = g_ptr_array_new() };
+	intern_set_init(&tree->rows, sizeof(struct row), row_free);
+	intern_set_init(&tree->gauges, sizeof(struct gauge), g_free);
+	return trace_replay(trace, shape == TREE_FLAT ? &flat : &nested);
+}
+
+int span_tree_build(struct span_tree *tree, struct trace *trace, enum tree_shape shape)
+{
+	int err = tree_read(tree, trace, shape);
+
+	if (err == TRACE_AGAIN) {
+		span_tree_release(tree);
+		err = tree_read(tree, trace, shape);
+	}
+	if (!err)
+		put_in_order(tree);
+	return err;
+}
+
+void span_tree_release(struct span_tree *tree)
+{
+	intern_set_release(&tree->rows);
+	intern_set_release(&tree->gauges);
+	g_ptr_array_unref(tree->in_order);
+	costs_clear(&tree->profile);
+}

@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/templates.h"
+
+/* Past this, learning stops, and a pattern that is not known stands for all its texts. */
+#define MAX_TEMPLATES 4096
+
+struct templates {
+	struct intern_table *names;
+	GHashTable *texts; /* pattern -> a set of names, which stops growing once it is too large */
+	bool joins_texts;
+};
+
+struct templates *templates_new(struct intern_table *names)
+{
+	struct templates *templates = g_new0(struct templates, 1);
+
+	templates->names = names;
+	templates->texts =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+	return templates;
+}
+
+void templates_free(struct templates *templates)
+{
+	if (templates)
+		g_hash_table_unref(templates->texts);
+	g_free(templates);
+}
+
+/* Returns the length of a word that is all a hexadecimal number with some digit in it, or 0. */
+static size_t hex_word(const char *text, size_t len)
+{
+	size_t at = len > 2 && text[0] == '0' && text[1] == 'x' ? 2 : 0;
+	bool has_digit = at;
+
+	for (; at < len && g_ascii_isxdigit(text[at]); at++)
+		has_digit |= g_ascii_isdigit(text[at]);
+	return has_digit && (at == len || !g_ascii_isalnum(text[at])) ? at : 0;
+}
+
+const struct name *template_of(struct intern_table *names, const struct marker *marker)
+{
+	const size_t len = MIN(marker->text_len, PERFMARK_TEXT_MAX);
+	const char *text = marker->text;
+	char tmpl[PERFMARK_TEXT_MAX];
+	size_t size = 0;
+
+	for (size_t at = 0; at < len;) {
+		const bool starts_word = !at || !g_ascii_isalnum(text[at - 1]);
+		size_t number = starts_word ? hex_word(text + at, len - at) : 0;
+
+		while (at + number < len && g_ascii_isdigit(text[at + number]))
+			number++;
+		tmpl[size++] = (char)(number ? '#' : text[at]);
+		at += MAX(number, 1);
+	}
+	return intern_text(names, size ? tmpl : "", size);
+}
+
+void templates_learn(struct templates *templates, const struct marker *marker)
+{
+	const struct name *tmpl;
+	GHashTable *texts;
+
+	if (g_hash_table_size(templates->texts) == MAX_TEMPLATES) {
+		templates->joins_texts = true;
+		return;
+	}
+
+	tmpl = template_of(templates->names, marker);
+	texts = g_hash_table_lookup(templates->texts, tmpl);
+	if (!texts) {
+		texts = g_hash_table_new(NULL, NULL);
+		g_hash_table_insert(templates->texts, (void *)tmpl, texts);
+	}
+	if (g_hash_table_size(texts) <= TEMPLATE_MAX_TEXTS)
+		g_hash_table_add(texts, (void *)marker_intern(templates->names, marker));
+	templates->joins_texts |= g_hash_table_size(texts) > TEMPLATE_MAX_TEXTS;
+}
+
+const struct name *templates_phase(const struct templates *templates, const struct marker *marker)
+{
+	if (templates->joins_texts) {
+		const struct name *tmpl = template_of(templates->names, marker);
+		GHashTable *texts = g_hash_table_lookup(templates->texts, tmpl);
+
+		if (!texts || g_hash_table_size(texts) > TEMPLATE_MAX_TEXTS ||
+		    g_hash_table_size(templates->texts) == MAX_TEMPLATES)
+			return tmpl;
+	}
+	return marker_intern(templates->names, marker);
+}
+
+bool templates_join_texts(const struct templates *templates)
+{
+	return templates->joins_texts;
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A recording as viewers want it: a track for each thread, with its samples and its entries. */
+#ifndef MARKREC_ANALYSIS_TIMELINE_H
+#define MARKREC_ANALYSIS_TIMELINE_H
+
+#include "analysis/trace.h"
+
+struct track_sample {
+	uint64_t time;
+	uint32_t stack; /* its id */
+	uint32_t weight_us;
+};
+
+struct track {
+	struct key key;
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t index;
+	const struct track *main; /* of its process */
+	char comm[COMM_SIZE];
+	GArray *samples;
+	GArray *entries; /* for the exporter to keep its own in; NULL until it does */
+};
+
+enum entry_kind {
+	ENTRY_SPAN, /* it nests with the others of its track */
+	ENTRY_OVERLAPPING_SPAN,
+	ENTRY_MARK,
+	ENTRY_GAUGE,
+};
+
+struct timeline_entry {
+	enum entry_kind kind;
+	struct track *track;
+	const char *text;
+	size_t len;
+	uint64_t start;
+	uint64_t end;
+	uint64_t value;
+	const struct instance *instance; /* a span's */
+};
+
+struct timeline {
+	struct trace *trace;
+	const struct name *span;
+	struct intern_set tracks;
+	void (*take)(void *context, const struct timeline_entry *entry);
+	void *context;
+};
+
+/* The caller has set all but the tracks. Release it in any case. */
+int timeline_read(struct timeline *timeline);
+void timeline_release(struct timeline *timeline);
+
+#endif
