@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/diagnostic.h"
-#include "output/stream.h"
+#include "output/script/script.h"
 #include "perfdata/writer.h"
 #include "harness/shell.h"
 #include "harness/test.h"

@@ -3,7 +3,7 @@
 #include "base/array.h"
 #include "events/parse.h"
 #include "base/diagnostic.h"
-#include "output/tracepoint.h"
+#include "output/script/tracepoint.h"
 #include "harness/shell.h"
 #include "harness/test.h"
 

@@ -9,7 +9,7 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reading.h"
-#include "output/views.h"
+#include "output/report/report.h"
 
 /* What getopt_long() returns for a word that is no option, when it keeps their order. */
 #define ARGUMENT 1

@@ -9,7 +9,7 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reading.h"
-#include "output/export.h"
+#include "output/export/export.h"
 
 #define OPTION_SPAN READING_VERBS_OWN
 

@@ -5,7 +5,7 @@
 
 #include "analysis/trace.h"
 #include "cmd/options.h"
-#include "output/document.h"
+#include "output/table/document.h"
 
 enum reading_option {
 	READING_PID = 256,

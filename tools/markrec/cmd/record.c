@@ -10,7 +10,7 @@
 #include "cmd/record_options.h"
 #include "cmd/record_summary.h"
 #include "host/sysfs.h"
-#include "output/live.h"
+#include "output/script/live.h"
 #include "perfdata/outfile.h"
 #include "record/workload.h"
 

@@ -7,7 +7,7 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reading.h"
-#include "output/views.h"
+#include "output/report/report.h"
 
 #define DEFAULT_TOP 10
 #define MAX_TOP 1000000

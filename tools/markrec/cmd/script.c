@@ -5,7 +5,7 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reading.h"
-#include "output/stream.h"
+#include "output/script/script.h"
 
 static const char help[] = "Usage: markrec script [-i FILE]\n"
 			   "\n"

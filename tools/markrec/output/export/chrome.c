@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The Trace Event format. Samples take the form of V8's profiles, which viewers of it read. */
+#include <inttypes.h>
+
+#include "analysis/timeline.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "output/export/export.h"
+#include "output/json.h"
+
+#define MICROSECONDS 3
+
+/* A frame's node is its id and this. */
+#define ROOT_NODE 1
+#define FIRST_NODE 2
+
+struct exporter {
+	struct json_out out;
+	uint64_t last_id;
+};
+
+/* Viewers know their own events by name alone. */
+static void put_name(struct json_out *out, const char *text, size_t len)
+{
+	static const char *const reserved[] = { "Profile",	"ProfileChunk",	  "CpuProfile",
+						"Screenshot",	"ScriptCatchup",  "thread_name",
+						"process_name", "process_labels", NULL };
+	g_autofree char *name = g_strndup(text, MIN(len, 32));
+
+	if (g_strv_contains(reserved, name)) {
+		g_autofree char *apart = g_strconcat(name, " ", NULL);
+
+		json_out_string(out, "name", apart);
+	} else {
+		json_out_text(out, "name", text, len);
+	}
+}
+
+static void open_event(struct json_out *out, const char *phase, const struct track *track,
+		       uint64_t time)
+{
+	json_out_line(out);
+	json_out_open(out, NULL, '{');
+	json_out_raw(out, "ph", phase);
+	json_out_number(out, "pid", track->pid);
+	json_out_number(out, "tid", track->tid);
+	json_out_scaled(out, "ts", time, MICROSECONDS);
+}
+
+static void put_arguments(struct json_out *out, const struct timeline_entry *entry)
+{
+	const struct instance *instance = entry->instance;
+	g_autofree char *labels = instance ? instance_describe_labels(instance) : NULL;
+	g_autofree char *detail = g_strdup_printf("%" PRIu64 "%s%s", entry->value,
+						  labels ? " " : "", labels ? labels : "");
+
+	json_out_open(out, "args", '{');
+	json_out_exact(out, "value", entry->value);
+	/* The one argument that the Firefox Profiler shows. */
+	json_out_string(out, "detail", detail);
+	if (instance && instance->status)
+		json_out_string(out, "status", span_status_name(instance->status));
+	if (labels) {
+		json_out_open(out, "labels", '{');
+		array_for_each(const struct label, label, instance->labels) {
+			json_out_key(out, label->key->text, label->key->len);
+			json_out_text(out, NULL, label->text->text, label->text->len);
+		}
+		json_out_close(out, '}');
+	}
+	json_out_close(out, '}');
+}
+
+static void put_overlapping_edge(struct exporter *exporter, const struct timeline_entry *entry,
+				 bool is_begin)
+{
+	struct json_out *out = &exporter->out;
+
+	open_event(out, is_begin ? "\"b\"" : "\"e\"", entry->track,
+		   is_begin ? entry->start : entry->end);
+	put_name(out, entry->text, entry->len);
+	json_out_raw(out, "cat", "\"async\"");
+	json_out_open(out, "id2", '{');
+	json_out_exact(out, "local", exporter->last_id);
+	json_out_close(out, '}');
+	if (is_begin)
+		put_arguments(out, entry);
+	json_out_close(out, '}');
+}
+
+static void put_entry(void *context, const struct timeline_entry *entry)
+{
+	static const char *const phases[] = {
+		[ENTRY_SPAN] = "\"X\"", [ENTRY_MARK] = "\"i\"", [ENTRY_GAUGE] = "\"C\""
+	};
+	struct exporter *exporter = context;
+	struct json_out *out = &exporter->out;
+
+	if (entry->kind == ENTRY_OVERLAPPING_SPAN) {
+		exporter->last_id++;
+		put_overlapping_edge(exporter, entry, true);
+		put_overlapping_edge(exporter, entry, false);
+		return;
+	}
+
+	open_event(out, phases[entry->kind], entry->track, entry->start);
+	put_name(out, entry->text, entry->len);
+	if (entry->kind == ENTRY_GAUGE) {
+		json_out_open(out, "args", '{');
+		json_out_signed(out, "value", (int64_t)entry->value);
+		json_out_close(out, '}');
+	} else {
+		json_out_raw(out, "cat", entry->kind == ENTRY_SPAN ? "\"span\"" : "\"mark\"");
+		if (entry->kind == ENTRY_SPAN)
+			json_out_scaled(out, "dur", entry->end - entry->start, MICROSECONDS);
+		else
+			json_out_raw(out, "s", "\"t\"");
+		put_arguments(out, entry);
+	}
+	json_out_close(out, '}');
+}
+
+static void put_track_name(struct json_out *out, const struct track *track, const char *what)
+{
+	open_event(out, "\"M\"", track, 0);
+	json_out_string(out, "name", what);
+	json_out_open(out, "args", '{');
+	json_out_string(out, "name", track->comm);
+	json_out_close(out, '}');
+	json_out_close(out, '}');
+}
+
+static void put_node(struct json_out *out, const struct stack *stack)
+{
+	g_autofree char *name = stack ? function_describe(stack->function) : g_strdup("(root)");
+
+	json_out_open(out, NULL, '{');
+	json_out_number(out, "id", stack ? stack->id + FIRST_NODE : ROOT_NODE);
+	if (stack)
+		json_out_number(out, "parent",
+				stack->caller ? stack->caller->id + FIRST_NODE : ROOT_NODE);
+	json_out_open(out, "callFrame", '{');
+	json_out_string(out, "functionName", name);
+	json_out_raw(out, "scriptId", "0");
+	json_out_close(out, '}');
+	json_out_close(out, '}');
+}
+
+static int id_compare(const void *left, const void *right)
+{
+	return COMPARE((*(struct stack *const *)left)->id, (*(struct stack *const *)right)->id);
+}
+
+/* Only those of this thread's stacks, each after its caller. */
+static void put_nodes(struct json_out *out, const struct track *track, const struct stacks *stacks)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) used = g_ptr_array_new();
+
+	array_for_each(const struct track_sample, sample, track->samples)
+		for (const struct stack *stack =
+			     g_ptr_array_index(stacks->frames.all, sample->stack);
+		     stack && g_hash_table_add(seen, (void *)stack); stack = stack->caller)
+			g_ptr_array_add(used, (void *)stack);
+	g_ptr_array_sort(used, id_compare);
+
+	json_out_open(out, "nodes", '[');
+	put_node(out, NULL);
+	pointers_for_each(const struct stack, stack, used)
+		put_node(out, stack);
+	json_out_close(out, ']');
+}
+
+static void open_profile_event(struct json_out *out, const struct track *track, const char *name,
+			       uint64_t time)
+{
+	g_autofree char *id = g_strdup_printf("0x%x", track->index + 1);
+
+	open_event(out, "\"P\"", track, time);
+	json_out_string(out, "name", name);
+	json_out_raw(out, "cat", "\"disabled-by-default-v8.cpu_profiler\"");
+	json_out_string(out, "id", id);
+	json_out_open(out, "args", '{');
+	json_out_open(out, "data", '{');
+}
+
+static void close_profile_event(struct json_out *out)
+{
+	for (int level = 0; level < 3; level++)
+		json_out_close(out, '}');
+}
+
+static void put_samples(struct json_out *out, const struct track *track,
+			const struct stacks *stacks)
+{
+	uint64_t last_us = array_at(struct track_sample, track->samples, 0)->time / NSEC_PER_USEC;
+
+	open_profile_event(out, track, "Profile", last_us * NSEC_PER_USEC);
+	json_out_number(out, "startTime", last_us);
+	close_profile_event(out);
+
+	open_profile_event(out, track, "ProfileChunk", last_us * NSEC_PER_USEC);
+	json_out_open(out, "cpuProfile", '{');
+	put_nodes(out, track, stacks);
+	json_out_open(out, "samples", '[');
+	array_for_each(const struct track_sample, sample, track->samples)
+		json_out_number(out, NULL, sample->stack + FIRST_NODE);
+	json_out_close(out, ']');
+	json_out_close(out, '}');
+
+	json_out_open(out, "timeDeltas", '[');
+	array_for_each(const struct track_sample, sample, track->samples) {
+		json_out_signed(out, NULL, (int64_t)(sample->time / NSEC_PER_USEC - last_us));
+		last_us = sample->time / NSEC_PER_USEC;
+	}
+	json_out_close(out, ']');
+	close_profile_event(out);
+}
+
+int export_chrome(struct sink *sink, struct trace *trace, const struct name *span)
+{
+	struct exporter exporter = {};
+	struct timeline timeline = { trace, span, .take = put_entry, .context = &exporter };
+	struct json_out *out = &exporter.out;
+	int err;
+
+	json_out_init(out, sink);
+	json_out_open(out, NULL, '{');
+	json_out_raw(out, "displayTimeUnit", "\"ns\"");
+	json_out_open(out, "traceEvents", '[');
+	err = timeline_read(&timeline);
+	pointers_for_each(const struct track, track, timeline.tracks.all) {
+		if (track == track->main)
+			put_track_name(out, track, "process_name");
+		put_track_name(out, track, "thread_name");
+		if (track->samples->len)
+			put_samples(out, track, &trace->stacks);
+	}
+	json_out_close(out, ']');
+	json_out_close(out, '}');
+	json_out_release(out);
+	timeline_release(&timeline);
+	return err;
+}

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A line for each stack: the spans and then the frames, outermost first, and a count of samples. */
+#include "base/array.h"
+#include "base/escape.h"
+#include "output/export/export.h"
+
+#define NO_SPAN "[no span]"
+
+/* Spans inside one another. */
+struct nest {
+	union {
+		struct key key;
+		struct {
+			const struct name *name;
+			const struct nest *outer;
+		};
+	};
+};
+
+struct line {
+	union {
+		struct key key;
+		struct {
+			const struct nest *nest;
+			const struct stack *stack;
+		};
+	};
+	uint64_t samples;
+};
+
+struct folder {
+	const struct name *span;
+	struct intern_set nests;
+	struct intern_set lines;
+	GPtrArray *path;
+};
+
+static void on_sample(void *context, const struct record *sample G_GNUC_UNUSED,
+		      const struct stack *stack, struct span_context where)
+{
+	struct folder *folder = context;
+	struct instance *inner = where.span;
+	const struct nest *nest = NULL;
+	struct line *line;
+
+	/* A context that was set inside a span is nearer than it. */
+	if (where.async && !instance_within(inner, where.async->name))
+		inner = where.async;
+	if (folder->span && !instance_within(inner, folder->span))
+		inner = instance_within(where.span, folder->span) ? where.span : NULL;
+	if (folder->span && !inner)
+		return;
+
+	g_ptr_array_set_size(folder->path, 0);
+	for (; inner && (!folder->span || instance_within(inner, folder->span));
+	     inner = inner->parent)
+		g_ptr_array_add(folder->path, (void *)inner->name);
+	for (unsigned int i = folder->path->len; i-- > 0;)
+		nest = intern_set_get(&folder->nests,
+				      KEY(g_ptr_array_index(folder->path, i), nest));
+
+	line = intern_set_get(&folder->lines, KEY(nest, stack));
+	line->samples++;
+}
+
+/* The format has no quoting, so a semicolon is escaped as a control would be. */
+static void prepend_frame(GString *line, const char *text, size_t len)
+{
+	g_autoptr(GString) frame = g_string_sized_new(len * ESCAPE_GROWTH + 1);
+
+	g_string_set_size(frame, (size_t)(escape_text(frame->str, text, len) - frame->str));
+	g_string_replace(frame, ";", "\\x3b", 0);
+	if (line->len)
+		g_string_append_c(frame, ';');
+	g_string_prepend(line, len ? frame->str : "(no text);");
+}
+
+static char *line_text(const struct line *line)
+{
+	GString *text = g_string_new(NULL);
+
+	for (const struct stack *stack = line->stack; stack; stack = stack->caller) {
+		g_autofree char *name = function_describe(stack->function);
+
+		prepend_frame(text, name, strlen(name));
+	}
+	for (const struct nest *nest = line->nest; nest; nest = nest->outer)
+		prepend_frame(text, nest->name->text, nest->name->len);
+	if (!line->nest)
+		prepend_frame(text, NO_SPAN, strlen(NO_SPAN));
+	return g_string_free(text, FALSE);
+}
+
+static gboolean put_line(void *text, void *samples, void *sink)
+{
+	sink_printf(sink, "%s %zu", (const char *)text, GPOINTER_TO_SIZE(samples));
+	sink_end_line(sink);
+	return FALSE;
+}
+
+static int text_compare(const void *left, const void *right, void *context G_GNUC_UNUSED)
+{
+	return strcmp(left, right);
+}
+
+int export_folded(struct sink *sink, struct trace *trace, const struct name *span)
+{
+	g_autoptr(GTree) sorted = g_tree_new_full(text_compare, NULL, g_free, NULL);
+	g_autoptr(GPtrArray) path = g_ptr_array_new();
+	struct folder folder = { .span = span, .path = path };
+	int err;
+
+	intern_set_init(&folder.nests, sizeof(struct nest), g_free);
+	intern_set_init(&folder.lines, sizeof(struct line), g_free);
+	err = trace_replay(trace, &(struct observer){ &folder, NEED_STACKS, .sample = on_sample });
+
+	/* Two functions may have one name. */
+	pointers_for_each(const struct line, line, folder.lines.all) {
+		char *text = line_text(line);
+		const size_t before = GPOINTER_TO_SIZE(g_tree_lookup(sorted, text));
+
+		g_tree_insert(sorted, text, GSIZE_TO_POINTER(before + line->samples));
+	}
+	g_tree_foreach(sorted, put_line, sink);
+	intern_set_release(&folder.nests);
+	intern_set_release(&folder.lines);
+	return err;
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/array.h"
+#include "output/report/notes.h"
+#include "output/units.h"
+
+void aggregate_note(struct document *document, const struct trace *trace,
+		    const struct aggregate *aggregate)
+{
+	static const char *const meanings[SPAN_INHERITED] = {
+		[SPAN_DOUBLED] = "was begun again on its thread, and never ended",
+		[SPAN_UNENDED] = "had not ended when the span around it did",
+		[SPAN_OPEN] = "had not ended when its thread or the recording did",
+		[SPAN_STRAY] = "is an end with no begin",
+		[SPAN_DAMAGED] = "lacks some of its thread's markers",
+		[SPAN_EARLY] = "began before the recording",
+	};
+
+	for (enum span_status status = SPAN_DOUBLED; status < SPAN_INHERITED; status++)
+		if (aggregate->statuses[status])
+			document_note(document, "An instance that is %s %s. It is in no figure.",
+				      span_status_name(status), meanings[status]);
+	if (aggregate->forked)
+		document_note(
+			document,
+			"An instance that forked is in the figures, without its child's work.");
+	if (aggregate->timed && aggregate->timed < aggregate->outermost)
+		document_note(
+			document,
+			"Some instances' time on and off the CPU is not known, and is in no total.");
+	if (trace->events.counter_count && aggregate->counted &&
+	    aggregate->counted < aggregate->outermost)
+		document_note(document,
+			      "Some instances' counters were not counted, and are in no total.");
+}
+
+void selection_put(struct document *document, const struct trace *trace)
+{
+	static const struct column columns[] = {
+		{ NULL, "", PANEL_HEADING },
+		{ "name", "SPAN", PANEL_FIRST },
+		{ "threshold_ns", "SLOW ABOVE", PANEL_FIRST },
+		{ "slow", "SLOW, ALL KEPT", PANEL_FIRST },
+		{ "normal", "OTHERS", PANEL_FIRST },
+		{ "normal_kept", "OF THOSE KEPT", PANEL_FIRST },
+		{},
+	};
+	struct table *table;
+
+	if (!trace_is_tail_sampled(trace))
+		return;
+
+	table = document_table(document, "selection", columns);
+	array_for_each(const struct keep_rule, kept, trace->file.header->keep_rules) {
+		table_string(table, "This file is a selection, made by --keep-slow from:");
+		table_string(table, kept->span);
+		table_whole(table, CELL_TIME, kept->above_ns);
+		table_whole(table, CELL_COUNT, kept->slow);
+		table_whole(table, CELL_COUNT, kept->normal);
+		table_whole(table, CELL_COUNT, kept->normal_kept);
+	}
+}
+
+void trace_note(struct document *document, const struct trace *trace)
+{
+	const struct prescan *prescan = &trace->prescan;
+
+	if (trace_is_tail_sampled(trace))
+		document_note(
+			document,
+			"The file is a selection of slow instances and a few others. Its counts, totals and profiles are not those of the whole run, and it has no percentiles.");
+
+	if (prescan->lost_markers)
+		document_note(document, "The recording lost %s markers.",
+			      units_count(prescan->lost_markers).text);
+	if (prescan->lost_records)
+		document_note(document, "The recording lost %s samples or other records.",
+			      units_count(prescan->lost_records).text);
+	if (trace->is_damaged)
+		document_note(document,
+			      "The file is damaged. This is of the part that could be read.");
+	if (!prescan->has_spans && templates_join_texts(prescan->templates))
+		document_note(
+			document,
+			"Phases whose texts differ only in their numbers are joined, with # for each.");
+	if (prescan->markers && !trace->events.has_switches)
+		document_note(
+			document,
+			"Without context switches (--switch-events), waiting cannot be told from working.");
+	if (trace->stacks.broken > trace->stacks.walked / 2)
+		document_note(
+			document,
+			"%s of the stacks end after one frame, as in code without frame pointers. Try --call-graph dwarf.",
+			units_share((double)trace->stacks.broken / (double)trace->stacks.walked)
+				.text);
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "analysis/slow/significance.h"
+#include "analysis/span_tree.h"
+#include "base/array.h"
+#include "base/shell_quote.h"
+#include "output/report/columns.h"
+#include "output/report/notes.h"
+#include "output/report/report.h"
+#include "output/units.h"
+
+#define HOTTEST 3
+#define HOTTEST_NAME_MAX 60
+
+/* Deeper rows are indented no further, and their paths start with "...". */
+#define MAX_LEVELS 32
+
+static char *path_of(const struct row *row)
+{
+	GString *path = g_string_new(row->name->text);
+
+	for (unsigned int level = 1; row->parent && level <= MAX_LEVELS; level++) {
+		row = row->parent;
+		g_string_prepend(path, " > ");
+		g_string_prepend(path, level < MAX_LEVELS ? row->name->text : "...");
+	}
+	return g_string_free(path, FALSE);
+}
+
+static void put_hottest(struct table *table, const struct profile *profile)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < MIN(profile->functions.all->len, HOTTEST); i++) {
+		const struct hot_function *hot = g_ptr_array_index(profile->functions.all, i);
+		g_autofree char *name = function_describe(hot->function);
+
+		g_string_append_printf(
+			text, "%s%.*s%s %s", i ? ", " : "", HOTTEST_NAME_MAX, name,
+			strlen(name) > HOTTEST_NAME_MAX ? "..." : "",
+			units_share((double)hot->self / (double)MAX(profile->weight, 1)).text);
+	}
+	table_string(table, text->len ? text->str : NULL);
+}
+
+static void put_row(struct table *spans, struct table *functions, const struct trace *trace,
+		    struct row *row, unsigned int top)
+{
+	const bool shows_group = !row->parent || row->parent->group != row->group;
+	g_autofree char *title = span_title(trace, row->name, shows_group ? row->group : NULL);
+	g_autofree char *path = path_of(row);
+	struct profile profile;
+
+	table_printf(spans, "%*s%s", 2 * (int)MIN(row->depth, MAX_LEVELS), "", title);
+	table_name(spans, row->name);
+	table_string(spans, path);
+	table_whole(spans, CELL_ID, row->depth);
+	table_string(spans, instance_kind_name(row->kind));
+	table_name(spans, row->group);
+	aggregate_put(spans, trace, &row->aggregate);
+
+	profile_init(&profile, costs_compact(&row->aggregate.costs));
+	put_hottest(spans, &profile);
+	functions_put(functions, trace, &profile, top, NULL, path, row->group);
+	profile_release(&profile);
+}
+
+static void put_spans(struct document *document, const struct span_tree *tree, unsigned int top)
+{
+	const struct column columns[] = {
+		{ NULL, tree->trace->prescan.has_spans ? "SPAN" : "PHASE", PANEL_EVERY },
+		{ "name", NULL, PANEL_FIRST },
+		{ "path", NULL, PANEL_FIRST },
+		{ "depth", NULL, PANEL_FIRST },
+		{ "kind", NULL, PANEL_FIRST },
+		{ "group", NULL, PANEL_FIRST },
+		{},
+	};
+	struct table *spans = document_table(document, "spans", columns);
+	struct table *functions = functions_table(document, "span_functions", "path");
+
+	functions->left_out_of = 1 << FORMAT_TABLE | 1 << FORMAT_CSV;
+	aggregate_add_columns(spans, tree->trace, PANEL_THIRD);
+	table_add_column(spans, (struct column){ "hottest", "HOTTEST FUNCTIONS", PANEL_THIRD });
+	pointers_for_each(struct row, row, tree->in_order) {
+		put_row(spans, functions, tree->trace, row,
+			document->format == FORMAT_JSON ? top : 0);
+		aggregate_note(document, tree->trace, &row->aggregate);
+	}
+}
+
+static void put_gauges(struct document *document, const struct span_tree *tree)
+{
+	static const struct column columns[] = {
+		{ NULL, "GAUGE", PANEL_EVERY }, { "name", NULL, PANEL_FIRST },
+		{ "group", NULL, PANEL_FIRST }, { "count", "COUNT", PANEL_FIRST },
+		{ "min", "MIN", PANEL_FIRST },	{ "mean", "MEAN", PANEL_FIRST },
+		{ "max", "MAX", PANEL_FIRST },	{},
+	};
+	struct table *table = document_table(document, "gauges", columns);
+
+	pointers_for_each(const struct gauge, gauge, tree->gauges.all) {
+		g_autofree char *title = span_title(tree->trace, gauge->name, gauge->group);
+
+		table_string(table, title);
+		table_name(table, gauge->name);
+		table_name(table, gauge->group);
+		table_whole(table, CELL_COUNT, gauge->count);
+		table_difference(table, CELL_LEVEL, gauge->min);
+		table_real(table, CELL_REAL, (double)(gauge->sum / (long double)gauge->count));
+		table_difference(table, CELL_LEVEL, gauge->max);
+	}
+}
+
+static void put_whole_profile(struct document *document, struct span_tree *tree, unsigned int top)
+{
+	const struct event *event = tree->trace->events.profile;
+	g_autoptr(GString) heading = g_string_new(NULL);
+	struct profile profile;
+	uint64_t samples = 0;
+
+	profile_init(&profile, costs_compact(&tree->profile));
+	pointers_for_each(const struct hot_function, hot, profile.functions.all)
+		samples += hot->samples;
+	if (event)
+		g_string_printf(heading, "All %s samples of %s", units_count(samples).text,
+				event->name);
+	if (tree->rows.all->len && tree->samples_outside)
+		g_string_append_printf(heading, ", of which %s are in no %s",
+				       units_count(tree->samples_outside).text,
+				       tree->trace->prescan.has_spans ? "span" : "phase");
+
+	functions_put(functions_table(document, "functions", "path"), tree->trace, &profile, top,
+		      heading->str, NULL, NULL);
+	profile_release(&profile);
+}
+
+/* The first whose slowest 1% are enough to make a pattern. */
+static void suggest_slow(struct document *document, const struct span_tree *tree)
+{
+	const struct row *best = NULL;
+
+	pointers_for_each(const struct row, row, tree->in_order)
+		if (!best && row->aggregate.count >= 100 * MIN_SLOW &&
+		    row->kind != INSTANCE_COMPLETE)
+			best = row;
+	if (best && document->format == FORMAT_TABLE && !tree->trace->group_by) {
+		g_autofree char *quoted = shell_quote(best->name->text);
+
+		document_note(document, "To see what the slowest did, add --slow %s.", quoted);
+	}
+}
+
+int view_tree(struct document *document, struct trace *trace, unsigned int top)
+{
+	struct span_tree tree;
+	const int err = span_tree_build(&tree, trace, TREE_NESTED);
+
+	if (!err) {
+		selection_put(document, trace);
+		put_spans(document, &tree, top);
+		put_gauges(document, &tree);
+		put_whole_profile(document, &tree, top);
+		trace_note(document, trace);
+		suggest_slow(document, &tree);
+		if (!trace->prescan.markers)
+			document_note(document, "The recording has no markers.");
+		else if (!tree.rows.all->len && filter_is_set(&trace->filter))
+			document_note(document, "No span passes the filters.");
+	}
+	span_tree_release(&tree);
+	return err;
+}

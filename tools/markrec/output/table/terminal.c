@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/escape.h"
+#include "output/style.h"
+#include "output/table/document.h"
+#include "output/units.h"
+
+/* One long name overruns its column, instead of widening every row. */
+#define MAX_WIDTH 48
+#define NOTE_WIDTH 100
+#define GAP 2
+
+/* Some rows of one panel of a table. */
+struct block {
+	const struct table *table;
+	enum panel panel;
+	unsigned int first;
+	unsigned int end;
+};
+
+struct layout {
+	unsigned int column;
+	size_t width;
+	bool is_text;
+};
+
+static struct figure figure_in(const struct cell *cell)
+{
+	struct figure figure = {};
+
+	switch (cell->kind) {
+	case CELL_NOT_COUNTED:
+		return (struct figure){ "not counted" };
+	case CELL_VALUE:
+	case CELL_ID:
+		g_snprintf(figure.text, sizeof(figure.text), "%" PRIu64, cell->whole);
+		return figure;
+	case CELL_COUNT:
+	case CELL_MISHAPS:
+		return cell->whole || cell->kind == CELL_COUNT ? units_count(cell->whole) : figure;
+	case CELL_TIME:
+		return units_time((double)cell->whole);
+	case CELL_INSTANT:
+		g_snprintf(figure.text, sizeof(figure.text), "%" PRIu64 ".%06" PRIu64,
+			   cell->whole / NSEC_PER_SEC, cell->whole % NSEC_PER_SEC / NSEC_PER_USEC);
+		return figure;
+	case CELL_LEVEL:
+		g_snprintf(figure.text, sizeof(figure.text), "%s%s",
+			   cell->difference < 0 ? "-" : "",
+			   units_count(cell->difference < 0 ? -cell->whole : cell->whole).text);
+		return figure;
+	case CELL_EXTRA_TIME:
+		return units_signed(units_time((double)cell->difference));
+	case CELL_REAL:
+		return units_real(cell->real);
+	case CELL_EXTRA_REAL:
+		return units_signed(units_real(cell->real));
+	case CELL_SHARE:
+		return units_share(cell->real);
+	case CELL_CHANGE:
+		return units_signed(units_share(cell->real));
+	default:
+		return figure;
+	}
+}
+
+/* For g_free(). */
+static char *cell_text(const struct cell *cell)
+{
+	char *text;
+
+	if (cell->kind != CELL_TEXT)
+		return g_strdup(figure_in(cell).text);
+	text = g_malloc((size_t)cell->len * ESCAPE_GROWTH + 1);
+	*escape_text(text, cell->text, cell->len) = '\0';
+	return text;
+}
+
+static bool is_blank(const struct cell *cell)
+{
+	return cell->kind == CELL_EMPTY || (cell->kind == CELL_MISHAPS && !cell->whole);
+}
+
+static size_t width_of(const char *text)
+{
+	size_t width = 0;
+
+	for (; *text; text = g_utf8_next_char(text)) {
+		const gunichar c = g_utf8_get_char(text);
+
+		width += c < 0x80 ? 1 : !g_unichar_iszerowidth(c) + !!g_unichar_iswide(c);
+	}
+	return width;
+}
+
+static bool shows_row(const struct block *block, unsigned int row)
+{
+	for (unsigned int i = 0; i < block->table->columns->len; i++) {
+		const struct column *column = table_column(block->table, i);
+
+		if (column->title && column->panel == block->panel &&
+		    !is_blank(table_cell(block->table, row, i)))
+			return true;
+	}
+	return false;
+}
+
+/* Returns false for a column with nothing in it. */
+static bool measure(const struct block *block, const GArray *rows, struct layout *layout)
+{
+	bool is_used = false;
+
+	array_for_each(const unsigned int, row, rows) {
+		const struct cell *cell = table_cell(block->table, *row, layout->column);
+		g_autofree char *text = cell_text(cell);
+
+		is_used |= !is_blank(cell);
+		layout->is_text |= cell->kind == CELL_TEXT;
+		layout->width = MAX(layout->width, MIN(width_of(text), MAX_WIDTH));
+	}
+	return is_used;
+}
+
+/* Spaces wait in `owed` until something follows them. */
+static void put_aligned(struct sink *sink, const char *text, const struct layout *layout,
+			size_t *owed)
+{
+	const size_t slack = layout->width - MIN(width_of(text), layout->width);
+
+	*owed += layout->is_text ? 0 : slack;
+	if (*text) {
+		sink_fill(sink, ' ', *owed);
+		sink_string(sink, text);
+		*owed = 0;
+	}
+	*owed += GAP + (layout->is_text ? slack : 0);
+}
+
+static void start_paragraph(struct document *document)
+{
+	if (document->has_begun)
+		sink_end_line(document->sink);
+	document->has_begun = true;
+}
+
+/* With no row, the titles. */
+static void put_cells(struct sink *sink, const struct table *table, const GArray *layouts,
+		      const unsigned int *row)
+{
+	size_t owed = 0;
+
+	array_for_each(const struct layout, layout, layouts) {
+		g_autofree char *text =
+			row ? cell_text(table_cell(table, *row, layout->column)) :
+			      escape_string(table_column(table, layout->column)->title);
+
+		put_aligned(sink, text, layout, &owed);
+	}
+}
+
+static void put_titles(struct sink *sink, const struct table *table, const GArray *layouts,
+		       const struct cell *heading)
+{
+	style_set(sink, STYLE_TITLE);
+	if (heading && heading->kind == CELL_TEXT) {
+		sink_escaped(sink, heading->text, heading->len);
+		sink_string(sink, "\n");
+	}
+	put_cells(sink, table, layouts, NULL);
+	style_set(sink, STYLE_PLAIN);
+	sink_end_line(sink);
+}
+
+static void put_block(struct document *document, const struct block *block,
+		      const struct cell *heading)
+{
+	g_autoptr(GArray) layouts = array_of(struct layout);
+	g_autoptr(GArray) rows = array_of(unsigned int);
+
+	for (unsigned int row = block->first; row < block->end; row++)
+		if (shows_row(block, row))
+			g_array_append_val(rows, row);
+	if (!rows->len)
+		return;
+
+	for (unsigned int i = 0; i < block->table->columns->len; i++) {
+		const struct column *column = table_column(block->table, i);
+		g_autofree char *title = column->title ? escape_string(column->title) : NULL;
+		struct layout layout = { i, title ? width_of(title) : 0, false };
+
+		if (title && (column->panel == block->panel || column->panel == PANEL_EVERY) &&
+		    measure(block, rows, &layout))
+			g_array_append_val(layouts, layout);
+	}
+
+	start_paragraph(document);
+	put_titles(document->sink, block->table, layouts, heading);
+	array_for_each(const unsigned int, row, rows) {
+		put_cells(document->sink, block->table, layouts, row);
+		sink_end_line(document->sink);
+	}
+}
+
+static const struct cell *heading_of(const struct table *table, unsigned int row)
+{
+	for (unsigned int i = 0; i < table->columns->len; i++)
+		if (table_column(table, i)->panel == PANEL_HEADING)
+			return table_cell(table, row, i);
+	return NULL;
+}
+
+static bool same_heading(const struct cell *a, const struct cell *b)
+{
+	return !a || (a->len == b->len && (!a->len || !memcmp(a->text, b->text, a->len)));
+}
+
+static void put_table(struct document *document, const struct table *table)
+{
+	for (struct block block = { .table = table }; block.end < table_rows(table);
+	     block.first = block.end) {
+		const struct cell *heading = heading_of(table, block.first);
+
+		while (block.end < table_rows(table) &&
+		       same_heading(heading, heading_of(table, block.end)))
+			block.end++;
+		for (block.panel = PANEL_FIRST; block.panel < PANEL_HEADING; block.panel++)
+			put_block(document, &block, block.panel == PANEL_FIRST ? heading : NULL);
+	}
+}
+
+static void put_note(struct sink *sink, const char *text)
+{
+	g_autofree char *escaped = escape_string(text);
+	g_auto(GStrv) words = g_strsplit(escaped, " ", 0);
+	size_t used = 1;
+
+	sink_string(sink, "-");
+	for (char **word = words; *word; word++) {
+		if (used + 1 + width_of(*word) > NOTE_WIDTH) {
+			sink_string(sink, "\n ");
+			used = 1;
+		}
+		sink_printf(sink, " %s", *word);
+		used += 1 + width_of(*word);
+	}
+	sink_end_line(sink);
+}
+
+void terminal_write(struct document *document, bool is_last)
+{
+	pointers_for_each(const struct table, table, document->tables)
+		put_table(document, table);
+	if (!is_last || !document->notes->len)
+		return;
+
+	start_paragraph(document);
+	pointers_for_each(const char, text, document->notes)
+		put_note(document->sink, text);
+}
