@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* markrec's command line, as far as it goes without recording. */
-#include "cmd/options.h"
+#include "cmd/parse.h"
 #include "harness/shell.h"
 #include "harness/test.h"
 

@@ -8,7 +8,7 @@
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
-#include "cmd/reading.h"
+#include "cmd/reader_options.h"
 #include "output/report/report.h"
 
 /* What getopt_long() returns for a word that is no option, when it keeps their order. */

@@ -4,7 +4,7 @@
 
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
-#include "cmd/reading.h"
+#include "cmd/reader_options.h"
 #include "doctor/checks.h"
 #include "output/style.h"
 

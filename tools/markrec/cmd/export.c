@@ -8,7 +8,7 @@
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
-#include "cmd/reading.h"
+#include "cmd/reader_options.h"
 #include "output/export/export.h"
 
 #define OPTION_SPAN READING_VERBS_OWN

@@ -6,7 +6,7 @@
 
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
-#include "cmd/options.h"
+#include "cmd/parse.h"
 #include "events/list.h"
 
 #define NAME_WIDTH 48

@@ -5,7 +5,7 @@
 
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
-#include "cmd/options.h"
+#include "cmd/parse.h"
 #include "lib/mark_parent.h"
 
 static const char help[] =

@@ -5,7 +5,7 @@
 
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
-#include "cmd/options.h"
+#include "cmd/parse.h"
 #include "cmd/record_control.h"
 #include "cmd/record_options.h"
 #include "cmd/record_summary.h"

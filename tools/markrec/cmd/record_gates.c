@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "base/diagnostic.h"
-#include "cmd/options.h"
+#include "cmd/parse.h"
 #include "cmd/record_gates.h"
 
 int record_gates_add(struct capture_options *capture, enum gate_action action, const char *pattern)

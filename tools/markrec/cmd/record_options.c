@@ -6,7 +6,7 @@
 
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
-#include "cmd/options.h"
+#include "cmd/parse.h"
 #include "cmd/record_gates.h"
 #include "cmd/record_options.h"
 #include "cmd/record_pipe.h"

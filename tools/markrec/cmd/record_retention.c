@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/diagnostic.h"
-#include "cmd/options.h"
+#include "cmd/parse.h"
 #include "cmd/record_retention.h"
 
 #define MAX_RULES 16

@@ -7,7 +7,7 @@
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
-#include "cmd/reading.h"
+#include "cmd/reader_options.h"
 #include "perfdata/outfile.h"
 #include "perfdata/repair.h"
 

@@ -6,7 +6,7 @@
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
-#include "cmd/reading.h"
+#include "cmd/reader_options.h"
 #include "output/report/report.h"
 
 #define DEFAULT_TOP 10

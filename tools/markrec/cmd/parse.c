@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/diagnostic.h"
-#include "cmd/options.h"
+#include "cmd/parse.h"
 
 /* Short enough to add to any time. */
 #define MAX_DURATION_HOURS 1000000

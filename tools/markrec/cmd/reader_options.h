@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the verbs that analyse a recording share: some options, and their output. */
-#ifndef MARKREC_CMD_READING_H
-#define MARKREC_CMD_READING_H
+#ifndef MARKREC_CMD_READER_OPTIONS_H
+#define MARKREC_CMD_READER_OPTIONS_H
 
 #include "analysis/trace.h"
-#include "cmd/options.h"
+#include "cmd/parse.h"
 #include "output/table/document.h"
 
 enum reading_option {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the verbs' option parsers share. */
-#ifndef MARKREC_CMD_OPTIONS_H
-#define MARKREC_CMD_OPTIONS_H
+#ifndef MARKREC_CMD_PARSE_H
+#define MARKREC_CMD_PARSE_H
 
 #include <getopt.h>
 #include <stddef.h>
