@@ -20,9 +20,8 @@ static struct track *track_make(struct timeline *timeline, uint32_t pid, uint32_
 /* A thread may name itself at any time, and the last name stands. */
 static void track_rename(const struct timeline *timeline, struct track *track)
 {
-	const struct record whose = { .pid = track->pid, .tid = track->tid };
-
-	g_strlcpy(track->comm, machine_comm(timeline->trace->machine, &whose), sizeof(track->comm));
+	g_strlcpy(track->comm, machine_comm(timeline->trace->machine, track->pid, track->tid),
+		  sizeof(track->comm));
 }
 
 static struct track *track_get(struct timeline *timeline, uint32_t pid, uint32_t tid)

@@ -55,6 +55,15 @@ void machine_free(struct machine *machine)
 	g_free(machine);
 }
 
+void machine_reset(struct machine *machine)
+{
+	g_queue_clear(&machine->exited);
+	g_hash_table_remove_all(machine->threads);
+	machine->last = NULL;
+	maps_unref(machine->kernel);
+	machine->kernel = maps_new(NULL);
+}
+
 static struct thread *thread_find(const struct machine *machine, uint32_t tid)
 {
 	return g_hash_table_lookup(machine->threads, GUINT_TO_POINTER(tid));
@@ -168,9 +177,9 @@ void machine_update(struct machine *machine, const struct record *record)
 	}
 }
 
-const char *machine_comm(struct machine *machine, const struct record *record)
+const char *machine_comm(struct machine *machine, uint32_t pid, uint32_t tid)
 {
-	return thread_get(machine, record->pid, record->tid)->comm;
+	return thread_get(machine, pid, tid)->comm;
 }
 
 struct location machine_locate(struct machine *machine, const struct record *sample)

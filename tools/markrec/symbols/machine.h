@@ -10,10 +10,14 @@ struct machine;
 struct machine *machine_new(const struct header *header);
 void machine_free(struct machine *machine);
 
+/* Forgets all threads and mappings, for another pass. DSOs and their symbols stay valid. */
+void machine_reset(struct machine *machine);
+
 /* Takes every record, in time order. */
 void machine_update(struct machine *machine, const struct record *record);
 
-const char *machine_comm(struct machine *machine, const struct record *record);
+/* The thread's name, valid until the next call on the machine. */
+const char *machine_comm(struct machine *machine, uint32_t pid, uint32_t tid);
 
 /* Where a sample was taken. */
 struct location machine_locate(struct machine *machine, const struct record *sample);

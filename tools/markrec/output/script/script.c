@@ -35,7 +35,7 @@ static void put_origin(struct sink *sink, struct machine *machine, const struct 
 
 	put_seconds(sink, record->time, SECONDS_WIDTH);
 	sink_string(sink, " ");
-	put_column(sink, machine_comm(machine, record), COMM_WIDTH);
+	put_column(sink, machine_comm(machine, record->pid, record->tid), COMM_WIDTH);
 
 	mark = sink_mark(sink);
 	sink_decimal(sink, record->pid, 0, ' ');
