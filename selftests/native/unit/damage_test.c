@@ -43,7 +43,7 @@ static GBytes *make_recording(void)
 	header->command = g_strsplit("markrec", " ", 0);
 	header_add_build_id(header, "/app", &(struct build_id){ .size = 20 });
 	g_array_append_val(header_add_marker_event(header, &attr)->ids, id);
-	REQUIRE(!writer_open(&writer, creat("perf.data", 0600), "perf.data", header));
+	REQUIRE(!writer_open_file(&writer, creat("perf.data", 0600), "perf.data", header));
 	writer_add(writer, PERF_RECORD_MMAP, 0, &map, sizeof(map), &(struct record_trailer){});
 	for (int i = 1; i <= MARKERS; i++)
 		add_marker(writer, i);

@@ -30,16 +30,16 @@ static int item_compare(const void *left, const void *right)
 				    (int)(a->position - b->position);
 }
 
-static void take_released(struct order *order, GArray *output)
+static void take_released(struct ordered *order, GArray *output)
 {
 	const uint8_t *record;
 
-	while ((record = order_next(order)))
+	while ((record = ordered_next(order)))
 		g_array_append_vals(output, record, 1);
 }
 
 /* Each ring gives a block of records that are mostly rising, and none older than the floor. */
-static uint64_t add_round(struct order *order, GRand *random, uint64_t floor, GArray *file)
+static uint64_t add_round(struct ordered *order, GRand *random, uint64_t floor, GArray *file)
 {
 	uint64_t newest = 0;
 
@@ -57,11 +57,11 @@ static uint64_t add_round(struct order *order, GRand *random, uint64_t floor, GA
 						  file->len };
 			newest = MAX(newest, time);
 			g_array_append_val(file, items[i]);
-			order_add(order, block, (uint8_t *)&items[i]);
+			ordered_add(order, block, (uint8_t *)&items[i]);
 		}
 		g_bytes_unref(block);
 	}
-	order_end_round(order);
+	ordered_end_round(order);
 	return newest;
 }
 
@@ -70,7 +70,7 @@ TEST(it_equals_a_stable_sort_and_holds_only_two_rounds)
 	for (int seed = 0; seed < 300; seed++) {
 		GArray *file = g_array_new(FALSE, FALSE, sizeof(struct item));
 		GArray *output = g_array_new(FALSE, FALSE, sizeof(struct item));
-		struct order *order = order_new(item_decoder());
+		struct ordered *order = ordered_new(item_decoder());
 		GRand *random = g_rand_new_with_seed(seed);
 		uint64_t floor = 0, last_newest = 0;
 
@@ -83,9 +83,9 @@ TEST(it_equals_a_stable_sort_and_holds_only_two_rounds)
 			take_released(order, output);
 			ASSERT_LE(before, output->len) TH_LOG("seed %d", seed);
 		}
-		order_end(order);
+		ordered_end(order);
 		take_released(order, output);
-		order_free(order);
+		ordered_free(order);
 
 		g_array_sort(file, item_compare);
 		ASSERT_EQ(file->len, output->len) TH_LOG("seed %d", seed);

@@ -129,7 +129,7 @@ static int refuse_profile(const struct header *header, const char *wanted)
 {
 	note("the recording has no samples of '%s'", wanted);
 	pointers_for_each(const struct event, event, header->events) {
-		g_autofree char *word = shell_word(event->name);
+		g_autofree char *word = shell_quote_if_needed(event->name);
 
 		if (takes_samples(event))
 			suggest("--event %s", word);

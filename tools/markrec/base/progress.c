@@ -3,7 +3,7 @@
 
 static progress_fn current_watcher;
 
-void progress_watch(progress_fn watcher)
+void progress_set_callback(progress_fn watcher)
 {
 	current_watcher = watcher;
 }

@@ -8,7 +8,7 @@
 typedef void (*progress_fn)(uint64_t done, uint64_t size);
 
 /* Nobody watches unless a command asks to. */
-void progress_watch(progress_fn watcher);
+void progress_set_callback(progress_fn watcher);
 
 /* Each reading starts with 0 bytes done, and ends with all. */
 void progress_report(uint64_t done, uint64_t size);

@@ -16,7 +16,7 @@ char *shell_quote(const char *text)
 	return g_string_free(word, FALSE);
 }
 
-char *shell_word(const char *text)
+char *shell_quote_if_needed(const char *text)
 {
 	return *text && !text[strspn(text, SHELL_SAFE)] ? g_strdup(text) : shell_quote(text);
 }

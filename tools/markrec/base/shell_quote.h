@@ -7,6 +7,6 @@
 char *shell_quote(const char *text);
 
 /* The same, but without quotes where it needs none. */
-char *shell_word(const char *text);
+char *shell_quote_if_needed(const char *text);
 
 #endif

@@ -41,5 +41,5 @@ void progress_line_start(bool results_stream)
 
 	due = clock_read(CLOCK_MONOTONIC) + FIRST_DELAY_NS;
 	if (isatty(STDERR_FILENO) && !(results_stream && results_show))
-		progress_watch(show);
+		progress_set_callback(show);
 }

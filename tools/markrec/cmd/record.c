@@ -59,8 +59,8 @@ static int open_file(struct recording *recording)
 		return outfile_check(options->output);
 	}
 	return outfile_create(&recording->file, options->output, options->live) ?:
-		       writer_open(&recording->writer, recording->file.fd, options->output,
-				   recording->header);
+		       writer_open_file(&recording->writer, recording->file.fd, options->output,
+					recording->header);
 }
 
 static int begin(struct recording *recording)
@@ -71,7 +71,7 @@ static int begin(struct recording *recording)
 	if (keep_is_wanted(&options->keep)) {
 		recording->keep = keep_new(&options->keep, recording->header, recording->writer,
 					   options->output);
-		intake = keep_intake(recording->keep);
+		intake = keep_writer(recording->keep);
 	}
 	recording->controlled = (struct controlled){ recording->control, recording->capture,
 						     recording->header, recording->keep, false };

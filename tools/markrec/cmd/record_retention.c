@@ -80,7 +80,7 @@ int record_keep_parse(struct keep_options *options, enum keep_option option, con
 {
 	struct flight_options *flight = &options->flight;
 
-	options->tunes_flight |= option > KEEP_FLIGHT;
+	options->needs_flight |= option > KEEP_FLIGHT;
 	switch (option) {
 	case KEEP_KEEP_SLOW:
 		return parse_keep_slow(options, text);
@@ -108,7 +108,7 @@ int record_keep_check(const struct record_options *options)
 
 	if (keep->normal_share > 0 && !keep->keep_slow)
 		return fail(-EINVAL, "--keep-normal needs --keep-slow SPAN=TIME");
-	if (keep->tunes_flight && !keep->flight.size)
+	if (keep->needs_flight && !keep->flight.size)
 		return fail(-EINVAL, "the --snapshot options need --flight SIZE");
 	if (keep->flight.size && options->live)
 		return fail(-EINVAL,

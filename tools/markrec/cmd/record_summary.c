@@ -57,7 +57,7 @@ void record_summary_file(const char *output, uint64_t size)
 
 void record_summary_next(const char *output)
 {
-	g_autofree char *quoted = shell_word(output);
+	g_autofree char *quoted = shell_quote_if_needed(output);
 
 	if (!strcmp(output, DEFAULT_FILE))
 		suggest("markrec report, or markrec script");

@@ -83,7 +83,7 @@ struct event *header_add_marker_event(struct header *header, const struct perf_e
 	return event;
 }
 
-const char *header_keep_format(struct header *header, const char *format)
+const char *header_intern_format(struct header *header, const char *format)
 {
 	return format ? g_string_chunk_insert_const(header->formats, format) : NULL;
 }

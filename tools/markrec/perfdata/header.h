@@ -54,7 +54,7 @@ struct event *header_add_event(struct header *header, const struct perf_event_at
 struct event *header_add_marker_event(struct header *header, const struct perf_event_attr *attr);
 
 /* Returns the header's own copy of a format, or NULL for NULL. */
-const char *header_keep_format(struct header *header, const char *format);
+const char *header_intern_format(struct header *header, const char *format);
 void header_add_build_id(struct header *header, const char *path, const struct build_id *id);
 
 /* Returns what comes before the colon in a tracepoint's name, for g_free(). */
@@ -85,7 +85,7 @@ static inline bool attr_is_context_switches(const struct perf_event_attr *attr)
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
 }
 
-static inline void header_cover_time(struct header *header, uint64_t time)
+static inline void header_extend_time(struct header *header, uint64_t time)
 {
 	if (!header->first_time || time < header->first_time)
 		header->first_time = time;

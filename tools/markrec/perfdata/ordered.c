@@ -17,7 +17,7 @@ struct run {
 	GBytes *block;
 };
 
-struct order {
+struct ordered {
 	struct decoder *decoder;
 	GArray *heap; /* struct run, oldest first */
 	struct run growing; /* not in the heap yet; unused while its block is NULL */
@@ -71,76 +71,76 @@ static void heap_sink_top(GArray *heap)
 	}
 }
 
-static void close_run(struct order *order)
+static void close_run(struct ordered *ordered)
 {
-	if (order->growing.block)
-		heap_push(order->heap, order->growing);
-	order->growing.block = NULL;
+	if (ordered->growing.block)
+		heap_push(ordered->heap, ordered->growing);
+	ordered->growing.block = NULL;
 }
 
-struct order *order_new(struct decoder *decoder)
+struct ordered *ordered_new(struct decoder *decoder)
 {
-	struct order *order = g_new0(struct order, 1);
+	struct ordered *ordered = g_new0(struct ordered, 1);
 
-	order->decoder = decoder;
-	order->heap = array_of(struct run);
-	return order;
+	ordered->decoder = decoder;
+	ordered->heap = array_of(struct run);
+	return ordered;
 }
 
-void order_free(struct order *order)
+void ordered_free(struct ordered *ordered)
 {
-	if (!order)
+	if (!ordered)
 		return;
 
-	close_run(order);
-	array_for_each(struct run, run, order->heap)
+	close_run(ordered);
+	array_for_each(struct run, run, ordered->heap)
 		g_bytes_unref(run->block);
-	g_bytes_unref(order->spent);
-	g_array_unref(order->heap);
-	g_free(order);
+	g_bytes_unref(ordered->spent);
+	g_array_unref(ordered->heap);
+	g_free(ordered);
 }
 
-void order_add(struct order *order, GBytes *block, const uint8_t *record)
+void ordered_add(struct ordered *ordered, GBytes *block, const uint8_t *record)
 {
-	const uint64_t time = decoder_time(order->decoder, record);
-	struct run *run = &order->growing;
+	const uint64_t time = decoder_time(ordered->decoder, record);
+	struct run *run = &ordered->growing;
 
-	if (run->block != block || run->end != record || time < order->growing_time) {
-		close_run(order);
+	if (run->block != block || run->end != record || time < ordered->growing_time) {
+		close_run(ordered);
 		*run = (struct run){
 			.time = time,
-			.serial = order->serials++,
+			.serial = ordered->serials++,
 			.next = record,
 			.block = g_bytes_ref(block),
 		};
 	}
 	run->end = record_end(record);
-	order->growing_time = time;
-	order->newest = MAX(order->newest, time);
+	ordered->growing_time = time;
+	ordered->newest = MAX(ordered->newest, time);
 }
 
-void order_end_round(struct order *order)
+void ordered_end_round(struct ordered *ordered)
 {
-	close_run(order);
-	order->released = order->newest_before_round;
-	order->newest_before_round = order->newest;
+	close_run(ordered);
+	ordered->released = ordered->newest_before_round;
+	ordered->newest_before_round = ordered->newest;
 }
 
-void order_end(struct order *order)
+void ordered_end(struct ordered *ordered)
 {
-	close_run(order);
-	order->released = UINT64_MAX;
+	close_run(ordered);
+	ordered->released = UINT64_MAX;
 }
 
-const uint8_t *order_next(struct order *order)
+const uint8_t *ordered_next(struct ordered *ordered)
 {
 	const uint8_t *record;
 	struct run *top;
 
-	if (!order->heap->len)
+	if (!ordered->heap->len)
 		return NULL;
-	top = array_at(struct run, order->heap, 0);
-	if (top->time > order->released)
+	top = array_at(struct run, ordered->heap, 0);
+	if (top->time > ordered->released)
 		return NULL;
 
 	record = top->next;
@@ -149,12 +149,12 @@ const uint8_t *order_next(struct order *order)
 	__builtin_prefetch(top->next + PREFETCH_AHEAD);
 	__builtin_prefetch(top->next + PREFETCH_AHEAD + 64);
 	if (top->next < top->end) {
-		top->time = decoder_time(order->decoder, top->next);
+		top->time = decoder_time(ordered->decoder, top->next);
 	} else {
-		g_bytes_unref(order->spent);
-		order->spent = top->block;
-		g_array_remove_index_fast(order->heap, 0);
+		g_bytes_unref(ordered->spent);
+		ordered->spent = top->block;
+		g_array_remove_index_fast(ordered->heap, 0);
 	}
-	heap_sink_top(order->heap);
+	heap_sink_top(ordered->heap);
 	return record;
 }

@@ -8,22 +8,22 @@
 
 #include "perfdata/decode.h"
 
-struct order;
+struct ordered;
 
 /* The decoder tells it each record's time, and must outlast it. */
-struct order *order_new(struct decoder *decoder);
-void order_free(struct order *order);
+struct ordered *ordered_new(struct decoder *decoder);
+void ordered_free(struct ordered *ordered);
 
 /* Takes the file's next record, which lies in block. It holds the block for as long as it needs. */
-void order_add(struct order *order, GBytes *block, const uint8_t *record);
+void ordered_add(struct ordered *ordered, GBytes *block, const uint8_t *record);
 
 /* Releases the records up to the newest one before the previous round's end. */
-void order_end_round(struct order *order);
+void ordered_end_round(struct ordered *ordered);
 
 /* Releases all records. */
-void order_end(struct order *order);
+void ordered_end(struct ordered *ordered);
 
 /* Returns the oldest released record, valid until the next call, or NULL. */
-const uint8_t *order_next(struct order *order);
+const uint8_t *ordered_next(struct ordered *ordered);
 
 #endif

@@ -12,7 +12,7 @@
 struct reader {
 	const struct infile *file;
 	struct decoder *decoder;
-	struct order *order;
+	struct ordered *ordered;
 	struct groups *groups; /* NULL without leader sampling */
 	reader_wait_fn wait;
 	void *wait_context;
@@ -33,7 +33,7 @@ struct reader *reader_new(const struct infile *file)
 	reader->file = file;
 	reader->data_size = file->data.size;
 	reader->decoder = decoder_new(file->header);
-	reader->order = order_new(reader->decoder);
+	reader->ordered = ordered_new(reader->decoder);
 	reader->groups = groups_new(file->header, reader->decoder);
 	return reader;
 }
@@ -50,7 +50,7 @@ void reader_free(struct reader *reader)
 		return;
 
 	groups_free(reader->groups);
-	order_free(reader->order);
+	ordered_free(reader->ordered);
 	decoder_free(reader->decoder);
 	g_bytes_unref(reader->block);
 	g_free(reader);
@@ -106,9 +106,9 @@ static void scan_round(struct reader *reader)
 			reader->at += head.size;
 			reader->scanned += head.size;
 			if (head.type < RECORD_TOOL_FIRST) {
-				order_add(reader->order, reader->block, record);
+				ordered_add(reader->ordered, reader->block, record);
 			} else if (head.type == RECORD_FINISHED_ROUND) {
-				order_end_round(reader->order);
+				ordered_end_round(reader->ordered);
 				return;
 			}
 		}
@@ -117,7 +117,7 @@ static void scan_round(struct reader *reader)
 
 	reader->error = loaded;
 	reader->at_end = true;
-	order_end(reader->order);
+	ordered_end(reader->ordered);
 }
 
 static int explain_end(const struct reader *reader)
@@ -143,7 +143,7 @@ static inline __attribute__((always_inline)) int next_in_file(struct reader *rea
 							      struct record *record)
 {
 	for (;;) {
-		const uint8_t *bytes = order_next(reader->order);
+		const uint8_t *bytes = ordered_next(reader->ordered);
 
 		if (bytes && decoder_decode(reader->decoder, bytes, record))
 			return 1;

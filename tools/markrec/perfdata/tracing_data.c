@@ -200,7 +200,7 @@ static bool read_format(struct header *header, GHashTable *waiting, const char *
 	if (!events || (!is_marker && strlen(format) > MAX_FORMAT))
 		return true;
 
-	kept = is_marker ? NULL : header_keep_format(header, format);
+	kept = is_marker ? NULL : header_intern_format(header, format);
 	pointers_for_each(struct event, event, events) {
 		event->is_marker = is_marker;
 		event->layout = layout;

@@ -58,7 +58,7 @@ static uint64_t put_features(const struct header *header, GByteArray *out, uint6
 	return bits;
 }
 
-int writer_open(struct writer **result, int fd, const char *name, const struct header *header)
+int writer_open_file(struct writer **result, int fd, const char *name, const struct header *header)
 {
 	struct writer *writer = g_new0(struct writer, 1);
 	g_autoptr(GByteArray) preamble = NULL;
@@ -166,7 +166,7 @@ void writer_add(struct writer *writer, enum perf_event_type type, uint16_t misc,
 	memcpy(mempcpy(record + 1, body, size), trailer, sizeof(*trailer));
 }
 
-void writer_add_name(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time,
+void writer_add_comm(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time,
 		     const char *comm)
 {
 	struct {

@@ -12,7 +12,7 @@ int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 int file_explain_write(const char *name, int err);
 
 /* The header's events must be complete. The name is for messages. */
-int writer_open(struct writer **result, int fd, const char *name, const struct header *header);
+int writer_open_file(struct writer **result, int fd, const char *name, const struct header *header);
 int writer_open_pipe(struct writer **result, int fd, const struct header *header);
 
 /* One that has no file: it hands whole records to a function instead. */
@@ -30,7 +30,7 @@ void *writer_copy(struct writer *writer, const struct perf_event_header *record)
 void writer_add(struct writer *writer, enum perf_event_type type, uint16_t misc, const void *body,
 		size_t size, const struct record_trailer *trailer);
 
-void writer_add_name(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time,
+void writer_add_comm(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time,
 		     const char *comm);
 
 /* Promises that no later record is older than the newest one before the previous promise. */

@@ -163,7 +163,7 @@ static int watch_command(struct capture *capture, pid_t pid)
 	int err = 0;
 
 	/* Samples start inside exec(), just before the kernel records the program's name. */
-	writer_add_name(capture->intake.writer, (uint32_t)pid, (uint32_t)pid, 0, "markrec-exec");
+	writer_add_comm(capture->intake.writer, (uint32_t)pid, (uint32_t)pid, 0, "markrec-exec");
 	if (capture->choice.has_perf)
 		err = perf_events_open(&capture->perf, (struct scope){ .pid = pid });
 	return err == -ESRCH ? fail(err, "the command was killed before it could start") : err;
@@ -270,9 +270,9 @@ void capture_mark(struct capture *capture, const char *text)
 		marker.flags = PERFMARK_FLAG_TRUNCATED;
 	}
 	if (!capture->own_markers++)
-		writer_add_name(intake->writer, pid, pid, origin.time - 1, "markrec");
+		writer_add_comm(intake->writer, pid, pid, origin.time - 1, "markrec");
 	marker_sample_write(intake->writer, &format, &origin, &marker);
-	header_cover_time(intake->header, origin.time);
+	header_extend_time(intake->header, origin.time);
 	if (intake->tap.see)
 		intake->tap.see(intake->tap.context, &marker, origin.time);
 	gates_update(capture->gates);

@@ -6,7 +6,7 @@
 struct keep {
 	struct writer *intake;
 	struct decoder *decoder;
-	struct order *order;
+	struct ordered *ordered;
 	struct tail_sampler *tail_sampler; /* these three may be NULL */
 	struct flight *flight;
 	struct writer *file;
@@ -37,7 +37,7 @@ static void release(struct keep *keep)
 {
 	struct record record;
 
-	for (const uint8_t *bytes; (bytes = order_next(keep->order));) {
+	for (const uint8_t *bytes; (bytes = ordered_next(keep->ordered));) {
 		const bool is_known = decoder_decode(keep->decoder, bytes, &record);
 		const bool is_trigger = is_known && record.kind == RECORD_MARKER && keep->flight &&
 					flight_see(keep->flight, &record);
@@ -54,7 +54,7 @@ static void release(struct keep *keep)
 
 static void end_round(struct keep *keep)
 {
-	order_end_round(keep->order);
+	ordered_end_round(keep->ordered);
 	release(keep);
 	if (keep->open_rounds) {
 		keep->open_rounds--;
@@ -74,7 +74,7 @@ static void take(void *context, const void *records, size_t size)
 		if (record->type == RECORD_FINISHED_ROUND)
 			end_round(keep);
 		else
-			order_add(keep->order, block, bytes + at);
+			ordered_add(keep->ordered, block, bytes + at);
 		at += record->size;
 	}
 }
@@ -86,7 +86,7 @@ struct keep *keep_new(const struct keep_options *options, struct header *header,
 
 	keep->intake = writer_new_diverted(take, keep);
 	keep->decoder = decoder_new(header);
-	keep->order = order_new(keep->decoder);
+	keep->ordered = ordered_new(keep->decoder);
 	keep->file = file;
 	if (options->flight.size)
 		keep->flight = flight_new(&options->flight, output, header);
@@ -103,13 +103,13 @@ void keep_free(struct keep *keep)
 
 	tail_sampler_free(keep->tail_sampler);
 	flight_free(keep->flight);
-	order_free(keep->order);
+	ordered_free(keep->ordered);
 	decoder_free(keep->decoder);
 	writer_free(keep->intake);
 	g_free(keep);
 }
 
-struct writer *keep_intake(const struct keep *keep)
+struct writer *keep_writer(const struct keep *keep)
 {
 	return keep->intake;
 }

@@ -13,7 +13,7 @@ struct keep_options {
 	GArray *keep_slow; /* struct keep_rule, or NULL */
 	double normal_share; /* 0 for the default */
 	struct flight_options flight;
-	bool tunes_flight; /* an option was given that needs one */
+	bool needs_flight; /* an option was given that needs one */
 };
 
 struct keep;
@@ -29,7 +29,7 @@ struct keep *keep_new(const struct keep_options *options, struct header *header,
 void keep_free(struct keep *keep);
 
 /* Capture writes to this. */
-struct writer *keep_intake(const struct keep *keep);
+struct writer *keep_writer(const struct keep *keep);
 
 /* After each pass over the rings. */
 int keep_update(struct keep *keep);

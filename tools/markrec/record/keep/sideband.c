@@ -169,11 +169,11 @@ static void process_write(void *key, void *data, void *writer)
 	void *tid, *name;
 
 	if (own_name)
-		writer_add_name(writer, pid, pid, 0, own_name);
+		writer_add_comm(writer, pid, pid, 0, own_name);
 	for (g_hash_table_iter_init(&threads, process->names);
 	     g_hash_table_iter_next(&threads, &tid, &name);)
 		if (name && tid != key)
-			writer_add_name(writer, pid, GPOINTER_TO_UINT(tid), 0, name);
+			writer_add_comm(writer, pid, GPOINTER_TO_UINT(tid), 0, name);
 	for (const GList *link = mappings; link; link = link->next)
 		mapping_write(link->data, pid, writer);
 }

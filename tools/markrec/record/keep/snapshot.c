@@ -62,7 +62,7 @@ int snapshot_start(struct snapshot **result, const char *output, const struct he
 	snapshot->header = *header;
 	snapshot->header.first_time = 0;
 	snapshot->header.last_time = 0;
-	err = writer_open(&snapshot->writer, snapshot->fd, snapshot->path, &snapshot->header);
+	err = writer_open_file(&snapshot->writer, snapshot->fd, snapshot->path, &snapshot->header);
 	if (!err)
 		sideband_write(sideband, snapshot->writer);
 	return err;
@@ -78,7 +78,7 @@ static void write_oldest_chunk(struct snapshot *snapshot)
 		const struct sample_head *record = (const void *)(chunk->bytes + at);
 
 		if (record->header.type == PERF_RECORD_SAMPLE)
-			header_cover_time(&snapshot->header, record->time);
+			header_extend_time(&snapshot->header, record->time);
 		writer_copy(snapshot->writer, &record->header);
 		at += record->header.size;
 	}

@@ -174,7 +174,7 @@ void counters_describe(const struct counters *counters, struct header *header)
 	array_for_each(const struct event_spec, spec, counters->specs) {
 		struct event *event = header_add_event(header, &spec->attr, spec->name);
 
-		event->format = header_keep_format(header, spec->format);
+		event->format = header_intern_format(header, spec->format);
 		source_complete_attr(&event->attr);
 	}
 }

@@ -85,7 +85,7 @@ static void take_sample(const struct drain *drain, const struct sample_head *sam
 	}
 
 	source->written++;
-	header_cover_time(intake->header, sample->time);
+	header_extend_time(intake->header, sample->time);
 	if (source->role == SOURCE_MARKERS)
 		marker_sample_copy(intake->writer, sample,
 				   source->attr.sample_type & PERF_SAMPLE_CALLCHAIN, &intake->tap);

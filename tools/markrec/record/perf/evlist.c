@@ -106,7 +106,7 @@ void perf_events_describe(const struct perf_events *events, struct perf_event_at
 	pointers_for_each(struct source, sampler, events->samplers) {
 		struct event *event = header_add_event(header, &sampler->attr, sampler->name);
 
-		event->format = header_keep_format(header, sampler->format);
+		event->format = header_intern_format(header, sampler->format);
 		sampler->file_id = ++id;
 		g_array_append_val(event->ids, sampler->file_id);
 	}

@@ -93,7 +93,7 @@ static void write_name(struct writer *writer, pid_t pid, pid_t tid)
 	if (!comm || !*comm)
 		return;
 	comm[strlen(comm) - 1] = '\0';
-	writer_add_name(writer, (uint32_t)pid, (uint32_t)tid, 0, comm);
+	writer_add_comm(writer, (uint32_t)pid, (uint32_t)tid, 0, comm);
 }
 
 void existing_describe(struct perf_events *events, pid_t pid)

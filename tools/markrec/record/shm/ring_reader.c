@@ -131,7 +131,7 @@ static void take_thread(struct thread_ring *ring, struct ring_output *output,
 		return;
 
 	memcpy(comm, name, MIN(entry->text_len, sizeof(comm) - 1));
-	writer_add_name(output->writer, ring->origin.pid, ring->origin.tid, ring->origin.time,
+	writer_add_comm(output->writer, ring->origin.pid, ring->origin.tid, ring->origin.time,
 			comm);
 }
 
@@ -167,7 +167,7 @@ static inline void take_marker(struct thread_ring *ring, struct ring_output *out
 		output->tap.see(output->tap.context, &marker, ring->origin.time);
 
 	marker_sample_write(output->writer, &output->format, &ring->origin, &marker);
-	header_cover_time(output->header, ring->origin.time);
+	header_extend_time(output->header, ring->origin.time);
 	output->written++;
 }
 
