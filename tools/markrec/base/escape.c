@@ -5,7 +5,8 @@
 
 #include "base/escape.h"
 
-bool escape_steers_display(uint32_t c)
+/* Beyond ASCII: C1 controls, line and paragraph separators, and bidirectional controls. */
+static bool is_display_control(gunichar c)
 {
 	return c <= 0x9f || c == 0x61c || c == 0x200e || c == 0x200f ||
 	       (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -16,7 +17,7 @@ static size_t safe_character(const char *text, size_t len)
 {
 	const gunichar c = g_utf8_get_char_validated(text, (gssize)len);
 
-	return g_unichar_validate(c) && !escape_steers_display(c) ?
+	return g_unichar_validate(c) && !is_display_control(c) ?
 		       (size_t)g_unichar_to_utf8(c, NULL) :
 		       0;
 }
@@ -69,16 +70,41 @@ char *escape_field(char *to, const char *text, size_t len)
 	return to;
 }
 
-char *escape_invalid(char *to, const char *text, size_t len)
+static char *escape_json_character(char *to, gunichar c)
 {
-	for (const char *end = text + len, *stop; text < end; text = stop) {
-		g_utf8_validate_len(text, (size_t)(end - text), &stop);
-		to = mempcpy(to, text, (size_t)(stop - text));
-		if (stop == end)
-			break;
-		/* GLib also stops at a NUL, which is valid. */
-		to = *stop ? escape_byte(to, (unsigned char)*stop) : mempcpy(to, stop, 1);
-		stop++;
+	static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+	const char *found = c < 0x80 ? memchr(special, (int)c, sizeof(special) - 1) : NULL;
+
+	if (found)
+		return mempcpy(to, (const char[]){ '\\', letters[found - special] }, 2);
+	/* JSON allows the display controls, but a terminal would obey them. */
+	if (!is_display_control(c))
+		return to + g_unichar_to_utf8(c, to);
+
+	to = mempcpy(to, "\\u", 2);
+	for (int shift = 12; shift >= 0; shift -= 4)
+		*to++ = "0123456789abcdef"[c >> shift & 0xf];
+	return to;
+}
+
+char *escape_json(char *to, const char *text, size_t len)
+{
+	for (const char *end = text + len; text < end;) {
+		gunichar c = (unsigned char)*text;
+
+		if (G_LIKELY(c >= ' ' && c <= '~' && c != '\\' && c != '"')) {
+			*to++ = *text++;
+			continue;
+		}
+		if (c >= 0x80)
+			c = g_utf8_get_char_validated(text, end - text);
+		if (g_unichar_validate(c)) {
+			to = escape_json_character(to, c);
+			text = g_utf8_next_char(text);
+		} else {
+			*to++ = '\\';
+			to = escape_byte(to, (unsigned char)*text++);
+		}
 	}
 	return to;
 }

@@ -15,12 +15,12 @@
 #define FIRST_NODE 2
 
 struct exporter {
-	struct json_out out;
+	struct json_writer out;
 	uint64_t last_id;
 };
 
 /* Viewers know their own events by name alone. */
-static void put_name(struct json_out *out, const char *text, size_t len)
+static void put_name(struct json_writer *out, const char *text, size_t len)
 {
 	static const char *const reserved[] = { "Profile",	"ProfileChunk",	  "CpuProfile",
 						"Screenshot",	"ScriptCatchup",  "thread_name",
@@ -30,62 +30,62 @@ static void put_name(struct json_out *out, const char *text, size_t len)
 	if (g_strv_contains(reserved, name)) {
 		g_autofree char *apart = g_strconcat(name, " ", NULL);
 
-		json_out_string(out, "name", apart);
+		json_string(out, "name", apart);
 	} else {
-		json_out_text(out, "name", text, len);
+		json_text(out, "name", text, len);
 	}
 }
 
-static void open_event(struct json_out *out, const char *phase, const struct track *track,
+static void open_event(struct json_writer *out, const char *phase, const struct track *track,
 		       uint64_t time)
 {
-	json_out_line(out);
-	json_out_open(out, NULL, '{');
-	json_out_raw(out, "ph", phase);
-	json_out_number(out, "pid", track->pid);
-	json_out_number(out, "tid", track->tid);
-	json_out_scaled(out, "ts", time, MICROSECONDS);
+	json_break_line(out);
+	json_open(out, NULL, '{');
+	json_raw(out, "ph", phase);
+	json_u64(out, "pid", track->pid);
+	json_u64(out, "tid", track->tid);
+	json_scaled(out, "ts", time, MICROSECONDS);
 }
 
-static void put_arguments(struct json_out *out, const struct timeline_entry *entry)
+static void put_arguments(struct json_writer *out, const struct timeline_entry *entry)
 {
 	const struct instance *instance = entry->instance;
 	g_autofree char *labels = instance ? instance_describe_labels(instance) : NULL;
 	g_autofree char *detail = g_strdup_printf("%" PRIu64 "%s%s", entry->value,
 						  labels ? " " : "", labels ? labels : "");
 
-	json_out_open(out, "args", '{');
-	json_out_exact(out, "value", entry->value);
+	json_open(out, "args", '{');
+	json_u64_string(out, "value", entry->value);
 	/* The one argument that the Firefox Profiler shows. */
-	json_out_string(out, "detail", detail);
+	json_string(out, "detail", detail);
 	if (instance && instance->status)
-		json_out_string(out, "status", span_status_name(instance->status));
+		json_string(out, "status", span_status_name(instance->status));
 	if (labels) {
-		json_out_open(out, "labels", '{');
+		json_open(out, "labels", '{');
 		array_for_each(const struct label, label, instance->labels) {
-			json_out_key(out, label->key->text, label->key->len);
-			json_out_text(out, NULL, label->text->text, label->text->len);
+			json_key(out, label->key->text, label->key->len);
+			json_text(out, NULL, label->text->text, label->text->len);
 		}
-		json_out_close(out, '}');
+		json_close(out, '}');
 	}
-	json_out_close(out, '}');
+	json_close(out, '}');
 }
 
 static void put_overlapping_edge(struct exporter *exporter, const struct timeline_entry *entry,
 				 bool is_begin)
 {
-	struct json_out *out = &exporter->out;
+	struct json_writer *out = &exporter->out;
 
 	open_event(out, is_begin ? "\"b\"" : "\"e\"", entry->track,
 		   is_begin ? entry->start : entry->end);
 	put_name(out, entry->text, entry->len);
-	json_out_raw(out, "cat", "\"async\"");
-	json_out_open(out, "id2", '{');
-	json_out_exact(out, "local", exporter->last_id);
-	json_out_close(out, '}');
+	json_raw(out, "cat", "\"async\"");
+	json_open(out, "id2", '{');
+	json_u64_string(out, "local", exporter->last_id);
+	json_close(out, '}');
 	if (is_begin)
 		put_arguments(out, entry);
-	json_out_close(out, '}');
+	json_close(out, '}');
 }
 
 static void put_entry(void *context, const struct timeline_entry *entry)
@@ -94,7 +94,7 @@ static void put_entry(void *context, const struct timeline_entry *entry)
 		[ENTRY_SPAN] = "\"X\"", [ENTRY_MARK] = "\"i\"", [ENTRY_GAUGE] = "\"C\""
 	};
 	struct exporter *exporter = context;
-	struct json_out *out = &exporter->out;
+	struct json_writer *out = &exporter->out;
 
 	if (entry->kind == ENTRY_OVERLAPPING_SPAN) {
 		exporter->last_id++;
@@ -106,44 +106,43 @@ static void put_entry(void *context, const struct timeline_entry *entry)
 	open_event(out, phases[entry->kind], entry->track, entry->start);
 	put_name(out, entry->text, entry->len);
 	if (entry->kind == ENTRY_GAUGE) {
-		json_out_open(out, "args", '{');
-		json_out_signed(out, "value", (int64_t)entry->value);
-		json_out_close(out, '}');
+		json_open(out, "args", '{');
+		json_s64(out, "value", (int64_t)entry->value);
+		json_close(out, '}');
 	} else {
-		json_out_raw(out, "cat", entry->kind == ENTRY_SPAN ? "\"span\"" : "\"mark\"");
+		json_raw(out, "cat", entry->kind == ENTRY_SPAN ? "\"span\"" : "\"mark\"");
 		if (entry->kind == ENTRY_SPAN)
-			json_out_scaled(out, "dur", entry->end - entry->start, MICROSECONDS);
+			json_scaled(out, "dur", entry->end - entry->start, MICROSECONDS);
 		else
-			json_out_raw(out, "s", "\"t\"");
+			json_raw(out, "s", "\"t\"");
 		put_arguments(out, entry);
 	}
-	json_out_close(out, '}');
+	json_close(out, '}');
 }
 
-static void put_track_name(struct json_out *out, const struct track *track, const char *what)
+static void put_track_name(struct json_writer *out, const struct track *track, const char *what)
 {
 	open_event(out, "\"M\"", track, 0);
-	json_out_string(out, "name", what);
-	json_out_open(out, "args", '{');
-	json_out_string(out, "name", track->comm);
-	json_out_close(out, '}');
-	json_out_close(out, '}');
+	json_string(out, "name", what);
+	json_open(out, "args", '{');
+	json_string(out, "name", track->comm);
+	json_close(out, '}');
+	json_close(out, '}');
 }
 
-static void put_node(struct json_out *out, const struct stack *stack)
+static void put_node(struct json_writer *out, const struct stack *stack)
 {
 	g_autofree char *name = stack ? function_describe(stack->function) : g_strdup("(root)");
 
-	json_out_open(out, NULL, '{');
-	json_out_number(out, "id", stack ? stack->id + FIRST_NODE : ROOT_NODE);
+	json_open(out, NULL, '{');
+	json_u64(out, "id", stack ? stack->id + FIRST_NODE : ROOT_NODE);
 	if (stack)
-		json_out_number(out, "parent",
-				stack->caller ? stack->caller->id + FIRST_NODE : ROOT_NODE);
-	json_out_open(out, "callFrame", '{');
-	json_out_string(out, "functionName", name);
-	json_out_raw(out, "scriptId", "0");
-	json_out_close(out, '}');
-	json_out_close(out, '}');
+		json_u64(out, "parent", stack->caller ? stack->caller->id + FIRST_NODE : ROOT_NODE);
+	json_open(out, "callFrame", '{');
+	json_string(out, "functionName", name);
+	json_raw(out, "scriptId", "0");
+	json_close(out, '}');
+	json_close(out, '}');
 }
 
 static int id_compare(const void *left, const void *right)
@@ -152,7 +151,8 @@ static int id_compare(const void *left, const void *right)
 }
 
 /* Only those of this thread's stacks, each after its caller. */
-static void put_nodes(struct json_out *out, const struct track *track, const struct stacks *stacks)
+static void put_nodes(struct json_writer *out, const struct track *track,
+		      const struct stacks *stacks)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) used = g_ptr_array_new();
@@ -164,70 +164,69 @@ static void put_nodes(struct json_out *out, const struct track *track, const str
 			g_ptr_array_add(used, (void *)stack);
 	g_ptr_array_sort(used, id_compare);
 
-	json_out_open(out, "nodes", '[');
+	json_open(out, "nodes", '[');
 	put_node(out, NULL);
 	pointers_for_each(const struct stack, stack, used)
 		put_node(out, stack);
-	json_out_close(out, ']');
+	json_close(out, ']');
 }
 
-static void open_profile_event(struct json_out *out, const struct track *track, const char *name,
+static void open_profile_event(struct json_writer *out, const struct track *track, const char *name,
 			       uint64_t time)
 {
 	g_autofree char *id = g_strdup_printf("0x%x", track->index + 1);
 
 	open_event(out, "\"P\"", track, time);
-	json_out_string(out, "name", name);
-	json_out_raw(out, "cat", "\"disabled-by-default-v8.cpu_profiler\"");
-	json_out_string(out, "id", id);
-	json_out_open(out, "args", '{');
-	json_out_open(out, "data", '{');
+	json_string(out, "name", name);
+	json_raw(out, "cat", "\"disabled-by-default-v8.cpu_profiler\"");
+	json_string(out, "id", id);
+	json_open(out, "args", '{');
+	json_open(out, "data", '{');
 }
 
-static void close_profile_event(struct json_out *out)
+static void close_profile_event(struct json_writer *out)
 {
 	for (int level = 0; level < 3; level++)
-		json_out_close(out, '}');
+		json_close(out, '}');
 }
 
-static void put_samples(struct json_out *out, const struct track *track,
+static void put_samples(struct json_writer *out, const struct track *track,
 			const struct stacks *stacks)
 {
 	uint64_t last_us = array_at(struct track_sample, track->samples, 0)->time / NSEC_PER_USEC;
 
 	open_profile_event(out, track, "Profile", last_us * NSEC_PER_USEC);
-	json_out_number(out, "startTime", last_us);
+	json_u64(out, "startTime", last_us);
 	close_profile_event(out);
 
 	open_profile_event(out, track, "ProfileChunk", last_us * NSEC_PER_USEC);
-	json_out_open(out, "cpuProfile", '{');
+	json_open(out, "cpuProfile", '{');
 	put_nodes(out, track, stacks);
-	json_out_open(out, "samples", '[');
+	json_open(out, "samples", '[');
 	array_for_each(const struct track_sample, sample, track->samples)
-		json_out_number(out, NULL, sample->stack + FIRST_NODE);
-	json_out_close(out, ']');
-	json_out_close(out, '}');
+		json_u64(out, NULL, sample->stack + FIRST_NODE);
+	json_close(out, ']');
+	json_close(out, '}');
 
-	json_out_open(out, "timeDeltas", '[');
+	json_open(out, "timeDeltas", '[');
 	array_for_each(const struct track_sample, sample, track->samples) {
-		json_out_signed(out, NULL, (int64_t)(sample->time / NSEC_PER_USEC - last_us));
+		json_s64(out, NULL, (int64_t)(sample->time / NSEC_PER_USEC - last_us));
 		last_us = sample->time / NSEC_PER_USEC;
 	}
-	json_out_close(out, ']');
+	json_close(out, ']');
 	close_profile_event(out);
 }
 
 int export_chrome(struct sink *sink, struct trace *trace, const struct name *span)
 {
-	struct exporter exporter = {};
+	struct exporter exporter = { .out.sink = sink };
 	struct timeline timeline = { trace, span, .take = put_entry, .context = &exporter };
-	struct json_out *out = &exporter.out;
+	struct json_writer *out = &exporter.out;
 	int err;
 
-	json_out_init(out, sink);
-	json_out_open(out, NULL, '{');
-	json_out_raw(out, "displayTimeUnit", "\"ns\"");
-	json_out_open(out, "traceEvents", '[');
+	json_open(out, NULL, '{');
+	json_raw(out, "displayTimeUnit", "\"ns\"");
+	json_open(out, "traceEvents", '[');
 	err = timeline_read(&timeline);
 	pointers_for_each(const struct track, track, timeline.tracks.all) {
 		if (track == track->main)
@@ -236,9 +235,9 @@ int export_chrome(struct sink *sink, struct trace *trace, const struct name *spa
 		if (track->samples->len)
 			put_samples(out, track, &trace->stacks);
 	}
-	json_out_close(out, ']');
-	json_out_close(out, '}');
-	json_out_release(out);
+	json_close(out, ']');
+	json_close(out, '}');
+	sink_end_line(sink);
 	timeline_release(&timeline);
 	return err;
 }

@@ -69,7 +69,7 @@ struct gauge_track {
 };
 
 struct exporter {
-	struct json_out out;
+	struct json_writer out;
 	struct intern_table *strings; /* those that the profile refers to by their ids */
 	struct intern_table *labels;
 	struct intern_set gauges;
@@ -77,31 +77,31 @@ struct exporter {
 
 /* Writes a column, with an element from `put` for each item of a list. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a statement cannot have them. */
-#define COLUMN(out, key, for_each, put)       \
-	do {                                  \
-		json_out_open(out, key, '['); \
-		for_each                      \
-		{                             \
-			put;                  \
-		}                             \
-		json_out_close(out, ']');     \
+#define COLUMN(out, key, for_each, put)   \
+	do {                              \
+		json_open(out, key, '['); \
+		for_each                  \
+		{                         \
+			put;              \
+		}                         \
+		json_close(out, ']');     \
 	} while (0)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static void put_constant_column(struct json_out *out, const char *key, const char *json,
+static void put_constant_column(struct json_writer *out, const char *key, const char *json,
 				unsigned int length)
 {
-	json_out_open(out, key, '[');
+	json_open(out, key, '[');
 	while (length--)
-		json_out_raw(out, NULL, json);
-	json_out_close(out, ']');
+		json_raw(out, NULL, json);
+	json_close(out, ']');
 }
 
-static void open_table(struct json_out *out, const char *key, unsigned int length)
+static void open_table(struct json_writer *out, const char *key, unsigned int length)
 {
-	json_out_line(out);
-	json_out_open(out, key, '{');
-	json_out_number(out, "length", length);
+	json_break_line(out);
+	json_open(out, key, '{');
+	json_u64(out, "length", length);
 }
 
 static void keep_level(struct exporter *exporter, const struct timeline_entry *entry)
@@ -136,96 +136,95 @@ static void keep_entry(void *context, const struct timeline_entry *entry)
 	g_array_append_val(entry->track->entries, kept);
 }
 
-static void put_payload(struct json_out *out, const struct kept_entry *entry)
+static void put_payload(struct json_writer *out, const struct kept_entry *entry)
 {
-	json_out_open(out, NULL, '{');
-	json_out_raw(out, "type", "\"perfmark\"");
-	json_out_exact(out, "value", entry->value);
+	json_open(out, NULL, '{');
+	json_raw(out, "type", "\"perfmark\"");
+	json_u64_string(out, "value", entry->value);
 	if (entry->labels)
-		json_out_text(out, "labels", entry->labels->text, entry->labels->len);
+		json_text(out, "labels", entry->labels->text, entry->labels->len);
 	if (entry->status)
-		json_out_string(out, "status", span_status_name(entry->status));
-	json_out_close(out, '}');
+		json_string(out, "status", span_status_name(entry->status));
+	json_close(out, '}');
 }
 
-static void put_markers(struct json_out *out, struct track *track)
+static void put_markers(struct json_writer *out, struct track *track)
 {
 	const GArray *all =
 		track->entries ? track->entries : (track->entries = array_of(struct kept_entry));
 
 #define ENTRIES array_for_each(const struct kept_entry, entry, all)
 	open_table(out, "markers", all->len);
-	COLUMN(out, "name", ENTRIES, json_out_number(out, NULL, entry->name));
-	COLUMN(out, "startTime", ENTRIES, json_out_scaled(out, NULL, entry->start, MILLISECONDS));
-	COLUMN(out, "endTime", ENTRIES, json_out_scaled(out, NULL, entry->end, MILLISECONDS));
-	COLUMN(out, "phase", ENTRIES, json_out_number(out, NULL, !entry->is_mark));
+	COLUMN(out, "name", ENTRIES, json_u64(out, NULL, entry->name));
+	COLUMN(out, "startTime", ENTRIES, json_scaled(out, NULL, entry->start, MILLISECONDS));
+	COLUMN(out, "endTime", ENTRIES, json_scaled(out, NULL, entry->end, MILLISECONDS));
+	COLUMN(out, "phase", ENTRIES, json_u64(out, NULL, !entry->is_mark));
 	COLUMN(out, "category", ENTRIES,
-	       json_out_number(out, NULL, entry->is_mark ? CATEGORY_MARK : CATEGORY_SPAN));
+	       json_u64(out, NULL, entry->is_mark ? CATEGORY_MARK : CATEGORY_SPAN));
 	COLUMN(out, "data", ENTRIES, put_payload(out, entry));
-	json_out_close(out, '}');
+	json_close(out, '}');
 }
 
-static void put_thread(struct json_out *out, struct track *track, const struct trace *trace)
+static void put_thread(struct json_writer *out, struct track *track, const struct trace *trace)
 {
-	json_out_line(out);
-	json_out_open(out, NULL, '{');
-	json_out_string(out, "name", track->comm);
-	json_out_string(out, "processName", track->main->comm);
-	json_out_exact(out, "pid", track->pid);
-	json_out_number(out, "tid", track->tid);
-	json_out_raw(out, "isMainThread", track == track->main ? "true" : "false");
-	json_out_raw(out, "processType", "\"default\"");
-	json_out_scaled(out, "processStartupTime", trace->prescan.times.start, MILLISECONDS);
-	json_out_scaled(out, "registerTime", trace->prescan.times.start, MILLISECONDS);
-	json_out_raw(out, "processShutdownTime", "null");
-	json_out_raw(out, "unregisterTime", "null");
-	json_out_raw(out, "pausedRanges", "[]");
+	json_break_line(out);
+	json_open(out, NULL, '{');
+	json_string(out, "name", track->comm);
+	json_string(out, "processName", track->main->comm);
+	json_u64_string(out, "pid", track->pid);
+	json_u64(out, "tid", track->tid);
+	json_raw(out, "isMainThread", track == track->main ? "true" : "false");
+	json_raw(out, "processType", "\"default\"");
+	json_scaled(out, "processStartupTime", trace->prescan.times.start, MILLISECONDS);
+	json_scaled(out, "registerTime", trace->prescan.times.start, MILLISECONDS);
+	json_raw(out, "processShutdownTime", "null");
+	json_raw(out, "unregisterTime", "null");
+	json_raw(out, "pausedRanges", "[]");
 
 #define SAMPLES array_for_each(const struct track_sample, sample, track->samples)
 	open_table(out, "samples", track->samples->len);
-	json_out_raw(out, "weightType", "\"samples\"");
-	json_out_raw(out, "weight", "null");
-	COLUMN(out, "stack", SAMPLES, json_out_number(out, NULL, sample->stack));
-	COLUMN(out, "time", SAMPLES, json_out_scaled(out, NULL, sample->time, MILLISECONDS));
+	json_raw(out, "weightType", "\"samples\"");
+	json_raw(out, "weight", "null");
+	COLUMN(out, "stack", SAMPLES, json_u64(out, NULL, sample->stack));
+	COLUMN(out, "time", SAMPLES, json_scaled(out, NULL, sample->time, MILLISECONDS));
 	/* Without it, the viewer draws a thread as busy all the way from one sample to the next. */
 	if (trace->prescan.ns_per_sample > 0)
-		COLUMN(out, "threadCPUDelta", SAMPLES,
-		       json_out_number(out, NULL, sample->weight_us));
-	json_out_close(out, '}');
+		COLUMN(out, "threadCPUDelta", SAMPLES, json_u64(out, NULL, sample->weight_us));
+	json_close(out, '}');
 
 	put_markers(out, track);
-	json_out_close(out, '}');
+	json_close(out, '}');
 }
 
-static void put_change(struct json_out *out, int64_t level, int64_t *last)
+static void put_change(struct json_writer *out, int64_t level, int64_t *last)
 {
-	json_out_real(out, NULL, (double)level - (double)*last);
+	json_real(out, NULL, (double)level - (double)*last);
 	*last = level;
 }
 
-static void put_gauge(struct json_out *out, const struct gauge_track *gauge)
+static void put_gauge(struct json_writer *out, const struct gauge_track *gauge)
 {
 	int64_t last = 0;
 
-	json_out_line(out);
-	json_out_open(out, NULL, '{');
-	json_out_text(out, "name", gauge->name->text, gauge->name->len);
-	json_out_text(out, "description", gauge->name->text, gauge->name->len);
-	json_out_raw(out, "category", "\"Gauge\"");
-	json_out_exact(out, "pid", gauge->main->pid);
-	json_out_number(out, "mainThreadIndex", gauge->main->index);
-	json_out_raw(out, "relative", "true");
-	json_out_open(out, "display", '{');
-	json_out_raw(out, NULL, fixed_display);
-	json_out_text(out, "label", gauge->name->text, gauge->name->len);
-	json_out_close(out, '}');
+	json_break_line(out);
+	json_open(out, NULL, '{');
+	json_text(out, "name", gauge->name->text, gauge->name->len);
+	json_text(out, "description", gauge->name->text, gauge->name->len);
+	json_raw(out, "category", "\"Gauge\"");
+	json_u64_string(out, "pid", gauge->main->pid);
+	json_u64(out, "mainThreadIndex", gauge->main->index);
+	json_raw(out, "relative", "true");
+	json_open(out, "display", '{');
+	json_raw(out, NULL, fixed_display);
+	json_text(out, "label", gauge->name->text, gauge->name->len);
+	json_close(out, '}');
 
 #define LEVELS array_for_each(const struct gauge_level, level, gauge->levels)
 	open_table(out, "samples", gauge->levels->len);
-	COLUMN(out, "time", LEVELS, json_out_scaled(out, NULL, level->time, MILLISECONDS));
+	COLUMN(out, "time", LEVELS, json_scaled(out, NULL, level->time, MILLISECONDS));
 	COLUMN(out, "count", LEVELS, put_change(out, level->level, &last));
-	json_out_close(out, '}');
-	json_out_close(out, '}');
+	json_close(out, '}');
+	json_close(out, '}');
 }
 
 static uint32_t function_string(const struct exporter *exporter, const struct function *function)
@@ -246,75 +245,72 @@ static void put_functions(struct exporter *exporter, const GPtrArray *all)
 		{ "isJS", "false" },  { "relevantForJS", "false" }, { "resource", "-1" },
 		{ "source", "null" }, { "lineNumber", "null" },	    { "columnNumber", "null" },
 	};
-	struct json_out *out = &exporter->out;
+	struct json_writer *out = &exporter->out;
 
 #define FUNCTIONS pointers_for_each(const struct function, function, all)
 	open_table(out, "frameTable", all->len);
-	COLUMN(out, "func", FUNCTIONS, json_out_number(out, NULL, function->id));
+	COLUMN(out, "func", FUNCTIONS, json_u64(out, NULL, function->id));
 	COLUMN(out, "category", FUNCTIONS,
-	       json_out_number(out, NULL, function->in_kernel ? CATEGORY_KERNEL : CATEGORY_USER));
+	       json_u64(out, NULL, function->in_kernel ? CATEGORY_KERNEL : CATEGORY_USER));
 	for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
 		put_constant_column(out, unused[i][0], unused[i][1], all->len);
-	json_out_close(out, '}');
+	json_close(out, '}');
 
 	open_table(out, "funcTable", all->len);
-	COLUMN(out, "name", FUNCTIONS,
-	       json_out_number(out, NULL, function_string(exporter, function)));
+	COLUMN(out, "name", FUNCTIONS, json_u64(out, NULL, function_string(exporter, function)));
 	for (size_t i = 0; i < G_N_ELEMENTS(unused_of_functions); i++)
 		put_constant_column(out, unused_of_functions[i][0], unused_of_functions[i][1],
 				    all->len);
-	json_out_close(out, '}');
+	json_close(out, '}');
 }
 
-static void put_caller(struct json_out *out, const struct stack *stack)
+static void put_caller(struct json_writer *out, const struct stack *stack)
 {
 	if (stack->caller)
-		json_out_number(out, NULL, stack->caller->id);
+		json_u64(out, NULL, stack->caller->id);
 	else
-		json_out_raw(out, NULL, "null");
+		json_raw(out, NULL, "null");
 }
 
 static void put_shared(struct exporter *exporter, const struct stacks *stacks)
 {
-	struct json_out *out = &exporter->out;
+	struct json_writer *out = &exporter->out;
 	const GPtrArray *strings = intern_table_all(exporter->strings);
 
-	json_out_open(out, "shared", '{');
+	json_open(out, "shared", '{');
 #define STACKS pointers_for_each(const struct stack, stack, stacks->frames.all)
 	open_table(out, "stackTable", stacks->frames.all->len);
-	COLUMN(out, "frame", STACKS, json_out_number(out, NULL, stack->function->id));
+	COLUMN(out, "frame", STACKS, json_u64(out, NULL, stack->function->id));
 	COLUMN(out, "prefix", STACKS, put_caller(out, stack));
-	json_out_close(out, '}');
+	json_close(out, '}');
 	put_functions(exporter, stacks->functions.all);
 
-	json_out_raw(out, "resourceTable",
-		     "{\"length\":0,\"lib\":[],\"name\":[],\"host\":[],\"type\":[]}");
-	json_out_raw(
-		out, "nativeSymbols",
-		"{\"length\":0,\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[]}");
-	json_out_raw(
+	json_raw(out, "resourceTable",
+		 "{\"length\":0,\"lib\":[],\"name\":[],\"host\":[],\"type\":[]}");
+	json_raw(out, "nativeSymbols",
+		 "{\"length\":0,\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[]}");
+	json_raw(
 		out, "sources",
 		"{\"length\":0,\"id\":[],\"filename\":[],\"startLine\":[],\"startColumn\":[],\"sourceMapURL\":[]}");
 
-	json_out_line(out);
+	json_break_line(out);
 	COLUMN(out, "stringArray", pointers_for_each(const struct name, string, strings),
-	       json_out_text(out, NULL, string->text, string->len));
-	json_out_close(out, '}');
+	       json_text(out, NULL, string->text, string->len));
+	json_close(out, '}');
 }
 
-static void put_meta(struct json_out *out, const struct prescan *prescan)
+static void put_meta(struct json_writer *out, const struct prescan *prescan)
 {
-	json_out_open(out, "meta", '{');
-	json_out_raw(out, NULL, fixed_meta);
-	json_out_real(out, "interval",
-		      prescan->ns_per_sample > 0 ? prescan->ns_per_sample / NSEC_PER_MSEC : 1);
-	json_out_scaled(out, "profilingStartTime", prescan->times.start, MILLISECONDS);
-	json_out_scaled(out, "profilingEndTime", prescan->times.end + 1, MILLISECONDS);
+	json_open(out, "meta", '{');
+	json_raw(out, NULL, fixed_meta);
+	json_real(out, "interval",
+		  prescan->ns_per_sample > 0 ? prescan->ns_per_sample / NSEC_PER_MSEC : 1);
+	json_scaled(out, "profilingStartTime", prescan->times.start, MILLISECONDS);
+	json_scaled(out, "profilingEndTime", prescan->times.end + 1, MILLISECONDS);
 	if (prescan->ns_per_sample > 0)
-		json_out_raw(
-			out, "sampleUnits",
-			"{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"\\u00b5s\"}");
-	json_out_close(out, '}');
+		json_raw(out, "sampleUnits",
+			 "{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"\\u00b5s\"}");
+	json_close(out, '}');
 }
 
 static void gauge_free(void *gauge)
@@ -325,26 +321,27 @@ static void gauge_free(void *gauge)
 
 int export_firefox(struct sink *sink, struct trace *trace, const struct name *span)
 {
-	struct exporter exporter = { .strings = intern_table_new(), .labels = intern_table_new() };
+	struct exporter exporter = { .out.sink = sink,
+				     .strings = intern_table_new(),
+				     .labels = intern_table_new() };
 	struct timeline timeline = { trace, span, .take = keep_entry, .context = &exporter };
-	struct json_out *out = &exporter.out;
+	struct json_writer *out = &exporter.out;
 	int err;
 
 	intern_set_init(&exporter.gauges, sizeof(struct gauge_track), gauge_free);
 	err = timeline_read(&timeline);
 
-	json_out_init(out, sink);
-	json_out_open(out, NULL, '{');
+	json_open(out, NULL, '{');
 	put_meta(out, &trace->prescan);
-	json_out_raw(out, "libs", "[]");
+	json_raw(out, "libs", "[]");
 	COLUMN(out, "threads", pointers_for_each(struct track, track, timeline.tracks.all),
 	       put_thread(out, track, trace));
 	COLUMN(out, "counters",
 	       pointers_for_each(const struct gauge_track, gauge, exporter.gauges.all),
 	       put_gauge(out, gauge));
 	put_shared(&exporter, &trace->stacks);
-	json_out_close(out, '}');
-	json_out_release(out);
+	json_close(out, '}');
+	sink_end_line(sink);
 
 	intern_set_release(&exporter.gauges);
 	intern_table_free(exporter.strings);

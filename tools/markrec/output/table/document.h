@@ -13,7 +13,7 @@ struct document {
 	GPtrArray *notes; /* char * */
 	const char *verdict; /* for JSON, or NULL */
 	bool has_begun;
-	struct json_out json;
+	struct json_writer json;
 };
 
 void document_init(struct document *document, enum format format, struct sink *sink);

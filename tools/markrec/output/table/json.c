@@ -5,66 +5,66 @@
 /* Rises only if a field ever changes its meaning. */
 #define JSON_VERSION 1
 
-static void put_cell(struct json_out *out, const struct cell *cell)
+static void put_cell(struct json_writer *out, const struct cell *cell)
 {
 	if (cell->kind < CELL_TEXT)
-		json_out_raw(out, NULL, "null");
+		json_raw(out, NULL, "null");
 	else if (cell->kind == CELL_TEXT)
-		json_out_text(out, NULL, cell->text, cell->len);
+		json_text(out, NULL, cell->text, cell->len);
 	else if (cell->kind == CELL_VALUE)
-		json_out_exact(out, NULL, cell->whole);
+		json_u64_string(out, NULL, cell->whole);
 	else if (cell->kind < CELL_LEVEL)
-		json_out_number(out, NULL, cell->whole);
+		json_u64(out, NULL, cell->whole);
 	else if (cell->kind < CELL_REAL)
-		json_out_signed(out, NULL, cell->difference);
+		json_s64(out, NULL, cell->difference);
 	else
-		json_out_real(out, NULL, cell->real);
+		json_real(out, NULL, cell->real);
 }
 
-static void put_rows(struct json_out *out, const struct table *table)
+static void put_rows(struct json_writer *out, const struct table *table)
 {
 	for (unsigned int row = 0; row < table_rows(table); row++) {
-		json_out_line(out);
-		json_out_open(out, NULL, '{');
+		json_break_line(out);
+		json_open(out, NULL, '{');
 		for (unsigned int column = 0; column < table->columns->len; column++) {
 			const char *key = table_column(table, column)->key;
 
 			if (key) {
-				json_out_key(out, key, strlen(key));
+				json_key(out, key, strlen(key));
 				put_cell(out, table_cell(table, row, column));
 			}
 		}
-		json_out_close(out, '}');
+		json_close(out, '}');
 	}
 }
 
 void json_document_write(struct document *document, bool is_last)
 {
-	struct json_out *out = &document->json;
+	struct json_writer *out = &document->json;
 
 	if (!document->has_begun) {
-		json_out_init(out, document->sink);
-		json_out_open(out, NULL, '{');
-		json_out_number(out, "version", JSON_VERSION);
+		out->sink = document->sink;
+		json_open(out, NULL, '{');
+		json_u64(out, "version", JSON_VERSION);
 	}
 	pointers_for_each(const struct table, table, document->tables) {
-		json_out_line(out);
+		json_break_line(out);
 		if (!table->has_begun)
-			json_out_open(out, table->name, '[');
+			json_open(out, table->name, '[');
 		put_rows(out, table);
 		if (is_last)
-			json_out_close(out, ']');
+			json_close(out, ']');
 	}
 	if (!is_last)
 		return;
 
-	json_out_line(out);
+	json_break_line(out);
 	if (document->verdict)
-		json_out_string(out, "verdict", document->verdict);
-	json_out_open(out, "notes", '[');
+		json_string(out, "verdict", document->verdict);
+	json_open(out, "notes", '[');
 	pointers_for_each(const char, text, document->notes)
-		json_out_string(out, NULL, text);
-	json_out_close(out, ']');
-	json_out_close(out, '}');
-	json_out_release(out);
+		json_string(out, NULL, text);
+	json_close(out, ']');
+	json_close(out, '}');
+	sink_end_line(out->sink);
 }
