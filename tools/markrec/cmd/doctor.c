@@ -39,7 +39,7 @@ static const struct {
 } healths[] = {
 	[HEALTH_OK] = { "ok", STYLE_GOOD },
 	[HEALTH_UNKNOWN] = { "unknown", STYLE_PLAIN },
-	[HEALTH_LIMITED] = { "limited", STYLE_DOUBTFUL },
+	[HEALTH_LIMITED] = { "limited", STYLE_WARNING },
 	[HEALTH_FAILED] = { "failed", STYLE_BAD },
 };
 

@@ -83,7 +83,7 @@ static int parse_options(struct export_options *options, int argc, char **argv)
 	while (!err && (option = getopt_long(argc, argv, ":i:o:e:h", known, NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (!err)
-		err = reading_refuse_arguments("export", argc, argv);
+		err = reader_options_refuse_arguments("export", argc, argv);
 	if (!err && !options->has_format)
 		return fail(-EINVAL, "export needs --format firefox, chrome or folded");
 	return err;

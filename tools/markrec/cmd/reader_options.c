@@ -137,7 +137,7 @@ int reading_take_option(struct reading *reading, const char *verb, int option, c
 	}
 }
 
-int reading_refuse_arguments(const char *verb, int argc, char *const *argv)
+int reader_options_refuse_arguments(const char *verb, int argc, char *const *argv)
 {
 	if (optind == argc)
 		return 0;

@@ -42,7 +42,7 @@ void reading_release(struct reading *reading);
 int reading_take_option(struct reading *reading, const char *verb, int option, char *const *argv);
 
 /* Refuses words that are left over after the options. */
-int reading_refuse_arguments(const char *verb, int argc, char *const *argv);
+int reader_options_refuse_arguments(const char *verb, int argc, char *const *argv);
 
 /* Sets `choice` to the text's place in a list that ends with NULL. */
 int reading_choose(const char *option, const char *text, const char *const *choices,

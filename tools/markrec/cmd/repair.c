@@ -48,7 +48,7 @@ static int parse_options(struct repair_options *options, int argc, char **argv)
 			return option_refuse("repair", option, argv);
 		*(option == 'i' ? &options->input : &options->output) = optarg;
 	}
-	return reading_refuse_arguments("repair", argc, argv);
+	return reader_options_refuse_arguments("repair", argc, argv);
 }
 
 static bool lacks_formats(const struct infile *file)

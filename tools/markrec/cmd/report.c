@@ -138,7 +138,7 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 		return fail(-EINVAL,
 			    "--above says which instances are slow, so it needs --slow NAME");
 	options->reading.trace.may_guess = !options->slow && !options->span && !options->instances;
-	return reading_refuse_arguments("report", argc, argv);
+	return reader_options_refuse_arguments("report", argc, argv);
 }
 
 static int show(struct document *document, struct trace *trace,

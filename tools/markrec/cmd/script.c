@@ -38,7 +38,7 @@ static int parse_options(int argc, char **argv, const char **input)
 			return option_refuse("script", option, argv);
 		*input = optarg;
 	}
-	return reading_refuse_arguments("script", argc, argv);
+	return reader_options_refuse_arguments("script", argc, argv);
 }
 
 static int print_file(const struct infile *file)
@@ -49,7 +49,7 @@ static int print_file(const struct infile *file)
 
 	progress_line_start(true);
 	results_open(&sink, STDOUT_FILENO);
-	err = results_close(&sink, stream_print(reader, file->header, &sink));
+	err = results_close(&sink, script_print(reader, file->header, &sink));
 	reader_free(reader);
 	return err;
 }

@@ -14,8 +14,8 @@ static bool is_wanted(int fd)
 void style_set(struct sink *sink, enum style style)
 {
 	static const char *const codes[] = {
-		[STYLE_PLAIN] = "\033[0m",     [STYLE_TITLE] = "\033[1m", [STYLE_GOOD] = "\033[32m",
-		[STYLE_DOUBTFUL] = "\033[33m", [STYLE_BAD] = "\033[31m",
+		[STYLE_PLAIN] = "\033[0m",    [STYLE_TITLE] = "\033[1m", [STYLE_GOOD] = "\033[32m",
+		[STYLE_WARNING] = "\033[33m", [STYLE_BAD] = "\033[31m",
 	};
 
 	if (is_wanted(sink->fd))

@@ -149,7 +149,7 @@ static void put_record(struct sink *sink, const struct header *header, struct ma
 		put_stack(sink, machine, record);
 }
 
-int stream_print(struct reader *reader, const struct header *header, struct sink *sink)
+int script_print(struct reader *reader, const struct header *header, struct sink *sink)
 {
 	struct machine *machine = machine_new(header);
 	struct tracepoint_printer *printer = tracepoint_printer_new();

@@ -7,6 +7,6 @@
 #include "perfdata/reader.h"
 
 /* Stops early, without an error of its own, once the sink has one. */
-int stream_print(struct reader *reader, const struct header *header, struct sink *sink);
+int script_print(struct reader *reader, const struct header *header, struct sink *sink);
 
 #endif
