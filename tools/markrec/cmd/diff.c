@@ -9,6 +9,7 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reader_options.h"
+#include "cmd/results.h"
 #include "output/report/report.h"
 
 /* What getopt_long() returns for a word that is no option, when it keeps their order. */

@@ -4,7 +4,8 @@
 
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
-#include "cmd/reader_options.h"
+#include "cmd/parse.h"
+#include "cmd/results.h"
 #include "doctor/checks.h"
 #include "output/style.h"
 

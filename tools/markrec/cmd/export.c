@@ -9,6 +9,7 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reader_options.h"
+#include "cmd/results.h"
 #include "output/export/export.h"
 
 #define OPTION_SPAN READING_VERBS_OWN

@@ -5,10 +5,7 @@
 #include "base/clock.h"
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
-#include "cmd/progress_line.h"
 #include "cmd/reader_options.h"
-
-#define OUTPUT_BATCH (64 << 10)
 
 #define PERCENT "\\s*(\\d+(?:\\.\\d+)?)\\s*%\\s*"
 
@@ -145,20 +142,4 @@ int reader_options_refuse_arguments(const char *verb, int argc, char *const *arg
 	note("%s takes no argument '%s'", verb, argv[optind]);
 	suggest("markrec %s -i %s", verb, argv[optind]);
 	return -EINVAL;
-}
-
-void results_open(struct sink *sink, int fd)
-{
-	sink_init(sink, fd, OUTPUT_BATCH);
-}
-
-int results_close(struct sink *sink, int err)
-{
-	const int failure = sink_flush(sink);
-
-	progress_line_clear();
-	sink_release(sink);
-	if (failure == -EPIPE)
-		return err == failure ? 0 : err;
-	return failure ? fail(failure, "cannot write the output: %s", g_strerror(-failure)) : err;
 }

@@ -48,9 +48,4 @@ int reader_options_refuse_arguments(const char *verb, int argc, char *const *arg
 int reading_choose(const char *option, const char *text, const char *const *choices,
 		   unsigned int *choice);
 
-void results_open(struct sink *sink, int fd);
-
-/* Flushes and releases the sink. Returns err, or else an error in writing, but no closed pipe. */
-int results_close(struct sink *sink, int err);
-
 #endif

@@ -7,6 +7,7 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reader_options.h"
+#include "cmd/results.h"
 #include "output/report/report.h"
 
 #define DEFAULT_TOP 10
