@@ -9,9 +9,14 @@
 
 #define PERCENT "\\s*(\\d+(?:\\.\\d+)?)\\s*%\\s*"
 
+#define FORMAT_NAME(name, ops) name,
+#define FORMAT_OPS(name, ops) &(ops),
+static const char *const format_names[] = { FORMATS(FORMAT_NAME) NULL };
+static const struct format_ops *const formats[] = { FORMATS(FORMAT_OPS) };
+
 void reading_init(struct reading *reading)
 {
-	*reading = (struct reading){ .input = DEFAULT_FILE };
+	*reading = (struct reading){ .input = DEFAULT_FILE, .format = formats[0] };
 }
 
 void reading_release(struct reading *reading)
@@ -107,10 +112,18 @@ int reading_choose(const char *option, const char *text, const char *const *choi
 	return fail(-EINVAL, "%s is one of %s, not '%s'", option, list, text);
 }
 
+static int parse_format(const char *text, const struct format_ops **format)
+{
+	unsigned int index;
+	const int err = reading_choose("--format", text, format_names, &index);
+
+	if (!err)
+		*format = formats[index];
+	return err;
+}
+
 int reading_take_option(struct reading *reading, const char *verb, int option, char *const *argv)
 {
-	static const char *const formats[] = { "table", "csv", "json", NULL };
-
 	switch (option) {
 	case 'i':
 		reading->input = optarg;
@@ -128,7 +141,7 @@ int reading_take_option(struct reading *reading, const char *verb, int option, c
 		reading->trace.group_by = optarg;
 		return 0;
 	case READING_FORMAT:
-		return reading_choose("--format", optarg, formats, &reading->format);
+		return parse_format(optarg, &reading->format);
 	default:
 		return option_refuse(verb, option, argv);
 	}

@@ -24,6 +24,9 @@ enum reading_option {
 		"time", required_argument, NULL, READING_TIME    \
 	}
 
+#define FORMAT_WORD(name, ops) " " name
+#define FORMAT_WORDS FORMATS(FORMAT_WORD)
+
 #define READING_FILTERS_HELP                              \
 	"      --pid PID,...      only these processes\n" \
 	"      --tid TID,...      only these threads\n"   \
@@ -31,7 +34,7 @@ enum reading_option {
 
 struct reading {
 	const char *input;
-	enum format format;
+	const struct format_ops *format;
 	struct trace_options trace;
 };
 

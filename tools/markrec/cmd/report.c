@@ -44,7 +44,7 @@ static const char help[] =
 	"      --above LIMIT      which are slow: a time or a percentile (default: p99)\n"
 	"      --instances        a row for each instance, of every span or of --span\n"
 	"      --group-by WHAT    split by a label's key, or by 'value'\n"
-	"      --format FORMAT    table (the default), csv or json\n"
+	"      --format FORMAT    one of:" FORMAT_WORDS " (default: table)\n"
 	"      --top N            how many functions and instances to list (default: 10)\n"
 	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READING_FILTERS_HELP
 	"  -h, --help             print this help\n"

@@ -6,14 +6,14 @@
 #include <stdint.h>
 
 /* Returned by value, so that a call can stand in an argument list. */
-struct figure {
+struct number_text {
 	char text[48];
 };
 
-struct figure units_time(double ns); /* 1.25 ms */
-struct figure units_count(uint64_t count); /* 12,500 */
-struct figure units_real(double number); /* 1.25, or 12,500 */
-struct figure units_share(double share); /* 12%, or 0.3% */
-struct figure units_signed(struct figure figure);
+struct number_text units_time(double ns); /* 1.25 ms */
+struct number_text units_count(uint64_t count); /* 12,500 */
+struct number_text units_real(double number); /* 1.25, or 12,500 */
+struct number_text units_share(double share); /* 12%, or 0.3% */
+struct number_text units_signed(struct number_text number);
 
 #endif

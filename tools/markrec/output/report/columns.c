@@ -2,9 +2,16 @@
 #include "base/array.h"
 #include "output/report/columns.h"
 
-void table_name(struct table *table, const struct name *name)
+static const char *const state_keys[STATE_COUNT] = {
+	[STATE_ON_CPU] = "on_cpu_ns",
+	[STATE_BLOCKED] = "blocked_ns",
+	[STATE_PREEMPTED] = "preempted_ns",
+	[STATE_UNATTENDED] = "unattended_ns",
+};
+
+void table_name(struct table *table, const char *key, const struct name *name)
 {
-	table_text(table, name ? name->text : NULL, name ? name->len : 0);
+	table_text(table, key, name ? name->text : NULL, name ? name->len : 0);
 }
 
 char *span_title(const struct trace *trace, const struct name *name, const struct name *group)
@@ -17,103 +24,87 @@ char *span_title(const struct trace *trace, const struct name *name, const struc
 
 void states_put(struct table *table, const struct instance *instance, enum thread_state end)
 {
-	for (enum thread_state state = 0; state < end; state++) {
-		if (instance->status || instance->kind == INSTANCE_COMPLETE ||
-		    (state == STATE_UNATTENDED && instance->kind != INSTANCE_ASYNC))
-			table_empty(table);
-		else if (instance->has_states)
-			table_whole(table, CELL_TIME, instance->state_ns[state]);
-		else
-			table_not_counted(table);
-	}
+	if (instance->status || instance->kind == INSTANCE_COMPLETE)
+		return;
+	for (enum thread_state state = 0; state < end; state++)
+		if (state != STATE_UNATTENDED || instance->kind == INSTANCE_ASYNC)
+			table_u64(table, state_keys[state],
+				  instance->has_states ? CELL_TIME : CELL_NOT_COUNTED,
+				  instance->state_ns[state]);
 }
 
 void samples_put(struct table *table, const struct instance *instance)
 {
-	if (instance->status || instance->kind == INSTANCE_COMPLETE)
-		table_empty(table);
-	else
-		table_whole(table, CELL_COUNT, instance->samples);
+	if (!instance->status && instance->kind != INSTANCE_COMPLETE)
+		table_u64(table, "samples", CELL_COUNT, instance->samples);
 }
 
 void counters_add_columns(struct table *table, const struct event_roles *events, enum panel panel)
 {
-	for (unsigned int i = 0; i < events->counter_count; i++) {
-		const char *name = events->counters[i]->name;
-
-		table_add_column(table, (struct column){ name, name, panel });
-	}
+	for (unsigned int i = 0; i < events->counter_count; i++)
+		table_add_column(table, events->counters[i]->name, events->counters[i]->name,
+				 panel);
 }
 
 void counters_put(struct table *table, const struct event_roles *events, const uint64_t *counts)
 {
 	for (unsigned int i = 0; i < events->counter_count; i++) {
 		if (counts && event_can_count(events->counters[i]))
-			table_whole(table, CELL_COUNT, counts[i]);
+			table_u64(table, events->counters[i]->name, CELL_COUNT, counts[i]);
 		else
-			table_not_counted(table);
+			table_u64(table, events->counters[i]->name, CELL_NOT_COUNTED, 0);
 	}
 }
 
 void aggregate_add_columns(struct table *table, const struct trace *trace, enum panel of_samples)
 {
 	static const struct column times[] = {
-		{ "count", "COUNT", PANEL_FIRST },
-		{ "total_ns", "TOTAL", PANEL_FIRST },
-		{ "self_ns", "SELF", PANEL_FIRST },
-		{ "mean_ns", NULL, PANEL_FIRST },
-		{ "p50_ns", "P50", PANEL_FIRST },
-		{ "p90_ns", "P90", PANEL_FIRST },
-		{ "p99_ns", "P99", PANEL_FIRST },
-		{ "max_ns", "MAX", PANEL_FIRST },
-		{ "on_cpu_ns", "ON-CPU", PANEL_FIRST },
-		{ "blocked_ns", "BLOCKED", PANEL_FIRST },
-		{ "preempted_ns", "PREEMPTED", PANEL_FIRST },
-		{ "unattended_ns", "UNATTENDED", PANEL_FIRST },
-		{ "timed", NULL, PANEL_FIRST },
-		{ "counted", NULL, PANEL_SECOND },
+		{ .key = "count", .title = "COUNT" },
+		{ .key = "total_ns", .title = "TOTAL" },
+		{ .key = "self_ns", .title = "SELF" },
+		{ .key = "mean_ns" },
+		{ .key = "p50_ns", .title = "P50" },
+		{ .key = "p90_ns", .title = "P90" },
+		{ .key = "p99_ns", .title = "P99" },
+		{ .key = "max_ns", .title = "MAX" },
+		{ .key = "on_cpu_ns", .title = "ON-CPU" },
+		{ .key = "blocked_ns", .title = "BLOCKED" },
+		{ .key = "preempted_ns", .title = "PREEMPTED" },
+		{ .key = "unattended_ns", .title = "UNATTENDED" },
+		{ .key = "timed" },
+		{ .key = "counted", .panel = PANEL_SECOND },
 		{},
 	};
 	const struct event_roles *events = &trace->events;
 
 	table_add_columns(table, times);
-	table_add_column(table, (struct column){ "samples", "SAMPLES", of_samples });
+	table_add_column(table, "samples", "SAMPLES", of_samples);
 	for (enum span_status status = SPAN_DOUBLED; status < SPAN_INHERITED; status++) {
 		g_autofree char *title = g_ascii_strup(span_status_name(status), -1);
 
-		table_add_column(table,
-				 (struct column){ span_status_name(status), title, PANEL_FOURTH });
+		table_add_column(table, span_status_name(status), g_intern_string(title),
+				 PANEL_FOURTH);
 	}
-	table_add_column(table, (struct column){ "forked", "FORKED", PANEL_FOURTH });
+	table_add_column(table, "forked", "FORKED", PANEL_FOURTH);
 	counters_add_columns(table, events, PANEL_SECOND);
 	for (const struct rate *rate = events->rates; rate < events->rates + events->rate_count;
 	     rate++)
-		table_add_column(table, (struct column){ rate->name, rate->name, PANEL_SECOND });
+		table_add_column(table, rate->name, rate->name, PANEL_SECOND);
 }
 
-static void put_empty(struct table *table, unsigned int count)
-{
-	while (count--)
-		table_empty(table);
-}
-
-/* A selection's mean and percentiles would be those of no real set of instances. */
 static void put_durations(struct table *table, const struct aggregate *aggregate,
 			  bool is_tail_sampled)
 {
-	static const double percents[] = { 50, 90, 99, 100 };
-
-	table_whole(table, CELL_COUNT, aggregate->count);
-	if (!aggregate->count) {
-		put_empty(table, 3 + G_N_ELEMENTS(percents));
-		return;
+	table_u64(table, "total_ns", CELL_TIME, aggregate->total_ns);
+	table_u64(table, "self_ns", CELL_TIME, aggregate->self_ns);
+	/* Tail sampling keeps a biased set of instances, whose mean and percentiles would mislead. */
+	if (!is_tail_sampled) {
+		table_u64(table, "mean_ns", CELL_TIME, aggregate_mean(aggregate));
+		table_u64(table, "p50_ns", CELL_TIME, aggregate_percentile(aggregate, 50));
+		table_u64(table, "p90_ns", CELL_TIME, aggregate_percentile(aggregate, 90));
+		table_u64(table, "p99_ns", CELL_TIME, aggregate_percentile(aggregate, 99));
 	}
-	table_whole(table, CELL_TIME, aggregate->total_ns);
-	table_whole(table, CELL_TIME, aggregate->self_ns);
-	table_whole(table, is_tail_sampled ? CELL_EMPTY : CELL_TIME, aggregate_mean(aggregate));
-	for (size_t i = 0; i < G_N_ELEMENTS(percents); i++)
-		table_whole(table, is_tail_sampled && percents[i] < 100 ? CELL_EMPTY : CELL_TIME,
-			    aggregate_percentile(aggregate, percents[i]));
+	table_u64(table, "max_ns", CELL_TIME, aggregate_percentile(aggregate, 100));
 }
 
 static void put_rates(struct table *table, const struct event_roles *events,
@@ -122,11 +113,9 @@ static void put_rates(struct table *table, const struct event_roles *events,
 	for (const struct rate *rate = events->rates; rate < events->rates + events->rate_count;
 	     rate++) {
 		if (!aggregate->counted)
-			table_not_counted(table);
-		else if (!aggregate->counts[rate->under])
-			table_empty(table);
-		else
-			table_real(table, rate->is_share ? CELL_SHARE : CELL_REAL,
+			table_u64(table, rate->name, CELL_NOT_COUNTED, 0);
+		else if (aggregate->counts[rate->under])
+			table_real(table, rate->name, rate->is_share ? CELL_SHARE : CELL_REAL,
 				   (double)aggregate->counts[rate->over] /
 					   (double)aggregate->counts[rate->under]);
 	}
@@ -135,49 +124,46 @@ static void put_rates(struct table *table, const struct event_roles *events,
 void aggregate_put(struct table *table, const struct trace *trace,
 		   const struct aggregate *aggregate)
 {
-	const bool was_watched = aggregate->kinds & ~(1U << INSTANCE_COMPLETE);
+	/* A complete span has only its start and end: no thread states and no samples. */
+	const bool was_tracked = aggregate->kinds & ~(1U << INSTANCE_COMPLETE);
 	const bool has_async = aggregate->kinds & 1U << INSTANCE_ASYNC;
 	const struct event_roles *events = &trace->events;
 
-	put_durations(table, aggregate, trace_is_tail_sampled(trace));
-	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
-		if (!was_watched || (state == STATE_UNATTENDED && !has_async))
-			table_empty(table);
-		else if (aggregate->timed)
-			table_whole(table, CELL_TIME, aggregate->state_ns[state]);
-		else
-			table_not_counted(table);
-	}
-	table_whole(table, CELL_COUNT, aggregate->timed);
-	table_whole(table, CELL_COUNT, aggregate->counted);
-	if (was_watched && events->profile)
-		table_whole(table, CELL_COUNT, aggregate->samples);
-	else
-		table_empty(table);
+	table_u64(table, "count", CELL_COUNT, aggregate->count);
+	if (aggregate->count)
+		put_durations(table, aggregate, trace_is_tail_sampled(trace));
+	for (enum thread_state state = 0; was_tracked && state < STATE_COUNT; state++)
+		if (state != STATE_UNATTENDED || has_async)
+			table_u64(table, state_keys[state],
+				  aggregate->timed ? CELL_TIME : CELL_NOT_COUNTED,
+				  aggregate->state_ns[state]);
+	table_u64(table, "timed", CELL_COUNT, aggregate->timed);
+	table_u64(table, "counted", CELL_COUNT, aggregate->counted);
+	if (was_tracked && events->profile)
+		table_u64(table, "samples", CELL_COUNT, aggregate->samples);
 
 	for (enum span_status status = SPAN_DOUBLED; status < SPAN_INHERITED; status++)
-		table_whole(table, CELL_MISHAPS, aggregate->statuses[status]);
-	table_whole(table, CELL_MISHAPS, aggregate->forked);
-	if (!aggregate->count) {
-		put_empty(table, events->counter_count + events->rate_count);
-		return;
+		table_u64(table, span_status_name(status), CELL_ERROR_COUNT,
+			  aggregate->statuses[status]);
+	table_u64(table, "forked", CELL_ERROR_COUNT, aggregate->forked);
+	if (aggregate->count) {
+		counters_put(table, events, aggregate->counted ? aggregate->counts : NULL);
+		put_rates(table, events, aggregate);
 	}
-	counters_put(table, events, aggregate->counted ? aggregate->counts : NULL);
-	put_rates(table, events, aggregate);
 }
 
 struct table *functions_table(struct document *document, const char *name, const char *span_key)
 {
 	const struct column columns[] = {
-		{ NULL, "", PANEL_HEADING },
-		{ span_key, NULL, PANEL_FIRST },
-		{ "group", NULL, PANEL_FIRST },
-		{ "share", "SELF", PANEL_FIRST },
-		{ "inclusive_share", "INCLUSIVE", PANEL_FIRST },
-		{ "samples", "SAMPLES", PANEL_FIRST },
-		{ "function", "FUNCTION", PANEL_FIRST },
-		{ "object", NULL, PANEL_FIRST },
-		{ NULL, "OBJECT", PANEL_FIRST },
+		{ COLUMN_HEADING },
+		{ .key = span_key },
+		{ .key = "group" },
+		{ .key = "share", .title = "SELF" },
+		{ .key = "inclusive_share", .title = "INCLUSIVE" },
+		{ .key = "samples", .title = "SAMPLES" },
+		{ .key = "function", .title = "FUNCTION" },
+		{ .key = "object" },
+		{ .key = "file", .title = "OBJECT", .is_display_only = true },
 		{},
 	};
 
@@ -185,7 +171,7 @@ struct table *functions_table(struct document *document, const char *name, const
 }
 
 void functions_put(struct table *table, const struct trace *trace, const struct profile *profile,
-		   unsigned int top, const char *heading, const char *span,
+		   unsigned int top, const char *heading, const char *span_key, const char *span,
 		   const struct name *group)
 {
 	const double weight = (double)MAX(profile->weight, 1);
@@ -195,17 +181,17 @@ void functions_put(struct table *table, const struct trace *trace, const struct 
 
 		if (!top-- || !hot->samples)
 			break;
-		table_string(table, heading);
-		table_string(table, span);
-		table_name(table, group);
-		table_real(table, CELL_SHARE, (double)hot->self / weight);
+		table_add_row(table);
+		table_string(table, "heading", heading);
+		table_string(table, span_key, span);
+		table_name(table, "group", group);
+		table_real(table, "share", CELL_SHARE, (double)hot->self / weight);
 		if (trace->stacks.has_callers)
-			table_real(table, CELL_SHARE, (double)hot->inclusive / weight);
-		else
-			table_empty(table);
-		table_whole(table, CELL_COUNT, hot->samples);
-		table_string(table, hot->function->name);
-		table_string(table, hot->function->dso);
-		table_string(table, file ? file + 1 : hot->function->dso);
+			table_real(table, "inclusive_share", CELL_SHARE,
+				   (double)hot->inclusive / weight);
+		table_u64(table, "samples", CELL_COUNT, hot->samples);
+		table_string(table, "function", hot->function->name);
+		table_string(table, "object", hot->function->dso);
+		table_string(table, "file", file ? file + 1 : hot->function->dso);
 	}
 }

@@ -9,7 +9,7 @@
 #include "output/table/document.h"
 
 /* NULL gives an empty cell. */
-void table_name(struct table *table, const struct name *name);
+void table_name(struct table *table, const char *key, const struct name *name);
 
 /* "request", or "request [customer=acme]". For g_free(). */
 char *span_title(const struct trace *trace, const struct name *name, const struct name *group);
@@ -29,7 +29,7 @@ void counters_put(struct table *table, const struct event_roles *events, const u
 /* Under span_key is the span that a function was sampled in, or nothing for the whole recording. */
 struct table *functions_table(struct document *document, const char *name, const char *span_key);
 void functions_put(struct table *table, const struct trace *trace, const struct profile *profile,
-		   unsigned int top, const char *heading, const char *span,
+		   unsigned int top, const char *heading, const char *span_key, const char *span,
 		   const struct name *group);
 
 #endif

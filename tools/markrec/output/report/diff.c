@@ -17,21 +17,21 @@ static const char *const verdicts[] = {
 };
 
 static const struct column columns[] = {
-	{ NULL, "", PANEL_HEADING },
-	{ "name", NULL, PANEL_FIRST },
-	{ "group", NULL, PANEL_FIRST },
-	{ "metric", "METRIC", PANEL_FIRST },
-	{ "unit", NULL, PANEL_FIRST },
-	{ "old", "OLD", PANEL_FIRST },
-	{ "new", "NEW", PANEL_FIRST },
-	{ "change", "CHANGE", PANEL_FIRST },
-	{ "change_low", "AT LEAST", PANEL_FIRST },
-	{ "change_high", "AT MOST", PANEL_FIRST },
-	{ "old_runs", NULL, PANEL_FIRST },
-	{ "new_runs", NULL, PANEL_FIRST },
-	{ "finding", "FINDING", PANEL_FIRST },
-	{ "limit", "LIMIT", PANEL_FIRST },
-	{ "verdict", "VERDICT", PANEL_FIRST },
+	{ COLUMN_HEADING },
+	{ .key = "name" },
+	{ .key = "group" },
+	{ .key = "metric", .title = "METRIC" },
+	{ .key = "unit" },
+	{ .key = "old", .title = "OLD" },
+	{ .key = "new", .title = "NEW" },
+	{ .key = "change", .title = "CHANGE" },
+	{ .key = "change_low", .title = "AT LEAST" },
+	{ .key = "change_high", .title = "AT MOST" },
+	{ .key = "old_runs" },
+	{ .key = "new_runs" },
+	{ .key = "finding", .title = "FINDING" },
+	{ .key = "limit", .title = "LIMIT" },
+	{ .key = "verdict", .title = "VERDICT" },
 	{},
 };
 
@@ -50,30 +50,38 @@ static const char *finding_of(const struct series *series, const struct change *
 
 static void put_series(struct table *table, const struct series *series)
 {
+	static const char *const sides[] = { [SIDE_OLD] = "old", [SIDE_NEW] = "new" };
 	const struct change change = series_change(series, CONFIDENCE);
 
+	table_add_row(table);
 	if (series->group)
-		table_printf(table, "%s [%s]", series->span->text, series->group->text);
+		table_printf(table, "heading", "%s [%s]", series->span->text, series->group->text);
 	else
-		table_name(table, series->span);
-	table_name(table, series->span);
-	table_name(table, series->group);
-	table_name(table, series->metric);
-	table_string(table, series->unit == METRIC_NS ? "ns" : "count");
+		table_name(table, "heading", series->span);
+	table_name(table, "name", series->span);
+	table_name(table, "group", series->group);
+	table_name(table, "metric", series->metric);
+	table_string(table, "unit", series->unit == METRIC_NS ? "ns" : "count");
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		if (!series->runs[side]->len)
-			table_whole(table, series->uncounted ? CELL_NOT_COUNTED : CELL_EMPTY, 0);
+			table_u64(table, sides[side],
+				  series->uncounted ? CELL_NOT_COUNTED : CELL_EMPTY, 0);
 		else if (series->unit == METRIC_NS)
-			table_whole(table, CELL_TIME, (uint64_t)llround(change.typical[side]));
+			table_u64(table, sides[side], CELL_TIME,
+				  (uint64_t)llround(change.typical[side]));
 		else
-			table_real(table, CELL_REAL, round(change.typical[side] * 1000) / 1000);
+			table_real(table, sides[side], CELL_REAL,
+				   round(change.typical[side] * 1000) / 1000);
 	}
-	table_real(table, change.is_comparable ? CELL_CHANGE : CELL_EMPTY, change.share.middle);
-	table_real(table, change.has_interval ? CELL_CHANGE : CELL_EMPTY, change.share.low);
-	table_real(table, change.has_interval ? CELL_CHANGE : CELL_EMPTY, change.share.high);
-	for (int side = 0; side < SIDE_COUNT; side++)
-		table_whole(table, CELL_COUNT, series->runs[side]->len);
-	table_string(table, finding_of(series, &change));
+	table_real(table, "change", change.is_comparable ? CELL_CHANGE : CELL_EMPTY,
+		   change.share.middle);
+	table_real(table, "change_low", change.has_interval ? CELL_CHANGE : CELL_EMPTY,
+		   change.share.low);
+	table_real(table, "change_high", change.has_interval ? CELL_CHANGE : CELL_EMPTY,
+		   change.share.high);
+	table_u64(table, "old_runs", CELL_COUNT, series->runs[SIDE_OLD]->len);
+	table_u64(table, "new_runs", CELL_COUNT, series->runs[SIDE_NEW]->len);
+	table_string(table, "finding", finding_of(series, &change));
 }
 
 /* A limit on nothing would pass for ever. Returns how many figures have one, or an error. */
@@ -154,8 +162,9 @@ int view_diff(struct document *document, const struct diff *diff, const GArray *
 				VERDICT_PASSED;
 
 		put_series(table, series);
-		table_real(table, limit ? CELL_CHANGE : CELL_EMPTY, limit ? limit->share : 0);
-		table_string(table, limit ? verdicts[verdict] : NULL);
+		table_real(table, "limit", limit ? CELL_CHANGE : CELL_EMPTY,
+			   limit ? limit->share : 0);
+		table_string(table, "verdict", limit ? verdicts[verdict] : NULL);
 		worst = MAX(worst, verdict);
 		if (!series_is_new(series) && series_lacks_data(series, diff))
 			document_note(

@@ -9,28 +9,29 @@ struct lister {
 	struct table *table;
 	const struct trace *trace;
 	const struct name *name; /* or NULL for all */
+	unsigned int first_label; /* a column */
 	uint64_t listed;
 };
 
 static const struct column columns[] = {
-	{ "name", "NAME", PANEL_FIRST },
-	{ "value", "VALUE", PANEL_FIRST },
-	{ "pid", "PID", PANEL_FIRST },
-	{ "tid", "TID", PANEL_FIRST },
-	{ "start_ns", "START", PANEL_FIRST },
-	{ "duration_ns", "DURATION", PANEL_FIRST },
-	{ "samples", "SAMPLES", PANEL_FIRST },
-	{ "self_ns", NULL, PANEL_FIRST },
-	{ "on_cpu_ns", "ON-CPU", PANEL_FIRST },
-	{ "blocked_ns", "BLOCKED", PANEL_FIRST },
-	{ "preempted_ns", "PREEMPTED", PANEL_FIRST },
-	{ "unattended_ns", "UNATTENDED", PANEL_FIRST },
-	{ "status", "STATUS", PANEL_FIRST },
-	{ "forked", NULL, PANEL_FIRST },
-	{ "kind", NULL, PANEL_FIRST },
-	{ "parent", NULL, PANEL_FIRST },
-	{ "depth", NULL, PANEL_FIRST },
-	{ "group", "GROUP", PANEL_FIRST },
+	{ .key = "name", .title = "NAME" },
+	{ .key = "value", .title = "VALUE" },
+	{ .key = "pid", .title = "PID" },
+	{ .key = "tid", .title = "TID" },
+	{ .key = "start_ns", .title = "START" },
+	{ .key = "duration_ns", .title = "DURATION" },
+	{ .key = "samples", .title = "SAMPLES" },
+	{ .key = "self_ns" },
+	{ .key = "on_cpu_ns", .title = "ON-CPU" },
+	{ .key = "blocked_ns", .title = "BLOCKED" },
+	{ .key = "preempted_ns", .title = "PREEMPTED" },
+	{ .key = "unattended_ns", .title = "UNATTENDED" },
+	{ .key = "status", .title = "STATUS" },
+	{ .key = "forked" },
+	{ .key = "kind" },
+	{ .key = "parent" },
+	{ .key = "depth" },
+	{ .key = "group", .title = "GROUP" },
 	{},
 };
 
@@ -39,27 +40,31 @@ static int put_instance(void *context, struct instance *instance)
 	struct lister *lister = context;
 	const struct trace *trace = lister->trace;
 	struct table *table = lister->table;
+	unsigned int label = lister->first_label;
 
 	if (lister->name && instance->name != lister->name)
 		return 0;
 
-	table_name(table, instance->name);
-	table_whole(table, CELL_VALUE, instance->value);
-	table_whole(table, CELL_ID, instance->pid);
-	table_whole(table, CELL_ID, instance->tid);
-	table_whole(table, CELL_INSTANT, instance->start);
-	table_whole(table, instance->status ? CELL_EMPTY : CELL_TIME, instance_duration(instance));
+	table_add_row(table);
+	table_name(table, "name", instance->name);
+	table_u64(table, "value", CELL_VALUE, instance->value);
+	table_u64(table, "pid", CELL_ID, instance->pid);
+	table_u64(table, "tid", CELL_ID, instance->tid);
+	table_u64(table, "start_ns", CELL_TIMESTAMP, instance->start);
+	table_u64(table, "duration_ns", instance->status ? CELL_EMPTY : CELL_TIME,
+		  instance_duration(instance));
 	samples_put(table, instance);
-	table_whole(table, instance->status ? CELL_EMPTY : CELL_TIME, instance_self(instance));
+	table_u64(table, "self_ns", instance->status ? CELL_EMPTY : CELL_TIME,
+		  instance_self(instance));
 	states_put(table, instance, STATE_COUNT);
-	table_string(table, span_status_name(instance->status));
-	table_whole(table, CELL_COUNT, instance->has_forked);
-	table_string(table, instance_kind_name(instance->kind));
-	table_name(table, instance->parent ? instance->parent->name : NULL);
-	table_whole(table, CELL_ID, instance->depth);
-	table_name(table, instance->group);
+	table_string(table, "status", span_status_name(instance->status));
+	table_u64(table, "forked", CELL_COUNT, instance->has_forked);
+	table_string(table, "kind", instance_kind_name(instance->kind));
+	table_name(table, "parent", instance->parent ? instance->parent->name : NULL);
+	table_u64(table, "depth", CELL_ID, instance->depth);
+	table_name(table, "group", instance->group);
 	pointers_for_each(const struct name, key, trace->prescan.label_keys)
-		table_name(table, instance_label(instance, key));
+		table_name(table, table_column(table, label++)->key, instance_label(instance, key));
 	counters_put(table, &trace->events, instance->has_counts ? instance->counts : NULL);
 
 	lister->listed++;
@@ -78,13 +83,15 @@ static bool is_taken(const struct table *table, const struct event_roles *events
 	return false;
 }
 
+/* A label whose key is also the key of another column goes under "label:KEY". */
 static void add_label_column(struct table *table, const struct event_roles *events, const char *key)
 {
 	g_autoptr(GString) name = g_string_new(key);
 
 	while (is_taken(table, events, name->str))
 		g_string_prepend(name, "label:");
-	table_add_column(table, (struct column){ name->str, name->str, PANEL_FIRST });
+	key = g_intern_string(name->str);
+	table_add_column(table, key, key, PANEL_FIRST);
 }
 
 int view_instances(struct document *document, struct trace *trace, const char *name)
@@ -100,6 +107,7 @@ int view_instances(struct document *document, struct trace *trace, const char *n
 	if (err)
 		return err;
 
+	lister.first_label = lister.table->columns->len;
 	pointers_for_each(const struct name, key, trace->prescan.label_keys)
 		add_label_column(lister.table, &trace->events, key->text);
 	counters_add_columns(lister.table, &trace->events, PANEL_FIRST);

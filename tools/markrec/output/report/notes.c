@@ -36,12 +36,12 @@ void aggregate_note(struct document *document, const struct trace *trace,
 void selection_put(struct document *document, const struct trace *trace)
 {
 	static const struct column columns[] = {
-		{ NULL, "", PANEL_HEADING },
-		{ "name", "SPAN", PANEL_FIRST },
-		{ "threshold_ns", "SLOW ABOVE", PANEL_FIRST },
-		{ "slow", "SLOW, ALL KEPT", PANEL_FIRST },
-		{ "normal", "OTHERS", PANEL_FIRST },
-		{ "normal_kept", "OF THOSE KEPT", PANEL_FIRST },
+		{ COLUMN_HEADING },
+		{ .key = "name", .title = "SPAN" },
+		{ .key = "threshold_ns", .title = "SLOW ABOVE" },
+		{ .key = "slow", .title = "SLOW, ALL KEPT" },
+		{ .key = "normal", .title = "OTHERS" },
+		{ .key = "normal_kept", .title = "OF THOSE KEPT" },
 		{},
 	};
 	struct table *table;
@@ -51,12 +51,14 @@ void selection_put(struct document *document, const struct trace *trace)
 
 	table = document_table(document, "selection", columns);
 	array_for_each(const struct keep_rule, kept, trace->file.header->keep_rules) {
-		table_string(table, "This file is a selection, made by --keep-slow from:");
-		table_string(table, kept->span);
-		table_whole(table, CELL_TIME, kept->above_ns);
-		table_whole(table, CELL_COUNT, kept->slow);
-		table_whole(table, CELL_COUNT, kept->normal);
-		table_whole(table, CELL_COUNT, kept->normal_kept);
+		table_add_row(table);
+		table_string(table, "heading",
+			     "This file is a selection, made by --keep-slow from:");
+		table_string(table, "name", kept->span);
+		table_u64(table, "threshold_ns", CELL_TIME, kept->above_ns);
+		table_u64(table, "slow", CELL_COUNT, kept->slow);
+		table_u64(table, "normal", CELL_COUNT, kept->normal);
+		table_u64(table, "normal_kept", CELL_COUNT, kept->normal_kept);
 	}
 }
 

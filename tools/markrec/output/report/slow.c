@@ -28,48 +28,55 @@ struct finding {
 };
 
 static const struct column summary_columns[] = {
-	{ NULL, "SPAN", PANEL_EVERY },
-	{ "name", NULL, PANEL_FIRST },
-	{ "group", NULL, PANEL_FIRST },
-	{ "count", "COUNT", PANEL_FIRST },
-	{ "p50_ns", "MEDIAN", PANEL_FIRST },
-	{ "threshold_ns", "SLOW ABOVE", PANEL_FIRST },
-	{ "slow", "SLOW", PANEL_FIRST },
-	{ "normal_mean_ns", "MEAN OF THE REST", PANEL_FIRST },
-	{ "left_out", "LEFT OUT", PANEL_FIRST },
-	{ "sample_cost_ns", NULL, PANEL_FIRST },
+	{ .key = "title", .title = "SPAN", .panel = PANEL_EVERY, .is_display_only = true },
+	{ .key = "name" },
+	{ .key = "group" },
+	{ .key = "count", .title = "COUNT" },
+	{ .key = "p50_ns", .title = "MEDIAN" },
+	{ .key = "threshold_ns", .title = "SLOW ABOVE" },
+	{ .key = "slow", .title = "SLOW" },
+	{ .key = "normal_mean_ns", .title = "MEAN OF THE REST" },
+	{ .key = "left_out", .title = "LEFT OUT" },
+	{ .key = "sample_cost_ns" },
 	{},
 };
 
 static const struct column cause_columns[] = {
-	{ NULL, "", PANEL_HEADING },
-	{ "group", NULL, PANEL_FIRST },
-	{ "rank", "#", PANEL_FIRST },
-	{ "count", "SLOW", PANEL_FIRST },
-	{ "mean_ns", "MEAN", PANEL_FIRST },
-	{ "extra_ns", "EXTRA", PANEL_FIRST },
-	{ "extra_on_cpu_ns", "ON-CPU", PANEL_FIRST },
-	{ "extra_blocked_ns", "BLOCKED", PANEL_FIRST },
-	{ "extra_preempted_ns", "PREEMPTED", PANEL_FIRST },
-	{ "extra_unattended_ns", "UNATTENDED", PANEL_FIRST },
-	{ "unexplained_ns", NULL, PANEL_FIRST },
-	{ "samples", NULL, PANEL_FIRST },
-	{ "sample_ratio", NULL, PANEL_FIRST },
-	{ "slowest_value", NULL, PANEL_FIRST },
-	{ "kind", NULL, PANEL_FIRST },
-	{ "name", NULL, PANEL_FIRST },
-	{ "summary", "CAUSE", PANEL_FIRST },
+	{ COLUMN_HEADING },
+	{ .key = "group" },
+	{ .key = "rank", .title = "#" },
+	{ .key = "count", .title = "SLOW" },
+	{ .key = "mean_ns", .title = "MEAN" },
+	{ .key = "extra_ns", .title = "EXTRA" },
+	{ .key = "extra_on_cpu_ns", .title = "ON-CPU" },
+	{ .key = "extra_blocked_ns", .title = "BLOCKED" },
+	{ .key = "extra_preempted_ns", .title = "PREEMPTED" },
+	{ .key = "extra_unattended_ns", .title = "UNATTENDED" },
+	{ .key = "unexplained_ns" },
+	{ .key = "samples" },
+	{ .key = "sample_ratio" },
+	{ .key = "slowest_value" },
+	{ .key = "kind" },
+	{ .key = "name" },
+	{ .key = "summary", .title = "CAUSE" },
 	{},
 };
 
 static const struct column evidence_columns[] = {
-	{ NULL, "", PANEL_HEADING },	       { "group", NULL, PANEL_FIRST },
-	{ "rank", NULL, PANEL_FIRST },	       { "unit", NULL, PANEL_FIRST },
-	{ "extra", "EXTRA", PANEL_FIRST },     { "share", "SHARE", PANEL_FIRST },
-	{ "in_slow", "SLOW", PANEL_FIRST },    { "in_normal", "NORMAL", PANEL_FIRST },
-	{ "touched", "IN SLOW", PANEL_FIRST }, { "normal_touched_share", "IN NORMAL", PANEL_FIRST },
-	{ "kind", "KIND", PANEL_FIRST },       { "name", "WHAT", PANEL_FIRST },
-	{ "object", NULL, PANEL_FIRST },       {},
+	{ COLUMN_HEADING },
+	{ .key = "group" },
+	{ .key = "rank" },
+	{ .key = "unit" },
+	{ .key = "extra", .title = "EXTRA" },
+	{ .key = "share", .title = "SHARE" },
+	{ .key = "in_slow", .title = "SLOW" },
+	{ .key = "in_normal", .title = "NORMAL" },
+	{ .key = "touched", .title = "IN SLOW" },
+	{ .key = "normal_touched_share", .title = "IN NORMAL" },
+	{ .key = "kind", .title = "KIND" },
+	{ .key = "name", .title = "WHAT" },
+	{ .key = "object" },
+	{},
 };
 
 static void put_amounts(struct table *table, const struct finding *finding,
@@ -78,29 +85,30 @@ static void put_amounts(struct table *table, const struct finding *finding,
 	const double extra = evidence->slow - evidence->normal;
 
 	if (evidence->unit == UNIT_NS) {
-		table_string(table, "ns");
-		table_difference(table, CELL_EXTRA_TIME, llround(extra));
-		table_real(table, CELL_SHARE, extra / MAX(finding->explanation.extra_ns, 1));
-		table_whole(table, CELL_TIME, (uint64_t)llround(evidence->slow));
-		table_whole(table, CELL_TIME, (uint64_t)llround(evidence->normal));
+		table_string(table, "unit", "ns");
+		table_s64(table, "extra", CELL_TIME_DELTA, llround(extra));
+		table_real(table, "share", CELL_SHARE,
+			   extra / MAX(finding->explanation.extra_ns, 1));
+		table_u64(table, "in_slow", CELL_TIME, (uint64_t)llround(evidence->slow));
+		table_u64(table, "in_normal", CELL_TIME, (uint64_t)llround(evidence->normal));
 	} else {
 		const enum cell_kind otherwise =
 			evidence->unit == UNIT_NONE ? CELL_EMPTY : CELL_NOT_COUNTED;
 		const bool is_known = evidence->unit == UNIT_COUNT && evidence->is_counted;
 
-		table_string(table, evidence->unit == UNIT_COUNT ? "count" : NULL);
-		table_real(table, is_known ? CELL_EXTRA_REAL : otherwise, extra);
-		table_empty(table);
-		table_real(table, is_known ? CELL_REAL : otherwise, evidence->slow);
-		table_real(table, is_known ? CELL_REAL : otherwise, evidence->normal);
+		table_string(table, "unit", evidence->unit == UNIT_COUNT ? "count" : NULL);
+		table_real(table, "extra", is_known ? CELL_REAL_DELTA : otherwise, extra);
+		table_real(table, "in_slow", is_known ? CELL_REAL : otherwise, evidence->slow);
+		table_real(table, "in_normal", is_known ? CELL_REAL : otherwise, evidence->normal);
 	}
 }
 
 static void start_evidence(struct table *table, const struct finding *finding)
 {
-	table_string(table, finding->heading);
-	table_name(table, finding->split->group);
-	table_whole(table, CELL_ID, finding->rank);
+	table_add_row(table);
+	table_string(table, "heading", finding->heading);
+	table_name(table, "group", finding->split->group);
+	table_u64(table, "rank", CELL_ID, finding->rank);
 }
 
 static void put_evidence(struct table *table, const struct finding *finding)
@@ -110,23 +118,22 @@ static void put_evidence(struct table *table, const struct finding *finding)
 	array_for_each(const struct evidence, evidence, explanation->evidence) {
 		start_evidence(table, finding);
 		put_amounts(table, finding, evidence);
-		table_whole(table, evidence->feature ? CELL_COUNT : CELL_EMPTY, evidence->touched);
-		table_real(table, evidence->feature ? CELL_SHARE : CELL_EMPTY,
-			   evidence->normal_touched);
-		table_string(table, evidence->kind);
-		table_string(table, evidence->name);
-		table_string(table, evidence->function ? evidence->function->dso : NULL);
+		table_u64(table, "touched", evidence->feature ? CELL_COUNT : CELL_EMPTY,
+			  evidence->touched);
+		table_real(table, "normal_touched_share",
+			   evidence->feature ? CELL_SHARE : CELL_EMPTY, evidence->normal_touched);
+		table_string(table, "kind", evidence->kind);
+		table_string(table, "name", evidence->name);
+		table_string(table, "object", evidence->function ? evidence->function->dso : NULL);
 	}
 
 	start_evidence(table, finding);
-	table_string(table, "ns");
-	table_difference(table, CELL_EXTRA_TIME, llround(explanation->unexplained_ns));
-	table_real(table, CELL_SHARE, explanation->unexplained_ns / MAX(explanation->extra_ns, 1));
-	for (int blank = 0; blank < 4; blank++)
-		table_empty(table);
-	table_string(table, "remainder");
-	table_string(table, "unexplained");
-	table_empty(table);
+	table_string(table, "unit", "ns");
+	table_s64(table, "extra", CELL_TIME_DELTA, llround(explanation->unexplained_ns));
+	table_real(table, "share", CELL_SHARE,
+		   explanation->unexplained_ns / MAX(explanation->extra_ns, 1));
+	table_string(table, "kind", "remainder");
+	table_string(table, "name", "unexplained");
 }
 
 /* Of those that are known to have the cause. */
@@ -145,19 +152,23 @@ static uint64_t slowest_value(const struct cause *cause)
 	return value;
 }
 
-static void put_parts(struct table *table, const struct totals *slow, const struct totals *normal)
+static void put_states(struct table *table, const struct totals *slow, const struct totals *normal)
 {
-	for (enum thread_state state = 0; state < STATE_COUNT; state++) {
-		if (state == STATE_UNATTENDED &&
-		    slow->state_ns[state] + normal->state_ns[state] <= 0)
-			table_empty(table);
-		else if (!slow->timed || !normal->timed)
-			table_not_counted(table);
-		else
-			table_difference(
-				table, CELL_EXTRA_TIME,
+	static const char *const keys[STATE_COUNT] = {
+		[STATE_ON_CPU] = "extra_on_cpu_ns",
+		[STATE_BLOCKED] = "extra_blocked_ns",
+		[STATE_PREEMPTED] = "extra_preempted_ns",
+		[STATE_UNATTENDED] = "extra_unattended_ns",
+	};
+	const enum cell_kind kind =
+		slow->timed && normal->timed ? CELL_TIME_DELTA : CELL_NOT_COUNTED;
+
+	for (enum thread_state state = 0; state < STATE_COUNT; state++)
+		if (state != STATE_UNATTENDED ||
+		    slow->state_ns[state] + normal->state_ns[state] > 0)
+			table_s64(
+				table, keys[state], kind,
 				llround(mean_state_ns(slow, state) - mean_state_ns(normal, state)));
-	}
 }
 
 static void put_cause(const struct slow_view *view, struct finding *finding, const char *title)
@@ -174,25 +185,28 @@ static void put_cause(const struct slow_view *view, struct finding *finding, con
 		view->splits->name->text, slowest);
 	struct table *table = view->causes;
 
-	table_string(table, trace->group_by ? title : NULL);
-	table_name(table, finding->split->group);
-	table_whole(table, CELL_ID, finding->rank);
-	table_whole(table, CELL_COUNT, cause->members->len);
-	table_whole(table, CELL_TIME, (uint64_t)llround(mean_duration(&cause->totals)));
-	table_difference(table, CELL_EXTRA_TIME, llround(finding->explanation.extra_ns));
-	put_parts(table, &cause->totals, &finding->split->normal);
-	table_difference(table, CELL_EXTRA_TIME, llround(finding->explanation.unexplained_ns));
-	table_whole(table, CELL_COUNT, cause->totals.samples);
-	table_real(table, trace->prescan.ns_per_sample > 0 ? CELL_REAL : CELL_EMPTY,
+	table_add_row(table);
+	table_string(table, "heading", trace->group_by ? title : NULL);
+	table_name(table, "group", finding->split->group);
+	table_u64(table, "rank", CELL_ID, finding->rank);
+	table_u64(table, "count", CELL_COUNT, cause->members->len);
+	table_u64(table, "mean_ns", CELL_TIME, (uint64_t)llround(mean_duration(&cause->totals)));
+	table_s64(table, "extra_ns", CELL_TIME_DELTA, llround(finding->explanation.extra_ns));
+	put_states(table, &cause->totals, &finding->split->normal);
+	table_s64(table, "unexplained_ns", CELL_TIME_DELTA,
+		  llround(finding->explanation.unexplained_ns));
+	table_u64(table, "samples", CELL_COUNT, cause->totals.samples);
+	table_real(table, "sample_ratio", trace->prescan.ns_per_sample > 0 ? CELL_REAL : CELL_EMPTY,
 		   totals_sample_ratio(&cause->totals, trace));
-	table_whole(table, CELL_VALUE, slowest);
-	table_string(table, cause_kind_name(cause));
-	table_string(table, name);
-	table_string(table, summary);
+	table_u64(table, "slowest_value", CELL_VALUE, slowest);
+	table_string(table, "kind", cause_kind_name(cause));
+	table_string(table, "name", name);
+	table_string(table, "summary", summary);
 
-	/* Where nothing is to be said of the program, the line above has said it all. */
 	finding->heading = heading;
-	if (view->document->format != FORMAT_TABLE || cause->state != STATE_PREEMPTED ||
+	/* For preemption alone, the evidence only repeats the row of the cause. */
+	if (document_includes(view->document, CONTENT_MINOR_ROWS) ||
+	    cause->state != STATE_PREEMPTED ||
 	    finding->explanation.evidence->len > 1 + trace->events.counter_count)
 		put_evidence(view->evidence, finding);
 	cause_note(view->document, cause, &finding->explanation, trace);
@@ -207,17 +221,19 @@ static void put_split(const struct slow_view *view, const struct split *split)
 	struct finding finding = { .split = split };
 	struct table *table = view->summary;
 
-	table_string(table, title);
-	table_name(table, view->splits->name);
-	table_name(table, split->group);
-	table_whole(table, CELL_COUNT, split->count);
-	table_whole(table, split->count ? CELL_TIME : CELL_EMPTY, split->median);
-	table_whole(table, split->count ? CELL_TIME : CELL_EMPTY, split->threshold);
-	table_whole(table, CELL_COUNT, split->slow->len);
-	table_whole(table, split->normal.instances ? CELL_TIME : CELL_EMPTY,
-		    (uint64_t)llround(mean_duration(&split->normal)));
-	table_whole(table, CELL_MISHAPS, split->left_out);
-	table_whole(table, split->sample_cost ? CELL_TIME : CELL_EMPTY, split->sample_cost);
+	table_add_row(table);
+	table_string(table, "title", title);
+	table_name(table, "name", view->splits->name);
+	table_name(table, "group", split->group);
+	table_u64(table, "count", CELL_COUNT, split->count);
+	table_u64(table, "p50_ns", split->count ? CELL_TIME : CELL_EMPTY, split->median);
+	table_u64(table, "threshold_ns", split->count ? CELL_TIME : CELL_EMPTY, split->threshold);
+	table_u64(table, "slow", CELL_COUNT, split->slow->len);
+	table_u64(table, "normal_mean_ns", split->normal.instances ? CELL_TIME : CELL_EMPTY,
+		  (uint64_t)llround(mean_duration(&split->normal)));
+	table_u64(table, "left_out", CELL_ERROR_COUNT, split->left_out);
+	table_u64(table, "sample_cost_ns", split->sample_cost ? CELL_TIME : CELL_EMPTY,
+		  split->sample_cost);
 	split_note(view->document, split, trace);
 
 	pointers_for_each(const struct cause, cause, causes) {

@@ -12,7 +12,7 @@
 #define FUNCTIONS_WITH_CALLERS 5
 #define CALLERS_EACH 3
 
-/* On a terminal, which has the rest in one line each. */
+/* What happened inside the instances after these counts as minor rows. */
 #define SLOWEST_IN_FULL 3
 
 struct tables {
@@ -34,75 +34,75 @@ struct state {
 	const char *title;
 };
 
-#define HEADING_AND_GROUP                  \
-	{ NULL, "", PANEL_HEADING },       \
-	{                                  \
-		"group", NULL, PANEL_FIRST \
-	}
-
 static const struct column summary_columns[] = {
-	{ NULL, "SPAN", PANEL_EVERY },
-	{ "name", NULL, PANEL_FIRST },
-	{ "group", NULL, PANEL_FIRST },
+	{ .key = "title", .title = "SPAN", .panel = PANEL_EVERY, .is_display_only = true },
+	{ .key = "name" },
+	{ .key = "group" },
 	{},
 };
 
 static const struct column histogram_columns[] = {
-	HEADING_AND_GROUP,
-	{ "from_ns", "FROM", PANEL_FIRST },
-	{ "until_ns", "UNTIL", PANEL_FIRST },
-	{ "count", "COUNT", PANEL_FIRST },
-	{ NULL, "", PANEL_FIRST },
+	{ COLUMN_HEADING },
+	{ .key = "group" },
+	{ .key = "from_ns", .title = "FROM" },
+	{ .key = "until_ns", .title = "UNTIL" },
+	{ .key = "count", .title = "COUNT" },
+	{ .key = "bar", .title = "", .is_display_only = true },
 	{},
 };
 
 static const struct column slowest_columns[] = {
-	HEADING_AND_GROUP,
-	{ "rank", NULL, PANEL_FIRST },
-	{ "value", "VALUE", PANEL_FIRST },
-	{ "duration_ns", "DURATION", PANEL_FIRST },
-	{ "on_cpu_ns", "ON-CPU", PANEL_FIRST },
-	{ "blocked_ns", "BLOCKED", PANEL_FIRST },
-	{ "preempted_ns", "PREEMPTED", PANEL_FIRST },
-	{ "samples", "SAMPLES", PANEL_FIRST },
-	{ "pid", NULL, PANEL_FIRST },
-	{ "tid", "TID", PANEL_FIRST },
-	{ "start_ns", "START", PANEL_FIRST },
+	{ COLUMN_HEADING },
+	{ .key = "group" },
+	{ .key = "rank" },
+	{ .key = "value", .title = "VALUE" },
+	{ .key = "duration_ns", .title = "DURATION" },
+	{ .key = "on_cpu_ns", .title = "ON-CPU" },
+	{ .key = "blocked_ns", .title = "BLOCKED" },
+	{ .key = "preempted_ns", .title = "PREEMPTED" },
+	{ .key = "samples", .title = "SAMPLES" },
+	{ .key = "pid" },
+	{ .key = "tid", .title = "TID" },
+	{ .key = "start_ns", .title = "START" },
 	{},
 };
 
 static const struct column inside_columns[] = {
-	HEADING_AND_GROUP,
-	{ "rank", NULL, PANEL_FIRST },
-	{ "offset_ns", "AT", PANEL_FIRST },
-	{ "duration_ns", "DURATION", PANEL_FIRST },
-	{ "kind", "KIND", PANEL_FIRST },
-	{ "value", "VALUE", PANEL_FIRST },
-	{ "text", "TEXT", PANEL_FIRST },
+	{ COLUMN_HEADING },
+	{ .key = "group" },
+	{ .key = "rank" },
+	{ .key = "offset_ns", .title = "AT" },
+	{ .key = "duration_ns", .title = "DURATION" },
+	{ .key = "kind", .title = "KIND" },
+	{ .key = "value", .title = "VALUE" },
+	{ .key = "text", .title = "TEXT" },
 	{},
 };
 
 static const struct column callers_columns[] = {
-	HEADING_AND_GROUP,
-	{ "share", "SHARE", PANEL_FIRST },
-	{ "samples", "SAMPLES", PANEL_FIRST },
-	{ "function", "FUNCTION", PANEL_FIRST },
-	{ "callers", "CALLED FROM", PANEL_FIRST },
+	{ COLUMN_HEADING },
+	{ .key = "group" },
+	{ .key = "share", .title = "SHARE" },
+	{ .key = "samples", .title = "SAMPLES" },
+	{ .key = "function", .title = "FUNCTION" },
+	{ .key = "callers", .title = "CALLED FROM" },
 	{},
 };
 
 static const struct column waits_columns[] = {
-	HEADING_AND_GROUP,
-	{ "blocked_ns", "BLOCKED", PANEL_FIRST },
-	{ "count", "WAITS", PANEL_FIRST },
-	{ "where", "IN", PANEL_FIRST },
+	{ COLUMN_HEADING },
+	{ .key = "group" },
+	{ .key = "blocked_ns", .title = "BLOCKED" },
+	{ .key = "count", .title = "WAITS" },
+	{ .key = "where", .title = "IN" },
 	{},
 };
 
 static void start_row(struct table *table, const struct state *state, const char *heading)
 {
-	table_printf(table, "%s %s", heading, state->title);
-	table_name(table, state->group->group);
+	table_add_row(table);
+	table_printf(table, "heading", "%s %s", heading, state->title);
+	table_name(table, "group", state->group->group);
 }
 
 static void put_histogram(const struct state *state)
@@ -120,10 +120,10 @@ static void put_histogram(const struct state *state)
 		start_row(table, state,
 			  trace_is_tail_sampled(state->trace) ? "Durations of only the kept" :
 								"Durations of");
-		table_whole(table, CELL_TIME, bucket->from);
-		table_whole(table, CELL_TIME, bucket->until);
-		table_whole(table, CELL_COUNT, bucket->count);
-		table_string(table, bar);
+		table_u64(table, "from_ns", CELL_TIME, bucket->from);
+		table_u64(table, "until_ns", CELL_TIME, bucket->until);
+		table_u64(table, "count", CELL_COUNT, bucket->count);
+		table_string(table, "bar", bar);
 	}
 }
 
@@ -132,10 +132,12 @@ static void start_inside_row(const struct state *state, const struct instance *i
 {
 	struct table *table = state->tables->inside;
 
-	table_printf(table, "Inside %s %" PRIu64 ", number %u of the slowest (%s)", state->title,
-		     instance->value, rank, units_time((double)instance_duration(instance)).text);
-	table_name(table, state->group->group);
-	table_whole(table, CELL_ID, rank);
+	table_add_row(table);
+	table_printf(table, "heading", "Inside %s %" PRIu64 ", number %u of the slowest (%s)",
+		     state->title, instance->value, rank,
+		     units_time((double)instance_duration(instance)).text);
+	table_name(table, "group", state->group->group);
+	table_u64(table, "rank", CELL_ID, rank);
 }
 
 static void put_inside(const struct state *state, const struct instance *instance,
@@ -149,56 +151,47 @@ static void put_inside(const struct state *state, const struct instance *instanc
 		const char *text = g_bytes_get_data(child_event->text, &len);
 
 		start_inside_row(state, instance, rank);
-		table_difference(table, CELL_EXTRA_TIME,
-				 (int64_t)(child_event->time - instance->start));
+		table_s64(table, "offset_ns", CELL_TIME_DELTA,
+			  (int64_t)(child_event->time - instance->start));
 		if (child_event->kind == PERFMARK_KIND_SPAN)
-			table_whole(table, CELL_TIME, child_event->duration);
-		else
-			table_empty(table);
-		table_string(table, marker_kind_name(child_event->kind));
+			table_u64(table, "duration_ns", CELL_TIME, child_event->duration);
+		table_string(table, "kind", marker_kind_name(child_event->kind));
 		if (child_event->kind == PERFMARK_KIND_GAUGE)
-			table_difference(table, CELL_LEVEL, (int64_t)child_event->value);
+			table_s64(table, "value", CELL_GAUGE, (int64_t)child_event->value);
 		else
-			table_whole(table, CELL_VALUE, child_event->value);
-		table_text(table, len ? text : "", len);
+			table_u64(table, "value", CELL_VALUE, child_event->value);
+		table_text(table, "text", len ? text : "", len);
 	}
 	if (!child_events->left_out)
 		return;
 
 	start_inside_row(state, instance, rank);
-	table_empty(table);
-	table_empty(table);
-	table_string(table, "more");
-	table_whole(table, CELL_VALUE, child_events->left_out);
-	table_string(table, "that are not listed");
+	table_string(table, "kind", "more");
+	table_u64(table, "value", CELL_VALUE, child_events->left_out);
+	table_string(table, "text", "that are not listed");
 }
 
-static void put_labels(struct table *table, const struct instance *instance)
-{
-	g_autofree char *labels = instance_describe_labels(instance);
-
-	table_string(table, labels);
-}
-
-static void put_slowest(const struct state *state, enum format format)
+static void put_slowest(const struct state *state, bool has_minor_rows)
 {
 	const struct event_roles *events = &state->trace->events;
 	struct table *table = state->tables->slowest;
 	unsigned int rank = 0;
 
 	pointers_for_each(const struct instance, instance, state->group->slowest) {
+		g_autofree char *labels = instance_describe_labels(instance);
+
 		start_row(table, state, "The slowest of");
-		table_whole(table, CELL_ID, ++rank);
-		table_whole(table, CELL_VALUE, instance->value);
-		table_whole(table, CELL_TIME, instance_duration(instance));
+		table_u64(table, "rank", CELL_ID, ++rank);
+		table_u64(table, "value", CELL_VALUE, instance->value);
+		table_u64(table, "duration_ns", CELL_TIME, instance_duration(instance));
 		states_put(table, instance, STATE_UNATTENDED);
 		samples_put(table, instance);
-		table_whole(table, CELL_ID, instance->pid);
-		table_whole(table, CELL_ID, instance->tid);
-		table_whole(table, CELL_INSTANT, instance->start);
+		table_u64(table, "pid", CELL_ID, instance->pid);
+		table_u64(table, "tid", CELL_ID, instance->tid);
+		table_u64(table, "start_ns", CELL_TIMESTAMP, instance->start);
 		counters_put(table, events, instance->has_counts ? instance->counts : NULL);
-		put_labels(table, instance);
-		if (instance->view && (format != FORMAT_TABLE || rank <= SLOWEST_IN_FULL))
+		table_string(table, "labels", labels);
+		if (instance->view && (has_minor_rows || rank <= SLOWEST_IN_FULL))
 			put_inside(state, instance, rank);
 	}
 }
@@ -214,11 +207,11 @@ static void put_callers(const struct state *state, const GArray *costs,
 		g_autofree char *name = function_describe(function);
 
 		start_row(table, state, "Callers of the hottest functions in");
-		table_real(table, CELL_SHARE,
+		table_real(table, "share", CELL_SHARE,
 			   (double)path->amount / (double)MAX(profile->weight, 1));
-		table_whole(table, CELL_COUNT, path->count);
-		table_string(table, name);
-		table_string(table, path->text);
+		table_u64(table, "samples", CELL_COUNT, path->count);
+		table_string(table, "function", name);
+		table_string(table, "callers", path->text);
 	}
 }
 
@@ -230,7 +223,7 @@ static void put_profile(const struct state *state, unsigned int top)
 	struct profile profile;
 
 	profile_init(&profile, costs);
-	functions_put(state->tables->functions, state->trace, &profile, top, heading,
+	functions_put(state->tables->functions, state->trace, &profile, top, heading, "name",
 		      state->name->text, state->group->group);
 	for (unsigned int i = 0; i < MIN(profile.functions.all->len, FUNCTIONS_WITH_CALLERS); i++) {
 		const struct hot_function *hot = g_ptr_array_index(profile.functions.all, i);
@@ -244,9 +237,9 @@ static void put_profile(const struct state *state, unsigned int top)
 		const struct path *wait = g_ptr_array_index(waits, i);
 
 		start_row(state->tables->waits, state, "The waits of");
-		table_whole(state->tables->waits, CELL_TIME, wait->amount);
-		table_whole(state->tables->waits, CELL_COUNT, wait->count);
-		table_string(state->tables->waits, wait->text);
+		table_u64(state->tables->waits, "blocked_ns", CELL_TIME, wait->amount);
+		table_u64(state->tables->waits, "count", CELL_COUNT, wait->count);
+		table_string(state->tables->waits, "where", wait->text);
 	}
 }
 
@@ -265,20 +258,21 @@ static void put_groups(struct document *document, const struct span_detail *deta
 	tables.waits = document_table(document, "waits", waits_columns);
 	aggregate_add_columns(tables.summary, trace, PANEL_FIRST);
 	counters_add_columns(tables.slowest, &trace->events, PANEL_FIRST);
-	table_add_column(tables.slowest, (struct column){ "labels", "LABELS", PANEL_FIRST });
+	table_add_column(tables.slowest, "labels", "LABELS", PANEL_FIRST);
 
 	pointers_for_each(struct detail_group, group, detail->groups.all) {
 		g_autofree char *title = span_title(trace, detail->name, group->group);
 		const struct state state = { &tables, trace, group, detail->name, title };
 
-		table_string(tables.summary, title);
-		table_name(tables.summary, detail->name);
-		table_name(tables.summary, group->group);
+		table_add_row(tables.summary);
+		table_string(tables.summary, "title", title);
+		table_name(tables.summary, "name", detail->name);
+		table_name(tables.summary, "group", group->group);
 		aggregate_put(tables.summary, trace, &group->aggregate);
 		aggregate_note(document, trace, &group->aggregate);
 		if (group->aggregate.count) {
 			put_histogram(&state);
-			put_slowest(&state, document->format);
+			put_slowest(&state, document_includes(document, CONTENT_MINOR_ROWS));
 			put_profile(&state, top);
 		}
 	}

@@ -39,7 +39,7 @@ static void put_hottest(struct table *table, const struct profile *profile)
 			strlen(name) > HOTTEST_NAME_MAX ? "..." : "",
 			units_share((double)hot->self / (double)MAX(profile->weight, 1)).text);
 	}
-	table_string(table, text->len ? text->str : NULL);
+	table_string(table, "hottest", text->len ? text->str : NULL);
 }
 
 static void put_row(struct table *spans, struct table *functions, const struct trace *trace,
@@ -50,40 +50,45 @@ static void put_row(struct table *spans, struct table *functions, const struct t
 	g_autofree char *path = path_of(row);
 	struct profile profile;
 
-	table_printf(spans, "%*s%s", 2 * (int)MIN(row->depth, MAX_LEVELS), "", title);
-	table_name(spans, row->name);
-	table_string(spans, path);
-	table_whole(spans, CELL_ID, row->depth);
-	table_string(spans, instance_kind_name(row->kind));
-	table_name(spans, row->group);
+	table_add_row(spans);
+	table_printf(spans, "title", "%*s%s", 2 * (int)MIN(row->depth, MAX_LEVELS), "", title);
+	table_name(spans, "name", row->name);
+	table_string(spans, "path", path);
+	table_u64(spans, "depth", CELL_ID, row->depth);
+	table_string(spans, "kind", instance_kind_name(row->kind));
+	table_name(spans, "group", row->group);
 	aggregate_put(spans, trace, &row->aggregate);
 
 	profile_init(&profile, costs_compact(&row->aggregate.costs));
 	put_hottest(spans, &profile);
-	functions_put(functions, trace, &profile, top, NULL, path, row->group);
+	if (functions)
+		functions_put(functions, trace, &profile, top, NULL, "path", path, row->group);
 	profile_release(&profile);
 }
 
 static void put_spans(struct document *document, const struct span_tree *tree, unsigned int top)
 {
 	const struct column columns[] = {
-		{ NULL, tree->trace->prescan.has_spans ? "SPAN" : "PHASE", PANEL_EVERY },
-		{ "name", NULL, PANEL_FIRST },
-		{ "path", NULL, PANEL_FIRST },
-		{ "depth", NULL, PANEL_FIRST },
-		{ "kind", NULL, PANEL_FIRST },
-		{ "group", NULL, PANEL_FIRST },
+		{ .key = "title",
+		  .title = tree->trace->prescan.has_spans ? "SPAN" : "PHASE",
+		  .panel = PANEL_EVERY,
+		  .is_display_only = true },
+		{ .key = "name" },
+		{ .key = "path" },
+		{ .key = "depth" },
+		{ .key = "kind" },
+		{ .key = "group" },
 		{},
 	};
 	struct table *spans = document_table(document, "spans", columns);
-	struct table *functions = functions_table(document, "span_functions", "path");
+	struct table *functions = NULL;
 
-	functions->left_out_of = 1 << FORMAT_TABLE | 1 << FORMAT_CSV;
+	if (document_includes(document, CONTENT_DETAIL_TABLES))
+		functions = functions_table(document, "span_functions", "path");
 	aggregate_add_columns(spans, tree->trace, PANEL_THIRD);
-	table_add_column(spans, (struct column){ "hottest", "HOTTEST FUNCTIONS", PANEL_THIRD });
+	table_add_column(spans, "hottest", "HOTTEST FUNCTIONS", PANEL_THIRD);
 	pointers_for_each(struct row, row, tree->in_order) {
-		put_row(spans, functions, tree->trace, row,
-			document->format == FORMAT_JSON ? top : 0);
+		put_row(spans, functions, tree->trace, row, top);
 		aggregate_note(document, tree->trace, &row->aggregate);
 	}
 }
@@ -91,23 +96,29 @@ static void put_spans(struct document *document, const struct span_tree *tree, u
 static void put_gauges(struct document *document, const struct span_tree *tree)
 {
 	static const struct column columns[] = {
-		{ NULL, "GAUGE", PANEL_EVERY }, { "name", NULL, PANEL_FIRST },
-		{ "group", NULL, PANEL_FIRST }, { "count", "COUNT", PANEL_FIRST },
-		{ "min", "MIN", PANEL_FIRST },	{ "mean", "MEAN", PANEL_FIRST },
-		{ "max", "MAX", PANEL_FIRST },	{},
+		{ .key = "title", .title = "GAUGE", .panel = PANEL_EVERY, .is_display_only = true },
+		{ .key = "name" },
+		{ .key = "group" },
+		{ .key = "count", .title = "COUNT" },
+		{ .key = "min", .title = "MIN" },
+		{ .key = "mean", .title = "MEAN" },
+		{ .key = "max", .title = "MAX" },
+		{},
 	};
 	struct table *table = document_table(document, "gauges", columns);
 
 	pointers_for_each(const struct gauge, gauge, tree->gauges.all) {
 		g_autofree char *title = span_title(tree->trace, gauge->name, gauge->group);
 
-		table_string(table, title);
-		table_name(table, gauge->name);
-		table_name(table, gauge->group);
-		table_whole(table, CELL_COUNT, gauge->count);
-		table_difference(table, CELL_LEVEL, gauge->min);
-		table_real(table, CELL_REAL, (double)(gauge->sum / (long double)gauge->count));
-		table_difference(table, CELL_LEVEL, gauge->max);
+		table_add_row(table);
+		table_string(table, "title", title);
+		table_name(table, "name", gauge->name);
+		table_name(table, "group", gauge->group);
+		table_u64(table, "count", CELL_COUNT, gauge->count);
+		table_s64(table, "min", CELL_GAUGE, gauge->min);
+		table_real(table, "mean", CELL_REAL,
+			   (double)(gauge->sum / (long double)gauge->count));
+		table_s64(table, "max", CELL_GAUGE, gauge->max);
 	}
 }
 
@@ -130,7 +141,7 @@ static void put_whole_profile(struct document *document, struct span_tree *tree,
 				       tree->trace->prescan.has_spans ? "span" : "phase");
 
 	functions_put(functions_table(document, "functions", "path"), tree->trace, &profile, top,
-		      heading->str, NULL, NULL);
+		      heading->str, "path", NULL, NULL);
 	profile_release(&profile);
 }
 
@@ -143,7 +154,7 @@ static void suggest_slow(struct document *document, const struct span_tree *tree
 		if (!best && row->aggregate.count >= 100 * MIN_SLOW &&
 		    row->kind != INSTANCE_COMPLETE)
 			best = row;
-	if (best && document->format == FORMAT_TABLE && !tree->trace->group_by) {
+	if (best && document_includes(document, CONTENT_HINTS) && !tree->trace->group_by) {
 		g_autofree char *quoted = shell_quote(best->name->text);
 
 		document_note(document, "To see what the slowest did, add --slow %s.", quoted);

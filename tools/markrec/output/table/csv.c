@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* RFC 4180. Several tables become one, with all their columns, and a first that names the table. */
+/* RFC 4180. Several tables become one, with all their columns and a first column, "table". */
 #include <math.h>
 
 #include "base/array.h"
@@ -48,10 +48,10 @@ static void put_cell(struct sink *sink, const struct cell *cell)
 		put_text(sink, cell->text, cell->len);
 	else if (cell->kind >= CELL_REAL && !isnan(cell->real))
 		sink_printf(sink, "%.15g", cell->real);
-	else if (cell->kind >= CELL_LEVEL && cell->kind < CELL_REAL)
-		sink_signed(sink, cell->difference);
-	else if (cell->kind >= CELL_VALUE && cell->kind < CELL_LEVEL)
-		sink_decimal(sink, cell->whole, 0, ' ');
+	else if (cell->kind >= CELL_GAUGE && cell->kind < CELL_REAL)
+		sink_signed(sink, cell->s64);
+	else if (cell->kind >= CELL_VALUE && cell->kind < CELL_GAUGE)
+		sink_decimal(sink, cell->u64, 0, ' ');
 }
 
 static GPtrArray *all_keys(const struct document *document)
@@ -60,7 +60,7 @@ static GPtrArray *all_keys(const struct document *document)
 
 	pointers_for_each(const struct table, table, document->tables)
 		array_for_each(const struct column, column, table->columns)
-			if (column->key &&
+			if (!column->is_display_only &&
 			    !g_ptr_array_find_with_equal_func(keys, column->key, g_str_equal, NULL))
 				g_ptr_array_add(keys, (void *)column->key);
 	return keys;
@@ -69,15 +69,19 @@ static GPtrArray *all_keys(const struct document *document)
 static unsigned int column_with(const struct table *table, const char *key)
 {
 	for (unsigned int column = 0; column < table->columns->len; column++)
-		if (!g_strcmp0(table_column(table, column)->key, key))
+		if (!table_column(table, column)->is_display_only &&
+		    !strcmp(table_column(table, column)->key, key))
 			return column;
 	return NO_COLUMN;
 }
 
-static void put_rows(struct sink *sink, const struct table *table, const GPtrArray *keys,
-		     bool is_named)
+static void csv_write_rows(const struct document *document, const struct table *table,
+			   bool is_last G_GNUC_UNUSED)
 {
+	g_autoptr(GPtrArray) keys = all_keys(document);
 	g_autofree unsigned int *columns = g_new(unsigned int, keys->len);
+	const bool is_named = document->tables->len > 1;
+	struct sink *sink = document->sink;
 
 	for (unsigned int i = 0; i < keys->len; i++)
 		columns[i] = column_with(table, g_ptr_array_index(keys, i));
@@ -95,25 +99,25 @@ static void put_rows(struct sink *sink, const struct table *table, const GPtrArr
 	}
 }
 
-void csv_write(struct document *document, bool is_last)
+static void csv_begin(const struct document *document)
 {
 	g_autoptr(GPtrArray) keys = all_keys(document);
-	const bool is_named = document->tables->len > 1;
-	struct sink *sink = document->sink;
 
-	if (!document->has_begun) {
-		sink_string(sink, is_named ? "table," : "");
-		for (unsigned int i = 0; i < keys->len; i++) {
-			sink_string(sink, i ? "," : "");
-			put_text(sink, g_ptr_array_index(keys, i),
-				 strlen(g_ptr_array_index(keys, i)));
-		}
-		sink_end_line(sink);
+	sink_string(document->sink, document->tables->len > 1 ? "table," : "");
+	for (unsigned int i = 0; i < keys->len; i++) {
+		const char *key = g_ptr_array_index(keys, i);
+
+		sink_string(document->sink, i ? "," : "");
+		put_text(document->sink, key, strlen(key));
 	}
-	pointers_for_each(const struct table, table, document->tables)
-		put_rows(sink, table, keys, is_named);
-
-	if (is_last)
-		pointers_for_each(const char, text, document->notes)
-			note("%s", text);
+	sink_end_line(document->sink);
 }
+
+/* CSV has no place for notes, so they go to standard error. */
+static void csv_end(const struct document *document)
+{
+	pointers_for_each(const char, text, document->notes)
+		note("%s", text);
+}
+
+const struct format_ops csv_format = { CONTENT_MINOR_ROWS, csv_begin, csv_write_rows, csv_end };

@@ -4,7 +4,7 @@
 
 #define STREAMED_CELLS 32768
 
-void document_init(struct document *document, enum format format, struct sink *sink)
+void document_init(struct document *document, const struct format_ops *format, struct sink *sink)
 {
 	*document = (struct document){
 		.format = format,
@@ -44,22 +44,13 @@ void document_note(struct document *document, const char *fmt, ...)
 
 static void write_rows(struct document *document, bool is_last)
 {
-	static void (*const writers[])(struct document * document, bool is_last) = {
-		[FORMAT_TABLE] = terminal_write,
-		[FORMAT_CSV] = csv_write,
-		[FORMAT_JSON] = json_document_write,
-	};
-
-	for (unsigned int i = document->tables->len; i-- > 0;) {
-		const struct table *table = g_ptr_array_index(document->tables, i);
-
-		if (table->left_out_of & 1U << document->format)
-			g_ptr_array_remove_index(document->tables, i);
-	}
-	writers[document->format](document, is_last);
-	document->has_begun = true;
-	pointers_for_each(struct table, table, document->tables)
+	if (!document->has_begun && document->format->begin)
+		document->format->begin(document);
+	pointers_for_each(struct table, table, document->tables) {
+		document->format->write_rows(document, table, is_last);
 		table_clear_rows(table);
+	}
+	document->has_begun = true;
 }
 
 void document_stream(struct document *document)
@@ -73,5 +64,6 @@ void document_stream(struct document *document)
 void document_finish(struct document *document)
 {
 	write_rows(document, true);
+	document->format->end(document);
 	sink_flush(document->sink);
 }

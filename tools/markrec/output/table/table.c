@@ -19,78 +19,89 @@ void table_free(void *data)
 {
 	struct table *table = data;
 
-	array_for_each(const struct column, column, table->columns) {
-		g_free((char *)column->key);
-		g_free((char *)column->title);
-	}
 	g_array_unref(table->columns);
 	g_array_unref(table->cells);
 	g_string_chunk_free(table->texts);
 	g_free(table);
 }
 
-void table_add_column(struct table *table, struct column column)
+void table_add_column(struct table *table, const char *key, const char *title, enum panel panel)
 {
-	column.key = g_strdup(column.key);
-	column.title = g_strdup(column.title);
+	const struct column column = { .key = key, .title = title, .panel = panel };
+
 	g_array_append_val(table->columns, column);
 }
 
 void table_add_columns(struct table *table, const struct column *columns)
 {
-	for (; columns->key || columns->title; columns++)
-		table_add_column(table, *columns);
+	for (; columns->key; columns++)
+		g_array_append_vals(table->columns, columns, 1);
 }
 
-static void add_cell(struct table *table, struct cell cell)
+void table_add_row(struct table *table)
 {
-	g_array_append_val(table->cells, cell);
+	const unsigned int used = table->cells->len;
+
+	g_array_set_size(table->cells, used + table->columns->len);
+	table->row = array_at(struct cell, table->cells, used);
+	table->next = 0;
 }
 
-void table_empty(struct table *table)
+void table_clear_rows(struct table *table)
 {
-	add_cell(table, (struct cell){ .kind = CELL_EMPTY });
+	g_array_set_size(table->cells, 0);
+	g_string_chunk_clear(table->texts);
 }
 
-void table_not_counted(struct table *table)
+/*
+ * The search starts at the column after the last one set, so a view that goes from left to right
+ * pays one comparison of pointers. That also keeps two columns with one key apart: a counter may
+ * have any name.
+ */
+static struct cell *cell_for(struct table *table, const char *key)
 {
-	add_cell(table, (struct cell){ .kind = CELL_NOT_COUNTED });
-}
+	for (unsigned int left = table->columns->len; left; left--) {
+		const unsigned int at = table->next < table->columns->len ? table->next : 0;
+		const char *candidate = table_column(table, at)->key;
 
-void table_whole(struct table *table, enum cell_kind kind, uint64_t whole)
-{
-	add_cell(table, (struct cell){ .kind = kind, .whole = whole });
-}
-
-void table_difference(struct table *table, enum cell_kind kind, int64_t difference)
-{
-	add_cell(table, (struct cell){ .kind = kind, .difference = difference });
-}
-
-void table_real(struct table *table, enum cell_kind kind, double real)
-{
-	add_cell(table, (struct cell){ .kind = kind, .real = real });
-}
-
-void table_text(struct table *table, const char *text, size_t len)
-{
-	if (!text) {
-		table_empty(table);
-		return;
+		table->next = at + 1;
+		if (G_LIKELY(candidate == key) || !strcmp(candidate, key))
+			return &table->row[at];
 	}
-	add_cell(table, (struct cell){
-				.kind = CELL_TEXT,
-				.len = (uint32_t)len,
-				.text = g_string_chunk_insert_len(table->texts, text, (gssize)len),
-			});
+	g_error("table %s has no column %s", table->name, key);
 }
 
-void table_string(struct table *table, const char *text)
+void table_u64(struct table *table, const char *key, enum cell_kind kind, uint64_t u64)
 {
-	table_text(table, text, text ? strlen(text) : 0);
+	*cell_for(table, key) = (struct cell){ .kind = kind, .u64 = u64 };
 }
 
-void table_printf(struct table *table, const char *fmt, ...)
+void table_s64(struct table *table, const char *key, enum cell_kind kind, int64_t s64)
+{
+	*cell_for(table, key) = (struct cell){ .kind = kind, .s64 = s64 };
+}
+
+void table_real(struct table *table, const char *key, enum cell_kind kind, double real)
+{
+	*cell_for(table, key) = (struct cell){ .kind = kind, .real = real };
+}
+
+void table_text(struct table *table, const char *key, const char *text, size_t len)
+{
+	struct cell *cell = cell_for(table, key);
+
+	if (text) {
+		text = g_string_chunk_insert_len(table->texts, text, (gssize)len);
+		*cell = (struct cell){ .kind = CELL_TEXT, .len = (uint32_t)len, .text = text };
+	}
+}
+
+void table_string(struct table *table, const char *key, const char *text)
+{
+	table_text(table, key, text, text ? strlen(text) : 0);
+}
+
+void table_printf(struct table *table, const char *key, const char *fmt, ...)
 {
 	g_autofree char *text = NULL;
 	va_list args;
@@ -98,12 +109,5 @@ void table_printf(struct table *table, const char *fmt, ...)
 	va_start(args, fmt);
 	text = g_strdup_vprintf(fmt, args);
 	va_end(args);
-	table_string(table, text);
-}
-
-void table_clear_rows(struct table *table)
-{
-	table->has_begun = true;
-	g_array_set_size(table->cells, 0);
-	g_string_chunk_clear(table->texts);
+	table_string(table, key, text);
 }

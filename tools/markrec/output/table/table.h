@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A report's figures in rows and columns, before they take a format. */
+/* A report's values in rows and columns, independent of the format. */
 #ifndef MARKREC_OUTPUT_TABLE_TABLE_H
 #define MARKREC_OUTPUT_TABLE_TABLE_H
 
@@ -12,21 +12,21 @@ enum cell_kind {
 	CELL_NOT_COUNTED,
 	CELL_TEXT,
 
-	/* In whole. */
-	CELL_VALUE, /* a program's own u64 */
+	/* Stored in u64. */
+	CELL_VALUE, /* a marker's value, which may need all 64 bits */
 	CELL_ID,
 	CELL_COUNT,
-	CELL_MISHAPS, /* a count that a terminal shows only above 0 */
+	CELL_ERROR_COUNT, /* a terminal shows 0 as a blank */
 	CELL_TIME,
-	CELL_INSTANT,
+	CELL_TIMESTAMP,
 
-	/* In difference. */
-	CELL_LEVEL,
-	CELL_EXTRA_TIME,
+	/* Stored in s64. */
+	CELL_GAUGE,
+	CELL_TIME_DELTA,
 
-	/* In real. */
+	/* Stored in real. */
 	CELL_REAL,
-	CELL_EXTRA_REAL,
+	CELL_REAL_DELTA,
 	CELL_SHARE,
 	CELL_CHANGE,
 };
@@ -36,62 +36,61 @@ struct cell {
 	uint32_t len;
 	union {
 		const char *text;
-		uint64_t whole;
-		int64_t difference;
+		uint64_t u64;
+		int64_t s64;
 		double real;
 	};
 };
 
 /* A terminal shows a wide table as several panels, one below another. */
 enum panel {
-	PANEL_EVERY,
 	PANEL_FIRST,
 	PANEL_SECOND,
 	PANEL_THIRD,
 	PANEL_FOURTH,
-	PANEL_HEADING, /* a line of its own, above the rows that share it */
+	PANEL_EVERY,
+	PANEL_HEADING, /* a line of its own, above the rows that share its text */
 };
 
+/* The strings are not copied, and must outlive the table. */
 struct column {
-	const char *key; /* in CSV and JSON; NULL for a column that only a terminal shows */
-	const char *title; /* on a terminal; NULL for one that it does not */
+	const char *key; /* how a view addresses the column, and its name in CSV and JSON */
+	const char *title; /* for people; NULL for a column that only CSV and JSON have */
 	enum panel panel;
+	bool is_display_only; /* CSV and JSON leave the column out */
 };
 
-enum format {
-	FORMAT_TABLE,
-	FORMAT_CSV,
-	FORMAT_JSON,
-};
+#define COLUMN_HEADING .key = "heading", .panel = PANEL_HEADING, .is_display_only = true
 
 struct table {
 	const char *name;
-	unsigned int left_out_of; /* a bit for each enum format */
 	GArray *columns;
 	GArray *cells; /* row after row */
 	GStringChunk *texts;
-	bool has_begun;
+	struct cell *row; /* the last one */
+	unsigned int next; /* the column after the one that was last set */
 };
 
 struct table *table_new(const char *name);
 void table_free(void *data);
 
-/* All columns come before the first cell. The list ends at one with neither a key nor a title. */
+/* Add all columns before the first row. The list ends at a column without a key. */
 void table_add_columns(struct table *table, const struct column *columns);
-void table_add_column(struct table *table, struct column column);
+void table_add_column(struct table *table, const char *key, const char *title, enum panel panel);
 
-void table_empty(struct table *table);
-void table_not_counted(struct table *table);
-void table_whole(struct table *table, enum cell_kind kind, uint64_t whole);
-void table_difference(struct table *table, enum cell_kind kind, int64_t difference);
-void table_real(struct table *table, enum cell_kind kind, double real);
-
-/* These copy the text. NULL gives an empty cell. */
-void table_text(struct table *table, const char *text, size_t len);
-void table_string(struct table *table, const char *text);
-void table_printf(struct table *table, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
-
+/* Adds a row of empty cells. */
+void table_add_row(struct table *table);
 void table_clear_rows(struct table *table);
+
+/* These set a cell of the last row. Any order works; that of the columns needs no search. */
+void table_u64(struct table *table, const char *key, enum cell_kind kind, uint64_t u64);
+void table_s64(struct table *table, const char *key, enum cell_kind kind, int64_t s64);
+void table_real(struct table *table, const char *key, enum cell_kind kind, double real);
+
+/* These copy the text. NULL leaves the cell empty. */
+void table_text(struct table *table, const char *key, const char *text, size_t len);
+void table_string(struct table *table, const char *key, const char *text);
+void table_printf(struct table *table, const char *key, const char *fmt, ...) G_GNUC_PRINTF(3, 4);
 
 static inline unsigned int table_rows(const struct table *table)
 {

@@ -27,53 +27,52 @@ struct layout {
 	bool is_text;
 };
 
-static struct figure figure_in(const struct cell *cell)
+static struct number_text cell_number(const struct cell *cell)
 {
-	struct figure figure = {};
+	struct number_text result = {};
 
 	switch (cell->kind) {
 	case CELL_NOT_COUNTED:
-		return (struct figure){ "not counted" };
+		return (struct number_text){ "not counted" };
 	case CELL_VALUE:
 	case CELL_ID:
-		g_snprintf(figure.text, sizeof(figure.text), "%" PRIu64, cell->whole);
-		return figure;
+		g_snprintf(result.text, sizeof(result.text), "%" PRIu64, cell->u64);
+		return result;
 	case CELL_COUNT:
-	case CELL_MISHAPS:
-		return cell->whole || cell->kind == CELL_COUNT ? units_count(cell->whole) : figure;
+	case CELL_ERROR_COUNT:
+		return cell->u64 || cell->kind == CELL_COUNT ? units_count(cell->u64) : result;
 	case CELL_TIME:
-		return units_time((double)cell->whole);
-	case CELL_INSTANT:
-		g_snprintf(figure.text, sizeof(figure.text), "%" PRIu64 ".%06" PRIu64,
-			   cell->whole / NSEC_PER_SEC, cell->whole % NSEC_PER_SEC / NSEC_PER_USEC);
-		return figure;
-	case CELL_LEVEL:
-		g_snprintf(figure.text, sizeof(figure.text), "%s%s",
-			   cell->difference < 0 ? "-" : "",
-			   units_count(cell->difference < 0 ? -cell->whole : cell->whole).text);
-		return figure;
-	case CELL_EXTRA_TIME:
-		return units_signed(units_time((double)cell->difference));
+		return units_time((double)cell->u64);
+	case CELL_TIMESTAMP:
+		g_snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%06" PRIu64,
+			   cell->u64 / NSEC_PER_SEC, cell->u64 % NSEC_PER_SEC / NSEC_PER_USEC);
+		return result;
+	case CELL_GAUGE:
+		g_snprintf(result.text, sizeof(result.text), "%s%s", cell->s64 < 0 ? "-" : "",
+			   units_count(cell->s64 < 0 ? -cell->u64 : cell->u64).text);
+		return result;
+	case CELL_TIME_DELTA:
+		return units_signed(units_time((double)cell->s64));
 	case CELL_REAL:
 		return units_real(cell->real);
-	case CELL_EXTRA_REAL:
+	case CELL_REAL_DELTA:
 		return units_signed(units_real(cell->real));
 	case CELL_SHARE:
 		return units_share(cell->real);
 	case CELL_CHANGE:
 		return units_signed(units_share(cell->real));
 	default:
-		return figure;
+		return result;
 	}
 }
 
-/* For g_free(). */
+/* Returns a string for g_free(). */
 static char *cell_text(const struct cell *cell)
 {
 	char *text;
 
 	if (cell->kind != CELL_TEXT)
-		return g_strdup(figure_in(cell).text);
+		return g_strdup(cell_number(cell).text);
 	text = g_malloc((size_t)cell->len * ESCAPE_GROWTH + 1);
 	*escape_text(text, cell->text, cell->len) = '\0';
 	return text;
@@ -81,7 +80,7 @@ static char *cell_text(const struct cell *cell)
 
 static bool is_blank(const struct cell *cell)
 {
-	return cell->kind == CELL_EMPTY || (cell->kind == CELL_MISHAPS && !cell->whole);
+	return cell->kind == CELL_EMPTY || (cell->kind == CELL_ERROR_COUNT && !cell->u64);
 }
 
 static size_t width_of(const char *text)
@@ -108,7 +107,7 @@ static bool shows_row(const struct block *block, unsigned int row)
 	return false;
 }
 
-/* Returns false for a column with nothing in it. */
+/* Finds the width and the alignment of a column. Returns false if all its cells are blank. */
 static bool measure(const struct block *block, const GArray *rows, struct layout *layout)
 {
 	bool is_used = false;
@@ -124,40 +123,39 @@ static bool measure(const struct block *block, const GArray *rows, struct layout
 	return is_used;
 }
 
-/* Spaces wait in `owed` until something follows them. */
+/* Padding is held in `pending` until text follows it, so that no line ends in spaces. */
 static void put_aligned(struct sink *sink, const char *text, const struct layout *layout,
-			size_t *owed)
+			size_t *pending)
 {
 	const size_t slack = layout->width - MIN(width_of(text), layout->width);
 
-	*owed += layout->is_text ? 0 : slack;
+	*pending += layout->is_text ? 0 : slack;
 	if (*text) {
-		sink_fill(sink, ' ', *owed);
+		sink_fill(sink, ' ', *pending);
 		sink_string(sink, text);
-		*owed = 0;
+		*pending = 0;
 	}
-	*owed += GAP + (layout->is_text ? slack : 0);
+	*pending += GAP + (layout->is_text ? slack : 0);
 }
 
-static void start_paragraph(struct document *document)
+static void start_paragraph(struct sink *sink)
 {
-	if (document->has_begun)
-		sink_end_line(document->sink);
-	document->has_begun = true;
+	if (sink->has_written || sink_mark(sink))
+		sink_end_line(sink);
 }
 
-/* With no row, the titles. */
+/* Writes one row, or the titles if `row` is NULL. */
 static void put_cells(struct sink *sink, const struct table *table, const GArray *layouts,
 		      const unsigned int *row)
 {
-	size_t owed = 0;
+	size_t pending = 0;
 
 	array_for_each(const struct layout, layout, layouts) {
 		g_autofree char *text =
 			row ? cell_text(table_cell(table, *row, layout->column)) :
 			      escape_string(table_column(table, layout->column)->title);
 
-		put_aligned(sink, text, layout, &owed);
+		put_aligned(sink, text, layout, &pending);
 	}
 }
 
@@ -174,8 +172,7 @@ static void put_titles(struct sink *sink, const struct table *table, const GArra
 	sink_end_line(sink);
 }
 
-static void put_block(struct document *document, const struct block *block,
-		      const struct cell *heading)
+static void put_block(struct sink *sink, const struct block *block, const struct cell *heading)
 {
 	g_autoptr(GArray) layouts = array_of(struct layout);
 	g_autoptr(GArray) rows = array_of(unsigned int);
@@ -196,11 +193,11 @@ static void put_block(struct document *document, const struct block *block,
 			g_array_append_val(layouts, layout);
 	}
 
-	start_paragraph(document);
-	put_titles(document->sink, block->table, layouts, heading);
+	start_paragraph(sink);
+	put_titles(sink, block->table, layouts, heading);
 	array_for_each(const unsigned int, row, rows) {
-		put_cells(document->sink, block->table, layouts, row);
-		sink_end_line(document->sink);
+		put_cells(sink, block->table, layouts, row);
+		sink_end_line(sink);
 	}
 }
 
@@ -217,7 +214,8 @@ static bool same_heading(const struct cell *a, const struct cell *b)
 	return !a || (a->len == b->len && (!a->len || !memcmp(a->text, b->text, a->len)));
 }
 
-static void put_table(struct document *document, const struct table *table)
+static void terminal_write_rows(const struct document *document, const struct table *table,
+				bool is_last G_GNUC_UNUSED)
 {
 	for (struct block block = { .table = table }; block.end < table_rows(table);
 	     block.first = block.end) {
@@ -226,8 +224,9 @@ static void put_table(struct document *document, const struct table *table)
 		while (block.end < table_rows(table) &&
 		       same_heading(heading, heading_of(table, block.end)))
 			block.end++;
-		for (block.panel = PANEL_FIRST; block.panel < PANEL_HEADING; block.panel++)
-			put_block(document, &block, block.panel == PANEL_FIRST ? heading : NULL);
+		for (block.panel = PANEL_FIRST; block.panel <= PANEL_FOURTH; block.panel++)
+			put_block(document->sink, &block,
+				  block.panel == PANEL_FIRST ? heading : NULL);
 	}
 }
 
@@ -249,14 +248,13 @@ static void put_note(struct sink *sink, const char *text)
 	sink_end_line(sink);
 }
 
-void terminal_write(struct document *document, bool is_last)
+static void terminal_end(const struct document *document)
 {
-	pointers_for_each(const struct table, table, document->tables)
-		put_table(document, table);
-	if (!is_last || !document->notes->len)
-		return;
-
-	start_paragraph(document);
+	if (document->notes->len)
+		start_paragraph(document->sink);
 	pointers_for_each(const char, text, document->notes)
 		put_note(document->sink, text);
 }
+
+const struct format_ops terminal_format = { CONTENT_HINTS, NULL, terminal_write_rows,
+					    terminal_end };
