@@ -26,7 +26,7 @@ uint64_t __wrap_clock_perf_now(void)
 	return NSEC_PER_SEC;
 }
 
-static void check_records(void *context G_GNUC_UNUSED, const void *records, size_t size)
+static int check_records(void *context G_GNUC_UNUSED, const void *records, size_t size)
 {
 	for (const char *at = records; size;) {
 		const uint16_t length = ((const struct perf_event_header *)at)->size;
@@ -35,7 +35,10 @@ static void check_records(void *context G_GNUC_UNUSED, const void *records, size
 		at += length;
 		size -= length;
 	}
+	return 0;
 }
+
+static const struct writer_ops memory_ops = { .write = check_records };
 
 static void capture_end(void)
 {
@@ -53,7 +56,7 @@ int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
 	REQUIRE(!event_specs_parse(options.sampling.events, "cpu-clock:u"));
 	REQUIRE(!capture_new(&recording.capture, &options, header) && !atexit(capture_end));
 	REQUIRE(!capture_prepare(recording.capture));
-	writer = writer_new_diverted(check_records, NULL);
+	writer = writer_new(&memory_ops, NULL, 0);
 	REQUIRE(!capture_begin(recording.capture, writer, getpid()));
 	REQUIRE(!pipe2(commands, O_NONBLOCK) && !pipe2(acks, O_NONBLOCK));
 	return 0;

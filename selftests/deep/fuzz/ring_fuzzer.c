@@ -44,7 +44,7 @@ uint64_t __wrap_clock_perf_now(void)
 	return NOW;
 }
 
-static void audit_records(void *context, const void *records, size_t size)
+static int audit_records(void *context, const void *records, size_t size)
 {
 	struct audit *audit = context;
 	struct record record;
@@ -65,7 +65,10 @@ static void audit_records(void *context, const void *records, size_t size)
 		}
 		at += ((const struct perf_event_header *)bytes)->size;
 	}
+	return 0;
 }
+
+static const struct writer_ops memory_ops = { .write = audit_records };
 
 static struct header *header_for(struct marker_format format)
 {
@@ -92,7 +95,7 @@ static void drain(struct thread_ring *ring, const struct scene *scene)
 	struct audit audit = {};
 
 	output.header = header_for(output.format);
-	output.writer = writer_new_diverted(audit_records, &audit);
+	output.writer = writer_new(&memory_ops, &audit, 0);
 	audit.decoder = decoder_new(output.header);
 	counter_clock_init(&output.clock);
 

@@ -55,7 +55,7 @@ static bool lacks_formats(const struct infile *file)
 {
 	pointers_for_each(const struct event, event, file->header->events)
 		if (event->attr.type == PERF_TYPE_TRACEPOINT &&
-		    !file->sections.by_bit[FEATURE_TRACING_DATA])
+		    !file->features.by_bit[FEATURE_TRACING_DATA])
 			return true;
 	return false;
 }
@@ -79,7 +79,7 @@ static int repair(const struct infile *file, const char *output)
 	struct extent salvage;
 	int err = repair_measure(file, &salvage);
 
-	if (!err && !file->lack && salvage.size == file->data.size && !output) {
+	if (!err && !file->truncation && salvage.size == file->data.size && !output) {
 		note("%s %s, and is left as it is", file->name,
 		     file->header->ends_early ? "ends early, but stock perf reads it" : "is whole");
 		return 0;

@@ -8,7 +8,8 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Above the largest record, whose size is 16 bits, and small enough for the CPU's cache. */
+/* A record's size is 16 bits. A block is larger, yet small enough for the CPU's cache. */
+#define RECORD_SIZE_LIMIT (UINT16_MAX + 1)
 #define BLOCK_SIZE (256 << 10)
 
 struct extent {

@@ -4,7 +4,6 @@
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "perfdata/decode.h"
-#include "perfdata/parents.h"
 
 #define TRAILER_FIELDS                                                                 \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
@@ -17,7 +16,9 @@ struct decoder {
 	size_t sample_id_at;
 	size_t trailer_id_at;
 	size_t sample_time_at; /* where every event's samples have it; or 0 */
-	struct parents *parents;
+	/* For markers with PERFMARK_FLAG_PARENT. */
+	GHashTable *parents; /* a live process's pid -> the struct task_id that forked it */
+	GHashTable *marked_parents; /* the tids to which such markers have been attributed */
 	uint64_t last_id;
 	const struct event *last_event;
 };
@@ -67,7 +68,8 @@ struct decoder *decoder_new(const struct header *header)
 
 	decoder->header = header;
 	decoder->events = g_hash_table_new(hash_u64, g_int64_equal);
-	decoder->parents = parents_new();
+	decoder->parents = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	decoder->marked_parents = g_hash_table_new(NULL, NULL);
 	decoder->last_event = header_event(header, 0);
 	locate_ids(decoder, &decoder->last_event->attr);
 	for (unsigned int i = 0; i < header->events->len; i++)
@@ -87,7 +89,8 @@ void decoder_free(struct decoder *decoder)
 		return;
 
 	g_hash_table_unref(decoder->events);
-	parents_free(decoder->parents);
+	g_hash_table_unref(decoder->parents);
+	g_hash_table_unref(decoder->marked_parents);
 	g_free(decoder);
 }
 
@@ -281,13 +284,57 @@ static void decode_mmap(struct cursor *in, bool extended, struct record *record)
 	mmap->path = cursor_string(in);
 }
 
-static void decode_lifetime(struct cursor *in, enum record_kind kind, struct record *record)
+static void decode_task(struct decoder *decoder, struct cursor *in, bool is_fork,
+			struct record *record)
 {
-	record->kind = kind;
+	void *tid;
+
+	record->kind = is_fork ? RECORD_FORK : RECORD_EXIT;
 	record->pid = cursor_u32(in);
 	record->parent.pid = cursor_u32(in);
 	record->tid = cursor_u32(in);
 	record->parent.tid = cursor_u32(in);
+
+	tid = GUINT_TO_POINTER(record->tid);
+	g_hash_table_remove(decoder->marked_parents, tid);
+	if (is_fork && record->pid == record->tid)
+		g_hash_table_insert(decoder->parents, tid,
+				    g_memdup2(&record->parent, sizeof(record->parent)));
+	else
+		g_hash_table_remove(decoder->parents, tid);
+}
+
+static struct task_id parent_of(const struct decoder *decoder, const struct record *record)
+{
+	const struct task_id self = { record->pid, record->tid };
+	const struct task_id *parent;
+
+	/* A shell may exec its last command without a fork, and then the emitter is the shell. */
+	if (g_hash_table_contains(decoder->marked_parents, GUINT_TO_POINTER(record->tid)))
+		return self;
+	if (record->marker.end_ns)
+		return (struct task_id){ (uint32_t)record->marker.start_ns,
+					 (uint32_t)record->marker.end_ns };
+
+	parent = g_hash_table_lookup(decoder->parents, GUINT_TO_POINTER(record->pid));
+	return parent ? *parent : self;
+}
+
+/* Makes the marker the parent's, and clears the fields that describe only the emitter. */
+static G_GNUC_NO_INLINE void attribute_to_parent(struct decoder *decoder, struct record *record)
+{
+	const struct task_id parent = parent_of(decoder, record);
+
+	g_hash_table_add(decoder->marked_parents, GUINT_TO_POINTER(parent.tid));
+	record->pid = parent.pid;
+	record->tid = parent.tid;
+	record->ip = 0;
+	record->stack_size = 0;
+	record->marker.seq = 0;
+	record->marker.caller = 0;
+	record->marker.start_ns = 0;
+	record->marker.end_ns = 0;
+	record->marker.counters = NULL;
 }
 
 /* Only markrec gives markers a ring of their own, so that a loss there is all markers. */
@@ -314,12 +361,8 @@ static void decode_body(struct decoder *decoder, struct cursor *in, uint32_t typ
 		record->comm = cursor_string(in);
 		break;
 	case PERF_RECORD_FORK:
-		decode_lifetime(in, RECORD_FORK, record);
-		parents_update(decoder->parents, record);
-		break;
 	case PERF_RECORD_EXIT:
-		decode_lifetime(in, RECORD_EXIT, record);
-		parents_update(decoder->parents, record);
+		decode_task(decoder, in, type == PERF_RECORD_FORK, record);
 		break;
 	case PERF_RECORD_LOST:
 		decode_lost(decoder, in, record);
@@ -334,7 +377,6 @@ static void decode_body(struct decoder *decoder, struct cursor *in, uint32_t typ
 	}
 }
 
-/* Returns false if the record is damaged. */
 bool decoder_decode(struct decoder *decoder, const uint8_t *bytes, struct record *record)
 {
 	struct perf_event_header head;
@@ -355,7 +397,7 @@ bool decoder_decode(struct decoder *decoder, const uint8_t *bytes, struct record
 		if (!decode_sample(&in, record) || in.overrun)
 			return false;
 		if (record->kind == RECORD_MARKER && record->marker.flags & PERFMARK_FLAG_PARENT)
-			parents_attribute(decoder->parents, record);
+			attribute_to_parent(decoder, record);
 		return true;
 	}
 	if (!decode_trailer(&in, record))

@@ -25,6 +25,11 @@ struct record_mmap {
 	struct build_id build_id; /* of size 0 if the record has none */
 };
 
+struct task_id {
+	uint32_t pid;
+	uint32_t tid;
+};
+
 struct record {
 	enum record_kind kind;
 	uint16_t misc;
@@ -63,10 +68,7 @@ struct record {
 		struct marker marker;
 		struct record_mmap mmap;
 		const char *comm;
-		struct {
-			uint32_t pid;
-			uint32_t tid;
-		} parent;
+		struct task_id parent;
 		struct {
 			uint64_t count;
 			bool markers; /* else records of any kind */
@@ -84,8 +86,13 @@ void decoder_free(struct decoder *decoder);
 /* Returns the event that has the id, or NULL. */
 const struct event *decoder_event(struct decoder *decoder, uint64_t id);
 
-/* Both take a whole record from the kernel. One without a time has time 0. */
+/* Takes a whole record of one of the kernel's types. Returns 0 if the record has no time. */
 uint64_t decoder_time(struct decoder *decoder, const uint8_t *bytes);
+
+/*
+ * Returns false for a damaged record. Records must come in time order, because a marker with
+ * PERFMARK_FLAG_PARENT is attributed to the parent that an earlier fork record named.
+ */
 bool decoder_decode(struct decoder *decoder, const uint8_t *bytes, struct record *record);
 
 #endif

@@ -1,17 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Readers go over their records more than once. So perf's piped and compressed forms are first
- * turned into a temporary file of plain records.
- */
+/* Turns the payloads of "perf record -z", which form one zstd stream, back into whole records. */
 #ifndef MARKREC_PERFDATA_DECOMPRESS_H
 #define MARKREC_PERFDATA_DECOMPRESS_H
 
-#include "perfdata/infile.h"
+#include <sys/types.h>
 
-/* Replaces a descriptor that cannot seek with a temporary copy of all that comes through it. */
-int unpack_spool(struct infile *file);
+#include "base/cursor.h"
 
-/* Replaces the file's data. From a pipe's records, it also takes its events and its sections. */
-int unpack_records(struct infile *file, bool is_pipe);
+struct decompressor;
+
+/* The file's name is for messages. */
+struct decompressor *decompressor_new(const char *name);
+
+/* Returns the size of the partial record, if any, with which the stream ended. */
+size_t decompressor_free(struct decompressor *decompressor);
+
+/*
+ * Consumes input and gives whole records, valid until the next call. Returns their size, 0 once the
+ * input is used up, or an error.
+ */
+ssize_t decompressor_next(struct decompressor *decompressor, struct cursor *input,
+			  const void **records);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -7,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/diagnostic.h"
 #include "perfdata/features.h"
 #include "perfdata/tracing_data.h"
 
@@ -204,7 +206,13 @@ static void clock_data_write(const struct header *header G_GNUC_UNUSED, GByteArr
 	bytes_put_u64(out, clock_perf_now());
 }
 
-const struct feature features[] = {
+static const struct feature_ops {
+	enum file_feature bit;
+	const char *name;
+	void (*write)(const struct header *header, GByteArray *out);
+	/* NULL if markrec does not use the feature. Damage is reported through the cursor. */
+	void (*read)(struct header *header, struct cursor *in);
+} feature_ops[] = {
 	{ FEATURE_TRACING_DATA, "tracepoint formats", tracing_data_write, tracing_data_read },
 	{ FEATURE_BUILD_ID, "build ids", build_ids_write, build_ids_read },
 	{ FEATURE_HOSTNAME, "host name", hostname_write, NULL },
@@ -219,3 +227,63 @@ const struct feature features[] = {
 	{ FEATURE_CLOCK_DATA, "clock data", clock_data_write, NULL },
 	{},
 };
+
+struct features features_build(const struct header *header)
+{
+	struct features features = {};
+
+	for (const struct feature_ops *ops = feature_ops; ops->name; ops++) {
+		GByteArray *bytes = g_byte_array_new();
+
+		ops->write(header, bytes);
+		features.by_bit[ops->bit] = g_byte_array_free_to_bytes(bytes);
+	}
+	return features;
+}
+
+int features_parse(const struct features *features, struct header *header, const char *name)
+{
+	for (const struct feature_ops *ops = feature_ops; ops->name; ops++) {
+		GBytes *bytes = features->by_bit[ops->bit];
+		struct cursor in;
+
+		if (!bytes || !ops->read)
+			continue;
+		in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+		ops->read(header, &in);
+		if (in.overrun)
+			return fail(-EINVAL, "cannot read %s: its section of %s is damaged", name,
+				    ops->name);
+	}
+	return 0;
+}
+
+void features_release(struct features *features)
+{
+	for (int bit = 0; bit < FEATURE_BITS; bit++)
+		g_clear_pointer(&features->by_bit[bit], g_bytes_unref);
+}
+
+uint64_t features_pack(const struct features *features, GByteArray *out, uint64_t offset)
+{
+	size_t entry = out->len;
+	uint64_t bits = 0;
+
+	for (int bit = 0; bit < FEATURE_BITS; bit++)
+		bits |= (uint64_t)(features->by_bit[bit] != NULL) << bit;
+	g_byte_array_set_size(out, out->len + (guint)__builtin_popcountll(bits) *
+						      sizeof(struct file_section));
+
+	for (int bit = 0; bit < FEATURE_BITS; bit++) {
+		GBytes *bytes = features->by_bit[bit];
+		const struct file_section section = { offset + out->len,
+						      bytes ? g_bytes_get_size(bytes) : 0 };
+
+		if (!bytes)
+			continue;
+		bytes_put(out, g_bytes_get_data(bytes, NULL), section.size);
+		memcpy(out->data + entry, &section, sizeof(section));
+		entry += sizeof(section);
+	}
+	return bits;
+}

@@ -1,20 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The optional sections that follow a file's data. */
+/*
+ * The feature sections that follow a file's data. On disk they are a table with a struct
+ * file_section for each set bit, and then the bytes that the table points to.
+ */
 #ifndef MARKREC_PERFDATA_FEATURES_H
 #define MARKREC_PERFDATA_FEATURES_H
 
-#include "base/cursor.h"
 #include "perfdata/header.h"
 
-struct feature {
-	enum file_feature bit;
-	const char *name;
-	void (*write)(const struct header *header, GByteArray *out);
-	/* NULL where markrec has no use for it. Damage is reported through the cursor. */
-	void (*read)(struct header *header, struct cursor *in);
+#define FEATURE_BITS 64
+
+/* Far above real files, and low enough that a damaged size is refused, not allocated. */
+#define MAX_SECTION_SIZE (256 << 20)
+
+struct features {
+	GBytes *by_bit[FEATURE_BITS]; /* NULL for an absent feature */
 };
 
-/* In the order of their bits, and ended by one without a name. */
-extern const struct feature features[];
+struct features features_build(const struct header *header);
+void features_release(struct features *features);
+#define FEATURES_AUTO __attribute__((cleanup(features_release)))
+
+/* Fills in the header from the features that markrec uses. The file's name is for messages. */
+int features_parse(const struct features *features, struct header *header, const char *name);
+
+/* Appends the on-disk form to out, which will lie at that file offset. Returns the bitmap. */
+uint64_t features_pack(const struct features *features, GByteArray *out, uint64_t offset);
 
 #endif

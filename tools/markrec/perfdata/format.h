@@ -35,9 +35,9 @@ struct file_header {
  * Ours, between the attrs and the data, where perf does not look. A table of sections follows, with
  * the features as they stood at the start, for a file that loses its end.
  */
-#define SPARE_MAGIC 0x455241505352414dULL /* "MARSPARE" */
+#define BACKUP_MAGIC 0x455241505352414dULL /* "MARSPARE" */
 
-struct file_spare {
+struct file_backup {
 	uint64_t magic;
 	uint64_t features;
 };

@@ -2,14 +2,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "perfdata/decompress.h"
-#include "perfdata/features.h"
 #include "perfdata/infile.h"
+#include "perfdata/spool.h"
 
 /* Far above real files, and low enough that a damaged count is refused, not allocated. */
 #define MAX_EVENTS 65536
@@ -97,9 +97,11 @@ static int refuse_many(const struct infile *file)
 		    file->name, MAX_EVENTS, MAX_IDS);
 }
 
-int infile_add_event(struct infile *file, const void *attr, size_t attr_size, const void *ids,
+/* The attr and the ids are in their on-disk form. */
+static int add_event(void *context, const void *attr, size_t attr_size, const void *ids,
 		     size_t ids_size)
 {
+	struct infile *file = context;
 	struct perf_event_attr known = {};
 	g_autofree char *name = NULL;
 
@@ -124,7 +126,7 @@ static int event_load(struct infile *file, const uint8_t *entry, size_t attr_siz
 
 	memcpy(&section, entry + attr_size, sizeof(section));
 	return section_load(file, section, "event ids", &ids) ?:
-		       infile_add_event(file, entry, attr_size, ids, section.size);
+		       add_event(file, entry, attr_size, ids, section.size);
 }
 
 static int events_load(struct infile *file, const struct file_header *head)
@@ -149,12 +151,12 @@ static int events_load(struct infile *file, const struct file_header *head)
 }
 
 /* A table that lies at that offset, with what it points to. Returns 1 if some are past the end. */
-static int sections_load(struct infile *file, uint64_t bits, uint64_t table)
+static int features_load(struct infile *file, uint64_t bits, uint64_t table)
 {
 	uint64_t total = 0;
 
 	for (; bits; bits &= bits - 1, table += sizeof(struct file_section)) {
-		GBytes **slot = &file->sections.by_bit[__builtin_ctzll(bits)];
+		GBytes **slot = &file->features.by_bit[__builtin_ctzll(bits)];
 		struct file_section section = { table, sizeof(section) };
 		g_autofree uint8_t *bytes = NULL;
 		int err = holds(file, section) ?
@@ -179,52 +181,53 @@ static int sections_load(struct infile *file, uint64_t bits, uint64_t table)
 }
 
 /* It fills in only what is missing. */
-static int spare_load(struct infile *file, const struct file_header *head)
+static int backup_load(struct infile *file, const struct file_header *head)
 {
 	const uint64_t at = head->attrs.offset + head->attrs.size;
-	struct file_spare spare = {};
-	const int err = at + sizeof(spare) <= head->data.offset ?
-				infile_read(file, &spare, sizeof(spare), at) :
+	struct file_backup backup = {};
+	const int err = at + sizeof(backup) <= head->data.offset ?
+				infile_read(file, &backup, sizeof(backup), at) :
 				0;
 
-	return err || spare.magic != SPARE_MAGIC ?
+	return err || backup.magic != BACKUP_MAGIC ?
 		       err :
-		       MIN(sections_load(file, spare.features, at + sizeof(spare)), 0);
+		       MIN(features_load(file, backup.features, at + sizeof(backup)), 0);
 }
 
-static int whole_file_load(struct infile *file, const struct file_header *head)
+static int records_unpack(struct infile *file, bool is_pipe)
+{
+	const int err = spool_records(&(struct spool){
+		.fd = file->fd,
+		.name = file->name,
+		.data = &file->data,
+		.features = &file->features,
+		.add_event = is_pipe ? add_event : NULL,
+		.context = file,
+		.dropped = &file->dropped,
+	});
+
+	file->size = file->data.size;
+	if (file->dropped)
+		file->truncation = file->truncation ?: TRUNCATION_IN_DATA;
+	return err;
+}
+
+static int regular_load(struct infile *file, const struct file_header *head)
 {
 	int err = events_load(file, head);
 
 	file->data = head->data;
 	if (!head->data.size || !holds(file, head->data)) {
-		file->lack = head->data.size ? LACK_END : LACK_FINISH;
+		file->truncation = head->data.size ? TRUNCATION_IN_DATA : TRUNCATION_UNFINISHED;
 		file->data.size = file->size - file->data.offset;
 	} else if (!err) {
-		err = sections_load(file, head->features[0], head->data.offset + head->data.size);
-		file->lack = err > 0 ? LACK_SECTIONS : LACK_NOTHING;
+		err = features_load(file, head->features[0], head->data.offset + head->data.size);
+		file->truncation = err > 0 ? TRUNCATION_IN_FEATURES : TRUNCATION_NONE;
 	}
 
-	if (err >= 0 && file->lack)
-		err = spare_load(file, head);
-	return !err && has_feature(head, FEATURE_COMPRESSED) ? unpack_records(file, false) : err;
-}
-
-static int features_read(struct infile *file)
-{
-	for (const struct feature *feature = features; feature->name; feature++) {
-		GBytes *bytes = file->sections.by_bit[feature->bit];
-		struct cursor in;
-
-		if (!bytes || !feature->read)
-			continue;
-		in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-		feature->read(file->header, &in);
-		if (in.overrun)
-			return fail(-EINVAL, "cannot read %s: its section of %s is damaged",
-				    file->name, feature->name);
-	}
-	return 0;
+	if (err >= 0 && file->truncation)
+		err = backup_load(file, head);
+	return !err && has_feature(head, FEATURE_COMPRESSED) ? records_unpack(file, false) : err;
 }
 
 static int pipe_load(struct infile *file)
@@ -233,14 +236,14 @@ static int pipe_load(struct infile *file)
 
 	file->data =
 		(struct file_section){ FILE_PIPE_HEADER_SIZE, file->size - FILE_PIPE_HEADER_SIZE };
-	err = unpack_records(file, true);
+	err = records_unpack(file, true);
 	if (!err && !file->header->events->len)
 		return refuse(file, "it ends before its list of events");
 
-	err = err ?: features_read(file);
+	err = err ?: features_parse(&file->features, file->header, file->name);
 	/* Nothing tells whether one of stock perf's streams is complete. */
-	if (file->header->by_markrec && !file->sections.by_bit[FEATURE_SAMPLE_TIME])
-		file->lack = file->lack ?: LACK_FINISH;
+	if (file->header->by_markrec && !file->features.by_bit[FEATURE_SAMPLE_TIME])
+		file->truncation = file->truncation ?: TRUNCATION_UNFINISHED;
 	return err;
 }
 
@@ -261,7 +264,7 @@ static int file_open(struct infile *file)
 
 	file->size = (uint64_t)st.st_size;
 	if (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))
-		return unpack_spool(file);
+		return spool_copy(file->fd, file->name, &file->size);
 	if (S_ISDIR(st.st_mode) && !faccessat(file->fd, "data", F_OK, 0))
 		return refuse(
 			file,
@@ -280,20 +283,21 @@ int infile_open(struct infile *file, const char *name)
 		return err;
 	if (head.size == FILE_PIPE_HEADER_SIZE)
 		return pipe_load(file);
-	return whole_file_load(file, &head) ?: features_read(file);
+	return regular_load(file, &head) ?:
+					   features_parse(&file->features, file->header, file->name);
 }
 
 void infile_close(struct infile *file)
 {
 	if (file->fd >= 0)
 		close(file->fd);
-	sections_release(&file->sections);
+	features_release(&file->features);
 	header_free(file->header);
 }
 
 bool infile_is_being_written(const struct infile *file)
 {
-	if (file->lack != LACK_FINISH)
+	if (file->truncation != TRUNCATION_UNFINISHED)
 		return false;
 	if (flock(file->fd, LOCK_EX | LOCK_NB))
 		return errno == EWOULDBLOCK;
@@ -301,24 +305,24 @@ bool infile_is_being_written(const struct infile *file)
 	return false;
 }
 
-int infile_explain_lack(const struct infile *file, uint64_t left_over)
+int infile_explain_truncation(const struct infile *file, uint64_t left_over)
 {
-	static const char *const lacks[] = {
-		[LACK_FINISH] =
+	static const char *const descriptions[] = {
+		[TRUNCATION_UNFINISHED] =
 			"was never finished, as when its recorder is killed: its last moment is missing",
-		[LACK_END] = "has been cut short: its later records are missing",
-		[LACK_SECTIONS] = "has been cut short after its last record",
+		[TRUNCATION_IN_DATA] = "has been cut short: its later records are missing",
+		[TRUNCATION_IN_FEATURES] = "has been cut short after its last record",
 	};
 
 	if (infile_is_being_written(file))
 		return fail(-EINVAL, "%s is still being recorded: this is what it holds so far",
 			    file->name);
 
-	note("%s %s", file->name, lacks[file->lack]);
+	note("%s %s", file->name, descriptions[file->truncation]);
 	left_over += file->dropped;
 	if (left_over)
 		note("left out its last %" PRIu64 " bytes, which are no whole record", left_over);
-	if (!file->sections.by_bit[FEATURE_EVENT_DESC])
+	if (!file->features.by_bit[FEATURE_EVENT_DESC])
 		note("its events' names and formats went with its end, so any markers show as bare samples");
 	if (!g_hash_table_size(file->header->build_ids))
 		note("it has no build ids, so a program that has changed since would get wrong names");

@@ -3,17 +3,14 @@
 #ifndef MARKREC_PERFDATA_INFILE_H
 #define MARKREC_PERFDATA_INFILE_H
 
-#include "perfdata/sections.h"
-
-/* Far above real files, and low enough that a damaged size is refused, not allocated. */
-#define MAX_SECTION_SIZE (256 << 20)
+#include "perfdata/features.h"
 
 /* What a file is short of. Its whole records can still be read. */
-enum lack {
-	LACK_NOTHING,
-	LACK_FINISH, /* its recorder has not completed it */
-	LACK_END, /* some of its records, and all that follows them */
-	LACK_SECTIONS, /* only what follows the records */
+enum truncation {
+	TRUNCATION_NONE,
+	TRUNCATION_UNFINISHED, /* its recorder has not completed it */
+	TRUNCATION_IN_DATA, /* some of its records, and all that follows them */
+	TRUNCATION_IN_FEATURES, /* only what follows the records */
 };
 
 struct infile {
@@ -22,9 +19,9 @@ struct infile {
 	uint64_t size;
 	struct header *header;
 	struct file_section data;
-	struct sections sections;
+	struct features features;
 	uint64_t id_count;
-	enum lack lack;
+	enum truncation truncation;
 	uint64_t dropped; /* bytes that unpacking left out, since they were no whole record */
 };
 
@@ -32,14 +29,10 @@ struct infile {
 int infile_open(struct infile *file, const char *name);
 void infile_close(struct infile *file);
 
-/* The attr and the ids are as a file has them. */
-int infile_add_event(struct infile *file, const void *attr, size_t attr_size, const void *ids,
-		     size_t ids_size);
-
 bool infile_is_being_written(const struct infile *file);
 
 /* Says what it lacks, and that so many bytes at its end were no whole record. Returns an error. */
-int infile_explain_lack(const struct infile *file, uint64_t left_over);
+int infile_explain_truncation(const struct infile *file, uint64_t left_over);
 
 /* Reads exactly size bytes. */
 int infile_read(const struct infile *file, void *to, size_t size, uint64_t offset);

@@ -87,7 +87,8 @@ static int load_block(struct reader *reader)
 		return err;
 	if (peek(reader, &head))
 		return 1;
-	if (reader->file->lack && reader->file->lack != LACK_SECTIONS && size <= UINT16_MAX)
+	if (reader->file->truncation && reader->file->truncation != TRUNCATION_IN_FEATURES &&
+	    size <= UINT16_MAX)
 		return 0;
 	return fail(-EINVAL, "cannot read %s past byte %" PRIu64 ": a record's size is damaged",
 		    reader->file->name, offset);
@@ -126,8 +127,8 @@ static int explain_end(const struct reader *reader)
 	const struct infile *file = reader->file;
 	int err = reader->error;
 
-	if (file->lack)
-		err = infile_explain_lack(file, reader->data_size - reader->scanned);
+	if (file->truncation)
+		err = infile_explain_truncation(file, reader->data_size - reader->scanned);
 	if (file->header->ends_early)
 		err = fail(
 			-EINVAL,

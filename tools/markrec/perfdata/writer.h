@@ -1,25 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Writes a perf.data file. After an error it discards records, and writer_flush() reports it. */
+/*
+ * Buffers records and hands them to a back end: writer_file.c, writer_pipe.c, or the in-memory one
+ * of record/keep/keep.c. After an error the writer discards records, and writer_flush() reports it.
+ */
 #ifndef MARKREC_PERFDATA_WRITER_H
 #define MARKREC_PERFDATA_WRITER_H
 
 #include "perfdata/header.h"
 
+/* A back end queues the diagnostics for its own errors. Only write() is required. */
+struct writer_ops {
+	/* Takes whole records, 8-byte aligned. It is not called again after an error. */
+	int (*write)(void *backend, const void *records, size_t size);
+	/* Implements writer_finish(). err is the error from write(), or 0. */
+	int (*finish)(void *backend, int err, uint64_t *size);
+	void (*free)(void *backend);
+};
+
 struct writer;
 
-/* Writes all of it. An error has no diagnostic until it is passed to the second. */
-int file_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
-int file_explain_write(const char *name, int err);
+/* data_offset is where the first record will lie in the back end's file, or 0 without a file. */
+struct writer *writer_new(const struct writer_ops *ops, void *backend, uint64_t data_offset);
+void writer_free(struct writer *writer);
 
-/* The header's events must be complete. The name is for messages. */
+/* The header's events must be complete. writer_free() must follow, even after an error. */
 int writer_open_file(struct writer **result, int fd, const char *name, const struct header *header);
 int writer_open_pipe(struct writer **result, int fd, const struct header *header);
-
-/* One that has no file: it hands whole records to a function instead. */
-typedef void (*writer_divert_fn)(void *context, const void *records, size_t size);
-struct writer *writer_new_diverted(writer_divert_fn divert, void *context);
-
-void writer_free(struct writer *writer);
 
 /* Returns room for a record, 8-byte aligned, which the caller fills before the next call. */
 void *writer_append(struct writer *writer, uint16_t size);
@@ -33,15 +39,15 @@ void writer_add(struct writer *writer, enum perf_event_type type, uint16_t misc,
 void writer_add_comm(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time,
 		     const char *comm);
 
-/* Promises that no later record is older than the newest one before the previous promise. */
+/* Promises that no later record is older than the newest record of the previous round. */
 void writer_end_round(struct writer *writer);
 
 int writer_flush(struct writer *writer);
 
-/* The records that have reached the file. */
+/* The offset and size of the records that have reached the back end. */
 struct file_section writer_data(const struct writer *writer);
 
-/* Completes it, and gives a file's size. After an error it keeps as many records as it can. */
+/* Completes the output and gives a file's size. After an error, a file keeps what records it can. */
 int writer_finish(struct writer *writer, uint64_t *size);
 
 #endif

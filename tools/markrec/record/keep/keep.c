@@ -62,7 +62,8 @@ static void end_round(struct keep *keep)
 	}
 }
 
-static void take(void *context, const void *records, size_t size)
+/* The writer's in-memory back end. */
+static int memory_write(void *context, const void *records, size_t size)
 {
 	g_autoptr(GBytes) block = g_bytes_new(records, size);
 	const uint8_t *bytes = g_bytes_get_data(block, NULL);
@@ -77,14 +78,16 @@ static void take(void *context, const void *records, size_t size)
 			ordered_add(keep->ordered, block, bytes + at);
 		at += record->size;
 	}
+	return 0;
 }
 
 struct keep *keep_new(const struct keep_options *options, struct header *header,
 		      struct writer *file, const char *output)
 {
+	static const struct writer_ops memory_ops = { .write = memory_write };
 	struct keep *keep = g_new0(struct keep, 1);
 
-	keep->intake = writer_new_diverted(take, keep);
+	keep->intake = writer_new(&memory_ops, keep, 0);
 	keep->decoder = decoder_new(header);
 	keep->ordered = ordered_new(keep->decoder);
 	keep->file = file;

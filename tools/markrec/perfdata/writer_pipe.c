@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The writer's back end for perf's pipe mode, in which events and features are records too. */
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>
@@ -7,13 +8,21 @@
 #include "base/cursor.h"
 #include "base/diagnostic.h"
 #include "perfdata/block.h"
-#include "perfdata/pipe.h"
-#include "perfdata/sections.h"
+#include "perfdata/features.h"
+#include "perfdata/writer.h"
 
 #define MAX_BODY (UINT16_MAX - 2 * sizeof(uint64_t))
 
-int pipe_write(int fd, const void *bytes, size_t size)
+struct pipe_backend {
+	int fd;
+	const struct header *header;
+};
+
+/* Writes every byte, however long the reader takes. */
+static int pipe_write(void *backend, const void *bytes, size_t size)
 {
+	const int fd = ((const struct pipe_backend *)backend)->fd;
+
 	for (size_t done = 0; done < size;) {
 		const ssize_t count = write(fd, (const uint8_t *)bytes + done, size - done);
 
@@ -58,15 +67,15 @@ static void put_event(GByteArray *out, const struct event *event)
 }
 
 /* Returns false, and puts nothing, if it is too large for a record. */
-static bool put_feature(GByteArray *out, const struct sections *sections, enum file_feature bit)
+static bool put_feature(GByteArray *out, const struct features *features, enum file_feature bit)
 {
-	const size_t size = padded_size(g_bytes_get_size(sections->by_bit[bit]));
+	const size_t size = padded_size(g_bytes_get_size(features->by_bit[bit]));
 
 	if (size > MAX_BODY)
 		return false;
 	put_head(out, RECORD_FEATURE, sizeof(uint64_t) + size);
 	bytes_put_u64(out, bit);
-	put_padded(out, sections->by_bit[bit]);
+	put_padded(out, features->by_bit[bit]);
 	return true;
 }
 
@@ -93,47 +102,54 @@ static void put_build_ids(GByteArray *out, GBytes *bytes)
 	}
 }
 
-int pipe_begin(int fd, const struct header *header)
+static int pipe_begin(struct pipe_backend *backend)
 {
 	/* Readers can do without these, so a command line that is too long is no error. */
-	static const enum file_feature facts[] = {
+	static const enum file_feature optional[] = {
 		FEATURE_HOSTNAME, FEATURE_OSRELEASE, FEATURE_ARCH,	 FEATURE_NRCPUS,
 		FEATURE_CMDLINE,  FEATURE_CLOCKID,   FEATURE_CLOCK_DATA,
 	};
 	g_autoptr(GByteArray) out = g_byte_array_new();
-	struct sections sections;
+	struct features features FEATURES_AUTO = features_build(backend->header);
 	bool fits;
 
 	bytes_put_u64(out, FILE_MAGIC);
 	bytes_put_u64(out, FILE_PIPE_HEADER_SIZE);
-	pointers_for_each(const struct event, event, header->events)
+	pointers_for_each(const struct event, event, backend->header->events)
 		put_event(out, event);
 
-	sections_describe(&sections, header);
-	for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
-		put_feature(out, &sections, facts[i]);
-	fits = put_feature(out, &sections, FEATURE_VERSION) &&
-	       put_feature(out, &sections, FEATURE_EVENT_DESC);
-	put_tracing_data(out, sections.by_bit[FEATURE_TRACING_DATA]);
-	sections_release(&sections);
+	for (size_t i = 0; i < G_N_ELEMENTS(optional); i++)
+		put_feature(out, &features, optional[i]);
+	fits = put_feature(out, &features, FEATURE_VERSION) &&
+	       put_feature(out, &features, FEATURE_EVENT_DESC);
+	put_tracing_data(out, features.by_bit[FEATURE_TRACING_DATA]);
 	if (fits)
-		return pipe_write(fd, out->data, out->len);
+		return pipe_write(backend, out->data, out->len);
 
 	note("cannot write to a pipe: the names of the events or of the spans take more than 64 KiB");
 	suggest("-o FILE");
 	return -E2BIG;
 }
 
-/* The time range goes last: a stream of ours that lacks it was never finished. */
-int pipe_end(int fd, const struct header *header)
+/* The time range goes last: a markrec stream without a time range was never finished. */
+static int pipe_finish(void *context, int err, uint64_t *size G_GNUC_UNUSED)
 {
+	struct pipe_backend *backend = context;
+	struct features features FEATURES_AUTO = features_build(backend->header);
 	g_autoptr(GByteArray) out = g_byte_array_new();
-	struct sections sections;
 
-	sections_describe(&sections, header);
-	put_build_ids(out, sections.by_bit[FEATURE_BUILD_ID]);
-	if (put_feature(out, &sections, FEATURE_VERSION))
-		put_feature(out, &sections, FEATURE_SAMPLE_TIME);
-	sections_release(&sections);
-	return pipe_write(fd, out->data, out->len);
+	put_build_ids(out, features.by_bit[FEATURE_BUILD_ID]);
+	if (put_feature(out, &features, FEATURE_VERSION))
+		put_feature(out, &features, FEATURE_SAMPLE_TIME);
+	return err ?: pipe_write(backend, out->data, out->len);
+}
+
+int writer_open_pipe(struct writer **result, int fd, const struct header *header)
+{
+	static const struct writer_ops ops = { pipe_write, pipe_finish, g_free };
+	struct pipe_backend *backend = g_new(struct pipe_backend, 1);
+
+	*backend = (struct pipe_backend){ fd, header };
+	*result = writer_new(&ops, backend, 0);
+	return pipe_begin(backend);
 }
