@@ -7,6 +7,9 @@
 #include "base/array.h"
 #include "base/diagnostic.h"
 
+#define CONFIDENCE 0.95
+
+/* The share of incomplete instances may rise by this much before a pass is in doubt. */
 #define MORE_INCOMPLETE 0.005
 
 static void series_free(void *data)
@@ -44,7 +47,7 @@ static uint64_t incomplete_in(const struct row *row)
 	return count;
 }
 
-/* Each span's count comes before its other figures. */
+/* A span's count is observed before its other metrics, and so starts their block. */
 static unsigned int block_of(const struct diff *diff, const struct series *series)
 {
 	const struct series *count =
@@ -60,7 +63,7 @@ static int series_compare(const void *left, const void *right)
 		       (*(struct series *const *)right)->block);
 }
 
-/* NAN stands for what was not counted. */
+/* A value of NAN means that the metric was not counted. */
 static void observe(struct diff *diff, enum side side, const struct row *row, const char *metric,
 		    enum metric_unit unit, double value)
 {
@@ -74,7 +77,7 @@ static void observe(struct diff *diff, enum side side, const struct row *row, co
 			series->runs[each] = array_of(double);
 	}
 	series->unit = unit;
-	series->whole[side] += row->aggregate.count;
+	series->complete[side] += row->aggregate.count;
 	series->incomplete[side] += incomplete_in(row);
 	if (isnan(value))
 		series->uncounted++;
@@ -131,8 +134,7 @@ int diff_add(struct diff *diff, enum side side, const char *input,
 
 	if (!err && trace_is_tail_sampled(&trace))
 		err = fail(-EINVAL,
-			   "%s is a selection from --keep-slow, so its figures are not a run's",
-			   input);
+			   "%s is tail-sampled (--keep-slow), so its statistics are biased", input);
 	if (!err)
 		err = observe_trace(diff, side, &trace);
 	diff->runs[side]++;
@@ -165,8 +167,8 @@ static double as_share(double difference, double old, bool of_logarithms)
 	return old > 0 ? difference / old : difference > 0 ? INFINITY : 0;
 }
 
-/* Noise multiplies a time, so the test is on logarithms. A count of 0 has none. */
-struct change series_change(const struct series *series, double confidence)
+/* Noise multiplies a time, so the test is on logarithms, unless a value of 0 rules that out. */
+static struct change series_change(const struct series *series, double confidence)
 {
 	const bool logs =
 		all_positive(series->runs[SIDE_OLD]) && all_positive(series->runs[SIDE_NEW]);
@@ -190,13 +192,14 @@ struct change series_change(const struct series *series, double confidence)
 	return change;
 }
 
-bool limit_covers(const struct limit *limit, const struct series *series)
+static bool limit_covers(const struct limit *limit, const struct series *series)
 {
 	return (!limit->span || name_is(series->span, limit->span, strlen(limit->span))) &&
 	       event_name_matches(series->metric->text, limit->metric);
 }
 
-const struct limit *series_limit(const struct series *series, const GArray *limits)
+/* A limit that names the span wins over one that does not; otherwise the last one wins. */
+static const struct limit *series_limit(const struct series *series, const GArray *limits)
 {
 	const struct limit *best = NULL;
 
@@ -209,11 +212,11 @@ const struct limit *series_limit(const struct series *series, const GArray *limi
 static double incomplete_share(const struct series *series, enum side side)
 {
 	return (double)series->incomplete[side] /
-	       (double)MAX(series->incomplete[side] + series->whole[side], 1);
+	       (double)MAX(series->incomplete[side] + series->complete[side], 1);
 }
 
-/* What never ends has no duration, and may be the slowest of all. */
-bool series_lacks_data(const struct series *series, const struct diff *diff)
+/* An instance that never ends has no duration, and may be the slowest of all. */
+static bool series_lacks_data(const struct series *series, const struct diff *diff)
 {
 	return series->runs[SIDE_NEW]->len * diff->runs[SIDE_OLD] <
 		       series->runs[SIDE_OLD]->len * diff->runs[SIDE_NEW] ||
@@ -221,17 +224,76 @@ bool series_lacks_data(const struct series *series, const struct diff *diff)
 		       incomplete_share(series, SIDE_OLD) + MORE_INCOMPLETE;
 }
 
-enum verdict series_verdict(const struct series *series, const struct diff *diff,
-			    const struct limit *limit, unsigned int checks)
+static bool series_is_new(const struct series *series)
 {
-	const struct change plain = series_change(series, CONFIDENCE);
-	const struct change guarded = series_change(series, 1 - (1 - CONFIDENCE) / checks);
+	return !series->runs[SIDE_OLD]->len && !series->uncounted;
+}
 
-	if (!plain.has_interval)
+static enum diff_finding series_finding(const struct series *series)
+{
+	if (!series->change.is_comparable && series->uncounted)
+		return FINDING_NOT_COUNTED;
+	if (!series->change.is_comparable)
+		return series->runs[SIDE_OLD]->len ? FINDING_ONLY_OLD : FINDING_ONLY_NEW;
+	if (!series->change.has_interval)
+		return FINDING_NOISE_UNKNOWN;
+	if (series->change.share.low > 0)
+		return FINDING_HIGHER;
+	return series->change.share.high < 0 ? FINDING_LOWER : FINDING_WITHIN_NOISE;
+}
+
+/* With Bonferroni's correction, all checks together give a false regression at most 1 time in 40. */
+static enum verdict series_verdict(const struct series *series, const struct diff *diff)
+{
+	const struct change corrected = series_change(series, 1 - (1 - CONFIDENCE) / diff->checks);
+
+	if (!series->change.has_interval)
 		return VERDICT_INCONCLUSIVE;
-	if (guarded.share.low > limit->share)
+	if (corrected.share.low > series->limit->share)
 		return VERDICT_REGRESSED;
-	return plain.share.high <= limit->share && !series_lacks_data(series, diff) ?
-		       VERDICT_PASSED :
-		       VERDICT_INCONCLUSIVE;
+	if (series->change.share.high <= series->limit->share && !series_lacks_data(series, diff))
+		return VERDICT_PASSED;
+	return VERDICT_INCONCLUSIVE;
+}
+
+static bool limit_covers_any(const struct limit *limit, const struct diff *diff, bool counts_new)
+{
+	pointers_for_each(const struct series, series, diff->series.all)
+		if ((counts_new || !series_is_new(series)) && limit_covers(limit, series))
+			return true;
+	return false;
+}
+
+static void series_judge(struct series *series, struct diff *diff)
+{
+	series->change = series_change(series, CONFIDENCE);
+	series->finding = series_finding(series);
+	/* A new span is exempt from a limit, unless the limit has only new spans to check. */
+	if (series->limit && series_is_new(series) && limit_covers_any(series->limit, diff, false))
+		series->limit = NULL;
+	if (series->limit)
+		series->verdict = series_verdict(series, diff);
+	diff->verdict = MAX(diff->verdict, series->verdict);
+	diff->lacks_data |= !series_is_new(series) && series_lacks_data(series, diff);
+}
+
+int diff_judge(struct diff *diff, const GArray *limits)
+{
+	/* A limit that covers nothing would always pass, so it is an error. */
+	array_for_each(const struct limit, limit, limits) {
+		if (limit_covers_any(limit, diff, true))
+			continue;
+		note("--fail-above: these recordings have no %s of %s%s%s", limit->metric,
+		     limit->span ? "a span '" : "any span", limit->span ? limit->span : "",
+		     limit->span ? "'" : "");
+		suggest("p50, p90, p99, mean, on-cpu, count, or an event from --count");
+		return -ENOENT;
+	}
+	pointers_for_each(struct series, series, diff->series.all) {
+		series->limit = series_limit(series, limits);
+		diff->checks += series->limit != NULL;
+	}
+	pointers_for_each(struct series, series, diff->series.all)
+		series_judge(series, diff);
+	return 0;
 }

@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Old runs against new ones. A run gives one observation of each figure: its instances share the
- * machine's state, so comparing those would find a change between any two runs.
+ * Compares old runs with new runs. A run gives one observation of each metric: its instances share
+ * the machine's state, so a test on instances would find a change between any two runs.
  */
 #ifndef MARKREC_ANALYSIS_DIFF_H
 #define MARKREC_ANALYSIS_DIFF_H
 
 #include "analysis/stats.h"
 #include "analysis/trace.h"
-
-#define CONFIDENCE 0.95
 
 enum side {
 	SIDE_OLD,
@@ -22,7 +20,38 @@ enum metric_unit {
 	METRIC_COUNT,
 };
 
-/* One figure of one span. */
+enum diff_finding {
+	FINDING_NOT_COUNTED,
+	FINDING_ONLY_OLD,
+	FINDING_ONLY_NEW,
+	FINDING_NOISE_UNKNOWN, /* a side has only one run */
+	FINDING_HIGHER,
+	FINDING_LOWER,
+	FINDING_WITHIN_NOISE,
+};
+
+/* From best to worst. */
+enum verdict {
+	VERDICT_PASSED,
+	VERDICT_INCONCLUSIVE,
+	VERDICT_REGRESSED,
+};
+
+/* One item of --fail-above, such as p50=5%. */
+struct limit {
+	char *span; /* NULL for every span */
+	char *metric;
+	double share;
+};
+
+struct change {
+	bool is_comparable; /* both sides have the metric */
+	bool has_interval; /* each side has two runs or more */
+	double typical[SIDE_COUNT]; /* the geometric mean, or the mean if a run has 0 */
+	struct interval share; /* 0.05 for 5% more. The middle is infinite for a rise from 0 */
+};
+
+/* One metric of one span, over all runs. */
 struct series {
 	union {
 		struct key key;
@@ -33,40 +62,30 @@ struct series {
 		};
 	};
 	enum metric_unit unit;
-	unsigned int block; /* from 1, and the same for all figures of one span and group */
-	GArray *runs[SIDE_COUNT]; /* double, from the runs that have it */
-	/* The instances that each side's figures stand on, and those that they leave out. */
-	uint64_t whole[SIDE_COUNT];
-	uint64_t incomplete[SIDE_COUNT];
-	unsigned int uncounted; /* runs that have the span, and could not count this */
+	unsigned int block; /* a sort key from 1, the same for all metrics of one span and group */
+	GArray *runs[SIDE_COUNT]; /* double, from each run that has the metric */
+	uint64_t complete[SIDE_COUNT]; /* instances that are in the metric */
+	uint64_t incomplete[SIDE_COUNT]; /* instances that were left out for their status */
+	unsigned int uncounted; /* runs that have the span, but could not count the metric */
+
+	/* Set by diff_judge(). */
+	struct change change;
+	enum diff_finding finding;
+	const struct limit *limit; /* NULL if none applies, and then the verdict is "passed" */
+	enum verdict verdict;
 };
 
 struct diff {
 	struct intern_table *names;
-	struct intern_set series; /* each span's together */
+	struct intern_set series; /* sorted by block */
 	unsigned int runs[SIDE_COUNT];
-	uint64_t incomplete; /* instances that were left out */
+	uint64_t incomplete; /* instances that were left out for their status */
 	bool has_damage;
-};
 
-struct change {
-	bool is_comparable; /* both sides have it */
-	bool has_interval; /* each has two runs or more */
-	double typical[SIDE_COUNT];
-	struct interval share; /* 0.05 for 5% more. Its middle is infinite for a rise from 0 */
-};
-
-enum verdict {
-	VERDICT_PASSED,
-	VERDICT_INCONCLUSIVE,
-	VERDICT_REGRESSED,
-};
-
-/* Such as p50=5%. */
-struct limit {
-	char *span; /* NULL for every span */
-	char *metric;
-	double share;
+	/* Set by diff_judge(). */
+	unsigned int checks; /* series that a limit covers */
+	bool lacks_data; /* the new runs lack spans or counters, or have more incomplete instances */
+	enum verdict verdict; /* the worst of any series */
 };
 
 void diff_init(struct diff *diff);
@@ -74,24 +93,7 @@ void diff_release(struct diff *diff);
 int diff_add(struct diff *diff, enum side side, const char *input,
 	     const struct trace_options *options);
 
-struct change series_change(const struct series *series, double confidence);
-
-bool limit_covers(const struct limit *limit, const struct series *series);
-
-/* The struct limit that covers it, or NULL. One that names the span comes first, then the last. */
-const struct limit *series_limit(const struct series *series, const GArray *limits);
-
-/* Of that many checks together, at most 1 in 40 finds a regression that is not there. */
-enum verdict series_verdict(const struct series *series, const struct diff *diff,
-			    const struct limit *limit, unsigned int checks);
-
-/* Whether more of the new runs than of the old lack it, or more of their instances have a flaw. */
-bool series_lacks_data(const struct series *series, const struct diff *diff);
-
-/* It has nothing to fall behind. */
-static inline bool series_is_new(const struct series *series)
-{
-	return !series->runs[SIDE_OLD]->len && !series->uncounted;
-}
+/* Call after the last diff_add(). The GArray of struct limit may be empty, and must outlive diff. */
+int diff_judge(struct diff *diff, const GArray *limits);
 
 #endif

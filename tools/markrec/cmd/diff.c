@@ -12,7 +12,7 @@
 #include "cmd/results.h"
 #include "output/report/report.h"
 
-/* What getopt_long() returns for a word that is no option, when it keeps their order. */
+/* getopt_long() returns this for a word that is not an option, given a leading "-". */
 #define ARGUMENT 1
 
 enum {
@@ -31,8 +31,8 @@ static const char help[] =
 	"Usage: markrec diff [OPTION]... OLD... --vs NEW...\n"
 	"       markrec diff [OPTION]... OLD NEW\n"
 	"\n"
-	"Show how each span's times and counters changed. Each file is one run. With two or more a\n"
-	"side, and best five, it tells a change from run-to-run noise.\n"
+	"Show how each span's times and counters changed. Each file is one run. With two or more\n"
+	"runs a side, and best five, a change is tested against run-to-run noise.\n"
 	"\n"
 	"      --fail-above LIMIT,...  such as p50=5%, or request:instructions=1% for one span\n"
 	"      --group-by WHAT    split by a label's key, or by 'value'\n"
@@ -63,7 +63,7 @@ static void limit_clear(void *data)
 	g_free(limit->metric);
 }
 
-/* Both a span's name and an event's may hold a colon, but only modifiers follow the event's. */
+/* Span names and event names may both hold a colon, but in an event only modifiers follow it. */
 static int parse_limits(const char *text, GArray *limits)
 {
 	g_autoptr(GRegex) regex = g_regex_new(
@@ -87,11 +87,11 @@ static int parse_limits(const char *text, GArray *limits)
 		g_match_info_fetch_pos(match, 0, NULL, &end);
 	}
 	if (is_repeated)
-		return fail(-EINVAL, "--fail-above gives one figure two limits");
+		return fail(-EINVAL, "--fail-above gives one metric two limits");
 	if (end && !text[end])
 		return 0;
 
-	note("--fail-above needs a figure, = and a percentage, not '%s'", text + end);
+	note("--fail-above needs a metric, = and a percentage, not '%s'", text + end);
 	suggest("--fail-above p50=5%%, or request:p99=20%% for one span");
 	return -EINVAL;
 }
@@ -118,7 +118,7 @@ static int take_option(struct diff_options *options, int option, char *const *ar
 	}
 }
 
-/* One run given twice would pass for two that agree, and so for no noise at all. */
+/* A file given twice would look like two runs that agree, and so hide the noise. */
 static int refuse_repeats(const GPtrArray *files)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -177,10 +177,12 @@ static int diff(const struct diff_options *options)
 
 	results_open(&sink, STDOUT_FILENO);
 	document_init(&document, options->reading.format, &sink);
-	if (!result)
-		result = view_diff(&document, &diff, options->limits);
-	if (result >= 0)
+	result = result ?: diff_judge(&diff, options->limits);
+	if (!result) {
+		report_diff(&document, &diff);
 		document_finish(&document);
+		result = (int)diff.verdict;
+	}
 	if (diff.has_damage)
 		result = -EINVAL;
 	document_release(&document);

@@ -146,12 +146,12 @@ static int show(struct document *document, struct trace *trace,
 		const struct report_options *options)
 {
 	if (options->slow)
-		return view_slow(document, trace, options->slow, options->above);
+		return report_slow(document, trace, options->slow, options->above);
 	if (options->instances)
-		return view_instances(document, trace, options->span);
+		return report_instances(document, trace, options->span);
 	if (options->span)
-		return view_span(document, trace, options->span, (unsigned int)options->top);
-	return view_tree(document, trace, (unsigned int)options->top);
+		return report_span(document, trace, options->span, (unsigned int)options->top);
+	return report_tree(document, trace, (unsigned int)options->top);
 }
 
 static int report(const struct report_options *options)

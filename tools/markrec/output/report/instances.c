@@ -94,7 +94,7 @@ static void add_label_column(struct table *table, const struct event_roles *even
 	table_add_column(table, key, key, PANEL_FIRST);
 }
 
-int view_instances(struct document *document, struct trace *trace, const char *name)
+int report_instances(struct document *document, struct trace *trace, const char *name)
 {
 	struct lister lister = {
 		.document = document,

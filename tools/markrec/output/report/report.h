@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The reports. Each asks its question of a study, and puts the answer into a document. */
+/*
+ * The views of "markrec report" and "markrec diff". A view decides nothing and knows no format.
+ *
+ * In: a trace, on which the view runs one analysis of analysis/; or a judged diff.
+ * Out: tables and notes, in a document of output/table/.
+ * Called by: cmd/report.c and cmd/diff.c.
+ *
+ * The words for a new kind of cause go in slow_text.c.
+ */
 #ifndef MARKREC_OUTPUT_REPORT_REPORT_H
 #define MARKREC_OUTPUT_REPORT_REPORT_H
 
@@ -8,15 +16,14 @@
 #include "output/table/document.h"
 
 /* `top` bounds the lists of functions and of instances. */
-int view_tree(struct document *document, struct trace *trace, unsigned int top);
-int view_span(struct document *document, struct trace *trace, const char *name, unsigned int top);
-int view_slow(struct document *document, struct trace *trace, const char *name,
-	      struct threshold above);
+int report_tree(struct document *document, struct trace *trace, unsigned int top);
+int report_span(struct document *document, struct trace *trace, const char *name, unsigned int top);
+int report_slow(struct document *document, struct trace *trace, const char *name,
+		struct threshold above);
 
-/* Of every span, if the name is NULL. */
-int view_instances(struct document *document, struct trace *trace, const char *name);
+/* With a NULL name, lists the instances of every span. */
+int report_instances(struct document *document, struct trace *trace, const char *name);
 
-/* Returns the worst verdict on a GArray of struct limit, or an error. */
-int view_diff(struct document *document, const struct diff *diff, const GArray *limits);
+void report_diff(struct document *document, const struct diff *diff);
 
 #endif

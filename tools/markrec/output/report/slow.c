@@ -245,8 +245,8 @@ static void put_split(const struct slow_view *view, const struct split *split)
 	}
 }
 
-int view_slow(struct document *document, struct trace *trace, const char *name,
-	      struct threshold above)
+int report_slow(struct document *document, struct trace *trace, const char *name,
+		struct threshold above)
 {
 	struct splits splits;
 	struct slow_view view = { .document = document, .splits = &splits };

@@ -278,7 +278,7 @@ static void put_groups(struct document *document, const struct span_detail *deta
 	}
 }
 
-int view_span(struct document *document, struct trace *trace, const char *name, unsigned int top)
+int report_span(struct document *document, struct trace *trace, const char *name, unsigned int top)
 {
 	struct span_detail detail;
 	const int err = span_detail_build(&detail, trace, name, top);

@@ -161,7 +161,7 @@ static void suggest_slow(struct document *document, const struct span_tree *tree
 	}
 }
 
-int view_tree(struct document *document, struct trace *trace, unsigned int top)
+int report_tree(struct document *document, struct trace *trace, unsigned int top)
 {
 	struct span_tree tree;
 	const int err = span_tree_build(&tree, trace, TREE_NESTED);
