@@ -16,27 +16,23 @@
 
 struct export_options {
 	struct reading reading;
-	unsigned int format;
-	bool has_format;
+	int format; /* an index into EXPORTS, or negative */
 	const char *span;
 	const char *output; /* NULL for standard output */
 };
 
-static const char *const formats[] = { "firefox", "chrome", "folded", NULL };
-static int (*const exporters[])(struct sink *sink, struct trace *trace, const struct name *span) = {
-	export_firefox,
-	export_chrome,
-	export_folded,
-};
+#define EXPORT_NAME(name, function, purpose) name,
+#define EXPORT_WORD(name, function, purpose) " " name
+#define EXPORT_ROW(name, function, purpose) { function, purpose },
+static const char *const names[] = { EXPORTS(EXPORT_NAME) NULL };
+static const struct {
+	int (*write)(struct sink *sink, struct trace *trace, const struct name *span);
+	const char *purpose;
+} exports[] = { EXPORTS(EXPORT_ROW) };
 
-static const char help[] =
-	"Usage: markrec export --format FORMAT [OPTION]...\n"
-	"\n"
-	"Write a recording for another tool.\n"
-	"\n"
-	"      --format firefox   a timeline for the Firefox Profiler\n"
-	"      --format chrome    a timeline for Perfetto, in the Trace Event format\n"
-	"      --format folded    stacks under their spans, for flame graphs\n"
+static const char help_start[] =
+	"Usage: markrec export --format FORMAT [OPTION]...\n\nWrite a recording for another tool.\n\n";
+static const char help_end[] =
 	"      --span NAME        only what lies inside these spans\n"
 	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
 	"  -o, --output FILE      where to write (default: standard output)\n"
@@ -61,8 +57,8 @@ static int take_option(struct export_options *options, int option, char *const *
 {
 	switch (option) {
 	case READING_FORMAT:
-		options->has_format = true;
-		return reading_choose("--format", optarg, formats, &options->format);
+		options->format = reading_choose("--format", optarg, names);
+		return MIN(options->format, 0);
 	case OPTION_SPAN:
 		options->span = optarg;
 		return 0;
@@ -70,7 +66,10 @@ static int take_option(struct export_options *options, int option, char *const *
 		options->output = strcmp(optarg, "-") != 0 ? optarg : NULL;
 		return 0;
 	case 'h':
-		fputs(help, stdout);
+		fputs(help_start, stdout);
+		for (size_t i = 0; names[i]; i++)
+			printf("      --format %-9s %s\n", names[i], exports[i].purpose);
+		fputs(help_end, stdout);
 		return OPTIONS_DONE;
 	default:
 		return reading_take_option(&options->reading, "export", option, argv);
@@ -85,12 +84,12 @@ static int parse_options(struct export_options *options, int argc, char **argv)
 		err = take_option(options, option, argv);
 	if (!err)
 		err = reader_options_refuse_arguments("export", argc, argv);
-	if (!err && !options->has_format)
-		return fail(-EINVAL, "export needs --format firefox, chrome or folded");
+	if (!err && options->format < 0)
+		return fail(-EINVAL, "export needs --format, one of:" EXPORTS(EXPORT_WORD));
 	return err;
 }
 
-/* For record, -o names a recording. Here that slip must not cost one. */
+/* To record, -o names the recording, so a user may give one here by mistake. */
 static bool holds_recording(const char *path)
 {
 	const int fd =
@@ -118,7 +117,7 @@ static int output_open(const char *path)
 	return fd < 0 ? fail(-errno, "cannot write %s: %m", path) : fd;
 }
 
-static void note_gaps(const struct trace *trace, bool is_empty)
+static void note_gaps(const struct trace *trace)
 {
 	const struct prescan *prescan = &trace->prescan;
 
@@ -127,11 +126,7 @@ static void note_gaps(const struct trace *trace, bool is_empty)
 		     " other records",
 		     prescan->lost_markers, prescan->lost_records);
 	if (trace_is_tail_sampled(trace))
-		note("the recording is a selection from --keep-slow, and not the whole run");
-	if (is_empty)
-		note("there are no stacks to fold: %s",
-		     prescan->samples ? "no sample is in that part of the recording" :
-					"the recording has no samples");
+		note("the recording is tail-sampled (--keep-slow), and is not the whole run");
 }
 
 static int export_trace(struct trace *trace, const struct export_options *options)
@@ -145,16 +140,16 @@ static int export_trace(struct trace *trace, const struct export_options *option
 		return fd;
 
 	results_open(&sink, fd);
-	err = results_close(&sink, exporters[options->format](&sink, trace, span));
+	err = results_close(&sink, exports[options->format].write(&sink, trace, span));
 	if (options->output && close(fd) && !err)
 		err = fail(-errno, "cannot write %s: %m", options->output);
-	note_gaps(trace, !sink.has_written);
+	note_gaps(trace);
 	return err || !trace->is_damaged ? err : -EINVAL;
 }
 
 int cmd_export(int argc, char **argv)
 {
-	struct export_options options = {};
+	struct export_options options = { .format = -1 };
 	struct trace trace;
 	int err;
 

@@ -100,30 +100,21 @@ static int parse_time(const char *text, struct filter *filter)
 	return -EINVAL;
 }
 
-int reading_choose(const char *option, const char *text, const char *const *choices,
-		   unsigned int *choice)
+int reading_choose(const char *option, const char *text, const char *const *choices)
 {
 	g_autofree char *word = g_strstrip(g_strdup(text));
 	g_autofree char *list = g_strjoinv(", ", (char **)choices);
 
-	for (*choice = 0; choices[*choice]; ++*choice)
-		if (!g_ascii_strcasecmp(word, choices[*choice]))
-			return 0;
+	for (int i = 0; choices[i]; i++)
+		if (!g_ascii_strcasecmp(word, choices[i]))
+			return i;
 	return fail(-EINVAL, "%s is one of %s, not '%s'", option, list, text);
-}
-
-static int parse_format(const char *text, const struct format_ops **format)
-{
-	unsigned int index;
-	const int err = reading_choose("--format", text, format_names, &index);
-
-	if (!err)
-		*format = formats[index];
-	return err;
 }
 
 int reading_take_option(struct reading *reading, const char *verb, int option, char *const *argv)
 {
+	int index;
+
 	switch (option) {
 	case 'i':
 		reading->input = optarg;
@@ -141,7 +132,9 @@ int reading_take_option(struct reading *reading, const char *verb, int option, c
 		reading->trace.group_by = optarg;
 		return 0;
 	case READING_FORMAT:
-		return parse_format(optarg, &reading->format);
+		index = reading_choose("--format", optarg, format_names);
+		reading->format = formats[MAX(index, 0)];
+		return MIN(index, 0);
 	default:
 		return option_refuse(verb, option, argv);
 	}

@@ -47,8 +47,7 @@ int reading_take_option(struct reading *reading, const char *verb, int option, c
 /* Refuses words that are left over after the options. */
 int reader_options_refuse_arguments(const char *verb, int argc, char *const *argv);
 
-/* Sets `choice` to the text's place in a list that ends with NULL. */
-int reading_choose(const char *option, const char *text, const char *const *choices,
-		   unsigned int *choice);
+/* Returns the index of the text in a list that ends with NULL, or an error. */
+int reading_choose(const char *option, const char *text, const char *const *choices);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A line for each stack: the spans and then the frames, outermost first, and a count of samples. */
 #include "base/array.h"
+#include "base/diagnostic.h"
 #include "base/escape.h"
 #include "output/export/export.h"
 
@@ -122,6 +123,10 @@ int export_folded(struct sink *sink, struct trace *trace, const struct name *spa
 		g_tree_insert(sorted, text, GSIZE_TO_POINTER(before + line->samples));
 	}
 	g_tree_foreach(sorted, put_line, sink);
+	if (!g_tree_nnodes(sorted))
+		note("there are no stacks to fold: %s",
+		     trace->prescan.samples ? "no sample is in that part of the recording" :
+					      "the recording has no samples");
 	intern_set_release(&folder.nests);
 	intern_set_release(&folder.lines);
 	return err;
