@@ -22,8 +22,8 @@ def test_a_selection_is_never_passed_off_as_the_whole():
     for view in ([], ["--span", "request"], ["--slow", "request"], ["--instances"]):
         contains(markrec("report", *view).out, "selection")
     contains(markrec("report", "--slow=request", "--above=p90", status=1).err, "selection")
-    contains(markrec("diff", "perf.data", "perf.data", status=1).err, "selection")
-    contains(markrec("export", "--format=folded").err, "selection")
+    contains(markrec("diff", "perf.data", "perf.data", status=1).err, "tail-sampled")
+    contains(markrec("export", "--format=folded").err, "tail-sampled")
 
 
 def test_keep_normal_sets_the_share():
