@@ -14,14 +14,15 @@ static const struct verb {
 	const char *purpose;
 } verbs[] = {
 	{ "record", cmd_record, "run a command, and record its markers beside samples" },
-	{ "report", cmd_report, "show each span's figures, or why its slow instances were slow" },
+	{ "report", cmd_report,
+	  "show each span's statistics, or why its slow instances were slow" },
 	{ "diff", cmd_diff, "compare the spans of old runs and new ones" },
 	{ "export", cmd_export, "write a timeline or folded stacks for another tool" },
 	{ "script", cmd_script, "print a recording's markers and samples in time order" },
 	{ "repair", cmd_repair, "make a cut or unfinished recording readable by stock perf" },
 	{ "mark", cmd_mark, "emit a marker from a shell script" },
 	{ "list", cmd_list, "print the events that this machine has" },
-	{ "doctor", cmd_doctor, "check what can be recorded here, and say how to mend the rest" },
+	{ "doctor", cmd_doctor, "check what can be recorded here, and say how to fix the rest" },
 };
 
 static int print_help(FILE *to, int status)
@@ -43,7 +44,10 @@ static int print_help(FILE *to, int status)
 	return status;
 }
 
-/* Or a recording could get descriptor 2, and our messages with it. A program still finds it shut. */
+/*
+ * If descriptor 2 were closed, the recording could be opened as 2, and messages would corrupt it.
+ * With O_CLOEXEC, a launched program still finds the descriptor closed.
+ */
 static void occupy_standard_descriptors(void)
 {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

@@ -20,7 +20,7 @@ def test_a_selection_is_never_passed_off_as_the_whole():
     expect(row, p50_ns=None, p90_ns=None, p99_ns=None, mean_ns=None, damaged=0, stray=0)
     assert 20 < row["count"] < 200
     for view in ([], ["--span", "request"], ["--slow", "request"], ["--instances"]):
-        contains(markrec("report", *view).out, "selection")
+        contains(markrec("report", *view).out, "tail-sampled")
     contains(markrec("report", "--slow=request", "--above=p90", status=1).err, "selection")
     contains(markrec("diff", "perf.data", "perf.data", status=1).err, "tail-sampled")
     contains(markrec("export", "--format=folded").err, "tail-sampled")

@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The verbs. Each takes the words from its own name on, and returns the exit status. */
+/*
+ * The verbs. Each parses its options, calls the layers below, and prints. Only cmd/ and main.c
+ * print messages or choose an exit status.
+ *
+ * In: the command line, from the verb's name on.
+ * Out: results on standard output, messages on standard error, and the exit status.
+ * Called by: main.c, whose table has one line for each verb.
+ */
 #ifndef MARKREC_CMD_CMD_H
 #define MARKREC_CMD_CMD_H
 
@@ -11,7 +18,7 @@ enum exit_status {
 	STATUS_USAGE = 2,
 	STATUS_REGRESSED = 3,
 	STATUS_INCONCLUSIVE = 4,
-	/* record passes the program's status on, so its own is that of env and timeout. */
+	/* record returns the program's status, so its own errors use 125, like env(1). */
 	STATUS_RECORD_ERROR = 125,
 };
 

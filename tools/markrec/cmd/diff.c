@@ -16,12 +16,12 @@
 #define ARGUMENT 1
 
 enum {
-	OPTION_VS = READING_VERBS_OWN,
+	OPTION_VS = READER_OPTION_END,
 	OPTION_FAIL_ABOVE,
 };
 
 struct diff_options {
-	struct reading reading;
+	struct reader_options reader;
 	GPtrArray *files[SIDE_COUNT];
 	enum side side;
 	GArray *limits;
@@ -36,7 +36,7 @@ static const char help[] =
 	"\n"
 	"      --fail-above LIMIT,...  such as p50=5%, or request:instructions=1% for one span\n"
 	"      --group-by WHAT    split by a label's key, or by 'value'\n"
-	"      --format FORMAT    one of:" FORMAT_WORDS " (default: table)\n" READING_FILTERS_HELP
+	"      --format FORMAT    one of:" FORMAT_WORDS " (default: table)\n" READER_FILTERS_HELP
 	"  -h, --help             print this help\n"
 	"\n"
 	"Exit status: 0 within the limits, 3 regressed, 4 inconclusive, 1 an error, 2 a wrong option.\n"
@@ -44,13 +44,13 @@ static const char help[] =
 	"Example:\n"
 	"  markrec diff main-*.data --vs branch-*.data --fail-above p50=5%,p99=20%\n";
 
-static const struct option known[] = {
+static const struct option long_options[] = {
 	{ "vs", no_argument, NULL, OPTION_VS },
 	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
 	{ "input", required_argument, NULL, 'i' },
-	{ "group-by", required_argument, NULL, READING_GROUP_BY },
-	{ "format", required_argument, NULL, READING_FORMAT },
-	READING_FILTERS,
+	{ "group-by", required_argument, NULL, READER_GROUP_BY },
+	{ "format", required_argument, NULL, READER_FORMAT },
+	READER_FILTERS,
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };
@@ -114,7 +114,7 @@ static int take_option(struct diff_options *options, int option, char *const *ar
 		fputs(help, stdout);
 		return OPTIONS_DONE;
 	default:
-		return reading_take_option(&options->reading, "diff", option, argv);
+		return reader_options_take(&options->reader, "diff", option, argv);
 	}
 }
 
@@ -140,7 +140,7 @@ static int parse_options(struct diff_options *options, int argc, char **argv)
 	GPtrArray *old = options->files[SIDE_OLD], *new = options->files[SIDE_NEW];
 	int option, err = 0;
 
-	while (!err && (option = getopt_long(argc, argv, "-:i:e:h", known, NULL)) != -1)
+	while (!err && (option = getopt_long(argc, argv, "-:i:e:h", long_options, NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (err)
 		return err;
@@ -173,10 +173,10 @@ static int diff(const struct diff_options *options)
 	diff_init(&diff);
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		pointers_for_each(const char, file, options->files[side])
-			result = result ?: diff_add(&diff, side, file, &options->reading.trace);
+			result = result ?: diff_add(&diff, side, file, &options->reader.trace);
 
 	results_open(&sink, STDOUT_FILENO);
-	document_init(&document, options->reading.format, &sink);
+	document_init(&document, options->reader.format, &sink);
 	result = result ?: diff_judge(&diff, options->limits);
 	if (!result) {
 		report_diff(&document, &diff);
@@ -204,8 +204,8 @@ int cmd_diff(int argc, char **argv)
 	int status, result;
 
 	g_array_set_clear_func(limits, limit_clear);
-	reading_init(&options.reading);
-	options.reading.trace.may_guess = true;
+	reader_options_init(&options.reader);
+	options.reader.trace.may_guess = true;
 	result = parse_options(&options, argc, argv);
 	if (result) {
 		status = result == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
@@ -213,6 +213,6 @@ int cmd_diff(int argc, char **argv)
 		result = diff(&options);
 		status = result < 0 ? STATUS_ERROR : (int)statuses[result];
 	}
-	reading_release(&options.reading);
+	reader_options_release(&options.reader);
 	return status;
 }

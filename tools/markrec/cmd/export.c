@@ -12,10 +12,10 @@
 #include "cmd/results.h"
 #include "output/export/export.h"
 
-#define OPTION_SPAN READING_VERBS_OWN
+#define OPTION_SPAN READER_OPTION_END
 
 struct export_options {
-	struct reading reading;
+	struct reader_options reader;
 	int format; /* an index into EXPORTS, or negative */
 	const char *span;
 	const char *output; /* NULL for standard output */
@@ -36,19 +36,19 @@ static const char help_end[] =
 	"      --span NAME        only what lies inside these spans\n"
 	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
 	"  -o, --output FILE      where to write (default: standard output)\n"
-	"  -e, --event EVENT      the sampled event to take, if there are several\n" READING_FILTERS_HELP
+	"  -e, --event EVENT      the sampled event to take, if there are several\n" READER_FILTERS_HELP
 	"  -h, --help             print this help\n"
 	"\n"
 	"Examples:\n"
 	"  markrec export --format firefox -o profile.json\n"
 	"  markrec export --format folded --span request | flamegraph.pl >request.svg\n";
 
-static const struct option known[] = {
-	{ "format", required_argument, NULL, READING_FORMAT },
+static const struct option long_options[] = {
+	{ "format", required_argument, NULL, READER_FORMAT },
 	{ "span", required_argument, NULL, OPTION_SPAN },
 	{ "input", required_argument, NULL, 'i' },
 	{ "output", required_argument, NULL, 'o' },
-	READING_FILTERS,
+	READER_FILTERS,
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };
@@ -56,8 +56,8 @@ static const struct option known[] = {
 static int take_option(struct export_options *options, int option, char *const *argv)
 {
 	switch (option) {
-	case READING_FORMAT:
-		options->format = reading_choose("--format", optarg, names);
+	case READER_FORMAT:
+		options->format = reader_options_choose("--format", optarg, names);
 		return MIN(options->format, 0);
 	case OPTION_SPAN:
 		options->span = optarg;
@@ -72,7 +72,7 @@ static int take_option(struct export_options *options, int option, char *const *
 		fputs(help_end, stdout);
 		return OPTIONS_DONE;
 	default:
-		return reading_take_option(&options->reading, "export", option, argv);
+		return reader_options_take(&options->reader, "export", option, argv);
 	}
 }
 
@@ -80,7 +80,7 @@ static int parse_options(struct export_options *options, int argc, char **argv)
 {
 	int option, err = 0;
 
-	while (!err && (option = getopt_long(argc, argv, ":i:o:e:h", known, NULL)) != -1)
+	while (!err && (option = getopt_long(argc, argv, ":i:o:e:h", long_options, NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (!err)
 		err = reader_options_refuse_arguments("export", argc, argv);
@@ -153,18 +153,18 @@ int cmd_export(int argc, char **argv)
 	struct trace trace;
 	int err;
 
-	reading_init(&options.reading);
+	reader_options_init(&options.reader);
 	err = parse_options(&options, argc, argv);
 	if (err) {
-		reading_release(&options.reading);
+		reader_options_release(&options.reader);
 		return err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
 	}
 
 	progress_line_start(!options.output);
-	err = trace_open(&trace, options.reading.input, &options.reading.trace);
+	err = trace_open(&trace, options.reader.input, &options.reader.trace);
 	if (!err)
 		err = export_trace(&trace, &options);
 	trace_close(&trace);
-	reading_release(&options.reading);
+	reader_options_release(&options.reader);
 	return err ? STATUS_ERROR : STATUS_OK;
 }

@@ -36,7 +36,7 @@ static void show(uint64_t done, uint64_t size)
 
 void progress_line_start(bool results_stream)
 {
-	/* Through a pipe they may well be on their way to a pager. */
+	/* Results in a pipe may reach the terminal too, through a pager. */
 	const bool results_show = isatty(STDOUT_FILENO) || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0;
 
 	due = clock_read(CLOCK_MONOTONIC) + FIRST_DELAY_NS;

@@ -14,15 +14,15 @@
 static const char *const format_names[] = { FORMATS(FORMAT_NAME) NULL };
 static const struct format_ops *const formats[] = { FORMATS(FORMAT_OPS) };
 
-void reading_init(struct reading *reading)
+void reader_options_init(struct reader_options *options)
 {
-	*reading = (struct reading){ .input = DEFAULT_FILE, .format = formats[0] };
+	*options = (struct reader_options){ .input = DEFAULT_FILE, .format = formats[0] };
 }
 
-void reading_release(struct reading *reading)
+void reader_options_release(struct reader_options *options)
 {
-	g_clear_pointer(&reading->trace.filter.pids, g_array_unref);
-	g_clear_pointer(&reading->trace.filter.tids, g_array_unref);
+	g_clear_pointer(&options->trace.filter.pids, g_array_unref);
+	g_clear_pointer(&options->trace.filter.tids, g_array_unref);
 }
 
 static int parse_ids(const char *option, const char *text, GArray **ids)
@@ -47,9 +47,9 @@ static int parse_ids(const char *option, const char *text, GArray **ids)
 }
 
 /* Returns the pattern's groups after the whole text, for g_strfreev(), or NULL. */
-static char **groups_of(const char *tmpl, const char *text)
+static char **regex_groups(const char *pattern, const char *text)
 {
-	g_autoptr(GRegex) regex = g_regex_new(tmpl, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
 	g_autoptr(GMatchInfo) match = NULL;
 
 	return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch_all(match) : NULL;
@@ -62,7 +62,7 @@ static struct time_bound bound_at_percent(double percent)
 
 static int parse_bound(char *text, struct time_bound *bound)
 {
-	g_auto(GStrv) percent = groups_of("^" PERCENT "$", g_strstrip(text));
+	g_auto(GStrv) percent = regex_groups("^" PERCENT "$", g_strstrip(text));
 	const char *time = text + (*text == '+');
 
 	*bound = (struct time_bound){};
@@ -77,11 +77,11 @@ static int parse_bound(char *text, struct time_bound *bound)
 	return option_duration("--time", time, NSEC_PER_SEC, &bound->ns);
 }
 
-/* perf also has 0%-10%, and 10%/2 for the second tenth. */
+/* As in perf, 0%-10% is a range too, and 10%/2 is the second tenth. */
 static int parse_time(const char *text, struct filter *filter)
 {
-	g_auto(GStrv) range = groups_of("^" PERCENT "-" PERCENT "$", text);
-	g_auto(GStrv) slice = groups_of("^" PERCENT "/\\s*([1-9]\\d*)\\s*$", text);
+	g_auto(GStrv) range = regex_groups("^" PERCENT "-" PERCENT "$", text);
+	g_auto(GStrv) slice = regex_groups("^" PERCENT "/\\s*([1-9]\\d*)\\s*$", text);
 	g_auto(GStrv) ends = g_strsplit(text, ",", 0);
 
 	if (range || slice) {
@@ -100,7 +100,7 @@ static int parse_time(const char *text, struct filter *filter)
 	return -EINVAL;
 }
 
-int reading_choose(const char *option, const char *text, const char *const *choices)
+int reader_options_choose(const char *option, const char *text, const char *const *choices)
 {
 	g_autofree char *word = g_strstrip(g_strdup(text));
 	g_autofree char *list = g_strjoinv(", ", (char **)choices);
@@ -111,29 +111,30 @@ int reading_choose(const char *option, const char *text, const char *const *choi
 	return fail(-EINVAL, "%s is one of %s, not '%s'", option, list, text);
 }
 
-int reading_take_option(struct reading *reading, const char *verb, int option, char *const *argv)
+int reader_options_take(struct reader_options *options, const char *verb, int option,
+			char *const *argv)
 {
 	int index;
 
 	switch (option) {
 	case 'i':
-		reading->input = optarg;
+		options->input = optarg;
 		return 0;
 	case 'e':
-		reading->trace.event = optarg;
+		options->trace.event = optarg;
 		return 0;
-	case READING_PID:
-		return parse_ids("--pid", optarg, &reading->trace.filter.pids);
-	case READING_TID:
-		return parse_ids("--tid", optarg, &reading->trace.filter.tids);
-	case READING_TIME:
-		return parse_time(optarg, &reading->trace.filter);
-	case READING_GROUP_BY:
-		reading->trace.group_by = optarg;
+	case READER_PID:
+		return parse_ids("--pid", optarg, &options->trace.filter.pids);
+	case READER_TID:
+		return parse_ids("--tid", optarg, &options->trace.filter.tids);
+	case READER_TIME:
+		return parse_time(optarg, &options->trace.filter);
+	case READER_GROUP_BY:
+		options->trace.group_by = optarg;
 		return 0;
-	case READING_FORMAT:
-		index = reading_choose("--format", optarg, format_names);
-		reading->format = formats[MAX(index, 0)];
+	case READER_FORMAT:
+		index = reader_options_choose("--format", optarg, format_names);
+		options->format = formats[MAX(index, 0)];
 		return MIN(index, 0);
 	default:
 		return option_refuse(verb, option, argv);

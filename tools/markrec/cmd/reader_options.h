@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the verbs that analyse a recording share: some options, and their output. */
+/* The options that the verbs which read a recording share. */
 #ifndef MARKREC_CMD_READER_OPTIONS_H
 #define MARKREC_CMD_READER_OPTIONS_H
 
@@ -7,47 +7,47 @@
 #include "cmd/parse.h"
 #include "output/table/document.h"
 
-enum reading_option {
-	READING_PID = 256,
-	READING_TID,
-	READING_TIME,
-	READING_GROUP_BY,
-	READING_FORMAT,
-	READING_VERBS_OWN
+enum reader_option {
+	READER_PID = 256,
+	READER_TID,
+	READER_TIME,
+	READER_GROUP_BY,
+	READER_FORMAT,
+	READER_OPTION_END /* a verb numbers its own options from here */
 };
 
-#define READING_FILTERS                                          \
-	{ "event", required_argument, NULL, 'e' },               \
-		{ "pid", required_argument, NULL, READING_PID }, \
-		{ "tid", required_argument, NULL, READING_TID }, \
-	{                                                        \
-		"time", required_argument, NULL, READING_TIME    \
+#define READER_FILTERS                                                                             \
+	{ "event", required_argument, NULL, 'e' }, { "pid", required_argument, NULL, READER_PID }, \
+		{ "tid", required_argument, NULL, READER_TID },                                    \
+	{                                                                                          \
+		"time", required_argument, NULL, READER_TIME                                       \
 	}
 
 #define FORMAT_WORD(name, ops) " " name
 #define FORMAT_WORDS FORMATS(FORMAT_WORD)
 
-#define READING_FILTERS_HELP                              \
+#define READER_FILTERS_HELP                               \
 	"      --pid PID,...      only these processes\n" \
 	"      --tid TID,...      only these threads\n"   \
-	"      --time FROM,UNTIL  only what begins then: 8989.5,8991 or +2s,+5s or 10%,90%\n"
+	"      --time FROM,UNTIL  only what begins in this range: 8989.5,8991 or +2s,+5s or 10%,90%\n"
 
-struct reading {
+struct reader_options {
 	const char *input;
 	const struct format_ops *format;
 	struct trace_options trace;
 };
 
-void reading_init(struct reading *reading);
-void reading_release(struct reading *reading);
+void reader_options_init(struct reader_options *options);
+void reader_options_release(struct reader_options *options);
 
-/* Takes -i, -e and each enum reading_option, and refuses anything else. */
-int reading_take_option(struct reading *reading, const char *verb, int option, char *const *argv);
+/* Takes -i, -e and each enum reader_option, and refuses anything else. */
+int reader_options_take(struct reader_options *options, const char *verb, int option,
+			char *const *argv);
 
 /* Refuses words that are left over after the options. */
 int reader_options_refuse_arguments(const char *verb, int argc, char *const *argv);
 
 /* Returns the index of the text in a list that ends with NULL, or an error. */
-int reading_choose(const char *option, const char *text, const char *const *choices);
+int reader_options_choose(const char *option, const char *text, const char *const *choices);
 
 #endif

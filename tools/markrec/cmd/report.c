@@ -14,7 +14,7 @@
 #define MAX_TOP 1000000
 
 enum {
-	OPTION_SPAN = READING_VERBS_OWN,
+	OPTION_SPAN = READER_OPTION_END,
 	OPTION_SLOW,
 	OPTION_ABOVE,
 	OPTION_INSTANCES,
@@ -23,7 +23,7 @@ enum {
 };
 
 struct report_options {
-	struct reading reading;
+	struct reader_options reader;
 	const char *span;
 	const char *slow;
 	struct threshold above;
@@ -35,18 +35,18 @@ struct report_options {
 static const char help[] =
 	"Usage: markrec report [OPTION]...\n"
 	"\n"
-	"Show each span's times, counters and hottest functions, as a tree. A recording with only\n"
-	"plain markers is cut into phases, from each marker to the next.\n"
+	"Show each span's on-CPU and off-CPU time, counters and hottest functions, as a tree. A\n"
+	"recording with only plain markers is cut into phases, from each marker to the next.\n"
 	"\n"
 	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
 	"      --span NAME        one span: its histogram, slowest instances and profile\n"
 	"      --slow NAME        what that span's slow instances did that the rest did not\n"
-	"      --above LIMIT      which are slow: a time or a percentile (default: p99)\n"
+	"      --above LIMIT      the threshold for slow: a time or a percentile (default: p99)\n"
 	"      --instances        a row for each instance, of every span or of --span\n"
 	"      --group-by WHAT    split by a label's key, or by 'value'\n"
 	"      --format FORMAT    one of:" FORMAT_WORDS " (default: table)\n"
 	"      --top N            how many functions and instances to list (default: 10)\n"
-	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READING_FILTERS_HELP
+	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READER_FILTERS_HELP
 	"  -h, --help             print this help\n"
 	"\n"
 	"Examples:\n"
@@ -54,17 +54,17 @@ static const char help[] =
 	"  markrec report --span request --group-by customer\n"
 	"  markrec report --instances --format csv >requests.csv\n";
 
-static const struct option known[] = {
+static const struct option long_options[] = {
 	{ "input", required_argument, NULL, 'i' },
 	{ "span", required_argument, NULL, OPTION_SPAN },
 	{ "slow", required_argument, NULL, OPTION_SLOW },
 	{ "above", required_argument, NULL, OPTION_ABOVE },
 	{ "instances", no_argument, NULL, OPTION_INSTANCES },
-	{ "group-by", required_argument, NULL, READING_GROUP_BY },
-	{ "format", required_argument, NULL, READING_FORMAT },
+	{ "group-by", required_argument, NULL, READER_GROUP_BY },
+	{ "format", required_argument, NULL, READER_FORMAT },
 	{ "top", required_argument, NULL, OPTION_TOP },
-	{ "stdio", no_argument, NULL, OPTION_STDIO }, /* a habit from perf, and always so here */
-	READING_FILTERS,
+	{ "stdio", no_argument, NULL, OPTION_STDIO }, /* ignored, for users of perf report */
+	READER_FILTERS,
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };
@@ -80,8 +80,9 @@ static int parse_above(const char *text, struct threshold *above)
 
 		if (err)
 			suggest("a time such as 5ms, or a percentile such as p90");
-		return err || above->ns ? err :
-					  fail(-EINVAL, "--above 0 leaves none to compare with");
+		return err || above->ns ?
+			       err :
+			       fail(-EINVAL, "--above 0 leaves no instance to compare with");
 	}
 
 	above->percent = g_ascii_strtod(word + 1, &end);
@@ -117,7 +118,7 @@ static int take_option(struct report_options *options, int option, char *const *
 		fputs(help, stdout);
 		return OPTIONS_DONE;
 	default:
-		return reading_take_option(&options->reading, "report", option, argv);
+		return reader_options_take(&options->reader, "report", option, argv);
 	}
 }
 
@@ -125,7 +126,7 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 {
 	int option, err = 0;
 
-	while (!err && (option = getopt_long(argc, argv, ":i:e:h", known, NULL)) != -1)
+	while (!err && (option = getopt_long(argc, argv, ":i:e:h", long_options, NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (err)
 		return err;
@@ -138,7 +139,7 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 	if (options->has_above && !options->slow)
 		return fail(-EINVAL,
 			    "--above says which instances are slow, so it needs --slow NAME");
-	options->reading.trace.may_guess = !options->slow && !options->span && !options->instances;
+	options->reader.trace.may_guess = !options->slow && !options->span && !options->instances;
 	return reader_options_refuse_arguments("report", argc, argv);
 }
 
@@ -163,8 +164,8 @@ static int report(const struct report_options *options)
 
 	progress_line_start(options->instances);
 	results_open(&sink, STDOUT_FILENO);
-	document_init(&document, options->reading.format, &sink);
-	err = trace_open(&trace, options->reading.input, &options->reading.trace);
+	document_init(&document, options->reader.format, &sink);
+	err = trace_open(&trace, options->reader.input, &options->reader.trace);
 	if (!err)
 		err = show(&document, &trace, options);
 	if (!err)
@@ -181,12 +182,12 @@ int cmd_report(int argc, char **argv)
 	struct report_options options = { .top = DEFAULT_TOP };
 	int status, err;
 
-	reading_init(&options.reading);
+	reader_options_init(&options.reader);
 	err = parse_options(&options, argc, argv);
 	if (err)
 		status = err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
 	else
 		status = report(&options) ? STATUS_ERROR : STATUS_OK;
-	reading_release(&options.reading);
+	reader_options_release(&options.reader);
 	return status;
 }

@@ -23,14 +23,14 @@ static const char help[] = "Usage: markrec script [-i FILE]\n"
 
 static int parse_options(int argc, char **argv, const char **input)
 {
-	static const struct option known[] = {
+	static const struct option long_options[] = {
 		{ "input", required_argument, NULL, 'i' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":i:h", known, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, ":i:h", long_options, NULL)) != -1) {
 		if (option == 'h') {
 			fputs(help, stdout);
 			return OPTIONS_DONE;

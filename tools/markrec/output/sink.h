@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Buffered text output that writes whole lines, so that others may share the descriptor. */
+/*
+ * output/ turns results into text: report/ fills the tables of table/, export/ writes other tools'
+ * formats, and script/ prints records. All write to a sink: a buffer that flushes only complete
+ * lines, so that other processes may share its descriptor.
+ *
+ * In: the results of analysis/, or the records of perfdata/.
+ * Out: bytes on a file descriptor.
+ * Called by: cmd/.
+ */
 #ifndef MARKREC_OUTPUT_SINK_H
 #define MARKREC_OUTPUT_SINK_H
 
@@ -10,8 +18,8 @@
 
 struct sink {
 	int fd;
-	int error; /* the first; later output is discarded */
-	size_t batch; /* lines go out once this many bytes wait */
+	int error; /* the first write error; later output is discarded */
+	size_t batch; /* the end of a line flushes once this many bytes are buffered */
 	char *start;
 	char *at;
 	char *end;
@@ -41,7 +49,7 @@ static inline void sink_string(struct sink *sink, const char *text)
 	sink_bytes(sink, text, strlen(text));
 }
 
-/* Marks a place on the current line, for sink_pad(). */
+/* Returns the current offset in the buffer, for sink_pad(). */
 static inline size_t sink_mark(const struct sink *sink)
 {
 	return (size_t)(sink->at - sink->start);
@@ -54,7 +62,7 @@ void sink_escaped(struct sink *sink, const char *text, size_t len);
 void sink_printf(struct sink *sink, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
 void sink_fill(struct sink *sink, char fill, size_t count);
 
-/* Right-aligned in width, behind the fill character. */
+/* Right-aligns the number in `width` columns, padded with `fill`. */
 void sink_decimal(struct sink *sink, uint64_t value, size_t width, char fill);
 void sink_signed(struct sink *sink, int64_t value);
 void sink_hex(struct sink *sink, uint64_t value);

@@ -3,12 +3,12 @@
 
 #include "output/style.h"
 
-/* By the convention of NO_COLOR, an empty value is no value. */
-static bool is_wanted(int fd)
+/* By the convention of NO_COLOR, an empty value counts as unset. */
+static bool wants_style(int fd)
 {
-	const char *refusal = g_getenv("NO_COLOR");
+	const char *no_color = g_getenv("NO_COLOR");
 
-	return !(refusal && *refusal) && g_strcmp0(g_getenv("TERM"), "dumb") != 0 && isatty(fd);
+	return !(no_color && *no_color) && g_strcmp0(g_getenv("TERM"), "dumb") != 0 && isatty(fd);
 }
 
 void style_set(struct sink *sink, enum style style)
@@ -18,6 +18,6 @@ void style_set(struct sink *sink, enum style style)
 		[STYLE_WARNING] = "\033[33m", [STYLE_BAD] = "\033[31m",
 	};
 
-	if (is_wanted(sink->fd))
+	if (wants_style(sink->fd))
 		sink_string(sink, codes[style]);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Colour and bold type. They only stress what the words say already. */
+/* Colour and bold type, for emphasis only: the text must be clear without them. */
 #ifndef MARKREC_OUTPUT_STYLE_H
 #define MARKREC_OUTPUT_STYLE_H
 

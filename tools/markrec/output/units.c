@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <glib.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "output/units.h"
 
-static struct number_text G_GNUC_PRINTF(1, 2) number_printf(const char *fmt, ...)
+struct number_text units_printf(const char *fmt, ...)
 {
 	struct number_text result;
 	va_list args;
@@ -16,7 +15,7 @@ static struct number_text G_GNUC_PRINTF(1, 2) number_printf(const char *fmt, ...
 	return result;
 }
 
-/* For three significant digits. */
+/* Returns the decimals that give three significant digits. */
 static int decimals(double number)
 {
 	return fabs(number) < 9.995 ? 2 : fabs(number) < 99.95;
@@ -28,15 +27,15 @@ struct number_text units_time(double ns)
 	size_t unit = 0;
 
 	if (fabs(ns) < 0.5)
-		return number_printf("0");
+		return units_printf("0");
 	for (; fabs(ns) >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
 		ns /= 1000;
-	return number_printf("%.*f %s", unit ? decimals(ns) : 0, ns, units[unit]);
+	return units_printf("%.*f %s", unit ? decimals(ns) : 0, ns, units[unit]);
 }
 
 struct number_text units_count(uint64_t count)
 {
-	const struct number_text digits = number_printf("%" PRIu64, count);
+	const struct number_text digits = units_printf("%" PRIu64, count);
 	struct number_text result = {};
 	char *to = result.text;
 
@@ -53,23 +52,23 @@ struct number_text units_real(double number)
 	const double size = fabs(number);
 
 	if (size >= 0x1p63)
-		return number_printf("%.3g", number);
+		return units_printf("%.3g", number);
 	if (size < 99.95 && size != floor(size))
-		return number_printf("%.*f", decimals(number), number);
-	return number_printf("%s%s", number < 0 ? "-" : "",
-			     units_count((uint64_t)llround(size)).text);
+		return units_printf("%.*f", decimals(number), number);
+	return units_printf("%s%s", number < 0 ? "-" : "",
+			    units_count((uint64_t)llround(size)).text);
 }
 
 struct number_text units_share(double share)
 {
 	if (isinf(share))
-		return number_printf("inf");
-	return number_printf("%.*f%%", share != 0 && fabs(share) < 0.0995, share * 100);
+		return units_printf("inf");
+	return units_printf("%.*f%%", share != 0 && fabs(share) < 0.0995, share * 100);
 }
 
 struct number_text units_signed(struct number_text number)
 {
 	if (number.text[0] == '-' || !strcmp(number.text, "0"))
 		return number;
-	return number_printf("+%s", number.text);
+	return units_printf("+%s", number.text);
 }

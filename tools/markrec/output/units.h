@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Numbers as people read them. */
+/* Formats numbers for people, with units and three significant digits. */
 #ifndef MARKREC_OUTPUT_UNITS_H
 #define MARKREC_OUTPUT_UNITS_H
 
+#include <glib.h>
 #include <stdint.h>
 
 /* Returned by value, so that a call can stand in an argument list. */
@@ -10,6 +11,7 @@ struct number_text {
 	char text[48];
 };
 
+struct number_text units_printf(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
 struct number_text units_time(double ns); /* 1.25 ms */
 struct number_text units_count(uint64_t count); /* 12,500 */
 struct number_text units_real(double number); /* 1.25, or 12,500 */

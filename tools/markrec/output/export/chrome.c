@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The Trace Event format. Samples take the form of V8's profiles, which viewers of it read. */
+/* The Trace Event format. Samples take the form of V8's profiles, which its viewers read. */
 #include <inttypes.h>
 
 #include "analysis/timeline.h"
@@ -10,7 +10,7 @@
 
 #define MICROSECONDS 3
 
-/* A frame's node is its id and this. */
+/* A frame's node id is its own id plus FIRST_NODE. */
 #define ROOT_NODE 1
 #define FIRST_NODE 2
 
@@ -19,7 +19,7 @@ struct exporter {
 	uint64_t last_id;
 };
 
-/* Viewers know their own events by name alone. */
+/* Viewers recognise their own events by name alone, so such a name gets a trailing space. */
 static void put_name(struct json_writer *out, const char *text, size_t len)
 {
 	static const char *const reserved[] = { "Profile",	"ProfileChunk",	  "CpuProfile",
@@ -28,9 +28,9 @@ static void put_name(struct json_writer *out, const char *text, size_t len)
 	g_autofree char *name = g_strndup(text, MIN(len, 32));
 
 	if (g_strv_contains(reserved, name)) {
-		g_autofree char *apart = g_strconcat(name, " ", NULL);
+		g_autofree char *renamed = g_strconcat(name, " ", NULL);
 
-		json_string(out, "name", apart);
+		json_string(out, "name", renamed);
 	} else {
 		json_text(out, "name", text, len);
 	}
@@ -150,7 +150,7 @@ static int id_compare(const void *left, const void *right)
 	return COMPARE((*(struct stack *const *)left)->id, (*(struct stack *const *)right)->id);
 }
 
-/* Only those of this thread's stacks, each after its caller. */
+/* Writes the frames of this thread's stacks only, each after its caller. */
 static void put_nodes(struct json_writer *out, const struct track *track,
 		      const struct stacks *stacks)
 {

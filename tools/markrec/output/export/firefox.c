@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The Firefox Profiler's processed format, in which a table is an object of columns. The viewer
- * upgrades older versions, so this one can stay.
+ * upgrades older versions, so this version need not follow its releases.
  */
 #include "analysis/timeline.h"
 #include "base/array.h"
@@ -11,7 +11,7 @@
 
 #define MILLISECONDS 6
 
-/* As in the list below. */
+/* In the order of "categories" in fixed_meta. */
 enum category {
 	CATEGORY_OTHER,
 	CATEGORY_USER,
@@ -37,12 +37,12 @@ static const char fixed_meta[] =
 	"{\"key\":\"labels\",\"label\":\"Labels\",\"format\":\"string\"},\n"
 	"{\"key\":\"status\",\"label\":\"Status\",\"format\":\"string\"}]}]\n";
 
-/* A gauge is a counter whose changes add up to its level. */
+/* A gauge is written as a counter of the viewer's, whose changes add up to the gauge's value. */
 static const char fixed_display[] =
 	"\"graphType\":\"line-accumulated\",\"unit\":\"\",\"color\":\"teal\",\n"
 	"\"markerSchemaLocation\":null,\"sortWeight\":50\n";
 
-struct kept_entry {
+struct saved_entry {
 	uint64_t start;
 	uint64_t end;
 	uint64_t value;
@@ -52,9 +52,9 @@ struct kept_entry {
 	uint8_t status;
 };
 
-struct gauge_level {
+struct gauge_point {
 	uint64_t time;
-	int64_t level;
+	int64_t value;
 };
 
 struct gauge_track {
@@ -65,12 +65,12 @@ struct gauge_track {
 			const struct track *main;
 		};
 	};
-	GArray *levels;
+	GArray *points;
 };
 
 struct exporter {
 	struct json_writer out;
-	struct intern_table *strings; /* those that the profile refers to by their ids */
+	struct intern_table *strings; /* the strings that the profile refers to by id */
 	struct intern_table *labels;
 	struct intern_set gauges;
 };
@@ -104,39 +104,39 @@ static void open_table(struct json_writer *out, const char *key, unsigned int le
 	json_u64(out, "length", length);
 }
 
-static void keep_level(struct exporter *exporter, const struct timeline_entry *entry)
+static void add_point(struct exporter *exporter, const struct timeline_entry *entry)
 {
-	const struct gauge_level level = { entry->start, (int64_t)entry->value };
+	const struct gauge_point point = { entry->start, (int64_t)entry->value };
 	struct gauge_track *gauge = intern_set_get(
 		&exporter->gauges,
 		KEY(intern_text(exporter->labels, entry->text, entry->len), entry->track->main));
 
-	if (!gauge->levels)
-		gauge->levels = array_of(struct gauge_level);
-	g_array_append_val(gauge->levels, level);
+	if (!gauge->points)
+		gauge->points = array_of(struct gauge_point);
+	g_array_append_val(gauge->points, point);
 }
 
-static void keep_entry(void *context, const struct timeline_entry *entry)
+static void add_entry(void *context, const struct timeline_entry *entry)
 {
 	g_autofree char *labels =
 		entry->instance ? instance_describe_labels(entry->instance) : NULL;
 	struct exporter *exporter = context;
-	struct kept_entry kept = { entry->start, entry->end, entry->value,
-				   .is_mark = entry->kind == ENTRY_MARK };
+	struct saved_entry saved = { entry->start, entry->end, entry->value,
+				     .is_mark = entry->kind == ENTRY_MARK };
 
 	if (entry->kind == ENTRY_GAUGE) {
-		keep_level(exporter, entry);
+		add_point(exporter, entry);
 		return;
 	}
-	kept.labels = labels ? intern_string(exporter->labels, labels) : NULL;
-	kept.name = intern_text(exporter->strings, entry->text, entry->len)->id;
-	kept.status = entry->instance ? entry->instance->status : SPAN_OK;
+	saved.labels = labels ? intern_string(exporter->labels, labels) : NULL;
+	saved.name = intern_text(exporter->strings, entry->text, entry->len)->id;
+	saved.status = entry->instance ? entry->instance->status : SPAN_OK;
 	if (!entry->track->entries)
-		entry->track->entries = array_of(struct kept_entry);
-	g_array_append_val(entry->track->entries, kept);
+		entry->track->entries = array_of(struct saved_entry);
+	g_array_append_val(entry->track->entries, saved);
 }
 
-static void put_payload(struct json_writer *out, const struct kept_entry *entry)
+static void put_payload(struct json_writer *out, const struct saved_entry *entry)
 {
 	json_open(out, NULL, '{');
 	json_raw(out, "type", "\"perfmark\"");
@@ -151,9 +151,9 @@ static void put_payload(struct json_writer *out, const struct kept_entry *entry)
 static void put_markers(struct json_writer *out, struct track *track)
 {
 	const GArray *all =
-		track->entries ? track->entries : (track->entries = array_of(struct kept_entry));
+		track->entries ? track->entries : (track->entries = array_of(struct saved_entry));
 
-#define ENTRIES array_for_each(const struct kept_entry, entry, all)
+#define ENTRIES array_for_each(const struct saved_entry, entry, all)
 	open_table(out, "markers", all->len);
 	COLUMN(out, "name", ENTRIES, json_u64(out, NULL, entry->name));
 	COLUMN(out, "startTime", ENTRIES, json_scaled(out, NULL, entry->start, MILLISECONDS));
@@ -187,7 +187,7 @@ static void put_thread(struct json_writer *out, struct track *track, const struc
 	json_raw(out, "weight", "null");
 	COLUMN(out, "stack", SAMPLES, json_u64(out, NULL, sample->stack));
 	COLUMN(out, "time", SAMPLES, json_scaled(out, NULL, sample->time, MILLISECONDS));
-	/* Without it, the viewer draws a thread as busy all the way from one sample to the next. */
+	/* Without this column, the viewer draws a thread as busy from each sample to the next. */
 	if (trace->prescan.ns_per_sample > 0)
 		COLUMN(out, "threadCPUDelta", SAMPLES, json_u64(out, NULL, sample->weight_us));
 	json_close(out, '}');
@@ -196,10 +196,10 @@ static void put_thread(struct json_writer *out, struct track *track, const struc
 	json_close(out, '}');
 }
 
-static void put_change(struct json_writer *out, int64_t level, int64_t *last)
+static void put_change(struct json_writer *out, int64_t value, int64_t *last)
 {
-	json_real(out, NULL, (double)level - (double)*last);
-	*last = level;
+	json_real(out, NULL, (double)value - (double)*last);
+	*last = value;
 }
 
 static void put_gauge(struct json_writer *out, const struct gauge_track *gauge)
@@ -219,10 +219,10 @@ static void put_gauge(struct json_writer *out, const struct gauge_track *gauge)
 	json_text(out, "label", gauge->name->text, gauge->name->len);
 	json_close(out, '}');
 
-#define LEVELS array_for_each(const struct gauge_level, level, gauge->levels)
-	open_table(out, "samples", gauge->levels->len);
-	COLUMN(out, "time", LEVELS, json_scaled(out, NULL, level->time, MILLISECONDS));
-	COLUMN(out, "count", LEVELS, put_change(out, level->level, &last));
+#define POINTS array_for_each(const struct gauge_point, point, gauge->points)
+	open_table(out, "samples", gauge->points->len);
+	COLUMN(out, "time", POINTS, json_scaled(out, NULL, point->time, MILLISECONDS));
+	COLUMN(out, "count", POINTS, put_change(out, point->value, &last));
 	json_close(out, '}');
 	json_close(out, '}');
 }
@@ -315,7 +315,7 @@ static void put_meta(struct json_writer *out, const struct prescan *prescan)
 
 static void gauge_free(void *gauge)
 {
-	g_array_unref(((struct gauge_track *)gauge)->levels);
+	g_array_unref(((struct gauge_track *)gauge)->points);
 	g_free(gauge);
 }
 
@@ -324,7 +324,7 @@ int export_firefox(struct sink *sink, struct trace *trace, const struct name *sp
 	struct exporter exporter = { .out.sink = sink,
 				     .strings = intern_table_new(),
 				     .labels = intern_table_new() };
-	struct timeline timeline = { trace, span, .take = keep_entry, .context = &exporter };
+	struct timeline timeline = { trace, span, .take = add_entry, .context = &exporter };
 	struct json_writer *out = &exporter.out;
 	int err;
 

@@ -7,7 +7,7 @@
 
 #define NO_SPAN "[no span]"
 
-/* Spans inside one another. */
+/* A chain of nested spans, by name. */
 struct nest {
 	union {
 		struct key key;
@@ -29,7 +29,7 @@ struct line {
 	uint64_t samples;
 };
 
-struct folder {
+struct exporter {
 	const struct name *span;
 	struct intern_set nests;
 	struct intern_set lines;
@@ -39,32 +39,32 @@ struct folder {
 static void on_sample(void *context, const struct record *sample G_GNUC_UNUSED,
 		      const struct stack *stack, struct span_context where)
 {
-	struct folder *folder = context;
+	struct exporter *exporter = context;
 	struct instance *inner = where.span;
 	const struct nest *nest = NULL;
 	struct line *line;
 
-	/* A context that was set inside a span is nearer than it. */
+	/* The async context is innermost, unless the thread's span began under that context. */
 	if (where.async && !instance_within(inner, where.async->name))
 		inner = where.async;
-	if (folder->span && !instance_within(inner, folder->span))
-		inner = instance_within(where.span, folder->span) ? where.span : NULL;
-	if (folder->span && !inner)
+	if (exporter->span && !instance_within(inner, exporter->span))
+		inner = instance_within(where.span, exporter->span) ? where.span : NULL;
+	if (exporter->span && !inner)
 		return;
 
-	g_ptr_array_set_size(folder->path, 0);
-	for (; inner && (!folder->span || instance_within(inner, folder->span));
+	g_ptr_array_set_size(exporter->path, 0);
+	for (; inner && (!exporter->span || instance_within(inner, exporter->span));
 	     inner = inner->parent)
-		g_ptr_array_add(folder->path, (void *)inner->name);
-	for (unsigned int i = folder->path->len; i-- > 0;)
-		nest = intern_set_get(&folder->nests,
-				      KEY(g_ptr_array_index(folder->path, i), nest));
+		g_ptr_array_add(exporter->path, (void *)inner->name);
+	for (unsigned int i = exporter->path->len; i-- > 0;)
+		nest = intern_set_get(&exporter->nests,
+				      KEY(g_ptr_array_index(exporter->path, i), nest));
 
-	line = intern_set_get(&folder->lines, KEY(nest, stack));
+	line = intern_set_get(&exporter->lines, KEY(nest, stack));
 	line->samples++;
 }
 
-/* The format has no quoting, so a semicolon is escaped as a control would be. */
+/* The format has no quoting, so a semicolon is escaped like a control character. */
 static void prepend_frame(GString *line, const char *text, size_t len)
 {
 	g_autoptr(GString) frame = g_string_sized_new(len * ESCAPE_GROWTH + 1);
@@ -108,15 +108,16 @@ int export_folded(struct sink *sink, struct trace *trace, const struct name *spa
 {
 	g_autoptr(GTree) sorted = g_tree_new_full(text_compare, NULL, g_free, NULL);
 	g_autoptr(GPtrArray) path = g_ptr_array_new();
-	struct folder folder = { .span = span, .path = path };
+	struct exporter exporter = { .span = span, .path = path };
 	int err;
 
-	intern_set_init(&folder.nests, sizeof(struct nest), g_free);
-	intern_set_init(&folder.lines, sizeof(struct line), g_free);
-	err = trace_replay(trace, &(struct observer){ &folder, NEED_STACKS, .sample = on_sample });
+	intern_set_init(&exporter.nests, sizeof(struct nest), g_free);
+	intern_set_init(&exporter.lines, sizeof(struct line), g_free);
+	err = trace_replay(trace,
+			   &(struct observer){ &exporter, NEED_STACKS, .sample = on_sample });
 
-	/* Two functions may have one name. */
-	pointers_for_each(const struct line, line, folder.lines.all) {
+	/* Two functions may have the same name, so lines are merged by their text. */
+	pointers_for_each(const struct line, line, exporter.lines.all) {
 		char *text = line_text(line);
 		const size_t before = GPOINTER_TO_SIZE(g_tree_lookup(sorted, text));
 
@@ -127,7 +128,7 @@ int export_folded(struct sink *sink, struct trace *trace, const struct name *spa
 		note("there are no stacks to fold: %s",
 		     trace->prescan.samples ? "no sample is in that part of the recording" :
 					      "the recording has no samples");
-	intern_set_release(&folder.nests);
-	intern_set_release(&folder.lines);
+	intern_set_release(&exporter.nests);
+	intern_set_release(&exporter.lines);
 	return err;
 }

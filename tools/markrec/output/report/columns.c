@@ -56,7 +56,7 @@ void counters_put(struct table *table, const struct event_roles *events, const u
 	}
 }
 
-void aggregate_add_columns(struct table *table, const struct trace *trace, enum panel of_samples)
+void aggregate_add_columns(struct table *table, const struct trace *trace, enum panel samples_panel)
 {
 	static const struct column times[] = {
 		{ .key = "count", .title = "COUNT" },
@@ -78,7 +78,7 @@ void aggregate_add_columns(struct table *table, const struct trace *trace, enum 
 	const struct event_roles *events = &trace->events;
 
 	table_add_columns(table, times);
-	table_add_column(table, "samples", "SAMPLES", of_samples);
+	table_add_column(table, "samples", "SAMPLES", samples_panel);
 	for (enum span_status status = SPAN_DOUBLED; status < SPAN_INHERITED; status++) {
 		g_autofree char *title = g_ascii_strup(span_status_name(status), -1);
 

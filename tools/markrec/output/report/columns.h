@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The columns that several views have. */
+/* The columns that several views share. */
 #ifndef MARKREC_OUTPUT_REPORT_COLUMNS_H
 #define MARKREC_OUTPUT_REPORT_COLUMNS_H
 
@@ -8,25 +8,26 @@
 #include "analysis/trace.h"
 #include "output/table/document.h"
 
-/* NULL gives an empty cell. */
+/* NULL leaves the cell empty. */
 void table_name(struct table *table, const char *key, const struct name *name);
 
-/* "request", or "request [customer=acme]". For g_free(). */
+/* Returns "request", or "request [customer=acme]", for g_free(). */
 char *span_title(const struct trace *trace, const struct name *name, const struct name *group);
 
-void aggregate_add_columns(struct table *table, const struct trace *trace, enum panel of_samples);
+void aggregate_add_columns(struct table *table, const struct trace *trace,
+			   enum panel samples_panel);
 void aggregate_put(struct table *table, const struct trace *trace,
 		   const struct aggregate *aggregate);
 
-/* One instance's parts of time, up to but not including `end`; and its samples. */
+/* One instance's time in each thread state before `end`; and its count of samples. */
 void states_put(struct table *table, const struct instance *instance, enum thread_state end);
 void samples_put(struct table *table, const struct instance *instance);
 
-/* With counts NULL, they were not counted. */
+/* A column for each counter. With NULL counts, each reads "not counted". */
 void counters_add_columns(struct table *table, const struct event_roles *events, enum panel panel);
 void counters_put(struct table *table, const struct event_roles *events, const uint64_t *counts);
 
-/* Under span_key is the span that a function was sampled in, or nothing for the whole recording. */
+/* The column span_key names the span that was profiled, and is empty for the whole recording. */
 struct table *functions_table(struct document *document, const char *name, const char *span_key);
 void functions_put(struct table *table, const struct trace *trace, const struct profile *profile,
 		   unsigned int top, const char *heading, const char *span_key, const char *span,

@@ -4,12 +4,12 @@
 #include "output/report/notes.h"
 #include "output/report/report.h"
 
-struct lister {
+struct instances_view {
 	struct document *document;
 	struct table *table;
 	const struct trace *trace;
 	const struct name *name; /* or NULL for all */
-	unsigned int first_label; /* a column */
+	unsigned int first_label; /* the index of its column */
 	uint64_t listed;
 };
 
@@ -37,12 +37,12 @@ static const struct column columns[] = {
 
 static int put_instance(void *context, struct instance *instance)
 {
-	struct lister *lister = context;
-	const struct trace *trace = lister->trace;
-	struct table *table = lister->table;
-	unsigned int label = lister->first_label;
+	struct instances_view *view = context;
+	const struct trace *trace = view->trace;
+	struct table *table = view->table;
+	unsigned int label = view->first_label;
 
-	if (lister->name && instance->name != lister->name)
+	if (view->name && instance->name != view->name)
 		return 0;
 
 	table_add_row(table);
@@ -67,9 +67,9 @@ static int put_instance(void *context, struct instance *instance)
 		table_name(table, table_column(table, label++)->key, instance_label(instance, key));
 	counters_put(table, &trace->events, instance->has_counts ? instance->counts : NULL);
 
-	lister->listed++;
-	document_stream(lister->document);
-	return lister->document->sink->error;
+	view->listed++;
+	document_stream(view->document);
+	return view->document->sink->error;
 }
 
 static bool is_taken(const struct table *table, const struct event_roles *events, const char *key)
@@ -96,25 +96,25 @@ static void add_label_column(struct table *table, const struct event_roles *even
 
 int report_instances(struct document *document, struct trace *trace, const char *name)
 {
-	struct lister lister = {
+	struct instances_view view = {
 		.document = document,
 		.table = document_table(document, "instances", columns),
 		.trace = trace,
 		.name = name ? intern_string(trace->names, name) : NULL,
 	};
-	int err = name ? trace_require_span(trace, lister.name) : 0;
+	int err = name ? trace_require_span(trace, view.name) : 0;
 
 	if (err)
 		return err;
 
-	lister.first_label = lister.table->columns->len;
+	view.first_label = view.table->columns->len;
 	pointers_for_each(const struct name, key, trace->prescan.label_keys)
-		add_label_column(lister.table, &trace->events, key->text);
-	counters_add_columns(lister.table, &trace->events, PANEL_FIRST);
+		add_label_column(view.table, &trace->events, key->text);
+	counters_add_columns(view.table, &trace->events, PANEL_FIRST);
 
 	err = trace_replay(trace,
-			   &(struct observer){ &lister, NEED_LABELS, .instance = put_instance });
-	if (!lister.listed)
+			   &(struct observer){ &view, NEED_LABELS, .instance = put_instance });
+	if (!view.listed)
 		document_note(document, filter_is_set(&trace->filter) ?
 						"No span passes the filters." :
 						"The recording has no spans.");

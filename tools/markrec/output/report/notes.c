@@ -8,7 +8,7 @@ void aggregate_note(struct document *document, const struct trace *trace,
 {
 	static const char *const meanings[SPAN_INHERITED] = {
 		[SPAN_DOUBLED] = "was begun again on its thread, and never ended",
-		[SPAN_UNENDED] = "had not ended when the span around it did",
+		[SPAN_UNENDED] = "had not ended when its parent span did",
 		[SPAN_OPEN] = "had not ended when its thread or the recording did",
 		[SPAN_STRAY] = "is an end with no begin",
 		[SPAN_DAMAGED] = "lacks some of its thread's markers",
@@ -17,23 +17,26 @@ void aggregate_note(struct document *document, const struct trace *trace,
 
 	for (enum span_status status = SPAN_DOUBLED; status < SPAN_INHERITED; status++)
 		if (aggregate->statuses[status])
-			document_note(document, "An instance that is %s %s. It is in no figure.",
-				      span_status_name(status), meanings[status]);
+			document_note(
+				document,
+				"An instance with status '%s' %s. The statistics leave it out.",
+				span_status_name(status), meanings[status]);
 	if (aggregate->forked)
 		document_note(
 			document,
-			"An instance that forked is in the figures, without its child's work.");
+			"The statistics of an instance that forked leave out its child process's work.");
 	if (aggregate->timed && aggregate->timed < aggregate->outermost)
 		document_note(
 			document,
-			"Some instances' time on and off the CPU is not known, and is in no total.");
+			"Some instances' on-CPU and off-CPU times are unknown. The totals leave them out.");
 	if (trace->events.counter_count && aggregate->counted &&
 	    aggregate->counted < aggregate->outermost)
-		document_note(document,
-			      "Some instances' counters were not counted, and are in no total.");
+		document_note(
+			document,
+			"Some instances' counters were not counted. The totals leave them out.");
 }
 
-void selection_put(struct document *document, const struct trace *trace)
+void keep_rules_put(struct document *document, const struct trace *trace)
 {
 	static const struct column columns[] = {
 		{ COLUMN_HEADING },
@@ -50,15 +53,14 @@ void selection_put(struct document *document, const struct trace *trace)
 		return;
 
 	table = document_table(document, "selection", columns);
-	array_for_each(const struct keep_rule, kept, trace->file.header->keep_rules) {
+	array_for_each(const struct keep_rule, rule, trace->file.header->keep_rules) {
 		table_add_row(table);
-		table_string(table, "heading",
-			     "This file is a selection, made by --keep-slow from:");
-		table_string(table, "name", kept->span);
-		table_u64(table, "threshold_ns", CELL_TIME, kept->above_ns);
-		table_u64(table, "slow", CELL_COUNT, kept->slow);
-		table_u64(table, "normal", CELL_COUNT, kept->normal);
-		table_u64(table, "normal_kept", CELL_COUNT, kept->normal_kept);
+		table_string(table, "heading", "This recording is tail-sampled. --keep-slow saw:");
+		table_string(table, "name", rule->span);
+		table_u64(table, "threshold_ns", CELL_TIME, rule->above_ns);
+		table_u64(table, "slow", CELL_COUNT, rule->slow);
+		table_u64(table, "normal", CELL_COUNT, rule->normal);
+		table_u64(table, "normal_kept", CELL_COUNT, rule->normal_kept);
 	}
 }
 
@@ -69,7 +71,7 @@ void trace_note(struct document *document, const struct trace *trace)
 	if (trace_is_tail_sampled(trace))
 		document_note(
 			document,
-			"The file is a selection of slow instances and a few others. Its counts, totals and profiles are not those of the whole run, and it has no percentiles.");
+			"The recording is tail-sampled: it has the slow instances and a few others. Its counts, totals and profiles are not those of the whole run, and it has no percentiles.");
 
 	if (prescan->lost_markers)
 		document_note(document, "The recording lost %s markers.",
@@ -78,16 +80,15 @@ void trace_note(struct document *document, const struct trace *trace)
 		document_note(document, "The recording lost %s samples or other records.",
 			      units_count(prescan->lost_records).text);
 	if (trace->is_damaged)
-		document_note(document,
-			      "The file is damaged. This is of the part that could be read.");
+		document_note(document, "The file is damaged. Only its readable part was used.");
 	if (!prescan->has_spans && templates_join_texts(prescan->templates))
 		document_note(
 			document,
-			"Phases whose texts differ only in their numbers are joined, with # for each.");
+			"Phases whose texts differ only in their numbers are merged, with # for each number.");
 	if (prescan->markers && !trace->events.has_switches)
 		document_note(
 			document,
-			"Without context switches (--switch-events), waiting cannot be told from working.");
+			"Without context switches (--switch-events), on-CPU and off-CPU time cannot be separated.");
 	if (trace->stacks.broken > trace->stacks.walked / 2)
 		document_note(
 			document,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What several views say of the things that their figures leave out. */
+/* The notes that several views share, on what their statistics leave out. */
 #ifndef MARKREC_OUTPUT_REPORT_NOTES_H
 #define MARKREC_OUTPUT_REPORT_NOTES_H
 
@@ -10,10 +10,10 @@
 void aggregate_note(struct document *document, const struct trace *trace,
 		    const struct aggregate *aggregate);
 
-/* A table of what --keep-slow kept, if it made the file. It comes before the others. */
-void selection_put(struct document *document, const struct trace *trace);
+/* For a tail-sampled recording, adds a table of what each rule kept. Call it first. */
+void keep_rules_put(struct document *document, const struct trace *trace);
 
-/* What was lost or not recorded. It comes after the last reading. */
+/* Notes what was lost or not recorded. Call it after the last pass. */
 void trace_note(struct document *document, const struct trace *trace);
 
 #endif

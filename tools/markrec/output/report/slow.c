@@ -18,8 +18,8 @@ struct slow_view {
 	struct table *evidence;
 };
 
-/* One cause, as it is being written. */
-struct finding {
+/* The cause whose rows are being added. */
+struct ranked_cause {
 	const struct split *split;
 	const struct cause *cause;
 	struct explanation explanation;
@@ -79,7 +79,7 @@ static const struct column evidence_columns[] = {
 	{},
 };
 
-static void put_amounts(struct table *table, const struct finding *finding,
+static void put_amounts(struct table *table, const struct ranked_cause *ranked,
 			const struct evidence *evidence)
 {
 	const double extra = evidence->slow - evidence->normal;
@@ -88,36 +88,36 @@ static void put_amounts(struct table *table, const struct finding *finding,
 		table_string(table, "unit", "ns");
 		table_s64(table, "extra", CELL_TIME_DELTA, llround(extra));
 		table_real(table, "share", CELL_SHARE,
-			   extra / MAX(finding->explanation.extra_ns, 1));
+			   extra / MAX(ranked->explanation.extra_ns, 1));
 		table_u64(table, "in_slow", CELL_TIME, (uint64_t)llround(evidence->slow));
 		table_u64(table, "in_normal", CELL_TIME, (uint64_t)llround(evidence->normal));
 	} else {
-		const enum cell_kind otherwise =
+		const enum cell_kind unknown =
 			evidence->unit == UNIT_NONE ? CELL_EMPTY : CELL_NOT_COUNTED;
 		const bool is_known = evidence->unit == UNIT_COUNT && evidence->is_counted;
 
 		table_string(table, "unit", evidence->unit == UNIT_COUNT ? "count" : NULL);
-		table_real(table, "extra", is_known ? CELL_REAL_DELTA : otherwise, extra);
-		table_real(table, "in_slow", is_known ? CELL_REAL : otherwise, evidence->slow);
-		table_real(table, "in_normal", is_known ? CELL_REAL : otherwise, evidence->normal);
+		table_real(table, "extra", is_known ? CELL_REAL_DELTA : unknown, extra);
+		table_real(table, "in_slow", is_known ? CELL_REAL : unknown, evidence->slow);
+		table_real(table, "in_normal", is_known ? CELL_REAL : unknown, evidence->normal);
 	}
 }
 
-static void start_evidence(struct table *table, const struct finding *finding)
+static void start_evidence(struct table *table, const struct ranked_cause *ranked)
 {
 	table_add_row(table);
-	table_string(table, "heading", finding->heading);
-	table_name(table, "group", finding->split->group);
-	table_u64(table, "rank", CELL_ID, finding->rank);
+	table_string(table, "heading", ranked->heading);
+	table_name(table, "group", ranked->split->group);
+	table_u64(table, "rank", CELL_ID, ranked->rank);
 }
 
-static void put_evidence(struct table *table, const struct finding *finding)
+static void put_evidence(struct table *table, const struct ranked_cause *ranked)
 {
-	const struct explanation *explanation = &finding->explanation;
+	const struct explanation *explanation = &ranked->explanation;
 
 	array_for_each(const struct evidence, evidence, explanation->evidence) {
-		start_evidence(table, finding);
-		put_amounts(table, finding, evidence);
+		start_evidence(table, ranked);
+		put_amounts(table, ranked, evidence);
 		table_u64(table, "touched", evidence->feature ? CELL_COUNT : CELL_EMPTY,
 			  evidence->touched);
 		table_real(table, "normal_touched_share",
@@ -127,7 +127,7 @@ static void put_evidence(struct table *table, const struct finding *finding)
 		table_string(table, "object", evidence->function ? evidence->function->dso : NULL);
 	}
 
-	start_evidence(table, finding);
+	start_evidence(table, ranked);
 	table_string(table, "unit", "ns");
 	table_s64(table, "extra", CELL_TIME_DELTA, llround(explanation->unexplained_ns));
 	table_real(table, "share", CELL_SHARE,
@@ -136,7 +136,7 @@ static void put_evidence(struct table *table, const struct finding *finding)
 	table_string(table, "name", "unexplained");
 }
 
-/* Of those that are known to have the cause. */
+/* Returns the value of the slowest instance that is known to have the cause. */
 static uint64_t slowest_value(const struct cause *cause)
 {
 	double longest = 0;
@@ -171,30 +171,30 @@ static void put_states(struct table *table, const struct totals *slow, const str
 				llround(mean_state_ns(slow, state) - mean_state_ns(normal, state)));
 }
 
-static void put_cause(const struct slow_view *view, struct finding *finding, const char *title)
+static void put_cause(const struct slow_view *view, struct ranked_cause *ranked, const char *title)
 {
 	const struct trace *trace = view->splits->trace;
-	const struct cause *cause = finding->cause;
+	const struct cause *cause = ranked->cause;
 	const uint64_t slowest = slowest_value(cause);
-	g_autofree char *summary = cause_summary(cause, &finding->explanation, trace);
+	g_autofree char *summary = cause_summary(cause, &ranked->explanation, trace);
 	g_autofree char *name = cause_name(cause);
 	g_autofree char *heading = g_strdup_printf(
 		"%s%s%u. %s (%s of %s, such as %s %" PRIu64 ")", trace->group_by ? title : "",
-		trace->group_by ? " " : "", finding->rank, summary,
-		units_count(cause->members->len).text, units_count(finding->split->slow->len).text,
+		trace->group_by ? " " : "", ranked->rank, summary,
+		units_count(cause->members->len).text, units_count(ranked->split->slow->len).text,
 		view->splits->name->text, slowest);
 	struct table *table = view->causes;
 
 	table_add_row(table);
 	table_string(table, "heading", trace->group_by ? title : NULL);
-	table_name(table, "group", finding->split->group);
-	table_u64(table, "rank", CELL_ID, finding->rank);
+	table_name(table, "group", ranked->split->group);
+	table_u64(table, "rank", CELL_ID, ranked->rank);
 	table_u64(table, "count", CELL_COUNT, cause->members->len);
 	table_u64(table, "mean_ns", CELL_TIME, (uint64_t)llround(mean_duration(&cause->totals)));
-	table_s64(table, "extra_ns", CELL_TIME_DELTA, llround(finding->explanation.extra_ns));
-	put_states(table, &cause->totals, &finding->split->normal);
+	table_s64(table, "extra_ns", CELL_TIME_DELTA, llround(ranked->explanation.extra_ns));
+	put_states(table, &cause->totals, &ranked->split->normal);
 	table_s64(table, "unexplained_ns", CELL_TIME_DELTA,
-		  llround(finding->explanation.unexplained_ns));
+		  llround(ranked->explanation.unexplained_ns));
 	table_u64(table, "samples", CELL_COUNT, cause->totals.samples);
 	table_real(table, "sample_ratio", trace->prescan.ns_per_sample > 0 ? CELL_REAL : CELL_EMPTY,
 		   totals_sample_ratio(&cause->totals, trace));
@@ -203,13 +203,13 @@ static void put_cause(const struct slow_view *view, struct finding *finding, con
 	table_string(table, "name", name);
 	table_string(table, "summary", summary);
 
-	finding->heading = heading;
+	ranked->heading = heading;
 	/* For preemption alone, the evidence only repeats the row of the cause. */
 	if (document_includes(view->document, CONTENT_MINOR_ROWS) ||
 	    cause->state != STATE_PREEMPTED ||
-	    finding->explanation.evidence->len > 1 + trace->events.counter_count)
-		put_evidence(view->evidence, finding);
-	cause_note(view->document, cause, &finding->explanation, trace);
+	    ranked->explanation.evidence->len > 1 + trace->events.counter_count)
+		put_evidence(view->evidence, ranked);
+	cause_note(view->document, cause, &ranked->explanation, trace);
 }
 
 static void put_split(const struct slow_view *view, const struct split *split)
@@ -218,7 +218,7 @@ static void put_split(const struct slow_view *view, const struct split *split)
 	g_autofree char *title = span_title(trace, view->splits->name, split->group);
 	g_autoptr(GPtrArray) causes =
 		split->normal.instances ? causes_find(split, trace) : g_ptr_array_new();
-	struct finding finding = { .split = split };
+	struct ranked_cause ranked = { .split = split };
 	struct table *table = view->summary;
 
 	table_add_row(table);
@@ -237,11 +237,11 @@ static void put_split(const struct slow_view *view, const struct split *split)
 	split_note(view->document, split, trace);
 
 	pointers_for_each(const struct cause, cause, causes) {
-		finding.cause = cause;
-		finding.rank++;
-		explanation_init(&finding.explanation, cause, split, trace);
-		put_cause(view, &finding, title);
-		explanation_release(&finding.explanation);
+		ranked.cause = cause;
+		ranked.rank++;
+		explanation_init(&ranked.explanation, cause, split, trace);
+		put_cause(view, &ranked, title);
+		explanation_release(&ranked.explanation);
 	}
 }
 
@@ -252,7 +252,7 @@ int report_slow(struct document *document, struct trace *trace, const char *name
 	struct slow_view view = { .document = document, .splits = &splits };
 	const int err = splits_build(&splits, trace, name, above);
 
-	selection_put(document, trace);
+	keep_rules_put(document, trace);
 	view.summary = document_table(document, "spans", summary_columns);
 	view.causes = document_table(document, "causes", cause_columns);
 	view.evidence = document_table(document, "evidence", evidence_columns);

@@ -3,10 +3,11 @@
 #include "output/report/slow_text.h"
 #include "output/units.h"
 
+/* A threshold within this many samples' costs of the median may pick instances by sampling alone. */
 #define NEAR_COSTS 3
-#define HARDLY_SLOWER 1.3
+#define MIN_TAIL_RATIO 1.3
 
-static const char *const state_words[STATE_COUNT + 1] = {
+static const char *const state_texts[STATE_COUNT + 1] = {
 	[STATE_ON_CPU] = "on the CPU",
 	[STATE_BLOCKED] = "blocked",
 	[STATE_PREEMPTED] = "preempted by other tasks",
@@ -35,9 +36,9 @@ char *cause_name(const struct cause *cause)
 	return cause->feature ? feature_describe(cause->feature) : NULL;
 }
 
-/* The first piece of evidence of that kind that is the program's own, and most of the story. */
-static const char *beside(const struct cause *cause, const struct explanation *explanation,
-			  enum feature_kind kind)
+/* The first user-space evidence of a kind that covers half the extra time or all members. */
+static const char *main_evidence(const struct cause *cause, const struct explanation *explanation,
+				 enum feature_kind kind)
 {
 	array_for_each(const struct evidence, row, explanation->evidence) {
 		if (!row->feature || row->feature->kind != kind ||
@@ -65,9 +66,9 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 	const bool names_code = !is_faults && cause->feature->kind == FEATURE_FUNCTION;
 	const char *function = names_code || cause->state == STATE_BLOCKED ?
 				       NULL :
-				       beside(cause, explanation, FEATURE_FUNCTION);
+				       main_evidence(cause, explanation, FEATURE_FUNCTION);
 	const char *label = is_faults || feature_takes_time(cause->feature) ?
-				    beside(cause, explanation, FEATURE_LABEL) :
+				    main_evidence(cause, explanation, FEATURE_LABEL) :
 				    NULL;
 	g_autofree char *name = cause_name(cause);
 	GString *text = g_string_new(name);
@@ -88,7 +89,7 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 	return g_string_free(text, FALSE);
 }
 
-/* Where the time went is known even when why is not. */
+/* Even without a cause, the summary can say which span the time went to. */
 static char *summarise_none(const struct explanation *explanation)
 {
 	GString *text = g_string_new("no cause found");
@@ -112,56 +113,51 @@ char *cause_summary(const struct cause *cause, const struct explanation *explana
 	case CAUSE_NONE:
 		return summarise_none(explanation);
 	case CAUSE_TOO_FEW:
-		return g_strconcat(state_words[cause->state], "; too little evidence for a cause",
+		return g_strconcat(state_texts[cause->state], "; too little evidence for a cause",
 				   NULL);
 	case CAUSE_SAMPLING:
 		return g_strdup_printf("sampling made them slow: %.1f times the samples due",
 				       totals_sample_ratio(&cause->totals, trace));
 	case CAUSE_STATE:
-		return g_strdup(state_words[cause->state]);
+		return g_strdup(state_texts[cause->state]);
 	default:
 		return summarise_feature(cause, explanation);
 	}
 }
 
-static void note_unexplained(struct document *document, const struct trace *trace)
+static const char *why_unexplained(const struct trace *trace)
 {
 	const struct event *profile = trace->events.profile;
 
-	if (trace->prescan.ns_per_sample <= 0 && trace->prescan.samples &&
-	    event_measures_time(profile))
-		document_note(
-			document,
-			"No function is ranked, since the time that a sample stands for is not known. Record with -F instead of -c, or with --switch-events.");
-	else if (trace->prescan.ns_per_sample <= 0)
-		document_note(
-			document,
-			"No function is ranked, since that takes samples of cycles or cpu-clock.");
-	else if (profile->attr.exclude_kernel)
-		document_note(
-			document,
-			"The kernel was not sampled, so time in it is unexplained. Record as root, or with --count page-faults.");
+	if (trace->prescan.ns_per_sample > 0 && !profile->attr.exclude_kernel)
+		return NULL;
+	if (trace->prescan.ns_per_sample > 0)
+		return "The kernel was not sampled, so time in it is unexplained. Record as root, or with --count page-faults.";
+	if (trace->prescan.samples && event_measures_time(profile))
+		return "No function is ranked, since the time that a sample stands for is not known. Record with -F instead of -c, or with --switch-events.";
+	return "No function is ranked, since that takes samples of cycles or cpu-clock.";
 }
 
 void cause_note(struct document *document, const struct cause *cause,
 		const struct explanation *explanation, const struct trace *trace)
 {
-	const bool is_working = state_is_work(cause->state);
+	const bool is_on_cpu = state_is_work(cause->state);
 
-	if (cause->feature && is_working && cause_bursts(cause) < MIN_SLOW - 0.5)
+	if (cause->feature && is_on_cpu && cause_bursts(cause) < MIN_SLOW - 0.5)
 		document_note(
 			document,
-			"Some causes' instances came in a burst or two, so anything else that happened then may be the true cause.");
+			"The instances of some causes came in only one or two bursts, so anything else that happened at that time may be the true cause.");
 	if (cause->kind == CAUSE_SAMPLING)
 		document_note(
 			document,
-			"A sample takes time itself, so short instances that hold one are slow for that alone, and no function is ranked. Try a lower -F, or a higher --above.");
+			"Taking a sample costs time, so a short instance can be slow only because it was sampled, and no function is ranked. Try a lower -F, or a higher --above.");
 	if (cause->state == STATE_BLOCKED && !trace->events.has_wait_stacks)
 		document_note(
 			document,
-			"To see what they wait for, record with -g or --call-graph dwarf, as root or at perf_event_paranoid 1.");
-	if (is_working && explanation->unexplained_ns > explanation->extra_ns / 2)
-		note_unexplained(document, trace);
+			"To see the off-CPU stacks of blocked instances, record with -g or --call-graph dwarf, as root or at perf_event_paranoid 1.");
+	if (is_on_cpu && explanation->unexplained_ns > explanation->extra_ns / 2 &&
+	    why_unexplained(trace))
+		document_note(document, "%s", why_unexplained(trace));
 	if (cause->kind == CAUSE_NONE && !explanation->is_same_code && explanation->evidence->len)
 		document_note(
 			document,
@@ -169,12 +165,12 @@ void cause_note(struct document *document, const struct cause *cause,
 	if (cause->kind == CAUSE_NONE && explanation->is_same_code)
 		document_note(
 			document,
-			"Where the profile keeps its shape, they may have had more input, which a label would show, or a slower machine.");
+			"Where slow and normal instances have the same profile, the slow ones may have had more input, which a label would show, or a slower machine.");
 	else if (cause->kind == CAUSE_NONE && trace->prescan.ns_per_sample > 0 &&
 		 cause->totals.samples < MIN_SAMPLES)
 		document_note(
 			document,
-			"Some slow instances hold too few samples to rank functions. Record for longer, or with a higher -F.");
+			"Some slow instances have too few samples to rank functions. Record for longer, or with a higher -F.");
 }
 
 static double mean_of_slow(const struct split *split)
@@ -188,32 +184,34 @@ static double mean_of_slow(const struct split *split)
 
 void split_note(struct document *document, const struct split *split, const struct trace *trace)
 {
-	const char *whose = trace->group_by ? "In some groups, there" : "There";
+	const char *opening = trace->group_by ? "In some groups, there" : "There";
 
 	if (split->left_out)
-		document_note(document, "Instances with a flaw or with lost records are left out.");
+		document_note(document,
+			      "Incomplete instances, and those with lost records, are left out.");
 	if (!split->slow->len) {
 		document_note(
 			document,
 			"%s is too little evidence: no instance is above the threshold. Record more, or lower --above.",
-			whose);
+			opening);
 	} else if (split->normal.instances < MIN_NORMAL) {
 		document_note(
 			document,
 			"%s is too little evidence: it takes %d instances below the threshold to compare with. Record more, or raise --above.",
-			whose, MIN_NORMAL);
+			opening, MIN_NORMAL);
 	} else if (split->slow->len < MIN_SLOW) {
 		document_note(
 			document,
-			"%s is too little evidence: it takes %d slow instances to make a pattern. Record more, or lower --above.",
-			whose, MIN_SLOW);
+			"%s is too little evidence: it takes %d slow instances to find a cause. Record more, or lower --above.",
+			opening, MIN_SLOW);
 	} else if (split->threshold < split->median + NEAR_COSTS * split->sample_cost) {
 		document_note(
 			document,
-			"A sample adds about %s to an instance, and the threshold is within %d of those of the median.",
+			"A sample adds about %s to an instance, and the threshold is less than %d times that above the median.",
 			units_time((double)split->sample_cost).text, NEAR_COSTS);
-	} else if (mean_of_slow(split) < HARDLY_SLOWER * (double)split->median) {
+	} else if (mean_of_slow(split) < MIN_TAIL_RATIO * (double)split->median) {
 		document_note(document,
-			      "%s is hardly a tail: the slow ones are close to the median.", whose);
+			      "%s is hardly a tail: the slow instances are close to the median.",
+			      opening);
 	}
 }

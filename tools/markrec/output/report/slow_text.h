@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the report on slow instances says in words: each cause, and how far to trust it. */
+/* The sentences of "report --slow": a summary of each cause, and notes on how far to trust it. */
 #ifndef MARKREC_OUTPUT_REPORT_SLOW_TEXT_H
 #define MARKREC_OUTPUT_REPORT_SLOW_TEXT_H
 
 #include "analysis/slow/evidence.h"
 #include "output/table/document.h"
 
-/* One word, for scripts. */
+/* The value of the column "kind". */
 const char *cause_kind_name(const struct cause *cause);
 
-/* These are for g_free(). The name is NULL unless a cause is claimed. */
+/* These return strings for g_free(). The name is NULL unless a cause is claimed. */
 char *cause_name(const struct cause *cause);
 char *cause_summary(const struct cause *cause, const struct explanation *explanation,
 		    const struct trace *trace);

@@ -12,10 +12,12 @@
 #define FUNCTIONS_WITH_CALLERS 5
 #define CALLERS_EACH 3
 
-/* What happened inside the instances after these counts as minor rows. */
+/* The contents of any further instance are minor rows. */
 #define SLOWEST_IN_FULL 3
 
-struct tables {
+struct span_view {
+	const struct trace *trace;
+	const struct name *name;
 	struct table *summary;
 	struct table *histogram;
 	struct table *slowest;
@@ -23,14 +25,9 @@ struct tables {
 	struct table *functions;
 	struct table *callers;
 	struct table *waits;
-};
 
-/* One group's share of the tables. */
-struct state {
-	const struct tables *tables;
-	const struct trace *trace;
+	/* The group whose rows are being added. */
 	struct detail_group *group;
-	const struct name *name;
 	const char *title;
 };
 
@@ -98,17 +95,17 @@ static const struct column waits_columns[] = {
 	{},
 };
 
-static void start_row(struct table *table, const struct state *state, const char *heading)
+static void start_row(struct table *table, const struct span_view *view, const char *heading)
 {
 	table_add_row(table);
-	table_printf(table, "heading", "%s %s", heading, state->title);
-	table_name(table, "group", state->group->group);
+	table_printf(table, "heading", "%s %s", heading, view->title);
+	table_name(table, "group", view->group->group);
 }
 
-static void put_histogram(const struct state *state)
+static void put_histogram(const struct span_view *view)
 {
-	g_autoptr(GArray) buckets = aggregate_histogram(&state->group->aggregate);
-	struct table *table = state->tables->histogram;
+	g_autoptr(GArray) buckets = aggregate_histogram(&view->group->aggregate);
+	struct table *table = view->histogram;
 	uint64_t most = 1;
 
 	array_for_each(const struct bucket, bucket, buckets)
@@ -117,9 +114,10 @@ static void put_histogram(const struct state *state)
 		g_autofree char *bar =
 			g_strnfill((bucket->count * BAR_WIDTH + most - 1) / most, '#');
 
-		start_row(table, state,
-			  trace_is_tail_sampled(state->trace) ? "Durations of only the kept" :
-								"Durations of");
+		start_row(table, view,
+			  trace_is_tail_sampled(view->trace) ?
+				  "Durations of the kept instances of" :
+				  "Durations of");
 		table_u64(table, "from_ns", CELL_TIME, bucket->from);
 		table_u64(table, "until_ns", CELL_TIME, bucket->until);
 		table_u64(table, "count", CELL_COUNT, bucket->count);
@@ -127,30 +125,30 @@ static void put_histogram(const struct state *state)
 	}
 }
 
-static void start_inside_row(const struct state *state, const struct instance *instance,
+static void start_inside_row(const struct span_view *view, const struct instance *instance,
 			     unsigned int rank)
 {
-	struct table *table = state->tables->inside;
+	struct table *table = view->inside;
 
 	table_add_row(table);
 	table_printf(table, "heading", "Inside %s %" PRIu64 ", number %u of the slowest (%s)",
-		     state->title, instance->value, rank,
+		     view->title, instance->value, rank,
 		     units_time((double)instance_duration(instance)).text);
-	table_name(table, "group", state->group->group);
+	table_name(table, "group", view->group->group);
 	table_u64(table, "rank", CELL_ID, rank);
 }
 
-static void put_inside(const struct state *state, const struct instance *instance,
+static void put_inside(const struct span_view *view, const struct instance *instance,
 		       unsigned int rank)
 {
 	const struct child_events *child_events = instance->view;
-	struct table *table = state->tables->inside;
+	struct table *table = view->inside;
 
 	array_for_each(const struct child_event, child_event, child_events->first) {
 		size_t len;
 		const char *text = g_bytes_get_data(child_event->text, &len);
 
-		start_inside_row(state, instance, rank);
+		start_inside_row(view, instance, rank);
 		table_s64(table, "offset_ns", CELL_TIME_DELTA,
 			  (int64_t)(child_event->time - instance->start));
 		if (child_event->kind == PERFMARK_KIND_SPAN)
@@ -165,22 +163,22 @@ static void put_inside(const struct state *state, const struct instance *instanc
 	if (!child_events->left_out)
 		return;
 
-	start_inside_row(state, instance, rank);
+	start_inside_row(view, instance, rank);
 	table_string(table, "kind", "more");
 	table_u64(table, "value", CELL_VALUE, child_events->left_out);
 	table_string(table, "text", "that are not listed");
 }
 
-static void put_slowest(const struct state *state, bool has_minor_rows)
+static void put_slowest(const struct span_view *view, bool has_minor_rows)
 {
-	const struct event_roles *events = &state->trace->events;
-	struct table *table = state->tables->slowest;
+	const struct event_roles *events = &view->trace->events;
+	struct table *table = view->slowest;
 	unsigned int rank = 0;
 
-	pointers_for_each(const struct instance, instance, state->group->slowest) {
+	pointers_for_each(const struct instance, instance, view->group->slowest) {
 		g_autofree char *labels = instance_describe_labels(instance);
 
-		start_row(table, state, "The slowest of");
+		start_row(table, view, "The slowest of");
 		table_u64(table, "rank", CELL_ID, ++rank);
 		table_u64(table, "value", CELL_VALUE, instance->value);
 		table_u64(table, "duration_ns", CELL_TIME, instance_duration(instance));
@@ -192,21 +190,21 @@ static void put_slowest(const struct state *state, bool has_minor_rows)
 		counters_put(table, events, instance->has_counts ? instance->counts : NULL);
 		table_string(table, "labels", labels);
 		if (instance->view && (has_minor_rows || rank <= SLOWEST_IN_FULL))
-			put_inside(state, instance, rank);
+			put_inside(view, instance, rank);
 	}
 }
 
-static void put_callers(const struct state *state, const GArray *costs,
+static void put_callers(const struct span_view *view, const GArray *costs,
 			const struct profile *profile, const struct function *function)
 {
 	g_autoptr(GPtrArray) paths = profile_callers(costs, function);
-	struct table *table = state->tables->callers;
+	struct table *table = view->callers;
 
 	for (unsigned int i = 0; i < MIN(paths->len, CALLERS_EACH); i++) {
 		const struct path *path = g_ptr_array_index(paths, i);
 		g_autofree char *name = function_describe(function);
 
-		start_row(table, state, "Callers of the hottest functions in");
+		start_row(table, view, "Callers of the hottest functions in");
 		table_real(table, "share", CELL_SHARE,
 			   (double)path->amount / (double)MAX(profile->weight, 1));
 		table_u64(table, "samples", CELL_COUNT, path->count);
@@ -215,31 +213,31 @@ static void put_callers(const struct state *state, const GArray *costs,
 	}
 }
 
-static void put_profile(const struct state *state, unsigned int top)
+static void put_profile(const struct span_view *view, unsigned int top)
 {
-	const GArray *costs = costs_compact(&state->group->aggregate.costs);
-	g_autofree char *heading = g_strconcat("The profile of ", state->title, NULL);
+	const GArray *costs = costs_compact(&view->group->aggregate.costs);
+	g_autofree char *heading = g_strconcat("The profile of ", view->title, NULL);
 	g_autoptr(GPtrArray) waits = profile_waits(costs);
 	struct profile profile;
 
 	profile_init(&profile, costs);
-	functions_put(state->tables->functions, state->trace, &profile, top, heading, "name",
-		      state->name->text, state->group->group);
+	functions_put(view->functions, view->trace, &profile, top, heading, "name",
+		      view->name->text, view->group->group);
 	for (unsigned int i = 0; i < MIN(profile.functions.all->len, FUNCTIONS_WITH_CALLERS); i++) {
 		const struct hot_function *hot = g_ptr_array_index(profile.functions.all, i);
 
 		if (hot->self >= profile.weight / 100)
-			put_callers(state, costs, &profile, hot->function);
+			put_callers(view, costs, &profile, hot->function);
 	}
 	profile_release(&profile);
 
 	for (unsigned int i = 0; i < MIN(waits->len, top); i++) {
 		const struct path *wait = g_ptr_array_index(waits, i);
 
-		start_row(state->tables->waits, state, "The waits of");
-		table_u64(state->tables->waits, "blocked_ns", CELL_TIME, wait->amount);
-		table_u64(state->tables->waits, "count", CELL_COUNT, wait->count);
-		table_string(state->tables->waits, "where", wait->text);
+		start_row(view->waits, view, "The waits of");
+		table_u64(view->waits, "blocked_ns", CELL_TIME, wait->amount);
+		table_u64(view->waits, "count", CELL_COUNT, wait->count);
+		table_string(view->waits, "where", wait->text);
 	}
 }
 
@@ -247,33 +245,34 @@ static void put_groups(struct document *document, const struct span_detail *deta
 		       unsigned int top)
 {
 	const struct trace *trace = detail->trace;
-	struct tables tables;
+	struct span_view view = { .trace = trace, .name = detail->name };
 
-	tables.summary = document_table(document, "spans", summary_columns);
-	tables.histogram = document_table(document, "histogram", histogram_columns);
-	tables.slowest = document_table(document, "slowest", slowest_columns);
-	tables.inside = document_table(document, "inside", inside_columns);
-	tables.functions = functions_table(document, "functions", "name");
-	tables.callers = document_table(document, "callers", callers_columns);
-	tables.waits = document_table(document, "waits", waits_columns);
-	aggregate_add_columns(tables.summary, trace, PANEL_FIRST);
-	counters_add_columns(tables.slowest, &trace->events, PANEL_FIRST);
-	table_add_column(tables.slowest, "labels", "LABELS", PANEL_FIRST);
+	view.summary = document_table(document, "spans", summary_columns);
+	view.histogram = document_table(document, "histogram", histogram_columns);
+	view.slowest = document_table(document, "slowest", slowest_columns);
+	view.inside = document_table(document, "inside", inside_columns);
+	view.functions = functions_table(document, "functions", "name");
+	view.callers = document_table(document, "callers", callers_columns);
+	view.waits = document_table(document, "waits", waits_columns);
+	aggregate_add_columns(view.summary, trace, PANEL_FIRST);
+	counters_add_columns(view.slowest, &trace->events, PANEL_FIRST);
+	table_add_column(view.slowest, "labels", "LABELS", PANEL_FIRST);
 
 	pointers_for_each(struct detail_group, group, detail->groups.all) {
 		g_autofree char *title = span_title(trace, detail->name, group->group);
-		const struct state state = { &tables, trace, group, detail->name, title };
 
-		table_add_row(tables.summary);
-		table_string(tables.summary, "title", title);
-		table_name(tables.summary, "name", detail->name);
-		table_name(tables.summary, "group", group->group);
-		aggregate_put(tables.summary, trace, &group->aggregate);
+		view.group = group;
+		view.title = title;
+		table_add_row(view.summary);
+		table_string(view.summary, "title", title);
+		table_name(view.summary, "name", detail->name);
+		table_name(view.summary, "group", group->group);
+		aggregate_put(view.summary, trace, &group->aggregate);
 		aggregate_note(document, trace, &group->aggregate);
 		if (group->aggregate.count) {
-			put_histogram(&state);
-			put_slowest(&state, document_includes(document, CONTENT_MINOR_ROWS));
-			put_profile(&state, top);
+			put_histogram(&view);
+			put_slowest(&view, document_includes(document, CONTENT_MINOR_ROWS));
+			put_profile(&view, top);
 		}
 	}
 }
@@ -284,7 +283,7 @@ int report_span(struct document *document, struct trace *trace, const char *name
 	const int err = span_detail_build(&detail, trace, name, top);
 
 	if (!err) {
-		selection_put(document, trace);
+		keep_rules_put(document, trace);
 		put_groups(document, &detail, top);
 		trace_note(document, trace);
 	}

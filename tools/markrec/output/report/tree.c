@@ -122,7 +122,7 @@ static void put_gauges(struct document *document, const struct span_tree *tree)
 	}
 }
 
-static void put_whole_profile(struct document *document, struct span_tree *tree, unsigned int top)
+static void put_overall_profile(struct document *document, struct span_tree *tree, unsigned int top)
 {
 	const struct event *event = tree->trace->events.profile;
 	g_autoptr(GString) heading = g_string_new(NULL);
@@ -145,7 +145,7 @@ static void put_whole_profile(struct document *document, struct span_tree *tree,
 	profile_release(&profile);
 }
 
-/* The first whose slowest 1% are enough to make a pattern. */
+/* Suggests the first span whose slowest 1% are enough instances for --slow. */
 static void suggest_slow(struct document *document, const struct span_tree *tree)
 {
 	const struct row *best = NULL;
@@ -157,7 +157,8 @@ static void suggest_slow(struct document *document, const struct span_tree *tree
 	if (best && document_includes(document, CONTENT_HINTS) && !tree->trace->group_by) {
 		g_autofree char *quoted = shell_quote(best->name->text);
 
-		document_note(document, "To see what the slowest did, add --slow %s.", quoted);
+		document_note(document, "To see what the slowest instances did, add --slow %s.",
+			      quoted);
 	}
 }
 
@@ -167,10 +168,10 @@ int report_tree(struct document *document, struct trace *trace, unsigned int top
 	const int err = span_tree_build(&tree, trace, TREE_NESTED);
 
 	if (!err) {
-		selection_put(document, trace);
+		keep_rules_put(document, trace);
 		put_spans(document, &tree, top);
 		put_gauges(document, &tree);
-		put_whole_profile(document, &tree, top);
+		put_overall_profile(document, &tree, top);
 		trace_note(document, trace);
 		suggest_slow(document, &tree);
 		if (!trace->prescan.markers)

@@ -52,7 +52,7 @@ struct live *live_start(const struct infile *file, int output_fd)
 	live->header.build_ids = g_hash_table_new(g_str_hash, g_str_equal);
 	live->file = *file;
 	live->file.header = &live->header;
-	/* A pipe keeps PIPE_BUF bytes together, so only a line over half that may be split. */
+	/* A write of PIPE_BUF bytes is atomic, so only a line over half that size may be split. */
 	sink_init(&live->sink, output_fd, PIPE_BUF / 2);
 	g_mutex_init(&live->lock);
 	g_cond_init(&live->changed);

@@ -13,7 +13,7 @@ struct live;
 /* The descriptor and the header's events must last until live_finish(). */
 struct live *live_start(const struct infile *file, int output_fd);
 
-/* The data now has this size, and ends with a whole record. */
+/* Announces that the file's data now has this size, and ends with a complete record. */
 void live_advance(struct live *live, uint64_t size);
 
 /* Waits until everything is printed, and frees live. */

@@ -51,7 +51,7 @@ static void put_origin(struct sink *sink, struct machine *machine, const struct 
 	sink_string(sink, "] ");
 }
 
-/* Notes follow a tab, which escaped text cannot hold. */
+/* Extra fields follow a tab, which escaped text cannot hold. */
 static void put_marker(struct sink *sink, const struct marker *marker)
 {
 	put_column(sink, marker_kind_name(marker->kind), WHAT_WIDTH);

@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Markers, samples and losses as one stream of lines. */
+/*
+ * Prints markers, samples and lost records as lines, for "markrec script" and "record --live".
+ *
+ * In: the records of a perfdata reader, in time order.
+ * Out: a line for each record and for each frame of its stack, to a sink.
+ * Called by: cmd/script.c; and cmd/record.c, through live.h.
+ */
 #ifndef MARKREC_OUTPUT_SCRIPT_SCRIPT_H
 #define MARKREC_OUTPUT_SCRIPT_SCRIPT_H
 
 #include "output/sink.h"
 #include "perfdata/reader.h"
 
-/* Stops early, without an error of its own, once the sink has one. */
+/* Returns the reader's error. A write error stops the printing, and stays in the sink. */
 int script_print(struct reader *reader, const struct header *header, struct sink *sink);
 
 #endif

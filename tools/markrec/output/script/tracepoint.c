@@ -14,11 +14,11 @@
 #define UNDECODED "[cannot be decoded]"
 #define MAX_TEXT (32 << 10)
 
-/* Of CPU time for one sample, after which the child is taken to be in an endless loop. */
-#define PATIENCE_SECONDS 2
+/* After this much CPU time for one sample, the child is taken to be in an endless loop. */
+#define TIMEOUT_SECONDS 2
 
 struct request {
-	const struct event *event; /* the child has our memory */
+	const struct event *event; /* valid in the child too, which is a fork */
 	uint8_t raw[UINT16_MAX];
 };
 
@@ -37,7 +37,7 @@ static bool format_load(struct tep_handle *tep, const struct event *event)
 	if (tep_find_event(tep, (int)event->attr.config))
 		return true;
 
-	/* With a print format that it cannot follow, it fails, and still prints the fields. */
+	/* This fails for a print format that it cannot parse, but the fields are still printed. */
 	system = event_system(event);
 	tep_parse_event(tep, event->format, strlen(event->format), system);
 	return tep_find_event(tep, (int)event->attr.config);
@@ -45,7 +45,7 @@ static bool format_load(struct tep_handle *tep, const struct event *event)
 
 static G_NORETURN void child_serve(struct request *request)
 {
-	const struct itimerval patience = { .it_value.tv_sec = PATIENCE_SECONDS };
+	const struct itimerval timeout = { .it_value.tv_sec = TIMEOUT_SECONDS };
 	struct tep_handle *tep = tep_alloc();
 	struct trace_seq text;
 	ssize_t size;
@@ -61,7 +61,7 @@ static G_NORETURN void child_serve(struct request *request)
 			.size = (int)(size - (ssize_t)offsetof(struct request, raw)),
 		};
 
-		setitimer(ITIMER_PROF, &patience, NULL);
+		setitimer(ITIMER_PROF, &timeout, NULL);
 		if (!format_load(tep, request->event) || !tep_find_event_by_record(tep, &record))
 			break;
 		trace_seq_reset(&text);
@@ -81,7 +81,7 @@ static bool child_start(struct tracepoint_printer *printer)
 
 	printer->child = fork();
 	if (!printer->child) {
-		/* No core file, no words from the library, and none of a recorder's events. */
+		/* Leave no core file, silence libtraceevent, and close the recorder's descriptors. */
 		prctl(PR_SET_DUMPABLE, 0);
 		dup2(ends[1], STDIN_FILENO);
 		closefrom(STDIN_FILENO + 1);
@@ -121,7 +121,7 @@ void tracepoint_printer_free(struct tracepoint_printer *printer)
 	g_free(printer);
 }
 
-static bool child_ask(struct tracepoint_printer *printer, const struct record *sample)
+static bool child_request(struct tracepoint_printer *printer, const struct record *sample)
 {
 	ssize_t size;
 
@@ -146,7 +146,7 @@ const char *tracepoint_print(struct tracepoint_printer *printer, const struct re
 
 	if (!printer->child && !child_start(printer))
 		note("cannot decode %s: cannot start a process: %m", event->name);
-	else if (!child_ask(printer, sample))
+	else if (!child_request(printer, sample))
 		note("cannot decode %s: its format or its data is damaged", event->name);
 	else
 		return g_strchomp(printer->text);

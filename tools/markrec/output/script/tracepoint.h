@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A tracepoint's raw data as text, through libtraceevent. That library crashes on some damaged
- * formats and data, so it runs in a child process, whose death costs only that event's text.
+ * formats and data, so it runs in a child process, where a crash loses only that event's text.
  */
 #ifndef MARKREC_OUTPUT_SCRIPT_TRACEPOINT_H
 #define MARKREC_OUTPUT_SCRIPT_TRACEPOINT_H
@@ -10,7 +10,7 @@
 
 struct tracepoint_printer;
 
-/* It starts its process at the first sample. Events must not be added after that. */
+/* The child process is forked at the first sample. Events must not be added after that. */
 struct tracepoint_printer *tracepoint_printer_new(void);
 void tracepoint_printer_free(struct tracepoint_printer *printer);
 

@@ -3,7 +3,7 @@
 #include "output/json.h"
 #include "output/table/document.h"
 
-/* Rises only if a field ever changes its meaning. */
+/* Raise this only if a field changes its meaning. */
 #define JSON_VERSION 1
 
 static void put_cell(struct json_writer *out, const struct cell *cell)

@@ -8,7 +8,7 @@
 #include "output/table/document.h"
 #include "output/units.h"
 
-/* One long name overruns its column, instead of widening every row. */
+/* A longer name overruns its column, instead of widening every row. */
 #define MAX_WIDTH 48
 #define NOTE_WIDTH 100
 #define GAP 2
@@ -27,30 +27,30 @@ struct layout {
 	bool is_text;
 };
 
+static bool is_blank(const struct cell *cell)
+{
+	return cell->kind == CELL_EMPTY || (cell->kind == CELL_ERROR_COUNT && !cell->u64);
+}
+
 static struct number_text cell_number(const struct cell *cell)
 {
-	struct number_text result = {};
-
 	switch (cell->kind) {
 	case CELL_NOT_COUNTED:
 		return (struct number_text){ "not counted" };
 	case CELL_VALUE:
 	case CELL_ID:
-		g_snprintf(result.text, sizeof(result.text), "%" PRIu64, cell->u64);
-		return result;
+		return units_printf("%" PRIu64, cell->u64);
 	case CELL_COUNT:
 	case CELL_ERROR_COUNT:
-		return cell->u64 || cell->kind == CELL_COUNT ? units_count(cell->u64) : result;
+		return units_count(cell->u64);
 	case CELL_TIME:
 		return units_time((double)cell->u64);
 	case CELL_TIMESTAMP:
-		g_snprintf(result.text, sizeof(result.text), "%" PRIu64 ".%06" PRIu64,
-			   cell->u64 / NSEC_PER_SEC, cell->u64 % NSEC_PER_SEC / NSEC_PER_USEC);
-		return result;
+		return units_printf("%" PRIu64 ".%06" PRIu64, cell->u64 / NSEC_PER_SEC,
+				    cell->u64 % NSEC_PER_SEC / NSEC_PER_USEC);
 	case CELL_GAUGE:
-		g_snprintf(result.text, sizeof(result.text), "%s%s", cell->s64 < 0 ? "-" : "",
-			   units_count(cell->s64 < 0 ? -cell->u64 : cell->u64).text);
-		return result;
+		return cell->s64 < 0 ? units_printf("-%s", units_count(-cell->u64).text) :
+				       units_count(cell->u64);
 	case CELL_TIME_DELTA:
 		return units_signed(units_time((double)cell->s64));
 	case CELL_REAL:
@@ -62,7 +62,7 @@ static struct number_text cell_number(const struct cell *cell)
 	case CELL_CHANGE:
 		return units_signed(units_share(cell->real));
 	default:
-		return result;
+		return (struct number_text){};
 	}
 }
 
@@ -72,15 +72,10 @@ static char *cell_text(const struct cell *cell)
 	char *text;
 
 	if (cell->kind != CELL_TEXT)
-		return g_strdup(cell_number(cell).text);
+		return g_strdup(is_blank(cell) ? "" : cell_number(cell).text);
 	text = g_malloc((size_t)cell->len * ESCAPE_GROWTH + 1);
 	*escape_text(text, cell->text, cell->len) = '\0';
 	return text;
-}
-
-static bool is_blank(const struct cell *cell)
-{
-	return cell->kind == CELL_EMPTY || (cell->kind == CELL_ERROR_COUNT && !cell->u64);
 }
 
 static size_t width_of(const char *text)
