@@ -24,7 +24,7 @@ TEST(a_mapping_replaces_just_what_it_covers)
 			uint64_t offset;
 			struct dso *dso = dsos_get(dsos, &record, &offset);
 
-			maps_map(maps, start, size, dso, offset);
+			maps_insert(maps, start, size, dso, offset);
 			for (int i = 0; i < size; i++)
 				model[start + i] =
 					(struct location){ .dso = dso, .offset = offset + i };
@@ -36,7 +36,7 @@ TEST(a_mapping_replaces_just_what_it_covers)
 				ASSERT_EQ(model[i].dso ? model[i].offset : i, found.offset);
 			}
 		}
-		maps_unref(maps);
+		maps_free(maps);
 	}
 }
 

@@ -270,6 +270,7 @@ static void decode_mmap(struct cursor *in, bool extended, struct record *record)
 	struct mmap2_extra extra;
 
 	record->kind = RECORD_MMAP;
+	mmap->bytes = in->at - sizeof(struct perf_event_header);
 	take_task(in, record);
 	mmap->start = cursor_u64(in);
 	mmap->size = cursor_u64(in);

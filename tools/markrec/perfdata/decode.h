@@ -23,6 +23,7 @@ struct record_mmap {
 	uint64_t offset;
 	const char *path;
 	struct build_id build_id; /* of size 0 if the record has none */
+	const uint8_t *bytes; /* the whole record, undecoded */
 };
 
 struct task_id {

@@ -13,6 +13,7 @@
 /* perf refuses an attr larger than its own, so ours stays at the size that Linux 6.1 has. */
 #define FILE_ATTR_SIZE PERF_ATTR_SIZE_VER7
 
+#define KERNEL_PID UINT32_MAX /* in the mmap records of the kernel and its modules */
 #define KERNEL_DSO "[kernel.kallsyms]"
 #define KERNEL_REF_SYMBOL "_text"
 

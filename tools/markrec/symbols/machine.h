@@ -1,14 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The recorded threads' names and mappings, as they stood at the last record given. */
+/*
+ * symbols/ tracks threads and their mappings, and turns addresses into DSOs and symbols. It is the
+ * only user of elfutils. A new source of symbols is a kind of DSO, with its loader, in dso.c.
+ *
+ * In: decoded comm, fork, exit and mmap records in time order; ELF files, kallsyms and JIT maps.
+ * Out: each thread's comm, and a struct location for each address of a sample.
+ * Called by: analysis/ and output/script/; record/, for build ids and the flight recorder.
+ */
 #ifndef MARKREC_SYMBOLS_MACHINE_H
 #define MARKREC_SYMBOLS_MACHINE_H
 
+#include "perfdata/writer.h"
 #include "symbols/maps.h"
 
+/* The threads and mappings as they stood at the last record given to machine_update(). */
 struct machine;
 
 struct machine *machine_new(const struct header *header);
 void machine_free(struct machine *machine);
+
+/*
+ * For the flight recorder: a machine that cannot locate addresses, and so opens no file. It keeps the
+ * mmap records themselves, and forgets a thread at its exit. machine_synthesize() writes the state
+ * back as comm and mmap records with time 0.
+ */
+struct machine *machine_new_sideband(void);
+void machine_synthesize(const struct machine *machine, struct writer *writer);
 
 /* Forgets all threads and mappings, for another pass. DSOs and their symbols stay valid. */
 void machine_reset(struct machine *machine);

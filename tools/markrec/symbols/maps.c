@@ -1,47 +1,68 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
 #include "base/array.h"
 #include "symbols/maps.h"
+
+/* A GRcBox, shared by the pieces of a split mapping and by the copies that a fork makes. */
+struct saved_record {
+	uint64_t serial; /* rises with each record of an address space */
+	uint8_t bytes[];
+};
 
 struct mapping {
 	uint64_t start;
 	uint64_t end;
 	uint64_t offset;
 	struct dso *dso;
+	struct saved_record *saved; /* NULL unless it came from maps_insert_record() */
 };
 
 struct maps {
 	GArray *mappings; /* sorted, and without overlaps */
-	bool is_shared; /* since a fork, another space may have the same array */
+	bool is_shared; /* after a fork, parent and child share the array until one changes it */
 	uint64_t layout;
+	uint64_t next_serial;
 };
 
 static _Atomic uint64_t last_layout;
 
+static struct mapping mapping_ref(struct mapping mapping)
+{
+	if (mapping.saved)
+		g_rc_box_acquire(mapping.saved);
+	return mapping;
+}
+
+static void mapping_unref(void *mapping)
+{
+	g_clear_pointer(&((struct mapping *)mapping)->saved, g_rc_box_release);
+}
+
+static GArray *mappings_new(void)
+{
+	GArray *mappings = array_of(struct mapping);
+
+	g_array_set_clear_func(mappings, mapping_unref);
+	return mappings;
+}
+
 struct maps *maps_new(struct maps *parent)
 {
-	struct maps *maps = g_rc_box_new(struct maps);
+	struct maps *maps = g_new(struct maps, 1);
 
-	maps->layout = ++last_layout;
-	maps->mappings = parent ? g_array_ref(parent->mappings) : array_of(struct mapping);
-	maps->is_shared = parent;
 	if (parent)
 		parent->is_shared = true;
+	*maps = parent ? *parent : (struct maps){};
+	maps->mappings = parent ? g_array_ref(parent->mappings) : mappings_new();
+	maps->layout = ++last_layout;
 	return maps;
 }
 
-struct maps *maps_ref(struct maps *maps)
+void maps_free(struct maps *maps)
 {
-	return g_rc_box_acquire(maps);
-}
-
-static void maps_clear(void *maps)
-{
-	g_array_unref(((struct maps *)maps)->mappings);
-}
-
-void maps_unref(struct maps *maps)
-{
-	g_rc_box_release_full(maps, maps_clear);
+	g_array_unref(maps->mappings);
+	g_free(maps);
 }
 
 static const struct mapping *mapping_at(const struct maps *maps, unsigned int index)
@@ -68,14 +89,16 @@ static void unshare_mappings(struct maps *maps)
 {
 	GArray *shared = maps->mappings;
 
-	maps->mappings = g_array_copy(shared);
+	maps->mappings = g_array_append_vals(mappings_new(), shared->data, shared->len);
+	array_for_each(const struct mapping, mapping, shared)
+		mapping_ref(*mapping);
 	maps->is_shared = false;
 	g_array_unref(shared);
 }
 
-void maps_map(struct maps *maps, uint64_t start, uint64_t size, struct dso *dso, uint64_t offset)
+static void insert(struct maps *maps, struct mapping added, uint64_t size)
 {
-	const uint64_t end = start + MIN(size, UINT64_MAX - start);
+	const uint64_t start = added.start, end = start + MIN(size, UINT64_MAX - start);
 	const unsigned int first = first_ending_after(maps, start);
 	const unsigned int last = first_ending_after(maps, end);
 	const struct mapping *below = mapping_at(maps, first), *above = mapping_at(maps, last);
@@ -85,14 +108,16 @@ void maps_map(struct maps *maps, uint64_t start, uint64_t size, struct dso *dso,
 	if (start == end)
 		return;
 
-	if (below && below->start < start)
-		pieces[count++] =
-			(struct mapping){ below->start, start, below->offset, below->dso };
-	pieces[count++] = (struct mapping){ start, end, offset, dso };
+	if (below && below->start < start) {
+		pieces[count] = mapping_ref(*below);
+		pieces[count++].end = start;
+	}
+	pieces[count] = mapping_ref(added);
+	pieces[count++].end = end;
 	if (above && above->start < end) {
-		pieces[count++] =
-			(struct mapping){ end, above->end, above->offset + end - above->start,
-					  above->dso };
+		pieces[count] = mapping_ref(*above);
+		pieces[count].offset += end - above->start;
+		pieces[count++].start = end;
 		covered++;
 	}
 
@@ -103,6 +128,45 @@ void maps_map(struct maps *maps, uint64_t start, uint64_t size, struct dso *dso,
 		maps->layout = ++last_layout;
 	}
 	g_array_insert_vals(maps->mappings, first, pieces, count);
+}
+
+void maps_insert(struct maps *maps, uint64_t start, uint64_t size, struct dso *dso, uint64_t offset)
+{
+	insert(maps, (struct mapping){ .start = start, .offset = offset, .dso = dso }, size);
+}
+
+void maps_insert_record(struct maps *maps, const struct record_mmap *mmap)
+{
+	const size_t size = ((const struct perf_event_header *)mmap->bytes)->size;
+	struct saved_record *saved = g_rc_box_alloc(sizeof(*saved) + size);
+
+	saved->serial = maps->next_serial++;
+	memcpy(saved->bytes, mmap->bytes, size);
+	insert(maps, (struct mapping){ .start = mmap->start, .saved = saved }, mmap->size);
+	g_rc_box_release(saved);
+}
+
+static int serial_compare(const void *left, const void *right)
+{
+	const struct mapping *a = left, *b = right;
+
+	return COMPARE(a->saved->serial, b->saved->serial);
+}
+
+GPtrArray *maps_records(const struct maps *maps)
+{
+	g_autoptr(GArray) sorted = array_of(struct mapping);
+	const struct saved_record *last = NULL;
+	GPtrArray *records = g_ptr_array_new();
+
+	g_array_append_vals(sorted, maps->mappings->data, maps->mappings->len);
+	g_array_sort(sorted, serial_compare);
+	array_for_each(const struct mapping, mapping, sorted) {
+		if (mapping->saved != last)
+			g_ptr_array_add(records, mapping->saved->bytes);
+		last = mapping->saved;
+	}
+	return records;
 }
 
 uint64_t maps_layout(const struct maps *maps)

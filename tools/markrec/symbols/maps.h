@@ -13,13 +13,20 @@ struct location {
 
 struct maps;
 
-/* A copy of the parent, which may be NULL. */
+/* Starts as a copy of the parent, or empty if the parent is NULL. */
 struct maps *maps_new(struct maps *parent);
-struct maps *maps_ref(struct maps *maps);
-void maps_unref(struct maps *maps);
+void maps_free(struct maps *maps);
 
-/* perf records no unmapping: a new mapping replaces what it covers. */
-void maps_map(struct maps *maps, uint64_t start, uint64_t size, struct dso *dso, uint64_t offset);
+/* perf records no munmap(): a new mapping replaces whatever it covers. */
+void maps_insert(struct maps *maps, uint64_t start, uint64_t size, struct dso *dso,
+		 uint64_t offset);
+
+/* In place of maps_insert(): keeps a copy of the record, which must be aligned, and no DSO. */
+void maps_insert_record(struct maps *maps, const struct record_mmap *mmap);
+
+/* Returns those records, oldest first, except the ones that later mappings cover entirely. */
+GPtrArray *maps_records(const struct maps *maps);
+
 struct location maps_locate(const struct maps *maps, uint64_t address);
 
 /* Returns the object at an address, and gives the offset into it; or NULL. */

@@ -15,7 +15,9 @@ struct flight {
 	const char *output;
 	const struct header *header;
 	struct chunk_queue records;
-	struct sideband *sideband;
+	/* The threads and mappings as they stood before the oldest record that is still kept. */
+	struct machine *machine;
+	struct decoder *decoder;
 
 	bool is_due;
 	enum trigger due;
@@ -36,7 +38,8 @@ struct flight *flight_new(const struct flight_options *options, const char *outp
 {
 	struct flight *flight = g_new(struct flight, 1);
 
-	*flight = (struct flight){ options, output, header, .sideband = sideband_new() };
+	*flight = (struct flight){ options, output, header, .machine = machine_new_sideband(),
+				   .decoder = decoder_new(header) };
 	return flight;
 }
 
@@ -47,7 +50,8 @@ void flight_free(struct flight *flight)
 
 	g_clear_pointer(&flight->snapshot, snapshot_free);
 	chunk_queue_release(&flight->records);
-	sideband_free(flight->sideband);
+	machine_free(flight->machine);
+	decoder_free(flight->decoder);
 	g_free(flight);
 }
 
@@ -88,18 +92,21 @@ static void start_due(struct flight *flight)
 	flight->is_due = false;
 	flight->writing = flight->due;
 	settle(flight,
-	       snapshot_start(&flight->snapshot, flight->output, flight->header, flight->sideband, &flight->records) ?:
+	       snapshot_start(&flight->snapshot, flight->output, flight->header, flight->machine, &flight->records) ?:
 		       1);
 }
 
 static void forget_oldest(struct flight *flight)
 {
 	const struct chunk *chunk = chunk_queue_oldest(&flight->records);
+	struct record decoded;
 
 	for (size_t at = 0; at < chunk->used;) {
 		const struct perf_event_header *record = (const void *)(chunk->bytes + at);
 
-		sideband_update(flight->sideband, record);
+		if (record->type != PERF_RECORD_SAMPLE &&
+		    decoder_decode(flight->decoder, chunk->bytes + at, &decoded))
+			machine_update(flight->machine, &decoded);
 		at += record->size;
 	}
 	chunk_queue_drop_oldest(&flight->records);

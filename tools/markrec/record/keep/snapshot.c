@@ -40,7 +40,7 @@ static char *unused_path(const char *output)
 }
 
 int snapshot_start(struct snapshot **result, const char *output, const struct header *header,
-		   const struct sideband *sideband, const struct chunk_queue *records)
+		   const struct machine *machine, const struct chunk_queue *records)
 {
 	struct snapshot *snapshot = g_new0(struct snapshot, 1);
 	g_autofree char *folder = g_path_get_dirname(output);
@@ -64,7 +64,7 @@ int snapshot_start(struct snapshot **result, const char *output, const struct he
 	snapshot->header.last_time = 0;
 	err = writer_open_file(&snapshot->writer, snapshot->fd, snapshot->path, &snapshot->header);
 	if (!err)
-		sideband_write(sideband, snapshot->writer);
+		machine_synthesize(machine, snapshot->writer);
 	return err;
 }
 

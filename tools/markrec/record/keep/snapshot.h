@@ -7,13 +7,13 @@
 #define MARKREC_RECORD_KEEP_SNAPSHOT_H
 
 #include "record/keep/chunk_queue.h"
-#include "record/keep/sideband.h"
+#include "symbols/machine.h"
 
 struct snapshot;
 
 /* The file is OUTPUT.TIME. snapshot_free() must follow, even after an error. */
 int snapshot_start(struct snapshot **result, const char *output, const struct header *header,
-		   const struct sideband *sideband, const struct chunk_queue *records);
+		   const struct machine *machine, const struct chunk_queue *records);
 
 /* Returns 1 while there is more to write, then 0; or an error. */
 int snapshot_advance(struct snapshot *snapshot);
