@@ -88,16 +88,12 @@ static void observe(struct diff *diff, enum side side, const struct row *row, co
 static void observe_row(struct diff *diff, enum side side, const struct row *row,
 			const struct event_roles *events)
 {
-	static const struct {
-		const char *name;
-		double percent;
-	} percentiles[] = { { "p50", 50 }, { "p90", 90 }, { "p99", 99 } };
 	const struct aggregate *aggregate = &row->aggregate;
 
 	observe(diff, side, row, "count", METRIC_COUNT, (double)aggregate->count);
-	for (size_t i = 0; i < G_N_ELEMENTS(percentiles); i++)
-		observe(diff, side, row, percentiles[i].name, METRIC_NS,
-			(double)aggregate_percentile(aggregate, percentiles[i].percent));
+	observe(diff, side, row, "p50", METRIC_NS, (double)aggregate_percentile(aggregate, 50));
+	observe(diff, side, row, "p90", METRIC_NS, (double)aggregate_percentile(aggregate, 90));
+	observe(diff, side, row, "p99", METRIC_NS, (double)aggregate_percentile(aggregate, 99));
 	observe(diff, side, row, "mean", METRIC_NS, (double)aggregate_mean(aggregate));
 	observe(diff, side, row, "on-cpu", METRIC_NS,
 		aggregate->timed ?

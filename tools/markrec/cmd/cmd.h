@@ -10,6 +10,8 @@
 #ifndef MARKREC_CMD_CMD_H
 #define MARKREC_CMD_CMD_H
 
+#include "output/sink.h"
+
 #define DEFAULT_FILE "perf.data"
 
 enum exit_status {
@@ -34,5 +36,9 @@ int cmd_doctor(int argc, char **argv);
 
 /* Prints the diagnostics that have been queued. */
 void messages_print(void);
+
+/* The sink for a verb's results. Closing returns a write error other than EPIPE, or else err. */
+void results_open(struct sink *sink, int fd);
+int results_close(struct sink *sink, int err);
 
 #endif

@@ -9,7 +9,6 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reader_options.h"
-#include "cmd/results.h"
 #include "output/report/report.h"
 
 /* getopt_long() returns this for a word that is not an option, given a leading "-". */
@@ -47,12 +46,8 @@ static const char help[] =
 static const struct option long_options[] = {
 	{ "vs", no_argument, NULL, OPTION_VS },
 	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
-	{ "input", required_argument, NULL, 'i' },
 	{ "group-by", required_argument, NULL, READER_GROUP_BY },
-	{ "format", required_argument, NULL, READER_FORMAT },
-	READER_FILTERS,
-	{ "help", no_argument, NULL, 'h' },
-	{},
+	READER_LONG_OPTIONS,
 };
 
 static void limit_clear(void *data)

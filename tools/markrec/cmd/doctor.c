@@ -5,7 +5,6 @@
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/parse.h"
-#include "cmd/results.h"
 #include "doctor/checks.h"
 #include "output/style.h"
 

@@ -9,7 +9,6 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reader_options.h"
-#include "cmd/results.h"
 #include "output/export/export.h"
 
 #define OPTION_SPAN READER_OPTION_END
@@ -21,11 +20,10 @@ struct export_options {
 	const char *output; /* NULL for standard output */
 };
 
-#define EXPORT_NAME(name, function, purpose) name,
 #define EXPORT_WORD(name, function, purpose) " " name
-#define EXPORT_ROW(name, function, purpose) { function, purpose },
-static const char *const names[] = { EXPORTS(EXPORT_NAME) NULL };
+#define EXPORT_ROW(name, function, purpose) { name, function, purpose },
 static const struct {
+	const char *name;
 	int (*write)(struct sink *sink, struct trace *trace, const struct name *span);
 	const char *purpose;
 } exports[] = { EXPORTS(EXPORT_ROW) };
@@ -44,20 +42,16 @@ static const char help_end[] =
 	"  markrec export --format folded --span request | flamegraph.pl >request.svg\n";
 
 static const struct option long_options[] = {
-	{ "format", required_argument, NULL, READER_FORMAT },
 	{ "span", required_argument, NULL, OPTION_SPAN },
-	{ "input", required_argument, NULL, 'i' },
 	{ "output", required_argument, NULL, 'o' },
-	READER_FILTERS,
-	{ "help", no_argument, NULL, 'h' },
-	{},
+	READER_LONG_OPTIONS,
 };
 
 static int take_option(struct export_options *options, int option, char *const *argv)
 {
 	switch (option) {
 	case READER_FORMAT:
-		options->format = reader_options_choose("--format", optarg, names);
+		options->format = reader_options_choose_format(optarg, EXPORTS(EXPORT_WORD));
 		return MIN(options->format, 0);
 	case OPTION_SPAN:
 		options->span = optarg;
@@ -67,8 +61,8 @@ static int take_option(struct export_options *options, int option, char *const *
 		return 0;
 	case 'h':
 		fputs(help_start, stdout);
-		for (size_t i = 0; names[i]; i++)
-			printf("      --format %-9s %s\n", names[i], exports[i].purpose);
+		for (size_t i = 0; i < G_N_ELEMENTS(exports); i++)
+			printf("      --format %-9s %s\n", exports[i].name, exports[i].purpose);
 		fputs(help_end, stdout);
 		return OPTIONS_DONE;
 	default:

@@ -9,9 +9,7 @@
 
 #define PERCENT "\\s*(\\d+(?:\\.\\d+)?)\\s*%\\s*"
 
-#define FORMAT_NAME(name, ops) name,
 #define FORMAT_OPS(name, ops) &(ops),
-static const char *const format_names[] = { FORMATS(FORMAT_NAME) NULL };
 static const struct format_ops *const formats[] = { FORMATS(FORMAT_OPS) };
 
 void reader_options_init(struct reader_options *options)
@@ -100,15 +98,16 @@ static int parse_time(const char *text, struct filter *filter)
 	return -EINVAL;
 }
 
-int reader_options_choose(const char *option, const char *text, const char *const *choices)
+int reader_options_choose_format(const char *text, const char *names)
 {
 	g_autofree char *word = g_strstrip(g_strdup(text));
-	g_autofree char *list = g_strjoinv(", ", (char **)choices);
+	g_auto(GStrv) choices = g_strsplit(names + 1, " ", 0);
+	g_autofree char *list = g_strjoinv(", ", choices);
 
 	for (int i = 0; choices[i]; i++)
 		if (!g_ascii_strcasecmp(word, choices[i]))
 			return i;
-	return fail(-EINVAL, "%s is one of %s, not '%s'", option, list, text);
+	return fail(-EINVAL, "--format is one of %s, not '%s'", list, text);
 }
 
 int reader_options_take(struct reader_options *options, const char *verb, int option,
@@ -133,7 +132,7 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 		options->trace.group_by = optarg;
 		return 0;
 	case READER_FORMAT:
-		index = reader_options_choose("--format", optarg, format_names);
+		index = reader_options_choose_format(optarg, FORMAT_WORDS);
 		options->format = formats[MAX(index, 0)];
 		return MIN(index, 0);
 	default:

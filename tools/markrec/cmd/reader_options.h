@@ -16,11 +16,15 @@ enum reader_option {
 	READER_OPTION_END /* a verb numbers its own options from here */
 };
 
-#define READER_FILTERS                                                                             \
-	{ "event", required_argument, NULL, 'e' }, { "pid", required_argument, NULL, READER_PID }, \
-		{ "tid", required_argument, NULL, READER_TID },                                    \
-	{                                                                                          \
-		"time", required_argument, NULL, READER_TIME                                       \
+/* Ends the long options of report, diff and export. */
+#define READER_LONG_OPTIONS                                                                   \
+	{ "input", required_argument, NULL, 'i' }, { "event", required_argument, NULL, 'e' }, \
+		{ "format", required_argument, NULL, READER_FORMAT },                         \
+		{ "pid", required_argument, NULL, READER_PID },                               \
+		{ "tid", required_argument, NULL, READER_TID },                               \
+		{ "time", required_argument, NULL, READER_TIME },                             \
+		{ "help", no_argument, NULL, 'h' },                                           \
+	{                                                                                     \
 	}
 
 #define FORMAT_WORD(name, ops) " " name
@@ -47,7 +51,7 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 /* Refuses words that are left over after the options. */
 int reader_options_refuse_arguments(const char *verb, int argc, char *const *argv);
 
-/* Returns the index of the text in a list that ends with NULL, or an error. */
-int reader_options_choose(const char *option, const char *text, const char *const *choices);
+/* Returns the index of the text among names that each follow a space, or an error. */
+int reader_options_choose_format(const char *text, const char *names);
 
 #endif

@@ -7,7 +7,6 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reader_options.h"
-#include "cmd/results.h"
 #include "output/report/report.h"
 
 #define DEFAULT_TOP 10
@@ -27,7 +26,6 @@ struct report_options {
 	const char *span;
 	const char *slow;
 	struct threshold above;
-	bool has_above;
 	bool instances;
 	uint64_t top;
 };
@@ -55,18 +53,14 @@ static const char help[] =
 	"  markrec report --instances --format csv >requests.csv\n";
 
 static const struct option long_options[] = {
-	{ "input", required_argument, NULL, 'i' },
 	{ "span", required_argument, NULL, OPTION_SPAN },
 	{ "slow", required_argument, NULL, OPTION_SLOW },
 	{ "above", required_argument, NULL, OPTION_ABOVE },
 	{ "instances", no_argument, NULL, OPTION_INSTANCES },
 	{ "group-by", required_argument, NULL, READER_GROUP_BY },
-	{ "format", required_argument, NULL, READER_FORMAT },
 	{ "top", required_argument, NULL, OPTION_TOP },
 	{ "stdio", no_argument, NULL, OPTION_STDIO }, /* ignored, for users of perf report */
-	READER_FILTERS,
-	{ "help", no_argument, NULL, 'h' },
-	{},
+	READER_LONG_OPTIONS,
 };
 
 static int parse_above(const char *text, struct threshold *above)
@@ -105,7 +99,6 @@ static int take_option(struct report_options *options, int option, char *const *
 		options->slow = optarg;
 		return 0;
 	case OPTION_ABOVE:
-		options->has_above = true;
 		return parse_above(optarg, &options->above);
 	case OPTION_INSTANCES:
 		options->instances = true;
@@ -136,7 +129,7 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 	if (options->slow && (options->span || options->instances))
 		return fail(-EINVAL, "--slow and %s are different reports: ask for one",
 			    options->span ? "--span" : "--instances");
-	if (options->has_above && !options->slow)
+	if ((options->above.ns || options->above.percent > 0) && !options->slow)
 		return fail(-EINVAL,
 			    "--above says which instances are slow, so it needs --slow NAME");
 	options->reader.trace.may_guess = !options->slow && !options->span && !options->instances;

@@ -5,7 +5,6 @@
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reader_options.h"
-#include "cmd/results.h"
 #include "output/script/script.h"
 
 static const char help[] = "Usage: markrec script [-i FILE]\n"

@@ -88,15 +88,6 @@ struct exporter {
 	} while (0)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static void put_constant_column(struct json_writer *out, const char *key, const char *json,
-				unsigned int length)
-{
-	json_open(out, key, '[');
-	while (length--)
-		json_raw(out, NULL, json);
-	json_close(out, ']');
-}
-
 static void open_table(struct json_writer *out, const char *key, unsigned int length)
 {
 	json_break_line(out);
@@ -237,11 +228,11 @@ static uint32_t function_string(const struct exporter *exporter, const struct fu
 /* Each function is one frame, and the two tables match row for row. */
 static void put_functions(struct exporter *exporter, const GPtrArray *all)
 {
-	static const char *const unused[][2] = {
+	static const char *const unused_frame[][2] = {
 		{ "address", "-1" },	    { "inlineDepth", "0" }, { "subcategory", "0" },
 		{ "nativeSymbol", "null" }, { "innerWindowID", "0" }, { "line", "null" },
 		{ "column", "null" },
-	}, *const unused_of_functions[][2] = {
+	}, *const unused_func[][2] = {
 		{ "isJS", "false" },  { "relevantForJS", "false" }, { "resource", "-1" },
 		{ "source", "null" }, { "lineNumber", "null" },	    { "columnNumber", "null" },
 	};
@@ -252,15 +243,14 @@ static void put_functions(struct exporter *exporter, const GPtrArray *all)
 	COLUMN(out, "func", FUNCTIONS, json_u64(out, NULL, function->id));
 	COLUMN(out, "category", FUNCTIONS,
 	       json_u64(out, NULL, function->in_kernel ? CATEGORY_KERNEL : CATEGORY_USER));
-	for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
-		put_constant_column(out, unused[i][0], unused[i][1], all->len);
+	for (size_t i = 0; i < G_N_ELEMENTS(unused_frame); i++)
+		COLUMN(out, unused_frame[i][0], FUNCTIONS, json_raw(out, NULL, unused_frame[i][1]));
 	json_close(out, '}');
 
 	open_table(out, "funcTable", all->len);
 	COLUMN(out, "name", FUNCTIONS, json_u64(out, NULL, function_string(exporter, function)));
-	for (size_t i = 0; i < G_N_ELEMENTS(unused_of_functions); i++)
-		put_constant_column(out, unused_of_functions[i][0], unused_of_functions[i][1],
-				    all->len);
+	for (size_t i = 0; i < G_N_ELEMENTS(unused_func); i++)
+		COLUMN(out, unused_func[i][0], FUNCTIONS, json_raw(out, NULL, unused_func[i][1]));
 	json_close(out, '}');
 }
 
