@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "dispatch.h"
 #include "format.h"
-#include "submit.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 

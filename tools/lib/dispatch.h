@@ -4,8 +4,9 @@
 #define PERFMARK_LIB_DISPATCH_H
 
 #define PERFMARK_BUILDING_LIBRARY
-#include "perfmark.h"
 #include "device.h"
+#include "perfmark.h"
+#include "proto/utf8.h"
 #include "ring.h"
 
 struct transports {
@@ -92,6 +93,17 @@ ALWAYS_INLINE int dispatch(struct perfmark_marker marker, const char *text)
 		return perfmark_dispatch_slowly(recorder, &whole, text, frame);
 	/* A plain load becomes part of the call. It changes once, in the set-up. */
 	return kernel_listening() ? perfmark_transports.send(&whole) : 0;
+}
+
+/* Cuts the text to the limit, and dispatches the marker. */
+ALWAYS_INLINE int submit(struct perfmark_marker marker, const char *text, size_t len)
+{
+	if (unlikely(len > PERFMARK_TEXT_MAX)) {
+		len = utf8_cut(text);
+		marker.flags |= PERFMARK_FLAG_TRUNCATED;
+	}
+	marker.text_len = (uint32_t)len;
+	return dispatch(marker, text);
 }
 
 #endif

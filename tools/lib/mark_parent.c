@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
 
+#include "dispatch.h"
 #include "mark_parent.h"
-#include "submit.h"
 
 int perfmark_emit_for_parent(enum perfmark_kind kind, uint64_t value, const char *text)
 {
