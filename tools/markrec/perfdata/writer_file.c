@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,16 +9,21 @@
 #include "base/cursor.h"
 #include "base/diagnostic.h"
 #include "perfdata/block.h"
-#include "perfdata/writeback.h"
 #include "perfdata/writer.h"
 #include "perfdata/writer_file.h"
+
+#define WRITEBACK_STEP ((off_t)8 << 20)
+
+/* The first steps stay cached, so that a recording of ordinary size is read back at once. */
+#define CACHED_STEPS 4
 
 struct file_backend {
 	struct writer_file file;
 	const struct header *header;
 	/* Two earlier sizes of the data, about a buffer apart. Each is the start of a record. */
 	uint64_t checkpoints[2];
-	struct writeback writeback;
+	size_t steps_queued;
+	GThreadPool *writeback; /* NULL until the file is large */
 };
 
 static int write_at(int fd, const void *bytes, size_t size, uint64_t offset)
@@ -116,6 +122,43 @@ int writer_file_end(struct writer_file *file, const struct features *features)
 	return explain_error(file, write_end(file, features));
 }
 
+/*
+ * Sends a large recording to disk as it grows, and drops it from the page cache. The same few pages
+ * are then reused: they do not evict the program's own files, and in a virtual machine they are far
+ * faster than fresh pages. This runs on a thread of its own, so a slow disk delays no record.
+ * After an error the pages just stay cached. Waiting for the write would hide its error from close().
+ */
+static void writeback_step(void *step, void *backend)
+{
+	const int fd = ((const struct file_backend *)backend)->file.fd;
+	const off_t offset = (off_t)GPOINTER_TO_SIZE(step) * WRITEBACK_STEP;
+	const off_t cached = CACHED_STEPS * WRITEBACK_STEP;
+
+	sync_file_range(fd, offset, WRITEBACK_STEP, SYNC_FILE_RANGE_WRITE);
+	if (offset > cached)
+		posix_fadvise(fd, cached, offset - cached, POSIX_FADV_DONTNEED);
+}
+
+static void writeback_advance(struct file_backend *backend)
+{
+	while (backend->steps_queued < data_end(&backend->file) / WRITEBACK_STEP) {
+		const size_t step = backend->steps_queued++;
+
+		if (step == CACHED_STEPS)
+			backend->writeback =
+				g_thread_pool_new(writeback_step, backend, 1, TRUE, NULL);
+		if (backend->writeback)
+			g_thread_pool_push(backend->writeback, GSIZE_TO_POINTER(step), NULL);
+	}
+}
+
+/* The steps that are still queued are left to the kernel. */
+static void writeback_stop(struct file_backend *backend)
+{
+	if (backend->writeback)
+		g_thread_pool_free(g_steal_pointer(&backend->writeback), TRUE, TRUE);
+}
+
 static int file_write(void *context, const void *records, size_t size)
 {
 	struct file_backend *backend = context;
@@ -125,7 +168,7 @@ static int file_write(void *context, const void *records, size_t size)
 	if (err)
 		return err;
 
-	writeback_advance(&backend->writeback, data_end(&backend->file));
+	writeback_advance(backend);
 	if (data->size - backend->checkpoints[1] >= BLOCK_SIZE / 2) {
 		backend->checkpoints[0] = backend->checkpoints[1];
 		backend->checkpoints[1] = data->size;
@@ -174,7 +217,7 @@ static int file_finish(void *context, int err, uint64_t *size)
 	struct file_backend *backend = context;
 	struct features features FEATURES_AUTO = features_build(backend->header);
 
-	writeback_stop(&backend->writeback);
+	writeback_stop(backend);
 	err = err ?: writer_file_end(&backend->file, &features);
 	if (err && end_early(backend))
 		note("%s is readable, but holds only the start of the recording",
@@ -185,7 +228,7 @@ static int file_finish(void *context, int err, uint64_t *size)
 
 static void file_free(void *backend)
 {
-	writeback_stop(&((struct file_backend *)backend)->writeback);
+	writeback_stop(backend);
 	g_free(backend);
 }
 
@@ -196,7 +239,7 @@ int writer_open_file(struct writer **result, int fd, const char *name, const str
 	struct features features FEATURES_AUTO = features_build(header);
 	int err;
 
-	*backend = (struct file_backend){ { .fd = fd, .name = name }, header, .writeback.fd = fd };
+	*backend = (struct file_backend){ .file = { .fd = fd, .name = name }, .header = header };
 	/* The lock tells a recording that is still running from one whose recorder has died. */
 	flock(fd, LOCK_SH | LOCK_NB);
 	err = writer_file_begin(&backend->file, header, &features);

@@ -55,45 +55,40 @@ void flight_free(struct flight *flight)
 	g_free(flight);
 }
 
-static void announce(struct flight *flight)
+/* A snapshot that fails is no reason to stop recording: the disk may have room for the next. */
+static void end_snapshot(struct flight *flight, int err)
 {
 	static const char *const reasons[TRIGGER_COUNT] = {
 		[TRIGGER_MARKER] = "a marker matched",
 		[TRIGGER_REQUEST] = "on request",
 		[TRIGGER_CRASH] = "the program crashed",
-		[TRIGGER_EXIT] = "the target has gone",
+		[TRIGGER_EXIT] = "the target has exited",
 	};
 
-	snapshot_link(flight->snapshot, flight->output, !flight->written++);
-	note("snapshot %s (%.1f MiB): %s", snapshot_path(flight->snapshot),
-	     (double)snapshot_size(flight->snapshot) / (1 << 20), reasons[flight->writing]);
-}
-
-/* A snapshot that fails is no reason to stop recording: the disk may have room for the next. */
-static void settle(struct flight *flight, int status)
-{
-	if (status > 0)
-		return;
-
-	if (!status)
-		announce(flight);
-	flight->error = flight->error ?: status;
+	if (!err)
+		snapshot_publish(flight->snapshot, flight->output, !flight->written++,
+				 reasons[flight->writing]);
+	flight->error = flight->error ?: err;
 	g_clear_pointer(&flight->snapshot, snapshot_free);
 }
 
-static void complete(struct flight *flight)
+static void advance_snapshot(struct flight *flight)
 {
-	while (flight->snapshot)
-		settle(flight, snapshot_advance(flight->snapshot));
+	const int status = snapshot_advance(flight->snapshot);
+
+	if (status <= 0)
+		end_snapshot(flight, status);
 }
 
-static void start_due(struct flight *flight)
+static void start_snapshot(struct flight *flight)
 {
+	const int err = snapshot_start(&flight->snapshot, flight->output, flight->header,
+				       flight->machine, &flight->records);
+
 	flight->is_due = false;
 	flight->writing = flight->due;
-	settle(flight,
-	       snapshot_start(&flight->snapshot, flight->output, flight->header, flight->machine, &flight->records) ?:
-		       1);
+	if (err)
+		end_snapshot(flight, err);
 }
 
 static void forget_oldest(struct flight *flight)
@@ -120,8 +115,9 @@ void flight_keep(struct flight *flight, const struct perf_event_header *record)
 
 	flight->since_due += record->size;
 	if (flight->is_due && flight->since_due >= flight->options->size / AFTERMATH_PART) {
-		complete(flight);
-		start_due(flight);
+		while (flight->snapshot)
+			advance_snapshot(flight);
+		start_snapshot(flight);
 	}
 }
 
@@ -170,9 +166,9 @@ bool flight_see(struct flight *flight, const struct record *marker)
 void flight_advance(struct flight *flight)
 {
 	if (flight->is_due && !flight->snapshot)
-		start_due(flight);
+		start_snapshot(flight);
 	if (flight->snapshot)
-		settle(flight, snapshot_advance(flight->snapshot));
+		advance_snapshot(flight);
 }
 
 bool flight_is_busy(const struct flight *flight)

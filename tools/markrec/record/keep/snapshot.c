@@ -102,23 +102,16 @@ int snapshot_advance(struct snapshot *snapshot)
 	return err;
 }
 
-void snapshot_link(const struct snapshot *snapshot, const char *output, bool is_first)
+void snapshot_publish(const struct snapshot *snapshot, const char *output, bool is_first,
+		      const char *reason)
 {
 	g_autofree char *old = g_strconcat(output, ".old", NULL);
 
 	if ((is_first && rename(output, old) && errno != ENOENT) ||
 	    link(snapshot->path, snapshot->partial) || rename(snapshot->partial, output))
-		note("cannot make %s another name of %s: %m", output, snapshot->path);
-}
-
-const char *snapshot_path(const struct snapshot *snapshot)
-{
-	return snapshot->path;
-}
-
-uint64_t snapshot_size(const struct snapshot *snapshot)
-{
-	return snapshot->size;
+		note("cannot make %s a hard link to %s: %m", output, snapshot->path);
+	note("snapshot %s (%.1f MiB): %s", snapshot->path, (double)snapshot->size / (1 << 20),
+	     reason);
 }
 
 void snapshot_free(struct snapshot *snapshot)

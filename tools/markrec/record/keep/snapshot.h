@@ -18,11 +18,9 @@ int snapshot_start(struct snapshot **result, const char *output, const struct he
 /* Returns 1 while there is more to write, then 0; or an error. */
 int snapshot_advance(struct snapshot *snapshot);
 
-/* Makes OUTPUT a second name of the finished file. The first time, an earlier one is OUTPUT.old. */
-void snapshot_link(const struct snapshot *snapshot, const char *output, bool is_first);
-
-const char *snapshot_path(const struct snapshot *snapshot);
-uint64_t snapshot_size(const struct snapshot *snapshot);
+/* Hard-links OUTPUT to the finished file, and tells the user. The first moves OUTPUT to OUTPUT.old. */
+void snapshot_publish(const struct snapshot *snapshot, const char *output, bool is_first,
+		      const char *reason);
 
 /* An unfinished file goes with it. */
 void snapshot_free(struct snapshot *snapshot);
