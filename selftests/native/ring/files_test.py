@@ -73,7 +73,7 @@ def test_a_killed_recorder_leaves_all_that_it_had_read():
     same(markrec("script").out, done.out)
     theirs = run("perf", "script")
     same((theirs.err, theirs.out.count(" request\n")), ("", 2001))
-    contains(markrec("repair").err, "is whole")
+    contains(markrec("repair").err, "is complete")
 
 
 def test_a_cut_file_gives_every_whole_record():
@@ -108,7 +108,7 @@ def test_so_does_a_cut_file_of_stock_perfs():
     run(*pinned, *PERF_RECORD, "-e", "cpu-clock:u", "-o", "perf.data", "--", *SHOP)
     os.truncate("perf.data", os.path.getsize("perf.data") // 2)
     done = markrec("script", status=1)
-    contains(done.err, "names and formats went with its end")
+    contains(done.err, "names and formats were cut off")
     contains(done.out, "price_basket")
     markrec("repair")
     same(len(samples_by_perf("perf.data")), len(samples_by_markrec(done.out)))

@@ -11,7 +11,7 @@ static unsigned int stubs_agreeing(const char *path)
 	unsigned int count = 0;
 
 	REQUIRE(!elf_load_symbols(regular_file_open(path), path, symtab));
-	symtab_seal(symtab);
+	symtab_sort(symtab);
 	lines_for_each(
 		line,
 		shell_ok("objdump -dF -j .plt -j .plt.sec %s | grep '^[0-9a-f]* <[^>]*@plt> '",

@@ -5,7 +5,7 @@
 #include <glib.h>
 
 /* Points item at each element of a GArray in turn. The array must not grow meanwhile. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have parentheses. */
 #define array_for_each(type, item, array)                              \
 	for (type *item = (array)->len ? (type *)(array)->data : NULL; \
 	     item && item < (type *)(array)->data + (array)->len; item++)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Taking values from bytes that cannot be trusted, and appending values to a GByteArray. */
+/* Bounds-checked reads from untrusted bytes, and appends to a GByteArray. */
 #ifndef MARKREC_BASE_CURSOR_H
 #define MARKREC_BASE_CURSOR_H
 
@@ -17,7 +17,7 @@ struct cursor {
 
 static inline struct cursor cursor_over(const void *bytes, size_t size)
 {
-	/* An empty GBytes has NULL, to which not even 0 may be added. */
+	/* An empty GBytes has a NULL pointer, and even NULL + 0 is undefined. */
 	bytes = bytes ?: "";
 	return (struct cursor){ .at = bytes, .end = (const uint8_t *)bytes + size };
 }
@@ -27,7 +27,7 @@ static inline size_t cursor_left(const struct cursor *cursor)
 	return (size_t)(cursor->end - cursor->at);
 }
 
-/* Returns the bytes that it steps over, or NULL. */
+/* Advances by size and returns the skipped bytes, or NULL on an overrun. */
 static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
 {
 	const uint8_t *start = cursor->at;

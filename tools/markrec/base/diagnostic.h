@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How the stages tell a command what went wrong. They never print or exit themselves. */
+/*
+ * base/ has the helpers that know nothing of perf: containers, bounded reads, escaping and clocks.
+ * This header is how any layer reports a problem, since only cmd/ may print or exit.
+ *
+ * In: messages, progress, and bytes or strings from any layer.
+ * Out: queued diagnostics for cmd/ to print; interned, escaped or quoted strings.
+ * Called by: every other directory of markrec.
+ */
 #ifndef MARKREC_BASE_DIAGNOSTIC_H
 #define MARKREC_BASE_DIAGNOSTIC_H
 
@@ -15,7 +22,7 @@ struct diagnostic {
 	char text[];
 };
 
-/* Queues a line for the user, from any thread. It keeps errno, and the format may use %m. */
+/* Queues a line for the user, from any thread. errno is preserved, and fmt may use %m. */
 void diagnostic_add(enum diagnostic_kind kind, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
 
 /* Returns the oldest line, for g_free(), or NULL. */

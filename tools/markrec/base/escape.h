@@ -9,7 +9,7 @@
 #define ESCAPE_GROWTH 4
 #define ESCAPE_JSON_GROWTH 6
 
-/* Returns the end of what it wrote, which has no NUL. */
+/* Returns the end of the output, which is not NUL-terminated. */
 char *escape_text(char *to, const char *text, size_t len);
 
 /* The same for a format that has quotes: a backslash, a newline and a tab stay as they are. */

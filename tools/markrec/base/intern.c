@@ -9,7 +9,7 @@
 struct intern_table {
 	GHashTable *index;
 	GPtrArray *all;
-	/* Most lookups are of a few names, and end here. */
+	/* A cache in front of the hash table, since most lookups are of a few names. */
 	const struct name *recent[RECENT];
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One copy of each text, so that equal texts are equal pointers. */
+/* String interning: one copy of each text, so that equal texts are equal pointers. */
 #ifndef MARKREC_BASE_INTERN_H
 #define MARKREC_BASE_INTERN_H
 

@@ -39,7 +39,7 @@ void *intern_set_find(const struct intern_set *set, struct key key)
 	return g_hash_table_lookup(set->index, &key);
 }
 
-static struct key *make(struct intern_set *set, struct key key)
+static struct key *create(struct intern_set *set, struct key key)
 {
 	struct key *item = g_malloc0(set->size);
 
@@ -54,6 +54,6 @@ void *intern_set_get(struct intern_set *set, struct key key)
 	struct key **recent = &set->recent[key_hash(&key) / (UINT_MAX / INTERN_SET_RECENT + 1)];
 
 	if (!*recent || !key_equal(*recent, &key))
-		*recent = intern_set_find(set, key) ?: make(set, key);
+		*recent = intern_set_find(set, key) ?: create(set, key);
 	return *recent;
 }

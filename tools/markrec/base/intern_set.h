@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A set of structs that each start with a struct key, and are made on first use. */
+/* A set of structs that each start with a struct key, and are created on first use. */
 #ifndef MARKREC_BASE_INTERN_SET_H
 #define MARKREC_BASE_INTERN_SET_H
 
@@ -14,9 +14,9 @@ struct key {
 
 struct intern_set {
 	GHashTable *index;
-	GPtrArray *all; /* in the order that they were made */
+	GPtrArray *all; /* in order of creation */
 	size_t size;
-	struct key *recent[INTERN_SET_RECENT]; /* most lookups are of a few keys, and end here */
+	struct key *recent[INTERN_SET_RECENT]; /* a cache: most lookups are of a few keys */
 };
 
 #define KEY(...) ((struct key){ { __VA_ARGS__ } })
@@ -24,7 +24,7 @@ struct intern_set {
 void intern_set_init(struct intern_set *set, size_t size, GDestroyNotify destroy);
 void intern_set_release(struct intern_set *set);
 
-/* Returns the struct with that key, which is otherwise zeroed if it is new. */
+/* Returns the struct with that key. A new struct is zeroed, apart from its key. */
 void *intern_set_get(struct intern_set *set, struct key key);
 void *intern_set_find(const struct intern_set *set, struct key key);
 

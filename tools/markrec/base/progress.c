@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/progress.h"
 
-static progress_fn current_watcher;
+static progress_fn progress_callback;
 
-void progress_set_callback(progress_fn watcher)
+void progress_set_callback(progress_fn callback)
 {
-	current_watcher = watcher;
+	progress_callback = callback;
 }
 
 void progress_report(uint64_t done, uint64_t size)
 {
-	if (current_watcher)
-		current_watcher(done, size);
+	if (progress_callback)
+		progress_callback(done, size);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How a reader tells a command how far it is. Like diagnostics, it is the command that prints. */
+/* Progress through a file, from a reader to the command, which alone prints. */
 #ifndef MARKREC_BASE_PROGRESS_H
 #define MARKREC_BASE_PROGRESS_H
 
@@ -7,10 +7,10 @@
 
 typedef void (*progress_fn)(uint64_t done, uint64_t size);
 
-/* Nobody watches unless a command asks to. */
-void progress_set_callback(progress_fn watcher);
+/* Progress is ignored until a command sets a callback. */
+void progress_set_callback(progress_fn callback);
 
-/* Each reading starts with 0 bytes done, and ends with all. */
+/* Each pass starts with done == 0, and ends with done == size. */
 void progress_report(uint64_t done, uint64_t size);
 
 #endif

@@ -6,7 +6,7 @@
 
 #define SHELL_SAFE G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_"
 
-/* Messages double each backslash, which would break what g_shell_quote() gives. */
+/* Not g_shell_quote(): its output has backslashes, which messages would double. */
 char *shell_quote(const char *text)
 {
 	GString *word = g_string_new(text);

@@ -60,15 +60,14 @@ static bool lacks_formats(const struct infile *file)
 	return false;
 }
 
-static int check(const struct infile *file, const struct extent *salvage)
+static int check(const struct infile *file, const struct extent *intact)
 {
 	if (infile_is_being_written(file))
 		return fail(-EBUSY, "cannot repair %s: its recording is still running", file->name);
-	if (!salvage->records)
+	if (!intact->records)
 		return fail(-ENODATA, "cannot repair %s: it has no whole record", file->name);
 	if (lacks_formats(file))
-		return fail(-ENODATA,
-			    "cannot repair %s: its tracepoints' formats went with its end",
+		return fail(-ENODATA, "cannot repair %s: its tracepoint formats were cut off",
 			    file->name);
 	return 0;
 }
@@ -76,25 +75,25 @@ static int check(const struct infile *file, const struct extent *salvage)
 static int repair(const struct infile *file, const char *output)
 {
 	struct outfile out = { .fd = -1 };
-	struct extent salvage;
-	int err = repair_measure(file, &salvage);
+	struct extent intact;
+	int err = repair_measure(file, &intact);
 
-	if (!err && !file->truncation && salvage.size == file->data.size && !output) {
+	if (!err && !file->truncation && intact.size == file->data.size && !output) {
 		note("%s %s, and is left as it is", file->name,
-		     file->header->ends_early ? "ends early, but stock perf reads it" : "is whole");
+		     file->header->ends_early ? "ends early, but stock perf reads it" :
+						"is complete");
 		return 0;
 	}
 
 	output = output ?: file->name;
 	err = err					  ?:
-		      check(file, &salvage)		  ?:
+		      check(file, &intact)		  ?:
 		      outfile_create(&out, output, false) ?:
-		      repair_write(file, salvage, out.fd, output);
+		      repair_write(file, intact, out.fd, output);
 	if (!err) {
 		outfile_commit(&out);
-		note("wrote %s: %" PRIu64 " records, without %" PRIu64
-		     " bytes that were no whole record",
-		     output, salvage.records, file->data.size - salvage.size + file->dropped);
+		note("wrote %s: %" PRIu64 " records, without %" PRIu64 " bytes of partial records",
+		     output, intact.records, file->data.size - intact.size + file->dropped);
 	}
 	return outfile_close(&out) ?: err;
 }

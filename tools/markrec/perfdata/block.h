@@ -17,7 +17,7 @@ struct extent {
 	uint64_t size; /* of those records */
 };
 
-/* Returns whether the bytes hold the whole of their first record, and gives its header. */
+/* Returns whether the block holds all of its first record, and gives that record's header. */
 static inline bool block_peek(const uint8_t *bytes, size_t size, struct perf_event_header *head)
 {
 	if (size < sizeof(*head))
@@ -26,7 +26,7 @@ static inline bool block_peek(const uint8_t *bytes, size_t size, struct perf_eve
 	return head->size >= sizeof(*head) && head->size <= size;
 }
 
-/* The whole records at its start. */
+/* Counts the whole records at the start of a block. */
 static inline struct extent block_measure(const uint8_t *bytes, size_t size)
 {
 	struct perf_event_header head;

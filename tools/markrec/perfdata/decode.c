@@ -15,7 +15,7 @@ struct decoder {
 	/* Where the id lies, in bytes from a sample's start and from another record's end; or 0. */
 	size_t sample_id_at;
 	size_t trailer_id_at;
-	size_t sample_time_at; /* where every event's samples have it; or 0 */
+	size_t sample_time_at; /* if it is the same for every event; or 0 */
 	/* For markers with PERFMARK_FLAG_PARENT. */
 	GHashTable *parents; /* a live process's pid -> the struct task_id that forked it */
 	GHashTable *marked_parents; /* the tids to which such markers have been attributed */
@@ -23,7 +23,7 @@ struct decoder {
 	const struct event *last_event;
 };
 
-/* The bytes that these fields take, where each is 8 bytes. */
+/* The size of those of the fields that are present, at 8 bytes each. */
 static size_t fields_size(uint64_t present, uint64_t fields)
 {
 	size_t size = 0;
@@ -94,7 +94,7 @@ void decoder_free(struct decoder *decoder)
 	g_free(decoder);
 }
 
-/* Records that the recorder made up have id 0, and the first event's layout. */
+/* Synthesized records have id 0, and the first event's layout. */
 static const struct event *event_by_id(struct decoder *decoder, uint64_t id)
 {
 	if (id != decoder->last_id) {
@@ -154,18 +154,18 @@ uint64_t decoder_time(struct decoder *decoder, const uint8_t *bytes)
 		       head.size - fields_size(type, TRAILER_FIELDS & ~PERF_SAMPLE_TID));
 }
 
-static void take_task(struct cursor *in, struct record *record)
+static void take_pid_tid(struct cursor *in, struct record *record)
 {
 	record->pid = cursor_u32(in);
 	record->tid = cursor_u32(in);
 }
 
 /* The fields that samples and trailers share, in their shared order. */
-static inline __attribute__((always_inline)) void take_origin(struct cursor *in, uint64_t type,
-							      struct record *record)
+static inline __attribute__((always_inline)) void take_sample_id(struct cursor *in, uint64_t type,
+								 struct record *record)
 {
 	if (type & PERF_SAMPLE_TID)
-		take_task(in, record);
+		take_pid_tid(in, record);
 	if (type & PERF_SAMPLE_TIME)
 		record->time = cursor_u64(in);
 	cursor_take(in,
@@ -228,7 +228,7 @@ static bool decode_sample(struct cursor *in, struct record *record)
 	if (type & PERF_SAMPLE_IDENTIFIER)
 		cursor_u64(in);
 	record->ip = type & PERF_SAMPLE_IP ? cursor_u64(in) : 0;
-	take_origin(in, type, record);
+	take_sample_id(in, type, record);
 	record->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(in) : attr->sample_period;
 	if (type & PERF_SAMPLE_READ)
 		take_counts(in, attr->read_format, record);
@@ -247,7 +247,7 @@ static bool decode_sample(struct cursor *in, struct record *record)
 					    &record->marker);
 }
 
-/* Takes the trailer off the end of a record that is not a sample. */
+/* Decodes and removes the sample_id trailer of a record that is not a sample. */
 static bool decode_trailer(struct cursor *in, struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
@@ -260,7 +260,7 @@ static bool decode_trailer(struct cursor *in, struct record *record)
 
 	in->end -= size;
 	trailer = cursor_over(in->end, size);
-	take_origin(&trailer, type, record);
+	take_sample_id(&trailer, type, record);
 	return true;
 }
 
@@ -271,7 +271,7 @@ static void decode_mmap(struct cursor *in, bool extended, struct record *record)
 
 	record->kind = RECORD_MMAP;
 	mmap->bytes = in->at - sizeof(struct perf_event_header);
-	take_task(in, record);
+	take_pid_tid(in, record);
 	mmap->start = cursor_u64(in);
 	mmap->size = cursor_u64(in);
 	mmap->offset = cursor_u64(in);
@@ -338,7 +338,7 @@ static G_GNUC_NO_INLINE void attribute_to_parent(struct decoder *decoder, struct
 	record->marker.counters = NULL;
 }
 
-/* Only markrec gives markers a ring of their own, so that a loss there is all markers. */
+/* Only markrec gives markers a ring of their own, so only its files can count lost markers. */
 static void decode_lost(struct decoder *decoder, struct cursor *in, struct record *record)
 {
 	const struct event *event = decoder_event(decoder, cursor_u64(in));
@@ -358,7 +358,7 @@ static void decode_body(struct decoder *decoder, struct cursor *in, uint32_t typ
 		break;
 	case PERF_RECORD_COMM:
 		record->kind = RECORD_COMM;
-		take_task(in, record);
+		take_pid_tid(in, record);
 		record->comm = cursor_string(in);
 		break;
 	case PERF_RECORD_FORK:

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One record of a perf.data file, decoded. Its pointers lead into the bytes that it came from. */
+/* One record of a perf.data file, decoded. Its pointers refer to the undecoded bytes. */
 #ifndef MARKREC_PERFDATA_DECODE_H
 #define MARKREC_PERFDATA_DECODE_H
 
@@ -46,7 +46,7 @@ struct record {
 	uint64_t stack_size;
 	const uint8_t *stack; /* unaligned uint64_t: addresses, and PERF_CONTEXT_* between them */
 
-	/* Only with PERF_SAMPLE_READ. Each starts with its value. */
+	/* Only with PERF_SAMPLE_READ: entries, step bytes apart, that each start with a count. */
 	struct {
 		const uint8_t *first;
 		uint64_t size;

@@ -15,7 +15,7 @@
 #define VERSION_PREFIX "markrec "
 #define ENDS_EARLY " ends early"
 #define MAX_VERSION_PARTS 256
-#define KEPT_FORMAT(u64) \
+#define KEEP_RULE_FORMAT(u64) \
 	" selection above_ns=%" u64 " slow=%" u64 " normal=%" u64 " kept=%" u64 " span="
 
 static void put_sized_string(GByteArray *out, const char *text)
@@ -102,17 +102,17 @@ static void arch_write(const struct header *header G_GNUC_UNUSED, GByteArray *ou
 	put_sized_string(out, this_machine().machine);
 }
 
-/* perf.data has no room for a tool's own facts, but it does not look into this text. */
+/* perf.data has no section for a tool's own data, but perf does not parse the version string. */
 static void version_write(const struct header *header, GByteArray *out)
 {
 	g_autoptr(GString) text = g_string_new(VERSION_PREFIX MARKREC_VERSION);
 
 	if (header->ends_early)
 		g_string_append(text, ";" ENDS_EARLY);
-	array_for_each(const struct keep_rule, kept, header->keep_rules) {
-		g_string_append_printf(text, ";" KEPT_FORMAT(PRIu64), kept->above_ns, kept->slow,
-				       kept->normal, kept->normal_kept);
-		g_string_append_uri_escaped(text, kept->span, NULL, FALSE);
+	array_for_each(const struct keep_rule, rule, header->keep_rules) {
+		g_string_append_printf(text, ";" KEEP_RULE_FORMAT(PRIu64), rule->above_ns,
+				       rule->slow, rule->normal, rule->normal_kept);
+		g_string_append_uri_escaped(text, rule->span, NULL, FALSE);
 	}
 	put_sized_string(out, text->str);
 }
@@ -124,17 +124,17 @@ static void version_read(struct header *header, struct cursor *in)
 
 	header->by_markrec = g_str_has_prefix(version, VERSION_PREFIX);
 	for (char **part = parts; header->by_markrec && *part; part++) {
-		struct keep_rule kept = {};
+		struct keep_rule rule = {};
 		int name_at = 0;
 
 		header->ends_early |= !strcmp(*part, ENDS_EARLY);
-		if (sscanf(*part, KEPT_FORMAT(SCNu64) "%n", &kept.above_ns, &kept.slow,
-			   &kept.normal, &kept.normal_kept, &name_at) < 4 ||
+		if (sscanf(*part, KEEP_RULE_FORMAT(SCNu64) "%n", &rule.above_ns, &rule.slow,
+			   &rule.normal, &rule.normal_kept, &name_at) < 4 ||
 		    !name_at)
 			continue;
-		kept.span =
+		rule.span =
 			g_uri_unescape_string(*part + name_at, NULL) ?: g_strdup(*part + name_at);
-		g_array_append_val(header->keep_rules, kept);
+		g_array_append_val(header->keep_rules, rule);
 	}
 }
 
@@ -165,7 +165,7 @@ static void events_write(const struct header *header, GByteArray *out)
 	}
 }
 
-/* Only the names are news. The events come in the same order as the attrs. */
+/* Only the names are not known from the attrs. The events come in the same order. */
 static void events_read(struct header *header, struct cursor *in)
 {
 	const uint32_t count = cursor_u32(in);

@@ -1,5 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* perf.data on disk, after tools/perf/Documentation/perf.data-file-format.txt in the kernel. */
+/*
+ * perfdata/ writes and reads perf.data. This header has its on-disk layout, after the kernel's
+ * tools/perf/Documentation/perf.data-file-format.txt. A new kind of output, such as a compressed
+ * file, is a struct writer_ops in a writer_*.c. A new feature section is a row in features.c.
+ *
+ * In: a struct header and raw records (writer.h); or a file or a pipe (infile.h).
+ * Out: a file or a pipe that stock perf reads; or decoded records in time order (reader.h).
+ * Called by: record/ to write; symbols/, spans/, analysis/, output/ and cmd/ to read.
+ */
 #ifndef MARKREC_PERFDATA_FORMAT_H
 #define MARKREC_PERFDATA_FORMAT_H
 
@@ -10,7 +18,7 @@
 #define FILE_PIPE_HEADER_SIZE 16
 #define FILE_STRING_ALIGN 64
 
-/* perf refuses an attr larger than its own, so ours stays at the size that Linux 6.1 has. */
+/* perf refuses an attr larger than its own, so markrec's stays at the size that Linux 6.1 has. */
 #define FILE_ATTR_SIZE PERF_ATTR_SIZE_VER7
 
 #define KERNEL_PID UINT32_MAX /* in the mmap records of the kernel and its modules */
@@ -33,8 +41,8 @@ struct file_header {
 };
 
 /*
- * Ours, between the attrs and the data, where perf does not look. A table of sections follows, with
- * the features as they stood at the start, for a file that loses its end.
+ * markrec's backup features lie between the attrs and the data, where perf does not look. A table
+ * of sections follows, with the features as they stood at the start, in case the file is truncated.
  */
 #define BACKUP_MAGIC 0x455241505352414dULL /* "MARSPARE" */
 
@@ -85,7 +93,7 @@ struct file_build_id {
 	uint8_t reserved[3];
 };
 
-/* What markrec asks of every event, so that all records but samples end alike. */
+/* What markrec asks of every event, so that every non-sample record has the same trailer. */
 #define SAMPLE_TYPE_BASE                                                                \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
 	 PERF_SAMPLE_CPU)

@@ -13,16 +13,16 @@ static void event_free(void *data)
 	g_free(event);
 }
 
-static void kept_clear(void *kept)
+static void keep_rule_clear(void *rule)
 {
-	g_free(((struct keep_rule *)kept)->span);
+	g_free(((struct keep_rule *)rule)->span);
 }
 
 GArray *keep_rules_new(void)
 {
 	GArray *array = array_of(struct keep_rule);
 
-	g_array_set_clear_func(array, kept_clear);
+	g_array_set_clear_func(array, keep_rule_clear);
 	return array;
 }
 
@@ -50,10 +50,10 @@ void header_free(struct header *header)
 	g_free(header);
 }
 
-void header_set_keep_rules(struct header *header, GArray *kept)
+void header_set_keep_rules(struct header *header, GArray *rules)
 {
 	g_array_unref(header->keep_rules);
-	header->keep_rules = g_array_ref(kept);
+	header->keep_rules = g_array_ref(rules);
 }
 
 struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,
@@ -98,7 +98,7 @@ char *event_system(const struct event *event)
 	return g_strndup(event->name, strcspn(event->name, ":"));
 }
 
-/* These happen in the kernel alone, so without it they would read 0. */
+/* These events occur only in the kernel, so with exclude_kernel they would read 0. */
 bool event_can_count(const struct event *event)
 {
 	const uint64_t config = event->attr.config;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a recording holds besides its records. Capture and the reader both produce one. */
+/* What a recording holds besides its records. Both record/ and infile.c build a header. */
 #ifndef MARKREC_PERFDATA_HEADER_H
 #define MARKREC_PERFDATA_HEADER_H
 
@@ -23,7 +23,7 @@ struct event {
 	const char *format; /* tracefs's text for any other tracepoint, or NULL */
 };
 
-/* What --keep-slow saw of one span, and kept. */
+/* One --keep-slow rule, with the instances that it saw and kept. "Normal" ones are the baseline. */
 struct keep_rule {
 	char *span;
 	uint64_t above_ns;
@@ -35,11 +35,11 @@ struct keep_rule {
 struct header {
 	GPtrArray *events; /* struct event */
 	GHashTable *build_ids; /* path -> struct build_id */
-	GArray *keep_rules; /* struct keep_rule; empty unless the file is a selection */
-	GStringChunk *formats; /* the events', one copy of each */
+	GArray *keep_rules; /* struct keep_rule; empty unless the recording is tail-sampled */
+	GStringChunk *formats; /* the events' tracefs formats, interned */
 	char **command;
 	bool by_markrec;
-	bool ends_early; /* its recorder could write no more, and completed what it had */
+	bool ends_early; /* a write failed, and the recorder finished the file at that point */
 	uint64_t first_time;
 	uint64_t last_time;
 };
@@ -48,7 +48,7 @@ GArray *keep_rules_new(void);
 
 struct header *header_new(void);
 void header_free(struct header *header);
-void header_set_keep_rules(struct header *header, GArray *kept);
+void header_set_keep_rules(struct header *header, GArray *rules);
 struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,
 			       const char *name);
 struct event *header_add_marker_event(struct header *header, const struct perf_event_attr *attr);
@@ -67,7 +67,7 @@ static inline struct event *header_event(const struct header *header, unsigned i
 	return g_ptr_array_index(header->events, index);
 }
 
-/* Whether it is in a group whose samples hold each member's count. perf too needs their ids. */
+/* Whether the event's samples hold its group's counts, with the ids that perf also requires. */
 static inline bool event_reads_counts(const struct event *event)
 {
 	return event->attr.sample_type & PERF_SAMPLE_READ &&

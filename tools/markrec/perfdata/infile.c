@@ -35,14 +35,14 @@ int infile_read(const struct infile *file, void *to, size_t size, uint64_t offse
 	return 0;
 }
 
-static bool holds(const struct infile *file, struct file_section section)
+static bool is_in_file(const struct infile *file, struct file_section section)
 {
 	return section.offset <= file->size && section.size <= file->size - section.offset;
 }
 
 static int section_check(const struct infile *file, struct file_section section, const char *what)
 {
-	if (holds(file, section))
+	if (is_in_file(file, section))
 		return 0;
 	return fail(-EINVAL, "cannot read %s: it is cut short or damaged (its %s lie past its end)",
 		    file->name, what);
@@ -106,7 +106,7 @@ static int add_event(void *context, const void *attr, size_t attr_size, const vo
 	g_autofree char *name = NULL;
 
 	file->id_count += ids_size / sizeof(uint64_t);
-	/* Events that all point to the same ids would multiply them. */
+	/* In a damaged file, many events could point to the same ids and so multiply them. */
 	if (file->id_count > file->size / sizeof(uint64_t))
 		return refuse(file, "its list of events is damaged");
 	if (file->id_count > MAX_IDS || file->header->events->len == MAX_EVENTS)
@@ -150,7 +150,7 @@ static int events_load(struct infile *file, const struct file_header *head)
 	return err;
 }
 
-/* A table that lies at that offset, with what it points to. Returns 1 if some are past the end. */
+/* Loads the sections that the table at that offset lists. Returns 1 if any is past the file's end. */
 static int features_load(struct infile *file, uint64_t bits, uint64_t table)
 {
 	uint64_t total = 0;
@@ -159,11 +159,11 @@ static int features_load(struct infile *file, uint64_t bits, uint64_t table)
 		GBytes **slot = &file->features.by_bit[__builtin_ctzll(bits)];
 		struct file_section section = { table, sizeof(section) };
 		g_autofree uint8_t *bytes = NULL;
-		int err = holds(file, section) ?
+		int err = is_in_file(file, section) ?
 				  infile_read(file, &section, sizeof(section), table) :
 				  0;
 
-		if (err || !holds(file, section))
+		if (err || !is_in_file(file, section))
 			return err ?: 1;
 		total += section.size;
 		if (total > file->size)
@@ -180,7 +180,7 @@ static int features_load(struct infile *file, uint64_t bits, uint64_t table)
 	return 0;
 }
 
-/* It fills in only what is missing. */
+/* The backup supplies only the features that are missing. */
 static int backup_load(struct infile *file, const struct file_header *head)
 {
 	const uint64_t at = head->attrs.offset + head->attrs.size;
@@ -217,7 +217,7 @@ static int regular_load(struct infile *file, const struct file_header *head)
 	int err = events_load(file, head);
 
 	file->data = head->data;
-	if (!head->data.size || !holds(file, head->data)) {
+	if (!head->data.size || !is_in_file(file, head->data)) {
 		file->truncation = head->data.size ? TRUNCATION_IN_DATA : TRUNCATION_UNFINISHED;
 		file->data.size = file->size - file->data.offset;
 	} else if (!err) {
@@ -241,7 +241,7 @@ static int pipe_load(struct infile *file)
 		return refuse(file, "it ends before its list of events");
 
 	err = err ?: features_parse(&file->features, file->header, file->name);
-	/* Nothing tells whether one of stock perf's streams is complete. */
+	/* Only a markrec stream shows whether it is complete; stock perf's does not. */
 	if (file->header->by_markrec && !file->features.by_bit[FEATURE_SAMPLE_TIME])
 		file->truncation = file->truncation ?: TRUNCATION_UNFINISHED;
 	return err;
@@ -249,11 +249,11 @@ static int pipe_load(struct infile *file)
 
 static int file_open(struct infile *file)
 {
-	const bool is_input = !strcmp(file->name, "-");
+	const bool is_stdin = !strcmp(file->name, "-");
 	struct stat st;
 
 	/* A FIFO waits here for its writer, as it would for cat. */
-	file->fd = is_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+	file->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
 			      open(file->name, O_RDONLY | O_CLOEXEC);
 	if (file->fd < 0 || fstat(file->fd, &st)) {
 		note("cannot read %s: %m", file->name);
@@ -268,7 +268,7 @@ static int file_open(struct infile *file)
 	if (S_ISDIR(st.st_mode) && !faccessat(file->fd, "data", F_OK, 0))
 		return refuse(
 			file,
-			"folders from 'perf record --threads' or '--kcore' are not supported");
+			"directories from 'perf record --threads' or '--kcore' are not supported");
 	return S_ISREG(st.st_mode) ? 0 : refuse(file, "it is neither a regular file nor a pipe");
 }
 
@@ -309,7 +309,7 @@ int infile_explain_truncation(const struct infile *file, uint64_t left_over)
 {
 	static const char *const descriptions[] = {
 		[TRUNCATION_UNFINISHED] =
-			"was never finished, as when its recorder is killed: its last moment is missing",
+			"was never finished (was its recorder killed?): its last records are missing",
 		[TRUNCATION_IN_DATA] = "has been cut short: its later records are missing",
 		[TRUNCATION_IN_FEATURES] = "has been cut short after its last record",
 	};
@@ -321,11 +321,12 @@ int infile_explain_truncation(const struct infile *file, uint64_t left_over)
 	note("%s %s", file->name, descriptions[file->truncation]);
 	left_over += file->dropped;
 	if (left_over)
-		note("left out its last %" PRIu64 " bytes, which are no whole record", left_over);
+		note("left out its last %" PRIu64 " bytes, which are not a whole record",
+		     left_over);
 	if (!file->features.by_bit[FEATURE_EVENT_DESC])
-		note("its events' names and formats went with its end, so any markers show as bare samples");
+		note("its events' names and formats were cut off, so any markers show as plain samples");
 	if (!g_hash_table_size(file->header->build_ids))
 		note("it has no build ids, so a program that has changed since would get wrong names");
-	suggest("markrec repair, to make it whole for stock perf");
+	suggest("markrec repair, to make it readable by stock perf");
 	return -EINVAL;
 }

@@ -5,12 +5,12 @@
 
 #include "perfdata/features.h"
 
-/* What a file is short of. Its whole records can still be read. */
+/* Where a file is cut off. Its whole records can still be read. */
 enum truncation {
 	TRUNCATION_NONE,
-	TRUNCATION_UNFINISHED, /* its recorder has not completed it */
-	TRUNCATION_IN_DATA, /* some of its records, and all that follows them */
-	TRUNCATION_IN_FEATURES, /* only what follows the records */
+	TRUNCATION_UNFINISHED, /* the recorder has not finished the file */
+	TRUNCATION_IN_DATA, /* some records and the features are missing */
+	TRUNCATION_IN_FEATURES, /* only features are missing */
 };
 
 struct infile {
@@ -22,7 +22,7 @@ struct infile {
 	struct features features;
 	uint64_t id_count;
 	enum truncation truncation;
-	uint64_t dropped; /* bytes that unpacking left out, since they were no whole record */
+	uint64_t dropped; /* the bytes of partial records that spooling left out */
 };
 
 /* infile_close() must follow, even after an error. */
@@ -31,7 +31,7 @@ void infile_close(struct infile *file);
 
 bool infile_is_being_written(const struct infile *file);
 
-/* Says what it lacks, and that so many bytes at its end were no whole record. Returns an error. */
+/* Says what is missing, including the left_over bytes of a partial record. Returns an error. */
 int infile_explain_truncation(const struct infile *file, uint64_t left_over);
 
 /* Reads exactly size bytes. */

@@ -3,19 +3,19 @@
 #include "base/hash.h"
 #include "perfdata/leader_sampling.h"
 
-/* An inherited event counts for each thread apart. Any other has 0 for its tid. */
+/* An inherited event has a total for each thread. For any other event, tid is 0. */
 struct total {
 	uint64_t id;
 	uint32_t tid;
 	uint64_t count;
 };
 
-struct groups {
+struct leader_sampling {
 	struct decoder *decoder;
 	GHashTable *totals; /* a set of struct total */
 	struct record leader;
 	uint64_t next; /* of the leader's counts */
-	uint64_t strays;
+	uint64_t unknown_ids;
 };
 
 static guint total_hash(const void *key)
@@ -32,30 +32,30 @@ static gboolean total_equal(const void *left, const void *right)
 	return a->id == b->id && a->tid == b->tid;
 }
 
-struct groups *groups_new(const struct header *header, struct decoder *decoder)
+struct leader_sampling *leader_sampling_new(const struct header *header, struct decoder *decoder)
 {
 	bool is_needed = false;
-	struct groups *groups;
+	struct leader_sampling *groups;
 
 	pointers_for_each(const struct event, event, header->events)
 		is_needed |= event_reads_counts(event);
 	if (!is_needed)
 		return NULL;
 
-	groups = g_new0(struct groups, 1);
+	groups = g_new0(struct leader_sampling, 1);
 	groups->decoder = decoder;
 	groups->totals = g_hash_table_new_full(total_hash, total_equal, g_free, NULL);
 	return groups;
 }
 
-void groups_free(struct groups *groups)
+void leader_sampling_free(struct leader_sampling *groups)
 {
 	if (groups)
 		g_hash_table_unref(groups->totals);
 	g_free(groups);
 }
 
-bool groups_take(struct groups *groups, const struct record *record)
+bool leader_sampling_take(struct leader_sampling *groups, const struct record *record)
 {
 	if ((record->kind != RECORD_SAMPLE && record->kind != RECORD_MARKER) ||
 	    !event_reads_counts(record->event))
@@ -66,7 +66,7 @@ bool groups_take(struct groups *groups, const struct record *record)
 	return record->kind == RECORD_SAMPLE;
 }
 
-static uint64_t growth(struct groups *groups, struct total now)
+static uint64_t count_delta(struct leader_sampling *groups, struct total now)
 {
 	struct total *total = g_hash_table_lookup(groups->totals, &now);
 	const uint64_t before = total ? total->count : 0;
@@ -88,8 +88,8 @@ static struct total total_at(const struct record *leader, uint64_t index)
 	return total;
 }
 
-/* The raw data is the leader's alone, and so is the choice of registers. */
-static void give_to_member(struct record *record, const struct event *member)
+/* The raw data belongs to the leader, and the registers follow the leader's mask. */
+static void attribute_to_member(struct record *record, const struct event *member)
 {
 	if (member->attr.sample_regs_user != record->event->attr.sample_regs_user)
 		record->user.registers = NULL;
@@ -98,16 +98,16 @@ static void give_to_member(struct record *record, const struct event *member)
 	record->raw_size = 0;
 }
 
-bool groups_next(struct groups *groups, struct record *record)
+bool leader_sampling_next(struct leader_sampling *groups, struct record *record)
 {
 	const struct record *leader = &groups->leader;
 
 	while (groups->next < leader->counts.size) {
 		const struct total total = total_at(leader, groups->next++);
 		const struct event *event = decoder_event(groups->decoder, total.id);
-		const uint64_t period = event ? growth(groups, total) : 0;
+		const uint64_t period = event ? count_delta(groups, total) : 0;
 
-		groups->strays += !event;
+		groups->unknown_ids += !event;
 		/* A marker has been passed on already, whatever its count says. */
 		if (!period || (event == leader->event && leader->kind == RECORD_MARKER))
 			continue;
@@ -115,13 +115,13 @@ bool groups_next(struct groups *groups, struct record *record)
 		*record = *leader;
 		record->period = period;
 		if (event != leader->event)
-			give_to_member(record, event);
+			attribute_to_member(record, event);
 		return true;
 	}
 	return false;
 }
 
-uint64_t groups_strays(const struct groups *groups)
+uint64_t leader_sampling_unknown(const struct leader_sampling *groups)
 {
-	return groups ? groups->strays : 0;
+	return groups ? groups->unknown_ids : 0;
 }

@@ -1,27 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * perf's leader sampling, as in {cycles,instructions}:S. A sample holds the counts of its whole
- * group, and each that has grown becomes a sample of that event, with the growth as its period.
+ * group, and each count that has risen becomes a sample of its event, with the delta as the period.
  */
 #ifndef MARKREC_PERFDATA_LEADER_SAMPLING_H
 #define MARKREC_PERFDATA_LEADER_SAMPLING_H
 
 #include "perfdata/decode.h"
 
-struct groups;
+struct leader_sampling;
 
 /* Returns NULL if no event's samples hold counts. */
-struct groups *groups_new(const struct header *header, struct decoder *decoder);
-void groups_free(struct groups *groups);
+struct leader_sampling *leader_sampling_new(const struct header *header, struct decoder *decoder);
+void leader_sampling_free(struct leader_sampling *groups);
 
 /*
- * Takes each record, in time order. Returns true if groups_next() gives others in its place. Those
- * point into the same bytes.
+ * Takes each record, in time order. Returns true if leader_sampling_next() gives samples that replace the
+ * record. Those samples point into the record's bytes.
  */
-bool groups_take(struct groups *groups, const struct record *record);
-bool groups_next(struct groups *groups, struct record *record);
+bool leader_sampling_take(struct leader_sampling *groups, const struct record *record);
+bool leader_sampling_next(struct leader_sampling *groups, struct record *record);
 
-/* How many counts were left out, because they were of no event in the file. */
-uint64_t groups_strays(const struct groups *groups);
+/* The number of counts that were left out because no event in the file has their id. */
+uint64_t leader_sampling_unknown(const struct leader_sampling *groups);
 
 #endif

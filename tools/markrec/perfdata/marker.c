@@ -97,7 +97,7 @@ bool marker_decode(const struct marker_layout *layout, const uint8_t *raw, size_
 	struct perfmark_record fields;
 	size_t text_offset, text_size;
 
-	/* Our own files' layout needs no translation. */
+	/* The layout that markrec writes needs no translation. */
 	if (size >= fields_size &&
 	    !memcmp(layout->fields, marker_record_layout.fields, sizeof(layout->fields)))
 		memcpy(&fields, raw, fields_size);

@@ -13,7 +13,7 @@
 #define MARKER_SYSTEM "perfmark"
 #define MARKER_NAME "marker"
 
-/* The kernel hands out tracepoint ids from 1 up, so none that shares a file will have this one. */
+/* The kernel hands out tracepoint ids from 1 up, so no real tracepoint will have this id. */
 #define MARKER_TRACEPOINT_ID 65000
 
 enum marker_field {
@@ -38,7 +38,7 @@ struct marker_layout {
 };
 
 struct marker {
-	enum perfmark_kind kind; /* may be one that a later version added */
+	enum perfmark_kind kind; /* may be a kind that a later version added */
 	uint16_t flags;
 	uint32_t seq;
 	uint64_t value;
@@ -50,7 +50,7 @@ struct marker {
 	const uint8_t *counters; /* an unaligned struct perfmark_counters, or NULL */
 };
 
-/* That of struct perfmark_record. */
+/* The layout of struct perfmark_record. */
 extern const struct marker_layout marker_record_layout;
 
 const char *marker_field_name(enum marker_field field);

@@ -8,7 +8,7 @@
 
 #define PREFETCH_AHEAD 1024
 
-/* Adjacent records whose times do not fall. */
+/* Adjacent records whose times do not decrease. */
 struct run {
 	uint64_t time; /* of the record at next */
 	uint64_t serial;
@@ -20,13 +20,13 @@ struct run {
 struct ordered {
 	struct decoder *decoder;
 	GArray *heap; /* struct run, oldest first */
-	struct run growing; /* not in the heap yet; unused while its block is NULL */
-	uint64_t growing_time;
+	struct run open_run; /* not in the heap yet; unused while its block is NULL */
+	uint64_t open_run_time;
 	uint64_t serials;
 	uint64_t newest;
 	uint64_t newest_before_round;
 	uint64_t released;
-	GBytes *spent; /* holds the record that was returned last */
+	GBytes *last_block; /* holds the record that was returned last */
 };
 
 static const uint8_t *record_end(const uint8_t *record)
@@ -54,28 +54,28 @@ static void heap_push(GArray *heap, struct run run)
 	runs[at] = run;
 }
 
-static void heap_sink_top(GArray *heap)
+static void heap_sift_down(GArray *heap)
 {
 	struct run *runs = array_at(struct run, heap, 0);
 
 	for (unsigned int at = 0, child = 1; child < heap->len; at = child, child = 2 * at + 1) {
-		struct run sinking;
+		struct run parent;
 
 		if (child + 1 < heap->len && run_before(&runs[child + 1], &runs[child]))
 			child++;
 		if (!run_before(&runs[child], &runs[at]))
 			break;
-		sinking = runs[at];
+		parent = runs[at];
 		runs[at] = runs[child];
-		runs[child] = sinking;
+		runs[child] = parent;
 	}
 }
 
 static void close_run(struct ordered *ordered)
 {
-	if (ordered->growing.block)
-		heap_push(ordered->heap, ordered->growing);
-	ordered->growing.block = NULL;
+	if (ordered->open_run.block)
+		heap_push(ordered->heap, ordered->open_run);
+	ordered->open_run.block = NULL;
 }
 
 struct ordered *ordered_new(struct decoder *decoder)
@@ -95,7 +95,7 @@ void ordered_free(struct ordered *ordered)
 	close_run(ordered);
 	array_for_each(struct run, run, ordered->heap)
 		g_bytes_unref(run->block);
-	g_bytes_unref(ordered->spent);
+	g_bytes_unref(ordered->last_block);
 	g_array_unref(ordered->heap);
 	g_free(ordered);
 }
@@ -103,9 +103,9 @@ void ordered_free(struct ordered *ordered)
 void ordered_add(struct ordered *ordered, GBytes *block, const uint8_t *record)
 {
 	const uint64_t time = decoder_time(ordered->decoder, record);
-	struct run *run = &ordered->growing;
+	struct run *run = &ordered->open_run;
 
-	if (run->block != block || run->end != record || time < ordered->growing_time) {
+	if (run->block != block || run->end != record || time < ordered->open_run_time) {
 		close_run(ordered);
 		*run = (struct run){
 			.time = time,
@@ -115,7 +115,7 @@ void ordered_add(struct ordered *ordered, GBytes *block, const uint8_t *record)
 		};
 	}
 	run->end = record_end(record);
-	ordered->growing_time = time;
+	ordered->open_run_time = time;
 	ordered->newest = MAX(ordered->newest, time);
 }
 
@@ -145,16 +145,16 @@ const uint8_t *ordered_next(struct ordered *ordered)
 
 	record = top->next;
 	top->next = record_end(record);
-	/* A round is larger than the CPU's cache, so it has left that since it was scanned. */
+	/* A round is larger than the CPU's cache, so these records were evicted after the scan. */
 	__builtin_prefetch(top->next + PREFETCH_AHEAD);
 	__builtin_prefetch(top->next + PREFETCH_AHEAD + 64);
 	if (top->next < top->end) {
 		top->time = decoder_time(ordered->decoder, top->next);
 	} else {
-		g_bytes_unref(ordered->spent);
-		ordered->spent = top->block;
+		g_bytes_unref(ordered->last_block);
+		ordered->last_block = top->block;
 		g_array_remove_index_fast(ordered->heap, 0);
 	}
-	heap_sink_top(ordered->heap);
+	heap_sift_down(ordered->heap);
 	return record;
 }

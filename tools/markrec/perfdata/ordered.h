@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Puts records into time order; equal times keep their order in the file. Each ring's records are
- * nearly sorted already, so this merges runs where they lie, and keeps no entry for each record.
+ * nearly sorted already, so the queue merges sorted runs in place, without an entry for each record.
  */
 #ifndef MARKREC_PERFDATA_ORDERED_H
 #define MARKREC_PERFDATA_ORDERED_H
@@ -10,11 +10,11 @@
 
 struct ordered;
 
-/* The decoder tells it each record's time, and must outlast it. */
+/* The decoder gives each record's time, and must outlive the queue. */
 struct ordered *ordered_new(struct decoder *decoder);
 void ordered_free(struct ordered *ordered);
 
-/* Takes the file's next record, which lies in block. It holds the block for as long as it needs. */
+/* Takes the file's next record, which lies in block. The queue takes a reference to the block. */
 void ordered_add(struct ordered *ordered, GBytes *block, const uint8_t *record);
 
 /* Releases the records up to the newest one before the previous round's end. */

@@ -13,7 +13,7 @@
 static int refuse(int err, const char *path, const char *why)
 {
 	note("cannot write %s: %s", path, why);
-	suggest("-o FILE, naming a file in a folder that you can write to");
+	suggest("-o FILE, naming a file in a directory that you can write to");
 	return err;
 }
 
@@ -35,7 +35,7 @@ static int open_device(struct outfile *file, const char *path, bool readable)
 	return file->fd < 0 ? refuse_errno(path) : 0;
 }
 
-/* Not to PATH.old yet, since a failed start must spare that file as well. */
+/* The earlier file does not become PATH.old yet: a failed start must preserve PATH.old too. */
 static int set_earlier_aside(struct outfile *file)
 {
 	g_autofree char *old = g_strconcat(file->path, ".old", NULL);
@@ -43,7 +43,7 @@ static int set_earlier_aside(struct outfile *file)
 	int fd, err;
 
 	if (g_file_test(old, G_FILE_TEST_IS_DIR))
-		return refuse(-EISDIR, old, "it is a folder");
+		return refuse(-EISDIR, old, "it is a directory");
 
 	fd = mkostemp(aside, O_CLOEXEC);
 	if (fd < 0)
@@ -106,7 +106,7 @@ void outfile_commit(struct outfile *file)
 	if (!file->earlier)
 		return;
 
-	/* An empty file, such as mktemp makes, is not worth a real PATH.old. */
+	/* An empty file, such as mktemp makes, must not overwrite a real PATH.old. */
 	if (!stat(file->earlier, &st) && !st.st_size) {
 		unlink(file->earlier);
 		return;

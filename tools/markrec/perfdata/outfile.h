@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Creating the output so that an earlier recording is replaced only once a new one has begun. */
+/* Creates the output file, and replaces an earlier recording only once the new one has begun. */
 #ifndef MARKREC_PERFDATA_OUTFILE_H
 #define MARKREC_PERFDATA_OUTFILE_H
 
@@ -21,7 +21,7 @@ struct outfile {
 /* With readable set, what is written can be read back through fd, even if path is a device. */
 int outfile_create(struct outfile *file, const char *path, bool readable);
 
-/* Whether a regular file could be created there. It changes nothing. */
+/* Checks that a regular file could be created at path, and changes nothing. */
 int outfile_check(const char *path);
 
 /* The earlier file becomes PATH.old. */

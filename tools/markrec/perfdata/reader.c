@@ -13,11 +13,11 @@ struct reader {
 	const struct infile *file;
 	struct decoder *decoder;
 	struct ordered *ordered;
-	struct groups *groups; /* NULL without leader sampling */
+	struct leader_sampling *groups; /* NULL without leader sampling */
 	reader_wait_fn wait;
 	void *wait_context;
 	uint64_t data_size;
-	uint64_t scanned; /* bytes of data that are with the order */
+	uint64_t scanned; /* bytes of data that have been queued for ordering */
 	GBytes *block;
 	const uint8_t *at;
 	const uint8_t *block_end;
@@ -34,7 +34,7 @@ struct reader *reader_new(const struct infile *file)
 	reader->data_size = file->data.size;
 	reader->decoder = decoder_new(file->header);
 	reader->ordered = ordered_new(reader->decoder);
-	reader->groups = groups_new(file->header, reader->decoder);
+	reader->groups = leader_sampling_new(file->header, reader->decoder);
 	return reader;
 }
 
@@ -49,7 +49,7 @@ void reader_free(struct reader *reader)
 	if (!reader)
 		return;
 
-	groups_free(reader->groups);
+	leader_sampling_free(reader->groups);
 	ordered_free(reader->ordered);
 	decoder_free(reader->decoder);
 	g_bytes_unref(reader->block);
@@ -61,7 +61,7 @@ static bool peek(const struct reader *reader, struct perf_event_header *head)
 	return block_peek(reader->at, (size_t)(reader->block_end - reader->at), head);
 }
 
-/* A block starts at a record, so one that the last block cut is read again. Returns 0 at the end. */
+/* A block starts at a record, so a record that the last block cut is reread. Returns 0 at the end. */
 static int load_block(struct reader *reader)
 {
 	const uint64_t offset = reader->file->data.offset + reader->scanned;
@@ -94,7 +94,7 @@ static int load_block(struct reader *reader)
 		    reader->file->name, offset);
 }
 
-/* Hands records to the order until it may release some. */
+/* Queues the records up to the end of a round, when the queue can release some. */
 static void scan_round(struct reader *reader)
 {
 	struct perf_event_header head;
@@ -121,9 +121,9 @@ static void scan_round(struct reader *reader)
 	ordered_end(reader->ordered);
 }
 
-static int explain_end(const struct reader *reader)
+static int report_damage(const struct reader *reader)
 {
-	const uint64_t damaged = reader->damaged + groups_strays(reader->groups);
+	const uint64_t damaged = reader->damaged + leader_sampling_unknown(reader->groups);
 	const struct infile *file = reader->file;
 	int err = reader->error;
 
@@ -153,16 +153,16 @@ static inline __attribute__((always_inline)) int next_in_file(struct reader *rea
 		else if (!reader->at_end)
 			scan_round(reader);
 		else
-			return explain_end(reader);
+			return report_damage(reader);
 	}
 }
 
 static G_GNUC_NO_INLINE int next_with_groups(struct reader *reader, struct record *record)
 {
-	while (!groups_next(reader->groups, record)) {
+	while (!leader_sampling_next(reader->groups, record)) {
 		const int status = next_in_file(reader, record);
 
-		if (status <= 0 || !groups_take(reader->groups, record))
+		if (status <= 0 || !leader_sampling_take(reader->groups, record))
 			return status;
 	}
 	return 1;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reads a file's records in time order. It holds two rounds in memory, not the file. */
+/* Reads a file's records in time order. At most two rounds are in memory, not the file. */
 #ifndef MARKREC_PERFDATA_READER_H
 #define MARKREC_PERFDATA_READER_H
 

@@ -125,7 +125,7 @@ static void set_feature(const struct spooler *spooler, uint64_t bit, const void 
 	}
 }
 
-/* It follows its record, whose size does not cover it. */
+/* The tracing data follows its record, and is not counted in the record's size. */
 static int take_tracing_data(struct spooler *spooler, uint32_t size)
 {
 	g_autofree uint8_t *bytes =

@@ -11,7 +11,7 @@
 #define MAX_FORMAT (64 << 10)
 #define TRACING_MAGIC_SIZE (sizeof(TRACING_MAGIC) - 1)
 
-/* perf has no use for ftrace's page header, but it must parse. */
+/* perf has no use for ftrace's page header, but the header must parse. */
 static const char page_format[] = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
 				  "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
 				  "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
@@ -51,7 +51,7 @@ static void format_add_counters(GString *format, const struct header *header)
 	}
 }
 
-/* Prints as the module's tracepoint does. */
+/* The print format gives the same text as the module's tracepoint. */
 static void format_add_print(GString *format)
 {
 	g_autofree char *negative =
@@ -148,7 +148,7 @@ static long number_after(const char *text, const char *label)
 	return found ? strtol(found + strlen(label), NULL, 10) : -1;
 }
 
-/* Not through libtraceevent, which crashes on a damaged format. Returns false for one. */
+/* Not through libtraceevent, which crashes on a damaged format. Returns false for such a format. */
 static bool layout_parse(const char *format, struct marker_layout *layout)
 {
 	const long counters = number_after(strstr(format, " " COUNTERS_FIELD "["), "offset:");
@@ -184,7 +184,7 @@ static GHashTable *tracepoints_by_id(const struct header *header)
 	return table;
 }
 
-/* The first format with an id stands, and takes its events out of those that are waiting. */
+/* The first format with an id wins, and removes that id's events from the waiting table. */
 static bool read_format(struct header *header, GHashTable *waiting, const char *system,
 			const char *format)
 {
@@ -193,18 +193,18 @@ static bool read_format(struct header *header, GHashTable *waiting, const char *
 	const int64_t id = number_after(format, "\nID: ");
 	const GPtrArray *events = g_hash_table_lookup(waiting, &id);
 	struct marker_layout layout = {};
-	const char *kept;
+	const char *interned;
 
 	if (is_marker && (id < 0 || !layout_parse(format, &layout)))
 		return false;
 	if (!events || (!is_marker && strlen(format) > MAX_FORMAT))
 		return true;
 
-	kept = is_marker ? NULL : header_intern_format(header, format);
+	interned = is_marker ? NULL : header_intern_format(header, format);
 	pointers_for_each(struct event, event, events) {
 		event->is_marker = is_marker;
 		event->layout = layout;
-		event->format = kept;
+		event->format = interned;
 	}
 	g_hash_table_remove(waiting, &id);
 	return true;

@@ -66,7 +66,7 @@ static void put_event(GByteArray *out, const struct event *event)
 	bytes_put(out, event->ids->data, ids_size);
 }
 
-/* Returns false, and puts nothing, if it is too large for a record. */
+/* Returns false, and puts nothing, if the feature is too large for a record. */
 static bool put_feature(GByteArray *out, const struct features *features, enum file_feature bit)
 {
 	const size_t size = padded_size(g_bytes_get_size(features->by_bit[bit]));
@@ -79,7 +79,7 @@ static bool put_feature(GByteArray *out, const struct features *features, enum f
 	return true;
 }
 
-/* It follows its record, whose size does not cover it. */
+/* The tracing data follows its record, and is not counted in the record's size. */
 static void put_tracing_data(GByteArray *out, GBytes *bytes)
 {
 	put_head(out, RECORD_TRACING_DATA, 2 * sizeof(uint32_t));

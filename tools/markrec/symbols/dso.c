@@ -24,7 +24,7 @@ struct dso {
 	struct dsos *owner;
 	enum dso_kind kind;
 	char *name;
-	char *anchor; /* the kernel's: the symbol that offsets count from */
+	char *ref_symbol; /* for the kernel: the symbol that offsets count from */
 	struct build_id recorded;
 	struct symtab *symtab;
 	bool is_usable;
@@ -56,7 +56,7 @@ static void dso_free(void *data)
 
 	symtab_free(dso->symtab);
 	g_free(dso->name);
-	g_free(dso->anchor);
+	g_free(dso->ref_symbol);
 	g_free(dso);
 }
 
@@ -89,13 +89,13 @@ static char *module_name(const char *path)
 			    '_');
 }
 
-static void identify_kernel_part(struct dso *dso, const struct record_mmap *mmap, uint64_t *offset)
+static void identify_kernel_dso(struct dso *dso, const struct record_mmap *mmap, uint64_t *offset)
 {
 	if (g_str_has_prefix(mmap->path, KERNEL_DSO)) {
 		/* The path ends in a symbol's name, and the offset is that symbol's address. */
 		dso->kind = DSO_KERNEL;
 		dso->name = g_strdup(KERNEL_DSO);
-		dso->anchor = g_strdup(mmap->path + strlen(KERNEL_DSO));
+		dso->ref_symbol = g_strdup(mmap->path + strlen(KERNEL_DSO));
 		*offset = mmap->start - mmap->offset;
 	} else {
 		dso->kind = DSO_MODULE;
@@ -104,11 +104,11 @@ static void identify_kernel_part(struct dso *dso, const struct record_mmap *mmap
 	}
 }
 
-static void identify_user_part(struct dso *dso, const struct record *record, uint64_t *offset)
+static void identify_user_dso(struct dso *dso, const struct record *record, uint64_t *offset)
 {
 	const struct record_mmap *mmap = &record->mmap;
 
-	if (jit_may_own(mmap->path)) {
+	if (jit_is_anon_mapping(mmap->path)) {
 		dso->kind = DSO_JIT;
 		dso->name = g_strdup_printf("/tmp/perf-%u.map", record->pid);
 		*offset = mmap->start;
@@ -116,7 +116,7 @@ static void identify_user_part(struct dso *dso, const struct record *record, uin
 	}
 
 	dso->name = g_strdup(mmap->path);
-	/* Ours is the 64-bit vDSO, and a 32-bit program has another. */
+	/* markrec can read only its own 64-bit vDSO. A 32-bit program has a different one. */
 	if (!strcmp(mmap->path, "[vdso]") && mmap->start > UINT32_MAX)
 		dso->kind = DSO_VDSO;
 	else if (mmap->path[0] == '/' && mmap->path[1] != '/')
@@ -130,11 +130,11 @@ struct dso *dsos_get(struct dsos *dsos, const struct record *mmap, uint64_t *off
 
 	*offset = mmap->mmap.offset;
 	if ((mmap->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
-		identify_kernel_part(dso, &mmap->mmap, offset);
+		identify_kernel_dso(dso, &mmap->mmap, offset);
 	else
-		identify_user_part(dso, mmap, offset);
+		identify_user_dso(dso, mmap, offset);
 
-	/* The vDSO and the modules are as good as the kernel that they came with. */
+	/* The vDSO and the modules are checked against the kernel's build id. */
 	listed = g_hash_table_lookup(dsos->header->build_ids,
 				     dso->kind == DSO_FILE ? dso->name : KERNEL_DSO);
 	if (dso->kind == DSO_FILE && mmap->mmap.build_id.size)
@@ -157,7 +157,7 @@ const char *dso_name(const struct dso *dso)
 	return dso->name;
 }
 
-static bool is_as_recorded(const struct dso *dso, struct build_id now)
+static bool build_id_matches(const struct dso *dso, struct build_id now)
 {
 	return !dso->recorded.size || build_id_equal(&dso->recorded, &now);
 }
@@ -170,7 +170,7 @@ static const char *load_elf(struct dso *dso, int fd)
 	if (fd < 0)
 		return g_strerror(-fd);
 
-	if (dso->kind == DSO_FILE && !is_as_recorded(dso, elf_build_id(fd)))
+	if (dso->kind == DSO_FILE && !build_id_matches(dso, elf_build_id(fd)))
 		problem = "it has changed since the recording (its build id differs)";
 	else if (elf_load_symbols(fd, dso->name, dso->symtab))
 		problem = "it is not an ELF file";
@@ -198,12 +198,12 @@ static uint64_t module_address(const char *name)
 	return 0;
 }
 
-/* Offsets count from where it lies now, which is not where it lay before a reboot. */
-static const char *load_kernel_part(struct dso *dso)
+/* Offsets count from the current load address, which changes at each boot. */
+static const char *load_kallsyms(struct dso *dso)
 {
 	const bool is_module = dso->kind == DSO_MODULE;
 	const uint64_t base =
-		is_module ? module_address(dso->name) : kernel_symbol_address(dso->anchor);
+		is_module ? module_address(dso->name) : kernel_symbol_address(dso->ref_symbol);
 
 	if (!base && is_module)
 		return "it is not loaded, or its address is hidden from this user";
@@ -224,11 +224,11 @@ static const char *load(struct dso *dso)
 		return load_elf(dso, regular_file_open(dso->name));
 	if (dso->kind == DSO_JIT)
 		return load_jit(dso);
-	if (!is_as_recorded(dso, kernel_build_id()))
+	if (!build_id_matches(dso, kernel_build_id()))
 		return "the recording was made on another kernel";
 	if (dso->kind == DSO_VDSO)
 		return load_elf(dso, elf_open_own_vdso());
-	return load_kernel_part(dso);
+	return load_kallsyms(dso);
 }
 
 static void load_once(struct dso *dso)
@@ -240,7 +240,7 @@ static void load_once(struct dso *dso)
 
 	dso->symtab = symtab_new();
 	problem = load(dso);
-	symtab_seal(dso->symtab);
+	symtab_sort(dso->symtab);
 	dso->is_usable = !problem;
 	if (problem)
 		note("no symbols for %s: %s", dso->name, problem);

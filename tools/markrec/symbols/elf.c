@@ -34,7 +34,7 @@ int regular_file_open(const char *path)
 
 int elf_open_own_vdso(void)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it as a number. */
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number. */
 	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
 	ssize_t size;
 	int fd;
@@ -117,7 +117,7 @@ static Elf_Scn *section_find(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
-/* Gives the stubs' place in the file. Returns false for a layout that we do not know. */
+/* Gives the file offsets of the PLT stubs. Returns false for an unknown layout. */
 static bool plt_find(Elf *elf, uint64_t *start, uint64_t *end)
 {
 	GElf_Shdr section;

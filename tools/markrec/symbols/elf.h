@@ -9,10 +9,10 @@
 int regular_file_open(const char *path);
 int elf_open_own_vdso(void);
 
-/* Its size is 0 if the file has none. */
+/* The result's size is 0 if the file has no build id. */
 struct build_id elf_build_id(int fd);
 
-/* Adds the file's functions, each at its offset in the file, as mappings count. */
+/* Adds the file's functions, with file offsets for addresses, as in mmap records. */
 int elf_load_symbols(int fd, const char *path, struct symtab *symtab);
 
 #endif

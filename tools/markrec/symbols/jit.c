@@ -6,7 +6,7 @@
 
 #include "symbols/jit.h"
 
-bool jit_may_own(const char *mapping)
+bool jit_is_anon_mapping(const char *mapping)
 {
 	static const char *const prefixes[] = {
 		"//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
@@ -19,7 +19,7 @@ bool jit_may_own(const char *mapping)
 	return false;
 }
 
-/* Overlapping ranges are equal, so a lookup finds any entry that a new one overlaps. */
+/* Overlapping ranges are equal, so a lookup finds any entry that the new entry overlaps. */
 static int range_compare(const void *left, const void *right, void *unused G_GNUC_UNUSED)
 {
 	const struct symbol *a = left, *b = right;
@@ -29,7 +29,7 @@ static int range_compare(const void *left, const void *right, void *unused G_GNU
 	return a->start - b->start >= b->size;
 }
 
-/* A compiler reuses the memory of code that it has discarded, so the latest entry stands. */
+/* A compiler reuses the memory of code that it has discarded, so the latest entry wins. */
 static void entry_add(GTree *entries, struct symbol symbol)
 {
 	char *name = g_strdup(symbol.name);
@@ -40,7 +40,7 @@ static void entry_add(GTree *entries, struct symbol symbol)
 	g_tree_insert(entries, g_memdup2(&symbol, sizeof(symbol)), name);
 }
 
-static gboolean entry_keep(void *symbol, void *name G_GNUC_UNUSED, void *symtab)
+static gboolean entry_copy(void *symbol, void *name G_GNUC_UNUSED, void *symtab)
 {
 	symtab_add(symtab, *(const struct symbol *)symbol);
 	return FALSE;
@@ -52,13 +52,13 @@ void jit_load_symbols(int fd, struct symtab *symtab)
 	g_autoptr(GTree) entries = g_tree_new_full(range_compare, NULL, g_free, g_free);
 	FILE *file = fdopen(fd, "r");
 	g_autofree char *line = NULL;
-	size_t room = 0;
+	size_t capacity = 0;
 
 	if (!file) {
 		close(fd);
 		return;
 	}
-	while (getline(&line, &room, file) > 0) {
+	while (getline(&line, &capacity, file) > 0) {
 		struct symbol symbol = {};
 		char *rest;
 
@@ -68,6 +68,6 @@ void jit_load_symbols(int fd, struct symtab *symtab)
 		if (symbol.size && *symbol.name)
 			entry_add(entries, symbol);
 	}
-	g_tree_foreach(entries, entry_keep, symtab);
+	g_tree_foreach(entries, entry_copy, symtab);
 	fclose(file);
 }

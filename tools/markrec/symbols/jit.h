@@ -7,8 +7,8 @@
 
 #include "symbols/symtab.h"
 
-/* Whether a mapping with this name is plain memory, and so may hold such code. */
-bool jit_may_own(const char *mapping);
+/* Whether a mapping with this name is anonymous memory, and so may hold JIT code. */
+bool jit_is_anon_mapping(const char *mapping);
 
 /* Adds the functions, each at its address, and closes the descriptor. */
 void jit_load_symbols(int fd, struct symtab *symtab);

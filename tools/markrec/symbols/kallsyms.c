@@ -46,7 +46,7 @@ struct build_id kernel_build_id(void)
 	return id;
 }
 
-/* Returns where the next line starts, or NULL if this is not one. */
+/* Returns where the next line starts, or NULL if the text is not a kallsyms line. */
 static const char *line_parse(const char *text, struct kallsyms_line *line)
 {
 	size_t len;
@@ -68,7 +68,7 @@ static const char *line_parse(const char *text, struct kallsyms_line *line)
 	return at + (*at == '\n');
 }
 
-/* It stops at the symbol, and those that anchor the kernel's text come early. */
+/* Reading stops at the symbol, and reference symbols such as _text come early in the file. */
 uint64_t kernel_symbol_address(const char *name)
 {
 	FILE *file = fopen(KALLSYMS, "re");

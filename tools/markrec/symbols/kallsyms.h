@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The running kernel's symbols and modules. Where addresses are hidden from this user, they are 0. */
+/* The running kernel's symbols and modules. Addresses that are hidden from this user are 0. */
 #ifndef MARKREC_SYMBOLS_KALLSYMS_H
 #define MARKREC_SYMBOLS_KALLSYMS_H
 
@@ -18,7 +18,7 @@ uint64_t kernel_symbol_address(const char *name);
 /* Returns an array of struct kernel_module. */
 GArray *kernel_modules(void);
 
-/* Returns the text of /proc/kallsyms, which takes the kernel a while to make. */
+/* Returns the text of /proc/kallsyms, which takes the kernel a while to generate. */
 char *kallsyms_read(void);
 
 /* Adds one module's functions, or with "" the kernel's own, each at its offset from base. */

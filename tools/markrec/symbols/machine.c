@@ -296,7 +296,7 @@ struct location machine_locate(struct machine *machine, const struct record *sam
 	return maps_locate(maps_of(machine, sample, is_kernel_record(sample)), sample->ip);
 }
 
-/* These follow the frames that the kernel walked. */
+/* The DWARF-unwound user frames follow the callchain that the kernel recorded. */
 static bool next_unwound_frame(struct machine *machine, const struct record *sample,
 			       struct frames *frames, struct location *location)
 {

@@ -36,7 +36,7 @@ void machine_update(struct machine *machine, const struct record *record);
 /* The thread's name, valid until the next call on the machine. */
 const char *machine_comm(struct machine *machine, uint32_t pid, uint32_t tid);
 
-/* Where a sample was taken. */
+/* Resolves the sample's instruction pointer. */
 struct location machine_locate(struct machine *machine, const struct record *sample);
 
 /* Walks a sample's stack from the innermost frame. Start with a zeroed struct, one walk at a time. */

@@ -8,7 +8,7 @@
 struct location {
 	struct dso *dso; /* NULL if nothing is mapped there */
 	const struct symbol *symbol; /* NULL if unknown */
-	uint64_t offset; /* from the symbol, or else from the object, or else the address */
+	uint64_t offset; /* from the symbol, or else from the DSO, or else the address */
 };
 
 struct maps;
@@ -29,10 +29,10 @@ GPtrArray *maps_records(const struct maps *maps);
 
 struct location maps_locate(const struct maps *maps, uint64_t address);
 
-/* Returns the object at an address, and gives the offset into it; or NULL. */
+/* Returns the DSO at an address, or NULL, and gives the offset into the DSO. */
 struct dso *maps_dso(const struct maps *maps, uint64_t address, uint64_t *offset);
 
-/* A number that no other space has, and that changes when a mapping replaces another. */
+/* A number that no other address space has, and that changes when a mapping replaces another. */
 uint64_t maps_layout(const struct maps *maps);
 
 #endif

@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 /*
- * USER_REGISTERS is perf's own choice for sample_regs_user, and 0 where we cannot unwind.
- * DWARF_REGISTERS gives perf's number for each of DWARF's, from 0 up.
+ * USER_REGISTERS is perf's own choice for sample_regs_user, and 0 where markrec cannot unwind.
+ * DWARF_REGISTERS gives perf's number for each DWARF register, from 0 up.
  */
 #if defined(__x86_64__)
 #include <asm/perf_regs.h>

@@ -55,7 +55,7 @@ static int symbol_compare(const void *left, const void *right)
 	return order;
 }
 
-void symtab_seal(struct symtab *symtab)
+void symtab_sort(struct symtab *symtab)
 {
 	struct symbol *last = NULL;
 	unsigned int kept = 0;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One object's symbols, looked up by address. */
+/* One DSO's symbols, looked up by address. */
 #ifndef MARKREC_SYMBOLS_SYMTAB_H
 #define MARKREC_SYMBOLS_SYMTAB_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Worst first. */
+/* In rising order of preference. */
 enum symbol_binding {
 	SYMBOL_WEAK,
 	SYMBOL_LOCAL,
@@ -18,7 +18,7 @@ struct symbol {
 	uint64_t size; /* 0 when adding: up to the next symbol */
 	const char *name;
 	enum symbol_binding binding;
-	bool is_demangled; /* the table's own */
+	bool is_demangled; /* private to symtab.c */
 };
 
 struct symtab;
@@ -29,8 +29,8 @@ void symtab_free(struct symtab *symtab);
 /* Copies the name. */
 void symtab_add(struct symtab *symtab, struct symbol symbol);
 
-/* Ends the adding. Of several names for one address it keeps the one that perf shows. */
-void symtab_seal(struct symtab *symtab);
+/* Follows the last symtab_add(). Of several names for one address, keeps the name that perf shows. */
+void symtab_sort(struct symtab *symtab);
 
 /* C++ and Rust names come demangled, without their parameters. */
 const struct symbol *symtab_find(struct symtab *symtab, uint64_t address);

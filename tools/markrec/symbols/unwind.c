@@ -9,11 +9,11 @@
 /* libdwfl's view of a process holds its files open and their tables parsed, so few are kept. */
 #define PROCESSES 16
 
-/* libdwfl wants a thread's id, which means nothing to us. */
+/* libdwfl requires a thread id, which markrec does not use. */
 #define ANY_THREAD 1
 
 struct process {
-	uint64_t layout; /* of the space that it describes */
+	uint64_t layout; /* maps_layout() of the address space that dwfl describes */
 	Dwfl *dwfl;
 	bool attached;
 };
@@ -99,8 +99,8 @@ static bool find_bias(int fd, uint64_t address, uint64_t offset, uint64_t *bias)
 	return found;
 }
 
-/* Objects are loaded as a walk reaches them. Returns whether there is one at the address. */
-static bool cover(const struct unwinder *unwinder, uint64_t address)
+/* A DSO is loaded when a walk first reaches it. Returns whether the address is in a loaded DSO. */
+static bool load_dso_at(const struct unwinder *unwinder, uint64_t address)
 {
 	uint64_t offset, bias;
 	struct dso *dso = maps_dso(unwinder->maps, address, &offset);
@@ -131,8 +131,8 @@ static int take_frame(Dwfl_Frame *frame, void *context)
 	bool is_exact = true;
 	Dwarf_Addr pc;
 
-	/* Asking whether the address is exact unwinds the frame, so its object must be there first. */
-	if (!dwfl_frame_pc(frame, &pc, NULL) || !cover(unwinder, pc))
+	/* Asking whether the address is exact unwinds the frame, so its DSO must be loaded first. */
+	if (!dwfl_frame_pc(frame, &pc, NULL) || !load_dso_at(unwinder, pc))
 		return DWARF_CB_ABORT;
 	dwfl_frame_pc(frame, &pc, &is_exact);
 	unwinder->frames[unwinder->count++] = is_exact ? pc : pc - 1;
@@ -164,7 +164,7 @@ unsigned int unwinder_walk(struct unwinder *unwinder, const struct maps *maps,
 	};
 	struct process *process;
 
-	/* Another architecture's samples have another mask. Later ones add bits above these. */
+	/* Another architecture's samples have another mask. Later extensions add higher bits. */
 	if (!USER_REGISTERS ||
 	    (sample->event->attr.sample_regs_user & 0x1ffffffff) != USER_REGISTERS)
 		return 0;
@@ -177,10 +177,10 @@ unsigned int unwinder_walk(struct unwinder *unwinder, const struct maps *maps,
 	unwinder->count = 0;
 
 	frames[0] = register_value(sample, REGISTER_PC);
-	if (!process->dwfl || !sample->user.is_64_bit || !cover(unwinder, frames[0]))
+	if (!process->dwfl || !sample->user.is_64_bit || !load_dso_at(unwinder, frames[0]))
 		return 1;
 
-	/* Only now, since libdwfl learns the architecture from an object. */
+	/* Attach only now, since libdwfl learns the architecture from a loaded DSO. */
 	if (!process->attached)
 		process->attached =
 			dwfl_attach_state(process->dwfl, NULL, ANY_THREAD, &callbacks, unwinder);

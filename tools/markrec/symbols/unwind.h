@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Walks a sample's copy of the user stack by the objects' call-frame information. */
+/* Walks a sample's copy of the user stack with the DSOs' DWARF call frame information. */
 #ifndef MARKREC_SYMBOLS_UNWIND_H
 #define MARKREC_SYMBOLS_UNWIND_H
 
@@ -12,7 +12,7 @@ struct unwinder;
 struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
-/* Gives the frames, innermost first, and returns their number. A caller's is inside its call. */
+/* Gives the frames, innermost first, and returns their count. A caller's address is in its call. */
 unsigned int unwinder_walk(struct unwinder *unwinder, const struct maps *maps,
 			   const struct record *sample, uint64_t frames[MAX_FRAMES]);
 

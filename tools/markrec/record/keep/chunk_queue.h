@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A queue of bytes, in chunks that others may hold on to. */
+/* A queue of bytes, in reference-counted chunks that a snapshot can share. */
 #ifndef MARKREC_RECORD_KEEP_CHUNK_QUEUE_H
 #define MARKREC_RECORD_KEEP_CHUNK_QUEUE_H
 
@@ -9,7 +9,7 @@
 /* Above the largest record, whose size is 16 bits. */
 #define CHUNK_SIZE (128 << 10)
 
-/* A GRcBox. What is in it never changes. */
+/* A GRcBox. Bytes never change once they are appended. */
 struct chunk {
 	size_t used;
 	uint8_t bytes[CHUNK_SIZE];
@@ -19,7 +19,7 @@ struct chunk_queue {
 	GQueue chunks; /* oldest first */
 };
 
-/* Returns room in one piece. The size is a multiple of 8. */
+/* Returns contiguous room. The size is a multiple of 8. */
 static inline void *chunk_queue_append(struct chunk_queue *chunk_queue, size_t size)
 {
 	struct chunk *chunk = chunk_queue->chunks.tail ? chunk_queue->chunks.tail->data : NULL;

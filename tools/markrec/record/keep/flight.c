@@ -7,8 +7,8 @@
 #include "record/keep/flight.h"
 #include "record/keep/snapshot.h"
 
-/* What comes after a marker's trigger fills at most this part of its snapshot. */
-#define AFTERMATH_PART 8
+/* The records that follow a trigger fill at most 1/8 of its snapshot. */
+#define POST_TRIGGER_DIVISOR 8
 
 struct flight {
 	const struct flight_options *options;
@@ -30,7 +30,7 @@ struct flight {
 	uint64_t last_match;
 	uint64_t taken[TRIGGER_COUNT];
 	uint64_t held_off;
-	uint64_t over_cap;
+	uint64_t over_max;
 };
 
 struct flight *flight_new(const struct flight_options *options, const char *output,
@@ -91,7 +91,7 @@ static void start_snapshot(struct flight *flight)
 		end_snapshot(flight, err);
 }
 
-static void forget_oldest(struct flight *flight)
+static void evict_oldest(struct flight *flight)
 {
 	const struct chunk *chunk = chunk_queue_oldest(&flight->records);
 	struct record decoded;
@@ -111,10 +111,10 @@ void flight_keep(struct flight *flight, const struct perf_event_header *record)
 {
 	memcpy(chunk_queue_append(&flight->records, record->size), record, record->size);
 	if (chunk_queue_size(&flight->records) > flight->options->size)
-		forget_oldest(flight);
+		evict_oldest(flight);
 
 	flight->since_due += record->size;
-	if (flight->is_due && flight->since_due >= flight->options->size / AFTERMATH_PART) {
+	if (flight->is_due && flight->since_due >= flight->options->size / POST_TRIGGER_DIVISOR) {
 		while (flight->snapshot)
 			advance_snapshot(flight);
 		start_snapshot(flight);
@@ -123,12 +123,12 @@ void flight_keep(struct flight *flight, const struct perf_event_header *record)
 
 void flight_trigger(struct flight *flight, enum trigger trigger)
 {
-	/* One snapshot serves all that have come by the time it starts. */
+	/* One snapshot serves every trigger that fires before the snapshot starts. */
 	if (flight->is_due) {
 		flight->due = MAX(flight->due, trigger);
 	} else if (flight->taken[trigger] == flight->options->max_snapshots) {
-		if (!flight->over_cap++)
-			note("no more snapshots for this trigger: it has had its --snapshot-max of %" PRIu64,
+		if (!flight->over_max++)
+			note("no more snapshots for this trigger: it has reached its --snapshot-max of %" PRIu64,
 			     flight->options->max_snapshots);
 	} else {
 		flight->taken[trigger]++;
@@ -150,7 +150,7 @@ static bool matches(const GPtrArray *patterns, const struct marker *marker)
 	return false;
 }
 
-bool flight_see(struct flight *flight, const struct record *marker)
+bool flight_match(struct flight *flight, const struct record *marker)
 {
 	if (!matches(flight->options->patterns, &marker->marker))
 		return false;
@@ -181,10 +181,10 @@ int flight_finish(struct flight *flight)
 	while (flight_is_busy(flight))
 		flight_advance(flight);
 
-	if (flight->held_off || flight->over_cap)
+	if (flight->held_off || flight->over_max)
 		note("triggers without a snapshot: %" PRIu64 " within --snapshot-holdoff, %" PRIu64
 		     " over --snapshot-max",
-		     flight->held_off, flight->over_cap);
+		     flight->held_off, flight->over_max);
 	if (!flight->written && !flight->error)
 		note("nothing triggered a snapshot, so no file was written");
 	return flight->error;

@@ -4,13 +4,13 @@
 #include "record/keep/tail_sampler.h"
 
 struct keep {
-	struct writer *intake;
+	struct writer *writer;
 	struct decoder *decoder;
 	struct ordered *ordered;
 	struct tail_sampler *tail_sampler; /* these three may be NULL */
 	struct flight *flight;
 	struct writer *file;
-	unsigned int open_rounds; /* that the file must still end, for a live reader to see all */
+	unsigned int open_rounds; /* round ends still due, for a live reader to see every record */
 };
 
 static void pass(void *context, const struct perf_event_header *record)
@@ -25,8 +25,8 @@ static void pass(void *context, const struct perf_event_header *record)
 	}
 }
 
-/* What is open at that moment is what the snapshot is for. */
-static void pull_trigger(struct keep *keep, enum trigger trigger)
+/* The spans that are open at a trigger are the reason for the snapshot, so they are kept. */
+static void fire_trigger(struct keep *keep, enum trigger trigger)
 {
 	if (keep->tail_sampler)
 		tail_sampler_flush(keep->tail_sampler);
@@ -40,7 +40,7 @@ static void release(struct keep *keep)
 	for (const uint8_t *bytes; (bytes = ordered_next(keep->ordered));) {
 		const bool is_known = decoder_decode(keep->decoder, bytes, &record);
 		const bool is_trigger = is_known && record.kind == RECORD_MARKER && keep->flight &&
-					flight_see(keep->flight, &record);
+					flight_match(keep->flight, &record);
 
 		if (is_known && keep->tail_sampler)
 			tail_sampler_take(keep->tail_sampler, &record, (const void *)bytes,
@@ -48,7 +48,7 @@ static void release(struct keep *keep)
 		else
 			pass(keep, (const void *)bytes);
 		if (is_trigger)
-			pull_trigger(keep, TRIGGER_MARKER);
+			fire_trigger(keep, TRIGGER_MARKER);
 	}
 }
 
@@ -87,7 +87,7 @@ struct keep *keep_new(const struct keep_options *options, struct header *header,
 	static const struct writer_ops memory_ops = { .write = memory_write };
 	struct keep *keep = g_new0(struct keep, 1);
 
-	keep->intake = writer_new(&memory_ops, keep, 0);
+	keep->writer = writer_new(&memory_ops, keep, 0);
 	keep->decoder = decoder_new(header);
 	keep->ordered = ordered_new(keep->decoder);
 	keep->file = file;
@@ -108,13 +108,13 @@ void keep_free(struct keep *keep)
 	flight_free(keep->flight);
 	ordered_free(keep->ordered);
 	decoder_free(keep->decoder);
-	writer_free(keep->intake);
+	writer_free(keep->writer);
 	g_free(keep);
 }
 
 struct writer *keep_writer(const struct keep *keep)
 {
-	return keep->intake;
+	return keep->writer;
 }
 
 int keep_update(struct keep *keep)
@@ -125,10 +125,10 @@ int keep_update(struct keep *keep)
 	return 0;
 }
 
-/* Two rounds' ends let everything go. What is still on its way is late by less than a round. */
+/* Ending two rounds releases every queued record. Any still in a ring is less than a round late. */
 static void release_all(struct keep *keep)
 {
-	writer_flush(keep->intake);
+	writer_flush(keep->writer);
 	end_round(keep);
 	end_round(keep);
 }
@@ -137,7 +137,7 @@ void keep_trigger(struct keep *keep, enum trigger trigger)
 {
 	if (keep->flight) {
 		release_all(keep);
-		pull_trigger(keep, trigger);
+		fire_trigger(keep, trigger);
 	}
 }
 

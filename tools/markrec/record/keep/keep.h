@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Stands between capture and the file when not everything is to be written. It puts the records
- * in time order, and hands them to the selection, the flight recorder, or both in turn.
+ * record/keep/ decides which records reach a file, under --keep-slow and --flight. It puts them in
+ * time order, and passes them through the tail sampler, the flight recorder, or both in turn.
+ *
+ * In: every record of the session, through the in-memory writer of keep_writer().
+ * Out: the kept records, to the file's writer or to snapshot files.
+ * Called by: the recording session in record/; cmd/ fills in the options.
  */
 #ifndef MARKREC_RECORD_KEEP_KEEP_H
 #define MARKREC_RECORD_KEEP_KEEP_H
@@ -13,7 +17,7 @@ struct keep_options {
 	GArray *keep_slow; /* struct keep_rule, or NULL */
 	double normal_share; /* 0 for the default */
 	struct flight_options flight;
-	bool needs_flight; /* an option was given that needs one */
+	bool needs_flight; /* an option was given that requires --flight */
 };
 
 struct keep;
@@ -23,24 +27,24 @@ static inline bool keep_is_wanted(const struct keep_options *options)
 	return options->keep_slow || options->flight.size;
 }
 
-/* The file is NULL for a flight recorder, which names its own after the output. */
+/* The file is NULL for a flight recorder, which names its snapshots after the output. */
 struct keep *keep_new(const struct keep_options *options, struct header *header,
 		      struct writer *file, const char *output);
 void keep_free(struct keep *keep);
 
-/* Capture writes to this. */
+/* The session writes its records here, in place of the file. */
 struct writer *keep_writer(const struct keep *keep);
 
-/* After each pass over the rings. */
+/* Call after each drain of the rings. */
 int keep_update(struct keep *keep);
 
-/* For a snapshot of all that has been taken in. */
+/* Requests a snapshot of every record so far. */
 void keep_trigger(struct keep *keep, enum trigger trigger);
 
-/* While a snapshot is due or being written. */
+/* Whether a snapshot is due or being written. */
 bool keep_is_busy(const struct keep *keep);
 
-/* After the last record. TRIGGER_COUNT asks for no last snapshot. */
+/* Call after the last record. TRIGGER_COUNT asks for no last snapshot. */
 int keep_finish(struct keep *keep, enum trigger last);
 uint64_t keep_snapshots(const struct keep *keep);
 

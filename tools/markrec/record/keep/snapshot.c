@@ -8,17 +8,17 @@
 #include "perfdata/outfile.h"
 #include "record/keep/snapshot.h"
 
-#define CHUNKS_A_STEP 16
+#define CHUNKS_PER_STEP 16
 #define STAMP_STEP_US 10000
 
 struct snapshot {
 	char *path;
-	char *partial; /* its name until it is complete, so that no script takes half a file */
+	char *partial; /* the name until the file is complete, so that no script reads half a file */
 	int fd;
 	struct header header;
 	struct writer *writer;
 	struct chunk_queue records;
-	size_t last_used; /* the last chunk goes on filling */
+	size_t last_used; /* the last chunk's size at the start, since that chunk keeps filling */
 	uint64_t size;
 };
 
@@ -43,12 +43,12 @@ int snapshot_start(struct snapshot **result, const char *output, const struct he
 		   const struct machine *machine, const struct chunk_queue *records)
 {
 	struct snapshot *snapshot = g_new0(struct snapshot, 1);
-	g_autofree char *folder = g_path_get_dirname(output);
+	g_autofree char *directory = g_path_get_dirname(output);
 	int err;
 
 	*result = snapshot;
 	snapshot->path = unused_path(output);
-	snapshot->partial = g_build_filename(folder, ".markrec-XXXXXX", NULL);
+	snapshot->partial = g_build_filename(directory, ".markrec-XXXXXX", NULL);
 	snapshot->fd = g_mkstemp_full(snapshot->partial, O_RDWR | O_CLOEXEC, OUTFILE_MODE);
 	if (snapshot->fd < 0)
 		return fail(-errno, "cannot write %s: %m", snapshot->path);
@@ -58,7 +58,7 @@ int snapshot_start(struct snapshot **result, const char *output, const struct he
 		snapshot->last_used = ((const struct chunk *)link->data)->used;
 	}
 
-	/* It shares the tables of the recording's header, and has times of its own. */
+	/* A shallow copy of the recording's header, with a time range of its own. */
 	snapshot->header = *header;
 	snapshot->header.first_time = 0;
 	snapshot->header.last_time = 0;
@@ -89,7 +89,7 @@ int snapshot_advance(struct snapshot *snapshot)
 {
 	int err;
 
-	for (int i = 0; i < CHUNKS_A_STEP && chunk_queue_oldest(&snapshot->records); i++)
+	for (int i = 0; i < CHUNKS_PER_STEP && chunk_queue_oldest(&snapshot->records); i++)
 		write_oldest_chunk(snapshot);
 	writer_end_round(snapshot->writer);
 	err = writer_flush(snapshot->writer);

@@ -22,7 +22,7 @@ int snapshot_advance(struct snapshot *snapshot);
 void snapshot_publish(const struct snapshot *snapshot, const char *output, bool is_first,
 		      const char *reason);
 
-/* An unfinished file goes with it. */
+/* Also deletes an unfinished file. */
 void snapshot_free(struct snapshot *snapshot);
 
 #endif
