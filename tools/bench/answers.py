@@ -16,21 +16,21 @@ IDENTICAL_RUNS = 100
 COMPARISONS = 400
 
 
-def is_answered(troubles: list[str]) -> bool:
-    """Whether the report claims each planted cause, and no other."""
-    run(*MARKREC, "-g", "--", SHOP, *(troubles or ["none"]))
+def is_answered(slowdowns: list[str]) -> bool:
+    """Whether the report claims each injected cause, and no other."""
+    run(*MARKREC, "-g", "--", SHOP, *(slowdowns or ["none"]))
     report = json.loads(run(MARKREC[0], "report", "--slow", "request", "--format", "json"))
     claims = {cause["kind"]: cause["name"] for cause in report["causes"] if cause["kind"] in CLAIMS}
-    return set(claims) == {KINDS[trouble] for trouble in troubles} and all(
-        claims[KINDS[trouble]] == NAMES[trouble] for trouble in troubles if trouble in NAMES
+    return set(claims) == {KINDS[trouble] for trouble in slowdowns} and all(
+        claims[KINDS[trouble]] == NAMES[trouble] for trouble in slowdowns if trouble in NAMES
     )
 
 
 def measure_causes() -> None:
     cases: list[list[str]] = [[trouble] for trouble in KINDS] + [["discounts", "lock"], []]
-    for troubles in cases:
-        right = sum(is_answered(troubles) for _ in range(RUNS))
-        what = f"--slow is right about: {' and '.join(troubles) or 'none'}"
+    for slowdowns in cases:
+        right = sum(is_answered(slowdowns) for _ in range(RUNS))
+        what = f"--slow is right about: {' and '.join(slowdowns) or 'none'}"
         row(what, f"{right} of {RUNS}", target=verdict(what, f">= {RUNS - 1}", right >= RUNS - 1))
 
 
@@ -41,7 +41,7 @@ def measure_false_alarms() -> None:
 
     chance = random.Random(1)
     drawn = [chance.sample(files, 10) for _ in range(COMPARISONS)]
-    # One side after the other, so that a drift in the machine falls on one of them.
+    # One side after the other, so that a drift in the machine affects only one side.
     in_a_row = [files[first : first + 10] for first in range(IDENTICAL_RUNS - 9)]
     for how, sets, most in (("shuffled", drawn, 0.025), ("in a row", in_a_row, None)):
         for limit in ("p50=0%", "p50=5%"):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs perfmark and its peers side by side, and prints the ratios. Usage: bench.py BUILD [ONLY]"""
+"""Runs perfmark and other tracers side by side, and prints the ratios. Usage: bench.py BUILD [ONLY]"""
 
 import os
 import re

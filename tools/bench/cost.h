@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The one loop that times every peer's calls. Usage: PROGRAM CALL COUNT THREADS
- * Each thread runs ROUNDS rounds of COUNT calls on a CPU of its own, all at the same time, and prints
- * each round's nanoseconds a call: "ROUND NS".
+ * The loop that times the calls of perfmark and of each other tracer. Usage: PROGRAM CALL COUNT
+ * THREADS Each thread runs ROUNDS rounds of COUNT calls on a CPU of its own, all at the same time,
+ * and prints each round's nanoseconds per call: "ROUND NS".
  */
 #ifndef BENCH_COST_H
 #define BENCH_COST_H
@@ -18,7 +18,7 @@
 
 #define ROUNDS 7
 
-/* Lets each peer's consumer catch up, so that none has to drop. */
+/* Lets the tracer's consumer catch up, so that no event is dropped. */
 #define PAUSE_US 100000
 
 #define DEFINE_CALL(name, statement)                                        \
@@ -74,7 +74,7 @@ static void *run_rounds(void *unused)
 	return unused;
 }
 
-/* The calls end with one that has no name. */
+/* The array of calls ends with an entry that has no name. */
 static int cost_main(int argc, char **argv, const struct call *calls)
 {
 	pthread_t threads[CPU_SETSIZE];

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Usage: faults COUNT
- * Takes that many page faults, which is the quickest way to a file of that many samples.
+ * Takes COUNT page faults, which is the quickest way to a file of COUNT samples.
  */
 #include <stdlib.h>
 #include <sys/mman.h>

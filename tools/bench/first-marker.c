@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Usage: first-marker THREADS
- * Prints the nanoseconds of each thread's first marker. None exits, so none gets a used ring.
+ * Prints the nanoseconds of each thread's first marker. No thread exits, so no ring is reused.
  */
 #include <perfmark.h>
 #include <pthread.h>

@@ -17,7 +17,7 @@
 
 static int control = -1, ack = -1;
 
-static void tell(const char *command)
+static void send_command(const char *command)
 {
 	char answer[sizeof("ack\n")];
 
@@ -29,8 +29,8 @@ static void tell(const char *command)
 static void switch_on_and_off(void)
 {
 	if (control >= 0) {
-		tell("enable\n");
-		tell("disable\n");
+		send_command("enable\n");
+		send_command("disable\n");
 	} else {
 		perf_marker_begin("gated", 0);
 		perf_marker_end("gated");

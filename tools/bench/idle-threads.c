@@ -14,7 +14,7 @@
 
 static long bursts, markers;
 
-static void *doze_and_mark(void *unused)
+static void *sleep_and_mark(void *unused)
 {
 	for (long burst = 0; burst < bursts; burst++) {
 		for (long i = 0; i < markers; i++)
@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 	markers = strtol(argv[3], NULL, 10);
 
 	for (long i = 0; i < count; i++)
-		if (pthread_create(&threads[i], NULL, doze_and_mark, NULL))
+		if (pthread_create(&threads[i], NULL, sleep_and_mark, NULL))
 			return EXIT_FAILURE;
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);

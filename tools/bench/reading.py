@@ -10,13 +10,13 @@ import time
 
 from table import BENCH, MARKREC, ratio, require_all, run
 
-MARKERS_A_REQUEST = 5  # as in requests.c
+MARKERS_PER_REQUEST = 5  # as in requests.c
 RECORDS = 5_000_000
 RUNS = 3
 
 
 def record_requests(records: int, file: str) -> None:
-    requests = records // MARKERS_A_REQUEST
+    requests = records // MARKERS_PER_REQUEST
     options = ["-e", "cpu-clock", "-F", "20000", "--ring-size", "256M", "-m", "64M", "-o", file]
     run(*MARKREC, *options, "--", BENCH / "requests", requests)
     stats = run("perf", "report", "--stats", "-i", file)
@@ -27,7 +27,7 @@ def record_requests(records: int, file: str) -> None:
 
 
 def record_samples(file: str) -> None:
-    """With stock perf, whose home ground this is. Each page fault is a sample."""
+    """Records plain samples with stock perf. Each page fault is a sample."""
     record = ["perf", "record", "--no-bpf-event", "-N", "-m", "64M", "-o", file]
     run(*record, "-e", "page-faults:u", "-c", "1", "--", BENCH / "faults", RECORDS)
     stats = run("perf", "report", "--stats", "-i", file)
@@ -44,7 +44,7 @@ def once(command: list[str]) -> tuple[float, float]:
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
 
 
-def in_turns(*commands: list[str]) -> list[list[float]]:
+def interleave(*commands: list[str]) -> list[list[float]]:
     runs = [[once(command) for command in commands] for _ in range(RUNS)]
     return [
         [statistics.median(turn[index][figure] for turn in runs) for figure in range(2)]
@@ -58,7 +58,9 @@ def compare(file: str) -> None:
         ("report", ["--stdio"], 1 / 2),
     ]
     for verb, theirs, most in targets:
-        ours, perfs = in_turns([MARKREC[0], verb, "-i", file], ["perf", verb, *theirs, "-i", file])
+        ours, perfs = interleave(
+            [MARKREC[0], verb, "-i", file], ["perf", verb, *theirs, "-i", file]
+        )
         ratio(f"{verb} of 5M {file} / perf {verb}", ours[0], perfs[0], "s", round(most, 3))
         ratio("  its memory", ours[1], perfs[1], "MB", 1)
     os.unlink(file)
@@ -75,7 +77,7 @@ def measure_growth() -> None:
     record_requests(2 * RECORDS, "long")
     record_requests(RECORDS // 5, "short")
     for words in (["script"], ["report"], ["report", "--slow", "request"]):
-        long, short = in_turns(*([MARKREC[0], *words, "-i", file] for file in ("long", "short")))
+        long, short = interleave(*([MARKREC[0], *words, "-i", file] for file in ("long", "short")))
         ratio(f"{' '.join(words[:2])}, 10M / 1M markers", long[0], short[0], "s", 12)
         ratio("  its memory", long[1], short[1], "MB")
     os.unlink("long")

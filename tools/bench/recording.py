@@ -21,7 +21,7 @@ RUNS = 7
 
 @dataclass
 class Cost:
-    """Nanoseconds a call. A round is as slow as its slowest thread."""
+    """Nanoseconds per call. A round is as slow as its slowest thread."""
 
     best: float
     first: float
@@ -35,8 +35,8 @@ class Cost:
         return Cost(min(wall), wall[0], min(wall))
 
 
-def in_turns(*contenders: Callable[[], Cost]) -> list[Cost]:
-    """Each one's median run. They take turns, so that a change in the machine hits them alike."""
+def interleave(*contenders: Callable[[], Cost]) -> list[Cost]:
+    """Each contender's median run. Runs are interleaved, so that drift affects all alike."""
     runs = [[contender() for contender in contenders] for _ in range(RUNS)]
     return [
         Cost(
@@ -49,7 +49,7 @@ def in_turns(*contenders: Callable[[], Cost]) -> list[Cost]:
 
 
 def markers_in_file() -> int:
-    """As stock perf counts them."""
+    """The number of markers, as stock perf counts them."""
     found = re.search(
         r"perfmark:marker stats:\s+SAMPLE events:\s+(\d+)", run("perf", "report", "--stats")
     )
@@ -100,7 +100,7 @@ def measure_marker() -> None:
     contenders = [lambda: perfmark("marker"), lambda: lttng("marker")]
     if (BENCH / "cost-tracy").exists():
         contenders.append(lambda: alone("cost-tracy", CALLS))
-    ours, theirs, *tracy = in_turns(*contenders)
+    ours, theirs, *tracy = interleave(*contenders)
     ratio("Ring marker / LTTng-UST tracepoint", ours.best, theirs.best, "ns", 0.2)
     ratio("  in the first round", ours.first, theirs.first, "ns")
     if not tracy:
@@ -111,13 +111,13 @@ def measure_marker() -> None:
 
 
 def measure_printf() -> None:
-    ours, theirs = in_turns(lambda: perfmark("printf"), lambda: lttng("printf"))
+    ours, theirs = interleave(lambda: perfmark("printf"), lambda: lttng("printf"))
     ratio("Ring printf / lttng_ust_tracef", ours.best, theirs.best, "ns", 0.4)
 
 
 def measure_scaling() -> None:
     cpus = len(os.sched_getaffinity(0))
-    every, one, every_silent, one_silent = in_turns(
+    every, one, every_silent, one_silent = interleave(
         lambda: perfmark("marker", cpus),
         lambda: perfmark("marker"),
         lambda: alone("cost-perfmark", 40 * CALLS, cpus),
@@ -125,7 +125,7 @@ def measure_scaling() -> None:
     )
     ratio(f"All {cpus} CPUs at once / one thread", every.best, one.best, "ns", 1.2)
     ratio("  in the best round of all the runs", every.best_of_all, one.best_of_all, "ns")
-    # A loop that writes nothing shows how much of that is the machine's doing.
+    # A loop that writes nothing shows how much of that slowdown the machine causes.
     ratio("  40 calls that nobody listens to", 40 * every_silent.best, 40 * one_silent.best, "ns")
 
 
@@ -223,7 +223,7 @@ def measure_gate() -> None:
 
     os.mkfifo("ctl")
     os.mkfifo("ack")
-    ours, theirs = in_turns(gated, controlled)
+    ours, theirs = interleave(gated, controlled)
     ratio("Gated begin and end / perf --control", ours.best / 1000, theirs.best / 1000, "us", 0.5)
 
 

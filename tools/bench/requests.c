@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Usage: requests COUNT
- * Serves that many small requests, for the readers to read. Each is five markers.
+ * Serves COUNT small requests of five markers each, as input for script, report and export.
  */
 #include <perfmark.h>
 #include <stdlib.h>

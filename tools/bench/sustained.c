@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Usage: sustained RATE COUNT
- * Emits that many markers at that rate a second, and prints the nanoseconds that it took.
+ * Emits COUNT markers at RATE per second, and prints the elapsed nanoseconds.
  */
 #include <perfmark.h>
 #include <stdio.h>

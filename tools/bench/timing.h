@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
-/* With a u64, this is the marker that every peer is given. */
+/* With a u64, this is the marker that every tracer is given. */
 #define TEXT "request begin"
 #define TEXT_LEN (sizeof(TEXT) - 1)
 

@@ -3,15 +3,15 @@
  * A small shop's server, marked up as a real one would be. One thread accepts requests into a
  * queue, and workers price each basket and render a reply.
  *
- * Usage: shop [REQUESTS] [TROUBLE]...
+ * Usage: shop [REQUESTS] [SLOWDOWN]...
  *
- * Each trouble makes about one request in 200 slow, for "markrec report --slow request" to find:
- *   discounts   an extra function: the discounts have expired, and are loaded anew
+ * Each slowdown makes about one request in 200 slow, for "markrec report --slow request" to find:
+ *   discounts   an extra function: the discounts have expired, and are reloaded
  *   lock        a lock wait: the stock is locked while a backup is written
  *   faults      a burst of page faults: the history gets a new buffer
  *   customer    more data: one customer's baskets are much larger
- *   none        no trouble
- * Without any, it has the first two.
+ *   none        no slowdown
+ * The default is "discounts lock".
  */
 #include <perfmark.h>
 #include <pthread.h>
@@ -35,12 +35,12 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 
-enum trouble {
-	TROUBLE_NONE,
-	TROUBLE_DISCOUNTS,
-	TROUBLE_LOCK,
-	TROUBLE_FAULTS,
-	TROUBLE_CUSTOMER,
+enum slowdown {
+	SLOWDOWN_NONE,
+	SLOWDOWN_DISCOUNTS,
+	SLOWDOWN_LOCK,
+	SLOWDOWN_FAULTS,
+	SLOWDOWN_CUSTOMER,
 };
 
 struct request {
@@ -48,10 +48,10 @@ struct request {
 	uint64_t queued_ns;
 	const char *customer;
 	unsigned int items;
-	enum trouble trouble;
+	enum slowdown slowdown;
 };
 
-static const char *const troubles[] = { "none", "discounts", "lock", "faults", "customer" };
+static const char *const slowdowns[] = { "none", "discounts", "lock", "faults", "customer" };
 static const char *const customers[] = { "acme", "globex", "initech", "umbrella", "hooli" };
 
 static pthread_mutex_t stock_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -143,7 +143,7 @@ STEP uint32_t price_basket(const struct request *request)
 	uint32_t total = 0, discount = 1;
 
 	PERF_MARKER_SCOPE("price", request->items);
-	if (request->trouble == TROUBLE_DISCOUNTS) {
+	if (request->slowdown == SLOWDOWN_DISCOUNTS) {
 		perf_marker_printf("the discounts of %s have expired", request->customer);
 		discount = load_discounts(request->items);
 	}
@@ -192,7 +192,7 @@ STEP uint32_t serve(const struct request *request)
 	perf_marker_label("customer", request->customer);
 	total = price_basket(request);
 	reserve_stock(request);
-	if (request->trouble == TROUBLE_FAULTS)
+	if (request->slowdown == SLOWDOWN_FAULTS)
 		grow_history();
 	return render_reply(total);
 }
@@ -204,7 +204,7 @@ static void *worker(void *checksum)
 	pthread_setname_np(pthread_self(), "worker");
 	while (queue_take(&request)) {
 		perf_marker_span("queued", request.id, request.queued_ns, now_ns());
-		if (request.trouble == TROUBLE_LOCK) {
+		if (request.slowdown == SLOWDOWN_LOCK) {
 			sem_post(&backup_wanted);
 			sem_wait(&backup_begun);
 		}
@@ -213,29 +213,30 @@ static void *worker(void *checksum)
 	return NULL;
 }
 
-static struct request request_new(uint64_t id, uint32_t random, unsigned int planted)
+static struct request request_new(uint64_t id, uint32_t random, unsigned int injected)
 {
-	const unsigned int lot = (unsigned int)(id * 37 % ONE_IN);
+	const unsigned int pick = (unsigned int)(id * 37 % ONE_IN);
 	struct request request = {
 		.id = id,
 		.customer = customers[(random >> 8) % COUNT_OF(customers)],
 		.items = 15 + (random >> 16) % 10,
-		.trouble = lot < COUNT_OF(troubles) && planted >> lot & 1 ? lot : TROUBLE_NONE,
+		.slowdown =
+			pick < COUNT_OF(slowdowns) && injected >> pick & 1 ? pick : SLOWDOWN_NONE,
 	};
 
-	if (request.trouble == TROUBLE_CUSTOMER) {
+	if (request.slowdown == SLOWDOWN_CUSTOMER) {
 		request.customer = "wholesale";
 		request.items *= 50;
 	}
 	return request;
 }
 
-/* Returns false for a word that is neither a number nor a trouble. */
-static bool take_argument(const char *word, uint64_t *requests, unsigned int *planted)
+/* Returns false for a word that is neither a number nor a slowdown's name. */
+static bool take_argument(const char *word, uint64_t *requests, unsigned int *injected)
 {
-	for (unsigned int i = 0; i < COUNT_OF(troubles); i++) {
-		if (!strcmp(word, troubles[i])) {
-			*planted |= 1U << i;
+	for (unsigned int i = 0; i < COUNT_OF(slowdowns); i++) {
+		if (!strcmp(word, slowdowns[i])) {
+			*injected |= 1U << i;
 			return true;
 		}
 	}
@@ -245,29 +246,31 @@ static bool take_argument(const char *word, uint64_t *requests, unsigned int *pl
 
 int main(int argc, char **argv)
 {
-	/* CPUs are left for the rest, or every request would have to share its own. */
-	const long spare = sysconf(_SC_NPROCESSORS_ONLN) - 2;
-	const int count = spare < 1 ? 1 : spare > MAX_WORKERS ? MAX_WORKERS : (int)spare;
+	/* Leave two CPUs for the other threads and the recorder, or they would preempt every request. */
+	const long free_cpus = sysconf(_SC_NPROCESSORS_ONLN) - 2;
+	const int count = free_cpus < 1		  ? 1 :
+			  free_cpus > MAX_WORKERS ? MAX_WORKERS :
+						    (int)free_cpus;
 	uint32_t checksums[MAX_WORKERS] = { 0 }, checksum = 0, random = 1;
-	pthread_t workers[MAX_WORKERS], backer;
-	unsigned int planted = 0;
+	pthread_t workers[MAX_WORKERS], backup_thread;
+	unsigned int injected = 0;
 	uint64_t requests = 3000;
 
 	for (int i = 1; i < argc; i++) {
-		if (!take_argument(argv[i], &requests, &planted)) {
+		if (!take_argument(argv[i], &requests, &injected)) {
 			fputs("Usage: shop [REQUESTS] [discounts|lock|faults|customer|none]...\n",
 			      stderr);
 			return EXIT_FAILURE;
 		}
 	}
-	if (!planted)
-		planted = 1 << TROUBLE_DISCOUNTS | 1 << TROUBLE_LOCK;
+	if (!injected)
+		injected = 1 << SLOWDOWN_DISCOUNTS | 1 << SLOWDOWN_LOCK;
 
 	for (int i = 0; i < CATALOGUE_SIZE; i++)
 		prices[i] = random = mix(random);
 	sem_init(&backup_wanted, 0, 0);
 	sem_init(&backup_begun, 0, 0);
-	if (pthread_create(&backer, NULL, backup, NULL))
+	if (pthread_create(&backup_thread, NULL, backup, NULL))
 		return EXIT_FAILURE;
 	for (int i = 0; i < count; i++)
 		if (pthread_create(&workers[i], NULL, worker, &checksums[i]))
@@ -276,7 +279,7 @@ int main(int argc, char **argv)
 	perf_marker_printf("open with %d workers", count);
 	for (uint64_t id = 1; id <= requests; id++) {
 		random = mix(random);
-		queue_put(request_new(id, random, planted));
+		queue_put(request_new(id, random, injected));
 	}
 	queue_close();
 

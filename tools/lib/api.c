@@ -15,8 +15,8 @@
 THREAD_LOCAL uint64_t perf_marker_context_id;
 
 /*
- * Before the program can clear its environment, change its root or give up its user. A marker
- * from an earlier constructor does the same. It is here because markrec links all but this file.
+ * Finds the transports before the program can clear its environment, chroot or drop privileges. A
+ * marker from an earlier constructor does the same. markrec links every file but this one.
  */
 static __attribute__((constructor)) void set_up(void)
 {
@@ -66,7 +66,7 @@ static VPRINTF(3) int format_fully(char *text, size_t size, const char *fmt, va_
 	return len;
 }
 
-/* It gets the arguments twice, since an attempt at formatting uses them up. */
+/* The arguments come twice, since the attempt at simple formatting consumes a va_list. */
 static VPRINTF(1) int emit_formatted(const char *fmt, va_list *args, va_list again,
 				     uintptr_t caller)
 {

@@ -6,13 +6,13 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define VPRINTF(format_at) __attribute__((format(printf, format_at, 0)))
 
-/* Any other model may call malloc() at a thread's first use. */
+/* Any other TLS model may call malloc() at a thread's first use. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-/* It cannot fault. On x86 the builtin would only prefetch for reading. */
+/* A prefetch cannot fault. On x86 the builtin would only prefetch for reading. */
 ALWAYS_INLINE void prefetch_for_writing(const char *at)
 {
 #ifdef __x86_64__

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The kernel transport: /dev/perfmark. It takes no lock, since any call may come from a signal
- * handler or follow a fork(). Racing threads each do the work, and the losers undo theirs.
+ * The kernel transport: /dev/perfmark. This code takes no lock, since any call may come from a signal
+ * handler or follow a fork(). Racing threads each do the set-up, and the losers undo it.
  * open() and close() go through syscall(), because libc's are cancellation points.
  */
 #include <errno.h>
@@ -23,23 +23,23 @@
 /* Clear of the numbers that programs expect from open(), yet inside the first descriptor table. */
 #define PREFERRED_FD 48
 
-/* We take at most one in this many of the descriptors that the program may have. */
+/* The library takes at most 1/FD_SHARE of the program's RLIMIT_NOFILE. */
 #define FD_SHARE 16
-#define MAX_HANDLES 256
+#define MAX_FD_SLOTS 256
 
-static const uint32_t nobody;
+static const uint32_t no_listeners;
 static const uint32_t *_Atomic listeners;
 static _Atomic dev_t device_number;
 
 /*
- * Each is a descriptor plus 1, or 0, under a count of replacements, since a new descriptor may get
- * the old number. Where threads share their descriptors, every system call writes its file's
+ * A slot's low half is a descriptor plus 1, or 0. Its high half counts replacements, since a new
+ * descriptor may get the old number. In a threaded process every system call writes its file's
  * reference count. So each CPU has its own open file, and no cache line moves between CPUs.
  */
-static _Atomic uint64_t handles[MAX_HANDLES];
-static _Atomic unsigned int handle_limit = 1;
+static _Atomic uint64_t fd_slots[MAX_FD_SLOTS];
+static _Atomic unsigned int slot_limit = 1;
 
-static int handle_fd(uint64_t value)
+static int slot_fd(uint64_t value)
 {
 	return (int)((uint32_t)value - 1);
 }
@@ -65,11 +65,11 @@ static int device_open(void)
 }
 
 /* The stale descriptor is never closed: its number may belong to the program now. */
-static void handle_replace(_Atomic uint64_t *handle, uint64_t stale, int fd)
+static void slot_replace(_Atomic uint64_t *slot, uint64_t stale, int fd)
 {
 	const uint64_t fresh = ((stale >> 32) + 1) << 32 | ((uint32_t)fd + 1);
 
-	if (!atomic_compare_exchange_strong(handle, &stale, fresh))
+	if (!atomic_compare_exchange_strong(slot, &stale, fresh))
 		syscall(SYS_close, fd);
 }
 
@@ -81,24 +81,24 @@ static const uint32_t *device_map(void)
 	struct stat st;
 
 	if (fd < 0)
-		return fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM ? NULL : &nobody;
+		return fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM ? NULL : &no_listeners;
 
 	/* A redirection made as root while the module was out leaves a plain file at this path. */
 	if (!fstat(fd, &st) && S_ISCHR(st.st_mode))
 		page = mmap(NULL, sizeof(*page), PROT_READ, MAP_SHARED, fd, 0);
 	if (page == MAP_FAILED) {
 		syscall(SYS_close, fd);
-		return &nobody;
+		return &no_listeners;
 	}
 
 	device_number = st.st_rdev;
-	handle_replace(&handles[0], 0, fd);
+	slot_replace(&fd_slots[0], 0, fd);
 	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur >= FD_SHARE)
-		handle_limit = (unsigned int)MIN(limit.rlim_cur / FD_SHARE, MAX_HANDLES);
+		slot_limit = (unsigned int)MIN(limit.rlim_cur / FD_SHARE, MAX_FD_SLOTS);
 	return &page->count;
 }
 
-/* Returns a word that is not 0 while the kernel has a listener, or NULL if it cannot tell yet. */
+/* Returns a word that is not 0 while the kernel has a listener, or NULL if that is not known yet. */
 const uint32_t *perfmark_device_listeners(void)
 {
 	const uint32_t *winner = listeners;
@@ -112,7 +112,7 @@ const uint32_t *perfmark_device_listeners(void)
 	mine = device_map();
 	if (atomic_compare_exchange_strong(&listeners, &winner, mine))
 		winner = mine;
-	else if (mine && mine != &nobody)
+	else if (mine && mine != &no_listeners)
 		munmap((void *)mine, sizeof(struct perfmark_listeners));
 	errno = saved_errno;
 	return winner;
@@ -125,12 +125,12 @@ static bool is_device(int fd)
 	return !fstat(fd, &st) && S_ISCHR(st.st_mode) && st.st_rdev == device_number;
 }
 
-/* No other driver has our ioctl number, so a descriptor that was closed or reused just fails. */
-static __attribute__((cold)) int device_send(_Atomic uint64_t *handle,
+/* No other driver has this ioctl number, so a descriptor that was closed or reused just fails. */
+static __attribute__((cold)) int device_send(_Atomic uint64_t *slot,
 					     const struct perfmark_marker *marker)
 {
-	const uint64_t tried = *handle;
-	int fd = handle_fd(tried), err;
+	const uint64_t tried = *slot;
+	int fd = slot_fd(tried), err;
 
 	if (!ioctl(fd, PERFMARK_IOC_MARK, marker))
 		return 0;
@@ -142,36 +142,36 @@ static __attribute__((cold)) int device_send(_Atomic uint64_t *handle,
 	if (fd < 0)
 		return fd;
 
-	/* It is kept only if it works, or each marker would leave one more behind. */
+	/* The new descriptor is kept only if it works; otherwise each marker would leak one. */
 	err = ioctl(fd, PERFMARK_IOC_MARK, marker) ? -errno : 0;
 	if (err)
 		syscall(SYS_close, fd);
 	else
-		handle_replace(handle, tried, fd);
+		slot_replace(slot, tried, fd);
 	return err;
 }
 
 static __attribute__((cold)) int device_recover(unsigned int index,
 						const struct perfmark_marker *marker)
 {
-	int err = device_send(&handles[index], marker);
+	int err = device_send(&fd_slots[index], marker);
 
-	/* After a chroot, say, the descriptor from the set-up is the only one to be had. */
-	if (err && index && handle_fd(handles[index]) < 0) {
-		handle_limit = 1;
-		err = device_send(&handles[0], marker);
+	/* After a chroot, say, only the descriptor that was opened at set-up is available. */
+	if (err && index && slot_fd(fd_slots[index]) < 0) {
+		slot_limit = 1;
+		err = device_send(&fd_slots[0], marker);
 	}
 	return err;
 }
 
-/* A failed ioctl emits nothing, so it is safe to make again. */
+/* A failed ioctl emits nothing, so it is safe to retry. */
 int perfmark_device_emit(const struct perfmark_marker *marker)
 {
-	const unsigned int index = __libc_single_threaded ? 0 : current_cpu() % handle_limit;
+	const unsigned int index = __libc_single_threaded ? 0 : current_cpu() % slot_limit;
 	const int saved_errno = errno;
 	int err;
 
-	if (!unlikely(ioctl(handle_fd(handles[index]), PERFMARK_IOC_MARK, marker)))
+	if (!unlikely(ioctl(slot_fd(fd_slots[index]), PERFMARK_IOC_MARK, marker)))
 		return 0;
 
 	err = device_recover(index, marker);

@@ -8,7 +8,7 @@
 const uint32_t *perfmark_device_listeners(void);
 int perfmark_device_emit(const struct perfmark_marker *marker);
 
-/* Moves one of our descriptors out of the program's way. Returns its number, or -EMFILE. */
+/* Moves a descriptor clear of the numbers that programs expect. Returns the new one, or -EMFILE. */
 int perfmark_descriptor_move(int fd);
 
 #endif

@@ -5,7 +5,7 @@
 #include "gate.h"
 #include "gate_sampler.h"
 
-/* Sends a call past the inline check: before set-up, and while rings or gates may want it. */
+/* Makes every call pass the inline check: before set-up, and while rings or gates are active. */
 static const uint32_t always = 1;
 static const uint32_t never;
 
@@ -53,8 +53,8 @@ static int send_through_gates(const struct perfmark_marker *marker)
 	return err;
 }
 
-/* Gates pose as a kernel that listens. That diverts every marker, and costs nothing without them. */
-static const uint32_t *kernel_word(void)
+/* Gates look like a kernel listener. That diverts every marker, and costs nothing without gates. */
+static const uint32_t *kernel_listeners(void)
 {
 	const struct gate_client *client = perfmark_gate_client_find();
 	const uint32_t *kernel = perfmark_device_listeners();
@@ -69,13 +69,13 @@ static const uint32_t *kernel_word(void)
 }
 
 /*
- * Racing callers all store the same values, since each set-up has one winner. Only as gates end can
- * a stale one win, and the next marker mends that.
+ * Racing callers all store the same values, since each set-up has one winner. A stale value can win
+ * only while gates end, and the next marker fixes that.
  */
 bool perfmark_transports_update(void)
 {
 	const struct recorder *recorder = perfmark_recorder_find();
-	const uint32_t *kernel = kernel_word();
+	const uint32_t *kernel = kernel_listeners();
 
 	if (kernel)
 		__atomic_store_n(&perfmark_transports.kernel, kernel, __ATOMIC_RELEASE);

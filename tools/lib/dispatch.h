@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Sends a marker to whichever transports have a listener. */
+/*
+ * libperfmark. This header sends a marker to whichever transports have a listener.
+ *
+ * In: the calls of perfmark.h (api.c), and markers for a parent process (mark_parent.c).
+ * Out: an ioctl on /dev/perfmark (device.c), an entry in a shared ring (ring.c), or both.
+ * Called by: the profiled program, and "markrec mark".
+ */
 #ifndef PERFMARK_LIB_DISPATCH_H
 #define PERFMARK_LIB_DISPATCH_H
 
@@ -18,7 +24,7 @@ struct transports {
 extern struct transports perfmark_transports HIDDEN;
 extern THREAD_LOCAL uint32_t perfmark_last_seq HIDDEN;
 
-/* Sets things up, and points the inline check at the right word. Returns whether anybody listens. */
+/* Finds the transports, and updates perf_marker_listeners. Returns whether there is a listener. */
 bool perfmark_transports_update(void);
 
 int perfmark_dispatch_slowly(const struct recorder *recorder, const struct perfmark_marker *marker,
@@ -64,7 +70,7 @@ ALWAYS_INLINE uint32_t next_seq(void)
 #endif
 }
 
-/* The marker comes by value, and is only put together in memory if the quick way fails. */
+/* The marker comes by value, and is built in memory only if the fast path fails. */
 ALWAYS_INLINE int dispatch(struct perfmark_marker marker, const char *text)
 {
 	const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
@@ -91,7 +97,7 @@ ALWAYS_INLINE int dispatch(struct perfmark_marker marker, const char *text)
 	};
 	if (recorder)
 		return perfmark_dispatch_slowly(recorder, &whole, text, frame);
-	/* A plain load becomes part of the call. It changes once, in the set-up. */
+	/* A plain load becomes part of the call. The pointer changes once, at set-up. */
 	return kernel_listening() ? perfmark_transports.send(&whole) : 0;
 }
 

@@ -6,7 +6,7 @@
 
 #include "format.h"
 
-/* A sign and 20 digits, which is the most that any step but a string's adds. */
+/* A sign and 20 digits, which is the most that any conversion but %s adds. */
 #define STEP_MAX 21
 
 #define TEN(tens) \
@@ -78,9 +78,9 @@ static enum length take_length(const char **fmt)
 	}
 }
 
-/* NOLINTBEGIN(clang-analyzer-valist.Uninitialized): it cannot follow a pointer to one. */
+/* NOLINTBEGIN(clang-analyzer-valist.Uninitialized): it cannot follow a pointer to a va_list. */
 
-/* Sign-extends it or not. On Linux a size_t is as wide as a long, and an intmax_t as a long long. */
+/* On Linux a size_t is as wide as a long, and an intmax_t as a long long. */
 static uint64_t take_integer(va_list *args, enum length length, bool is_signed)
 {
 	if (length == LENGTH_LONG_LONG)
@@ -90,7 +90,7 @@ static uint64_t take_integer(va_list *args, enum length length, bool is_signed)
 	return is_signed ? (uint64_t)va_arg(*args, long) : va_arg(*args, unsigned long);
 }
 
-/* Takes the conversion that follows a '%'. Returns NULL if it is not a simple one. */
+/* Takes the conversion that follows a '%'. Returns NULL for an unsupported conversion. */
 static char *put_conversion(char *to, const char *end, const char **fmt, va_list *args)
 {
 	const enum length length = take_length(fmt);

@@ -7,8 +7,8 @@
 
 /*
  * Writes what vsnprintf() would, without the NUL, in a fraction of the time, and returns the
- * length. It knows %d, %i, %u, %x, %s, %c and %%, with l, ll, z or j and without flags. It returns
- * -1 for anything else and for text that nearly fills the room, having used up some arguments.
+ * length. Supports %d, %i, %u, %x, %s, %c and %%, with l, ll, z or j and without flags. Returns -1
+ * for anything else and for text that nearly fills the buffer, after consuming some arguments.
  */
 int perfmark_format_simple(char *text, size_t size, const char *fmt, va_list *args);
 

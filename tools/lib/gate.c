@@ -12,7 +12,7 @@ static void request_switch(const struct gate_client *client, enum gate_action ac
 	sigset_t before;
 	int fd;
 
-	/* After a stall, an earlier request may have yet to be read. */
+	/* After a stall, the recorder may not have read an earlier request yet. */
 	if (__atomic_load_n(&client->status->in_effect, __ATOMIC_ACQUIRE) == action &&
 	    !__atomic_load_n(&client->status->stalled, __ATOMIC_RELAXED))
 		return;
@@ -29,7 +29,7 @@ unsigned int perfmark_gates_close(const struct gate_client *client,
 	unsigned int actions = gate_match(&client->rules, marker->kind, text, marker->text_len);
 	const int saved_errno = errno;
 
-	/* The span is then another thread's. */
+	/* The span belongs to the parent, so this thread must not be sampled for it. */
 	if (marker->flags & PERFMARK_FLAG_PARENT)
 		actions &= ~(unsigned int)GATE_SPAN;
 

@@ -6,8 +6,9 @@
 #include "gate_client.h"
 
 /*
- * The first comes before the marker is sent, and returns what to pass to the second after it. So a
- * gate's samples all lie between its two markers. Both leave errno alone.
+ * perfmark_gates_close() runs before the marker is sent, and returns the actions to pass to
+ * perfmark_gates_open() afterwards. So a gate's samples all lie between its two markers. Both
+ * preserve errno.
  */
 unsigned int perfmark_gates_close(const struct gate_client *client,
 				  const struct perfmark_marker *marker, const char *text);

@@ -12,7 +12,7 @@
 #include "gate_client.h"
 #include "runtime_dir.h"
 
-/* Stands for a search that found nothing. */
+/* The sentinel for a lookup that found no gates. */
 static const char none;
 static const void *_Atomic found;
 
@@ -63,7 +63,7 @@ const struct gate_client *perfmark_gate_client_find(void)
 
 static int reply_await(const struct gate_client *client, int connection)
 {
-	/* As the kernel's oldest call has it. The kernel counts it down. */
+	/* The timespec of the original ppoll system call, which the kernel counts down. */
 	long left[2] = { GATE_PATIENCE_SECONDS, 0 };
 	struct pollfd polled = { .fd = connection, .events = POLLIN };
 	const long ready = TEMP_FAILURE_RETRY(syscall(SYS_ppoll, &polled, 1, left, NULL, 0));
@@ -109,7 +109,10 @@ int perfmark_gate_client_ask(const struct gate_client *client, struct gate_reque
 	if (connection < 0)
 		return connection;
 
-	/* A sampler is no use to one who will not wait, but any request ends the stall once it is read. */
+	/*
+	 * A stalled thread will not wait for an event. Send an empty request: reading it ends the
+	 * stall.
+	 */
 	if (stalled && request.action == GATE_SPAN)
 		request.action = 0;
 	request.version = GATE_VERSION;

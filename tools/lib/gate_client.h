@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The markrec that launched this program with gates, if any: finding it, and asking it. */
+/* Finds the markrec that launched this program with gates, if any, and sends it requests. */
 #ifndef PERFMARK_LIB_GATE_CLIENT_H
 #define PERFMARK_LIB_GATE_CLIENT_H
 
@@ -7,14 +7,14 @@
 
 #include "proto/gate.h"
 
-/* It never changes once it is set up. */
+/* Constant after set-up. */
 struct gate_client {
 	struct gate_status *status;
 	struct sockaddr_un address;
 	struct gate_rules rules;
 };
 
-/* Returns NULL if there is none. The first call looks for it. */
+/* Returns NULL without gates. The first call looks them up. */
 const struct gate_client *perfmark_gate_client_find(void);
 
 static inline bool gate_client_is_recording(const struct gate_client *client)
@@ -23,8 +23,8 @@ static inline bool gate_client_is_recording(const struct gate_client *client)
 }
 
 /*
- * Returns 0 with a reply, and gives the descriptor that came with it or -1. It changes errno, and
- * signals must be blocked.
+ * Returns 0 with a reply, and gives the descriptor that came with the reply, or -1. Clobbers errno.
+ * The caller must block signals.
  */
 int perfmark_gate_client_ask(const struct gate_client *client, struct gate_request request,
 			     struct gate_reply *reply, int *fd);

@@ -15,11 +15,11 @@
 #include "gate_sampler.h"
 #include "runtime_dir.h"
 
-/* We take at most one in this many of the descriptors that the program may have. */
+/* The library takes at most 1/FD_SHARE of the program's RLIMIT_NOFILE. */
 #define FD_SHARE 4
 #define MAX_SAMPLERS 4096
 
-/* In a table, so that a child of fork() can close those of the threads that it does not have. */
+/* These are in a global table, so that a child of fork() can close the other threads' events. */
 struct sampler {
 	_Atomic bool taken;
 	int fd;
@@ -29,7 +29,7 @@ struct sampler {
 static struct sampler samplers[MAX_SAMPLERS];
 static _Atomic unsigned int samplers_used;
 
-/* A child of vfork() has our memory, and not our pid. */
+/* Detects a child of vfork(), which shares this memory but has another pid. */
 static _Atomic pid_t owner;
 
 static pthread_key_t exit_key;
@@ -38,7 +38,7 @@ static _Atomic bool has_exit_key;
 static THREAD_LOCAL struct {
 	struct sampler *sampler;
 	unsigned int depth;
-	int refusal; /* the recorder's, which is final */
+	int final_error; /* an error from the recorder, after which the thread does not ask again */
 } thread;
 
 /* The program may have closed the descriptor, and even got its number for an event of its own. */
@@ -99,7 +99,7 @@ void perfmark_sampler_init(void)
 	pthread_atfork(NULL, NULL, reset_after_fork);
 }
 
-/* As in ring.c. */
+/* Unloading a plugin that holds the static library also unmaps release_at_exit(). */
 static __attribute__((destructor)) void forget_exit_key(void)
 {
 	if (atomic_exchange(&has_exit_key, false))
@@ -141,8 +141,8 @@ static int sampler_fetch(const struct gate_client *client, struct sampler *sampl
 	/* Without room for a descriptor, the kernel delivers the reply alone. */
 	sampler->fd = fd < 0 ? -EMFILE : perfmark_descriptor_move(fd);
 	sampler->id = sampler->fd < 0 ? 0 : reply.id;
-	thread.refusal = reply.error ? -reply.error : MIN(sampler->fd, 0);
-	return thread.refusal;
+	thread.final_error = reply.error ? -reply.error : MIN(sampler->fd, 0);
+	return thread.final_error;
 }
 
 static int sampler_obtain(const struct gate_client *client)
@@ -150,8 +150,8 @@ static int sampler_obtain(const struct gate_client *client)
 	sigset_t before;
 	int err;
 
-	if (thread.refusal)
-		return thread.refusal;
+	if (thread.final_error)
+		return thread.final_error;
 
 	perfmark_signals_block(&before);
 	if (!thread.sampler)
@@ -193,7 +193,7 @@ void perfmark_sampler_leave(const struct gate_client *client)
 	if (!thread.depth || getpid() != owner || --thread.depth)
 		return;
 
-	/* Only the recorder can stop one that we have lost, which it does on giving us another. */
+	/* Only the recorder can disable an event whose descriptor is lost. Asking for a new one does. */
 	signal_fence();
 	if (sampler_is_intact(sampler))
 		ioctl(sampler->fd, PERF_EVENT_IOC_DISABLE, 0);

@@ -16,7 +16,7 @@ int perfmark_emit_for_parent(enum perfmark_kind kind, uint64_t value, const char
 	if (!listening())
 		return 0;
 
-	/* In a ring, the marker's number stands for the parent. It is the one after the last. */
+	/* In a ring, seq holds the parent's pid. next_seq() will add 1 to this value. */
 	recorder = recorder_listening();
 	perfmark_last_seq = (recorder && !recorder->process->foreign ? (uint32_t)getppid() : 0) - 1;
 	return submit(marker, text, strlen(text));

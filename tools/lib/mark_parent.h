@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A marker on behalf of the parent process. It is for "markrec mark", and is not exported. */
+/* A marker on behalf of the parent process. Only "markrec mark" uses this unexported call. */
 #ifndef PERFMARK_LIB_MARK_PARENT_H
 #define PERFMARK_LIB_MARK_PARENT_H
 

@@ -2,8 +2,8 @@
 /*
  * libperfmark: put a program's own markers into a profile. Link with -lperfmark.
  *
- * Calls return 0, also when nobody listens, or a negative errno. They need no set-up, leave errno
- * alone, print nothing, start no thread and raise no signal. All but the printf pair are
+ * Calls return 0, also when nobody listens, or a negative errno. The calls need no set-up, leave
+ * errno alone, print nothing, start no thread and raise no signal. All but the printf pair are
  * async-signal-safe. Text beyond 3,840 bytes is cut between characters and flagged as truncated.
  *
  * While nobody listens a call is an inline check, though its arguments are still evaluated.
@@ -47,18 +47,18 @@ int perf_marker_end(const char *name);
 		__attribute__((cleanup(perf_marker_scope_end_), unused)) =   \
 			perf_marker_scope_begin_(name, value)
 
-/* Labels go on the thread's innermost open span or, without one, on its context's. */
+/* A label goes on the thread's innermost open span or, without one, on its context's async span. */
 int perf_marker_label(const char *key, const char *text);
 int perf_marker_label_u64(const char *key, uint64_t value);
 
-/* A span told after the fact, such as a wait in a queue. Times are on CLOCK_MONOTONIC. */
+/* A complete span, reported after the fact, such as a queue wait. Times are on CLOCK_MONOTONIC. */
 int perf_marker_span(const char *name, uint64_t value, uint64_t start_ns, uint64_t end_ns);
 
 /* A span that may end on another thread. Its id is not 0, and is unique in the process. */
 int perf_marker_async_begin(const char *name, uint64_t id);
 int perf_marker_async_end(const char *name, uint64_t id);
 
-/* This thread now works for that async span (0: none). Returns the id that it worked for. */
+/* This thread now works for that async span (0: none). Returns the previous context's id. */
 uint64_t perf_marker_context(uint64_t id);
 
 /*

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Everything that a marker seldom needs: a ring, a new chunk, another level. */
+/* The ring's slow path: getting a ring, a new chunk, or another nesting level. */
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -13,28 +13,28 @@
 
 #define COMM_SIZE 16
 
-/* After a failure to get a ring, a thread lets ever more markers go before it tries again. */
-#define MAX_PATIENCE 1023
+/* After a failure to get a ring, a thread backs off for exponentially more markers, up to this. */
+#define MAX_BACKOFF 1023
 
-enum spare_state {
-	SPARE_EMPTY,
-	SPARE_CHANGING,
-	SPARE_FULL,
+enum slot_state {
+	SLOT_EMPTY,
+	SLOT_CHANGING,
+	SLOT_FULL,
 };
 
-/* The ring of a thread that has exited. Passing it on saves the next one all its system calls. */
-struct spare {
-	_Atomic enum spare_state state;
+/* The ring of a thread that has exited. Reusing the ring saves the next thread its system calls. */
+struct free_ring {
+	_Atomic enum slot_state state;
 	struct ring ring;
 };
 
-#define SPARES (RECORDER_SPARE_BYTES / sizeof(struct spare))
+#define FREE_RINGS (FREE_RINGS_SIZE / sizeof(struct free_ring))
 
 THREAD_LOCAL struct ring_level perfmark_levels[RING_LEVELS];
 
 static THREAD_LOCAL struct {
-	uint16_t patience;
-	uint16_t waited;
+	uint16_t backoff;
+	uint16_t skipped;
 	int error;
 } retry;
 
@@ -47,7 +47,7 @@ static void ring_enter_chunk(struct ring *ring, uint32_t index)
 	ring->limit = ring->at + RING_CHUNK_SIZE - sizeof(struct ring_entry);
 }
 
-/* Returns the index of a chunk that is now ours, or one beyond the last. */
+/* Claims a free chunk and returns its index, or ring->chunks if none is free. */
 static uint32_t ring_take_chunk(const struct ring *ring)
 {
 	for (uint32_t first = 0; first < ring->chunks; first += 64) {
@@ -83,7 +83,7 @@ static bool ring_make_room(struct ring *ring, size_t size)
 	return true;
 }
 
-static bool ring_introduce_thread(struct ring *ring, enum ring_clock clock)
+static bool ring_announce_thread(struct ring *ring, enum ring_clock clock)
 {
 	struct perfmark_marker entry = {
 		.kind = RING_ENTRY_THREAD,
@@ -99,17 +99,17 @@ static bool ring_introduce_thread(struct ring *ring, enum ring_clock clock)
 	return true;
 }
 
-static bool ring_is_ours(const struct recorder *recorder, const struct ring *ring)
+static bool ring_is_current(const struct recorder *recorder, const struct ring *ring)
 {
 	return ring->control && ring->generation == perfmark_recorder_join(recorder);
 }
 
-/* One that came through fork() is only unmapped, since the parent is still using it. */
+/* A ring that was inherited through fork() is only unmapped, since the parent still uses it. */
 static void ring_retire(const struct recorder *recorder, struct ring *ring)
 {
 	const struct ring old = *ring;
 
-	if (ring_is_ours(recorder, ring))
+	if (ring_is_current(recorder, ring))
 		__atomic_store_n(&old.control->retired, 1, __ATOMIC_RELEASE);
 	ring->control = NULL;
 	signal_fence();
@@ -118,22 +118,23 @@ static void ring_retire(const struct recorder *recorder, struct ring *ring)
 		munmap(old.control, ring_size(old.chunks));
 }
 
-/* Swaps the ring with a spare slot's that is in that state. Returns false if none is. */
-static bool spare_swap(const struct recorder *recorder, struct ring *ring, enum spare_state state)
+/* Swaps the ring with that of a free-ring slot in the given state. Returns false if there is none. */
+static bool free_ring_swap(const struct recorder *recorder, struct ring *ring,
+			   enum slot_state state)
 {
-	struct spare *spares = (struct spare *)recorder->process->spares;
+	struct free_ring *free_rings = (struct free_ring *)recorder->process->free_rings;
 
-	for (struct spare *spare = spares; spare < spares + SPARES; spare++) {
-		enum spare_state expected = state;
+	for (struct free_ring *slot = free_rings; slot < free_rings + FREE_RINGS; slot++) {
+		enum slot_state expected = state;
 		struct ring other;
 
-		if (spare->state != state ||
-		    !atomic_compare_exchange_strong(&spare->state, &expected, SPARE_CHANGING))
+		if (slot->state != state ||
+		    !atomic_compare_exchange_strong(&slot->state, &expected, SLOT_CHANGING))
 			continue;
-		other = spare->ring;
-		spare->ring = *ring;
+		other = slot->ring;
+		slot->ring = *ring;
 		*ring = other;
-		spare->state = state == SPARE_FULL ? SPARE_EMPTY : SPARE_FULL;
+		slot->state = state == SLOT_FULL ? SLOT_EMPTY : SLOT_FULL;
 		return true;
 	}
 	return false;
@@ -148,19 +149,19 @@ static int ring_create(const struct recorder *recorder, struct ring *ring)
 
 	ring->generation = perfmark_recorder_join(recorder);
 	ring_enter_chunk(ring, 0);
-	ring_introduce_thread(ring, recorder->clock);
+	ring_announce_thread(ring, recorder->clock);
 	return 0;
 }
 
 static int ring_replace(const struct recorder *recorder, struct ring *ring)
 {
 	ring_retire(recorder, ring);
-	/* glibc allocates nothing for its first 32 keys, which is why ours is made so early. */
+	/* glibc allocates nothing for its first 32 keys, which is why exit_key is created so early. */
 	if (has_exit_key)
 		pthread_setspecific(exit_key, recorder);
 
-	while (spare_swap(recorder, ring, SPARE_FULL)) {
-		if (ring_introduce_thread(ring, recorder->clock))
+	while (free_ring_swap(recorder, ring, SLOT_FULL)) {
+		if (ring_announce_thread(ring, recorder->clock))
 			return 0;
 		ring_retire(recorder, ring);
 	}
@@ -171,25 +172,28 @@ static int ring_obtain(const struct recorder *recorder, struct ring *ring)
 {
 	sigset_t before;
 
-	/* A ring from a child of vfork() would end with the child, and leave its parent writing to it. */
+	/*
+	 * A ring from a child of vfork() would end with the child, and leave its parent writing to
+	 * it.
+	 */
 	perfmark_recorder_join(recorder);
 	if (getpid() != __atomic_load_n(&recorder->process->pid, __ATOMIC_RELAXED))
 		return -ECHILD;
 
-	if (retry.error && retry.waited < retry.patience) {
-		retry.waited++;
+	if (retry.error && retry.skipped < retry.backoff) {
+		retry.skipped++;
 		return retry.error;
 	}
 
 	perfmark_signals_block(&before);
 	retry.error = ring_replace(recorder, ring);
-	retry.patience = retry.error ? (2 * retry.patience + 1) & MAX_PATIENCE : 0;
-	retry.waited = 0;
+	retry.backoff = retry.error ? (2 * retry.backoff + 1) & MAX_BACKOFF : 0;
+	retry.skipped = 0;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return retry.error;
 }
 
-/* A later destructor that marks gets a ring anew, and libc then calls this again. */
+/* If a later destructor emits a marker, it gets a new ring, and libc calls this again. */
 static void release_rings(void *value)
 {
 	const struct recorder *recorder = value;
@@ -198,14 +202,14 @@ static void release_rings(void *value)
 	for (struct ring_level *level = perfmark_levels; level < perfmark_levels + RING_LEVELS;
 	     level++) {
 		struct ring *ring = &level->ring;
-		/* The recorder learns a foreign thread's id, and whose drops they were, by the ring. */
+		/* The recorder ties drops, and the tid from another pid namespace, to the ring. */
 		const bool reusable =
 			!level->frame && !ring->dropped && !recorder->process->foreign;
 
 		level->frame = UINTPTR_MAX;
 		signal_fence();
-		if (!reusable || !ring_is_ours(recorder, ring) ||
-		    !spare_swap(recorder, ring, SPARE_EMPTY))
+		if (!reusable || !ring_is_current(recorder, ring) ||
+		    !free_ring_swap(recorder, ring, SLOT_EMPTY))
 			ring_retire(recorder, ring);
 		signal_fence();
 		level->frame = 0;
@@ -221,7 +225,7 @@ void perfmark_ring_init(void)
 		has_exit_key = !pthread_key_create(&exit_key, release_rings);
 }
 
-/* A plugin that holds the static library takes release_rings() with it when it is unloaded. */
+/* Unloading a plugin that holds the static library also unmaps release_rings(). */
 static __attribute__((destructor)) void forget_exit_key(void)
 {
 	if (atomic_exchange(&has_exit_key, false))
@@ -229,9 +233,10 @@ static __attribute__((destructor)) void forget_exit_key(void)
 }
 
 /*
- * A handler that leaves with siglongjmp() leaves its level claimed. Two live calls cannot share a
- * frame, which proves it. A claim that lies deeper in this stack than we do nearly proves it: only
- * a handler that switches stacks by itself looks the same. So that is the last resort.
+ * A handler that leaves with siglongjmp() leaves its level claimed. A claim with this call's frame
+ * address is certainly abandoned, since two live calls cannot share a frame. A claim from deeper in
+ * this stack is abandoned unless a handler switched stacks by itself, so such a level is the last
+ * resort.
  */
 static struct ring_level *level_choose(uintptr_t frame)
 {
@@ -260,7 +265,7 @@ static struct ring_level *level_claim(const struct recorder *recorder, uintptr_t
 	was_abandoned = level->frame;
 	level->frame = frame;
 	signal_fence();
-	/* That call may have stopped between any two stores. */
+	/* The abandoned call may have stopped between any two stores. */
 	if (was_abandoned)
 		ring_retire(recorder, &level->ring);
 	return level;
@@ -276,9 +281,9 @@ static int count_lost(const struct recorder *recorder, int err)
 static int level_emit(const struct recorder *recorder, struct ring *ring,
 		      const struct perfmark_marker *marker, const char *text)
 {
-	const int err = ring_is_ours(recorder, ring) ? 0 : ring_obtain(recorder, ring);
+	const int err = ring_is_current(recorder, ring) ? 0 : ring_obtain(recorder, ring);
 
-	/* A recorder that has gone is nobody listening. */
+	/* Once the recorder has exited there is no listener, which is not an error. */
 	if (err)
 		return __atomic_load_n(&recorder->status->recording, __ATOMIC_RELAXED) ?
 			       count_lost(recorder, err) :

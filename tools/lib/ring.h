@@ -11,13 +11,13 @@
 #include "cpu.h"
 #include "ring_connect.h"
 
-/* A marker, and handlers three deep that each interrupt one. */
+/* A ring for the thread's markers, and one for each of three nested signal handlers. */
 #define RING_LEVELS 4
 
-/* A chunk's lines were last in the recorder's cache, and take a dozen markers' time to get back. */
+/* A chunk's lines were last in the recorder's cache, and take a dozen markers' time to fetch. */
 #define RING_PREFETCH 1024
 
-/* All that we need to know of a ring. None of it is read back from the shared memory. */
+/* The writer's private state for a ring. Nothing here is read back from the shared memory. */
 struct ring {
 	struct ring_control *control; /* NULL without a ring */
 	char *at;
@@ -101,7 +101,7 @@ ALWAYS_INLINE void ring_append(struct ring *ring, enum ring_clock clock,
 	__atomic_store_n(&control->stamping, 0, __ATOMIC_RELEASE);
 }
 
-/* Returns false if the marker is one for perfmark_ring_emit_slowly(). */
+/* The fast path. Returns false if the marker needs perfmark_ring_emit_slowly(). */
 ALWAYS_INLINE bool ring_emit_quickly(const struct recorder *recorder,
 				     const struct perfmark_marker *marker, const char *text,
 				     uintptr_t frame)

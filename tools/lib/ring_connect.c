@@ -57,7 +57,7 @@ static bool recorder_init(struct recorder *recorder, const char *runtime_dir)
 
 static struct recorder *recorder_new(void)
 {
-	/* NULL in a setuid program, whose markers are not its caller's to read. */
+	/* NULL in a setuid program, whose markers its caller must not read. */
 	const char *runtime_dir = secure_getenv(RING_ENVIRONMENT);
 	struct recorder *recorder =
 		runtime_dir ? map(sizeof(*recorder), MAP_PRIVATE | MAP_ANONYMOUS, -1) : NULL;
@@ -161,7 +161,7 @@ static void *map_unlocked(size_t size, int fd)
 	return NULL;
 }
 
-static void show_thread_to_perf(int fd)
+static void trigger_mmap_record(int fd)
 {
 	void *at = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_SHARED, fd, 0);
 
@@ -176,7 +176,7 @@ static int ring_share(const struct recorder *recorder, int fd, uint32_t chunks,
 		.version = RING_VERSION,
 		.clock = recorder->clock,
 		.chunks = chunks,
-		/* Where the random bytes lie, not the bytes, which are the stack's canary. */
+		/* The address of the random bytes. The bytes are the stack's canary. */
 		.image = getauxval(AT_RANDOM),
 		.realtime_lead = ring_realtime_lead(),
 	};
@@ -194,7 +194,7 @@ static int ring_share(const struct recorder *recorder, int fd, uint32_t chunks,
 	mapped->in_use[0] = 1;
 	if (__atomic_load_n(&recorder->process->foreign, __ATOMIC_RELAXED)) {
 		hello.flags = RING_HELLO_FOREIGN;
-		show_thread_to_perf(fd);
+		trigger_mmap_record(fd);
 	}
 
 	err = hello_send(recorder, &hello, fd);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The markrec that launched this program, if any: finding it, and handing it rings. */
+/* Finds the markrec that launched this program, if any, and hands it rings. */
 #ifndef PERFMARK_LIB_RING_CONNECT_H
 #define PERFMARK_LIB_RING_CONNECT_H
 
@@ -9,17 +9,17 @@
 
 #include "proto/ring.h"
 
-#define RECORDER_SPARE_BYTES 2048
+#define FREE_RINGS_SIZE 2048
 
 /* In memory that fork() wipes, since a child must not write to its parent's rings. */
 struct recorder_process {
-	uint32_t generation; /* 0 until it has a ring; then unlike any of its ancestors' */
-	pid_t pid; /* which a child of vfork() does not have, though it has our memory */
+	uint32_t generation; /* 0 until the process joins; then different from every ancestor's */
+	pid_t pid; /* detects a child of vfork(), which shares this memory */
 	bool foreign; /* see RING_HELLO_FOREIGN */
-	uint64_t spares[RECORDER_SPARE_BYTES / sizeof(uint64_t)]; /* ring.c's */
+	uint64_t free_rings[FREE_RINGS_SIZE / sizeof(uint64_t)]; /* for ring.c */
 };
 
-/* It never changes once it is set up, so a scribble on the status cannot mislead us. */
+/* A private copy, constant after set-up, so that a corrupted status cannot mislead the library. */
 struct recorder {
 	struct ring_status *status;
 	struct recorder_process *process;
@@ -29,13 +29,13 @@ struct recorder {
 	struct sockaddr_un address;
 };
 
-/* Returns NULL if there is none. The first call looks for it. */
+/* Returns NULL without a recorder. The first call looks the recorder up. */
 const struct recorder *perfmark_recorder_find(void);
 
-/* Returns this process's generation, giving it one if it has none. */
+/* Returns this process's generation, and assigns the generation on first use. */
 uint32_t perfmark_recorder_join(const struct recorder *recorder);
 
-/* Makes a ring, hands it over, and gives its control and its number of chunks. It changes errno. */
+/* Creates a ring, sends it to the recorder, and gives its control and size. Clobbers errno. */
 int perfmark_recorder_attach(const struct recorder *recorder, struct ring_control **control,
 			     uint32_t *chunks);
 

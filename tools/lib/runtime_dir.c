@@ -23,7 +23,7 @@ static bool path_join(struct sockaddr_un *address, const char *runtime_dir, cons
 	return true;
 }
 
-/* Only our own user's: another could shrink the file under us, or read what we mark. */
+/* The file must belong to this user: another could truncate the mapping, or read the markers. */
 void *perfmark_runtime_dir_map(const char *runtime_dir, size_t size)
 {
 	void *status = MAP_FAILED;

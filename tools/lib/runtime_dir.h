@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A recorder's private folder, which holds a status file and a socket. These change errno. */
+/* A recorder's runtime directory, which holds a status file and a socket. Calls clobber errno. */
 #ifndef PERFMARK_LIB_RUNTIME_DIR_H
 #define PERFMARK_LIB_RUNTIME_DIR_H
 
@@ -15,7 +15,7 @@ bool perfmark_runtime_dir_address(const char *runtime_dir, struct sockaddr_un *a
 /* Returns a socket that does not block, or a negative errno. */
 int perfmark_runtime_dir_connect(const struct sockaddr_un *address);
 
-/* For work that a handler must not leave midway, since that would leak descriptors. */
+/* For work that a signal handler must not abandon with siglongjmp(), which would leak descriptors. */
 void perfmark_signals_block(sigset_t *before);
 
 #endif

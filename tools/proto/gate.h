@@ -3,8 +3,8 @@
  * Gates, between libperfmark and the markrec that launched the program, with either transport. As
  * with rings, version 1 never changes.
  *
- * The recorder names a private folder in GATE_ENVIRONMENT. It holds a file with a struct
- * gate_status, and a socket. A thread whose marker matches a rule connects, sends a struct
+ * The recorder names a runtime directory in GATE_ENVIRONMENT. The directory holds a file with a
+ * struct gate_status, and a socket. A thread whose marker matches a rule connects, sends a struct
  * gate_request, and waits for a struct gate_reply.
  */
 #ifndef PERFMARK_PROTO_GATE_H
@@ -21,7 +21,7 @@
 #define GATE_MAX_RULES 16
 #define GATE_MAX_PATTERN 254
 
-/* How long a thread waits for a recorder that does not answer. */
+/* The timeout for a reply from the recorder. */
 #define GATE_PATIENCE_SECONDS 3
 
 enum gate_action {
@@ -31,7 +31,7 @@ enum gate_action {
 };
 
 struct gate_rule {
-	uint8_t action; /* 0 if it is unused */
+	uint8_t action; /* 0 for an unused rule */
 	uint8_t pattern_len;
 	char pattern[GATE_MAX_PATTERN];
 };
@@ -42,36 +42,36 @@ struct gate_rules {
 
 struct gate_status {
 	uint64_t magic;
-	uint32_t version; /* the newest that the recorder speaks */
-	uint32_t recording; /* 0 once it has ended */
+	uint32_t version; /* the newest that the recorder supports */
+	uint32_t recording; /* 0 once the recording has ended */
 	uint32_t in_effect; /* GATE_START or GATE_STOP if that would change nothing, or else 0 */
 	uint32_t
-		stalled; /* a program sets it when a wait runs out, and then none waits until it is 0 */
+		stalled; /* set by a program after a timeout; no thread waits until it is 0 again */
 	struct gate_rules rules;
 
-	/* From programs. */
-	uint64_t late_switches; /* that had not happened when their call returned */
-	uint64_t spans; /* outermost ones */
+	/* Written by programs. */
+	uint64_t late_switches; /* starts and stops that were not done when the call returned */
+	uint64_t spans; /* outermost gated spans */
 	uint64_t unsampled_spans;
-	int32_t unsampled_error; /* the last one's errno */
+	int32_t unsampled_error; /* the errno for the last unsampled span */
 };
 
 struct gate_request {
 	uint32_t version;
-	uint32_t action; /* GATE_SPAN asks for a sampler, and 0 for nothing */
+	uint32_t action; /* GATE_SPAN asks for a sampling event, and 0 for nothing */
 	uint32_t tid; /* in the thread's own pid namespace */
 	uint32_t reserved;
-	uint64_t lost_id; /* of a sampler whose descriptor the program has closed, or 0 */
+	uint64_t lost_id; /* of an event whose descriptor the program has closed, or 0 */
 };
 
-/* For GATE_SPAN it comes with the descriptor of a disabled perf event, to enable and disable. */
+/* For GATE_SPAN the reply comes with the descriptor of a disabled perf event, to enable and disable. */
 struct gate_reply {
 	int32_t error; /* an errno, or 0 */
 	uint32_t reserved;
-	uint64_t id; /* what PERF_EVENT_IOC_ID gives for it */
+	uint64_t id; /* what PERF_EVENT_IOC_ID gives for that event */
 };
 
-/* A span's two ends have one text, so that the same pattern can start at one and stop at the other. */
+/* A span's begin and end have the same text, so one pattern can start at a begin and stop at an end. */
 static inline unsigned int gate_actions_for(unsigned int kind)
 {
 	switch (kind) {
@@ -90,7 +90,7 @@ static inline unsigned int gate_actions_for(unsigned int kind)
 	}
 }
 
-/* Returns the enum gate_action bits that a marker calls for. Starting comes before stopping. */
+/* Returns the enum gate_action bits that a marker calls for. GATE_START overrides GATE_STOP. */
 static inline unsigned int gate_match(const struct gate_rules *rules, unsigned int kind,
 				      const char *text, size_t len)
 {

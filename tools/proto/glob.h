@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Steps over one UTF-8 character, and returns a number that sorts as it does. */
+/* Steps over one UTF-8 character, and returns a number that sorts as the character does. */
 static inline uint32_t glob_character(const char **at, const char *end)
 {
 	uint32_t character = (uint8_t) * (*at)++;
@@ -39,7 +39,7 @@ static inline bool glob_set_has(const char *set, const char *end, uint32_t chara
 	return found != negated;
 }
 
-/* Steps over one element that is not a star, and returns whether the character fits it. */
+/* Steps over one element that is not a star, and returns whether the character matches it. */
 static inline bool glob_step(const char **at, const char *end, uint32_t character)
 {
 	const char *next = *at + 1;

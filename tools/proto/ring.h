@@ -1,14 +1,20 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The ring transport, between libperfmark and markrec. Statically linked programs speak their
- * version forever, so version 1 never changes: a later one adds to it, and recorders speak both.
+ * proto/ has the frozen wire formats, and the helpers that both ends must agree on.
  *
- * The recorder names a private folder in RING_ENVIRONMENT. It holds a file with a struct
- * ring_status, and a socket. A thread makes a ring in a memfd, connects, sends a struct ring_hello
- * with the descriptor, and hangs up. Nothing comes back, so it never waits.
+ * In: markers and gate requests, from libperfmark.
+ * Out: the same bytes in shared memory or on a socket, for markrec.
+ * Called by: tools/lib, which writes them, and markrec, which reads them.
+ *
+ * This header is the ring transport. A statically linked program keeps its version forever, so
+ * version 1 never changes: a later version adds to it, and recorders support both.
+ *
+ * The recorder names its runtime directory in RING_ENVIRONMENT. The directory holds a file with a
+ * struct ring_status, and a socket. A thread makes a ring in a memfd, connects, sends a struct
+ * ring_hello with the descriptor, and hangs up. There is no reply, so the thread never waits.
  *
  * A ring is a struct ring_control and then chunks. The writer fills one chunk with entries, takes
- * the lowest free one, and leaves a jump to it. So a ring only ever touches as much memory as its
+ * the lowest free chunk, and leaves a jump to it. So a ring only ever touches as much memory as its
  * longest backlog, however large it is.
  */
 #ifndef PERFMARK_PROTO_RING_H
@@ -43,20 +49,20 @@ enum ring_clock {
 
 struct ring_status {
 	uint64_t magic;
-	uint32_t version; /* the newest that the recorder speaks */
-	uint32_t recording; /* 0 once it has ended */
+	uint32_t version; /* the newest that the recorder supports */
+	uint32_t recording; /* 0 once the recording has ended */
 	uint32_t clock; /* an enum ring_clock */
 	uint32_t chunks; /* the most that a ring may have */
 	uint64_t pid_namespace; /* the inode of the recorder's /proc/self/ns/pid */
 
-	/* From programs: the markers that had no ring to go into, and the last errno that kept one. */
+	/* Written by programs: the markers that were lost for want of a ring, and the last errno. */
 	uint64_t lost RING_APART;
 	int32_t lost_error;
 };
 
 /*
- * The thread may not share the recorder's pid namespace. It has mapped the memfd executable for a
- * moment, so that perf's record of that mapping shows its id as the recorder knows it.
+ * The thread may not share the recorder's pid namespace. The thread has briefly mapped the memfd
+ * executable, so that perf's mmap record shows its tid in the recorder's namespace.
  */
 #define RING_HELLO_FOREIGN 0x1
 
@@ -70,11 +76,11 @@ struct ring_hello {
 };
 
 struct ring_control {
-	/* The writer's. */
-	uint64_t entries; /* how many it has completed, of every kind */
+	/* Written by the program. */
+	uint64_t entries; /* completed entries, of every kind */
 	uint64_t dropped; /* markers that found no free chunk */
-	uint32_t stamping; /* not 0 from before it reads the clock until it has counted the entry */
-	uint32_t retired; /* not 0 once it will write no more */
+	uint32_t stamping; /* not 0 from before the clock is read until the entry is counted */
+	uint32_t retired; /* not 0 once the program will write no more */
 
 	/* A bit for each chunk. The writer sets it, and the recorder clears it on leaving the chunk. */
 	uint64_t in_use[] RING_APART;
@@ -85,7 +91,7 @@ enum ring_entry_kind {
 	RING_ENTRY_THREAD =
 		0xfe, /* later entries are this thread's: its id as value, its name as text */
 	RING_ENTRY_JUMP =
-		0xff, /* the next entry starts chunk seq; the value is dropped as it stood */
+		0xff, /* the next entry starts chunk seq; value is the drop count so far */
 };
 
 /*
@@ -113,7 +119,7 @@ static inline size_t ring_entry_size(unsigned int kind, size_t text_len)
 	       (kind == PERFMARK_KIND_SPAN ? RING_SPAN_TIMES_SIZE : 0);
 }
 
-/* Chunk 0 is in use from the start, and shares a page with the control where it can. */
+/* Chunk 0 is in use from the start, and shares a page with the control where possible. */
 static inline size_t ring_chunk_offset(uint32_t chunks, uint32_t index)
 {
 	return sizeof(struct ring_control) + (size_t)(chunks + 1023) / 1024 * 128 +
@@ -150,7 +156,7 @@ static inline uint64_t ring_counter(void)
 }
 #endif
 
-/* CLOCK_REALTIME less CLOCK_MONOTONIC. A delay between the readings only ever lowers it. */
+/* CLOCK_REALTIME less CLOCK_MONOTONIC. A delay between the two reads can only lower it. */
 static inline int64_t ring_realtime_lead(void)
 {
 	int64_t best = INT64_MIN;
