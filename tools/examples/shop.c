@@ -246,11 +246,9 @@ static bool take_argument(const char *word, uint64_t *requests, unsigned int *in
 
 int main(int argc, char **argv)
 {
-	/* Leave two CPUs for the other threads and the recorder, or they would preempt every request. */
-	const long free_cpus = sysconf(_SC_NPROCESSORS_ONLN) - 2;
-	const int count = free_cpus < 1		  ? 1 :
-			  free_cpus > MAX_WORKERS ? MAX_WORKERS :
-						    (int)free_cpus;
+	/* Leave two CPUs for other threads, which would otherwise preempt every request. */
+	const long cpus = sysconf(_SC_NPROCESSORS_ONLN) - 2;
+	const int count = cpus < 1 ? 1 : cpus > MAX_WORKERS ? MAX_WORKERS : (int)cpus;
 	uint32_t checksums[MAX_WORKERS] = { 0 }, checksum = 0, random = 1;
 	pthread_t workers[MAX_WORKERS], backup_thread;
 	unsigned int injected = 0;

@@ -7,8 +7,7 @@
 
 /*
  * perfmark_gates_close() runs before the marker is sent, and returns the actions to pass to
- * perfmark_gates_open() afterwards. So a gate's samples all lie between its two markers. Both
- * preserve errno.
+ * perfmark_gates_open() afterwards. So a gate's samples lie between its markers. Both keep errno.
  */
 unsigned int perfmark_gates_close(const struct gate_client *client,
 				  const struct perfmark_marker *marker, const char *text);

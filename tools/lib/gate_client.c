@@ -109,10 +109,7 @@ int perfmark_gate_client_ask(const struct gate_client *client, struct gate_reque
 	if (connection < 0)
 		return connection;
 
-	/*
-	 * A stalled thread will not wait for an event. Send an empty request: reading it ends the
-	 * stall.
-	 */
+	/* In a stall no reply is awaited, so ask for nothing. Any request ends the stall once read. */
 	if (stalled && request.action == GATE_SPAN)
 		request.action = 0;
 	request.version = GATE_VERSION;

@@ -172,10 +172,7 @@ static int ring_obtain(const struct recorder *recorder, struct ring *ring)
 {
 	sigset_t before;
 
-	/*
-	 * A ring from a child of vfork() would end with the child, and leave its parent writing to
-	 * it.
-	 */
+	/* A vfork() child's ring would end with the child, and leave the parent writing to it. */
 	perfmark_recorder_join(recorder);
 	if (getpid() != __atomic_load_n(&recorder->process->pid, __ATOMIC_RELAXED))
 		return -ECHILD;

@@ -45,8 +45,7 @@ struct gate_status {
 	uint32_t version; /* the newest that the recorder supports */
 	uint32_t recording; /* 0 once the recording has ended */
 	uint32_t in_effect; /* GATE_START or GATE_STOP if that would change nothing, or else 0 */
-	uint32_t
-		stalled; /* set by a program after a timeout; no thread waits until it is 0 again */
+	uint32_t stalled; /* set by a program after a timeout; no thread waits while set */
 	struct gate_rules rules;
 
 	/* Written by programs. */

@@ -88,10 +88,8 @@ struct ring_control {
 
 /* Below these, an entry's kind is an enum perfmark_kind. */
 enum ring_entry_kind {
-	RING_ENTRY_THREAD =
-		0xfe, /* later entries are this thread's: its id as value, its name as text */
-	RING_ENTRY_JUMP =
-		0xff, /* the next entry starts chunk seq; value is the drop count so far */
+	RING_ENTRY_THREAD = 0xfe, /* the thread of later entries: value is its tid, text its comm */
+	RING_ENTRY_JUMP = 0xff, /* the next entry starts chunk seq; value is the drops so far */
 };
 
 /*

@@ -58,8 +58,7 @@ struct record {
 	uint32_t raw_size;
 
 	struct {
-		const uint8_t
-			*registers; /* unaligned uint64_t; NULL unless there is a stack to unwind */
+		const uint8_t *registers; /* unaligned uint64_t; NULL without a stack to unwind */
 		bool is_64_bit;
 		const uint8_t *stack; /* a copy, from the stack pointer up */
 		uint64_t stack_size;

@@ -10,7 +10,7 @@
 #include "perfdata/decompress.h"
 #include "perfdata/spool.h"
 
-/* Readers hold whole rounds in memory. A round is one drain of perf's rings, 512 KiB each by default. */
+/* Readers hold rounds in memory. A round is one drain of perf's rings, 512 KiB each by default. */
 #define MAX_ROUND (1 << 30)
 
 struct spooler {

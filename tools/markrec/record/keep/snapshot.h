@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Writes what the flight recorder holds to a file of its own, a little at a time, so that the rings
- * are drained meanwhile.
- */
+/* Writes the flight recorder's records to a file in steps, so that rings are drained in between. */
 #ifndef MARKREC_RECORD_KEEP_SNAPSHOT_H
 #define MARKREC_RECORD_KEEP_SNAPSHOT_H
 
