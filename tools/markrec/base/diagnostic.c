@@ -6,6 +6,7 @@
 
 static GMutex lock;
 static GQueue pending = G_QUEUE_INIT;
+static progress_fn progress_callback;
 
 void diagnostic_add(enum diagnostic_kind kind, const char *fmt, ...)
 {
@@ -39,4 +40,15 @@ struct diagnostic *diagnostic_take(void)
 	line = g_queue_pop_head(&pending);
 	g_mutex_unlock(&lock);
 	return line;
+}
+
+void progress_set_callback(progress_fn callback)
+{
+	progress_callback = callback;
+}
+
+void progress_report(uint64_t done, uint64_t size)
+{
+	if (progress_callback)
+		progress_callback(done, size);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * base/ has the helpers that know nothing of perf: containers, bounded reads, escaping and clocks.
- * This header is how any layer reports a problem, since only cmd/ may print or exit.
+ * This header is how any layer reports problems and progress, since only cmd/ may print or exit.
  *
  * In: messages, progress, and bytes or strings from any layer.
  * Out: queued diagnostics for cmd/ to print; interned, escaped or quoted strings.
@@ -11,6 +11,7 @@
 #define MARKREC_BASE_DIAGNOSTIC_H
 
 #include <glib.h>
+#include <stdint.h>
 
 enum diagnostic_kind {
 	DIAGNOSTIC_STATEMENT,
@@ -33,5 +34,13 @@ struct diagnostic *diagnostic_take(void);
 
 /* For "return fail(-EINVAL, "what failed: why");". */
 #define fail(err, ...) (note(__VA_ARGS__), (err))
+
+typedef void (*progress_fn)(uint64_t done, uint64_t size);
+
+/* Progress is ignored until a command sets a callback. */
+void progress_set_callback(progress_fn callback);
+
+/* Each pass starts with done == 0, and ends with done == size. */
+void progress_report(uint64_t done, uint64_t size);
 
 #endif

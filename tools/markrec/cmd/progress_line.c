@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/progress.h"
+#include "base/diagnostic.h"
 #include "cmd/progress_line.h"
 
 #define FIRST_DELAY_NS (500 * NSEC_PER_MSEC)

@@ -72,14 +72,13 @@ struct decoder *decoder_new(const struct header *header)
 	decoder->marked_parents = g_hash_table_new(NULL, NULL);
 	decoder->last_event = header_event(header, 0);
 	locate_ids(decoder, &decoder->last_event->attr);
-	for (unsigned int i = 0; i < header->events->len; i++)
-		array_for_each(uint64_t, id, header_event(header, i)->ids)
-			g_hash_table_insert(decoder->events, id, header_event(header, i));
-
 	decoder->sample_time_at = sample_time_offset(decoder->last_event->attr.sample_type);
-	pointers_for_each(const struct event, event, header->events)
+	pointers_for_each(struct event, event, header->events) {
+		array_for_each(uint64_t, id, event->ids)
+			g_hash_table_insert(decoder->events, id, event);
 		if (sample_time_offset(event->attr.sample_type) != decoder->sample_time_at)
 			decoder->sample_time_at = 0;
+	}
 	return decoder;
 }
 

@@ -155,9 +155,7 @@ static void events_write(const struct header *header, GByteArray *out)
 {
 	bytes_put_u32(out, header->events->len);
 	bytes_put_u32(out, FILE_ATTR_SIZE);
-	for (unsigned int i = 0; i < header->events->len; i++) {
-		const struct event *event = header_event(header, i);
-
+	pointers_for_each(const struct event, event, header->events) {
 		bytes_put(out, &event->attr, FILE_ATTR_SIZE);
 		bytes_put_u32(out, event->ids->len);
 		put_sized_string(out, event->name);

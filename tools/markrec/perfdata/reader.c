@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/diagnostic.h"
-#include "base/progress.h"
 #include "perfdata/block.h"
 #include "perfdata/leader_sampling.h"
 #include "perfdata/ordered.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "base/progress.h"
+#include "base/diagnostic.h"
 #include "perfdata/repair.h"
 #include "perfdata/writer_file.h"
 

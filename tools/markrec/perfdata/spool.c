@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "base/progress.h"
 #include "perfdata/block.h"
 #include "perfdata/decompress.h"
 #include "perfdata/spool.h"

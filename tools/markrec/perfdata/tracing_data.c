@@ -40,15 +40,12 @@ static void format_add_fields(GString *format)
 
 static void format_add_counters(GString *format, const struct header *header)
 {
-	for (unsigned int i = 0; i < header->events->len; i++) {
-		const struct event *event = header_event(header, i);
-
+	pointers_for_each(const struct event, event, header->events)
 		if (event->layout.counters_offset)
 			g_string_append_printf(
 				format, "\tfield:u8 %s[%zu];\toffset:%u;\tsize:%zu;\tsigned:0;\n",
 				COUNTERS_FIELD, sizeof(struct perfmark_counters),
 				event->layout.counters_offset, sizeof(struct perfmark_counters));
-	}
 }
 
 /* The print format gives the same text as the module's tracepoint. */

@@ -218,14 +218,14 @@ static void on_mmap(struct machine *machine, const struct record *record)
 	const struct perf_event_header *head = (const void *)record->mmap.bytes;
 	const bool is_kernel = is_kernel_record(record);
 	uint64_t offset;
-	struct dso *dso;
 
 	if (!machine->dsos && is_kernel) {
 		g_ptr_array_add(machine->kernel_records, g_memdup2(head, head->size));
 	} else if (!machine->dsos) {
 		maps_insert_record(maps_of(machine, record, false), &record->mmap);
 	} else if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA)) {
-		dso = dsos_get(machine->dsos, record, &offset);
+		struct dso *dso = dsos_get(machine->dsos, record, &offset);
+
 		maps_insert(maps_of(machine, record, is_kernel), record->mmap.start,
 			    record->mmap.size, dso, offset);
 	}
