@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rmmod is refused while anything uses the module, and otherwise leaves nothing behind. */
 #include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
@@ -25,7 +27,7 @@ FIXTURE_SETUP(unload)
 {
 }
 
-/* Each test ends with nothing in use, so this also shows that its user was the only obstacle. */
+/* Each test releases what it held, so a successful unload shows that nothing else was in the way. */
 FIXTURE_TEARDOWN(unload)
 {
 	const int fd = open(getenv("PERFMARK_KO"), O_RDONLY);
@@ -79,7 +81,7 @@ static pid_t stopped_child(void)
 	if (!pid)
 		_exit(raise(SIGSTOP));
 	REQUIRE(waitpid(pid, NULL, WUNTRACED) == pid);
-	/* It tells its parent before it leaves the CPU. */
+	/* The child notifies its parent before it leaves the CPU. */
 	usleep(200000);
 	return pid;
 }
@@ -91,7 +93,7 @@ TEST(tasks_that_slept_through_a_recording_outlive_the_module)
 	const int other = faults_open(0);
 
 	EXPECT_EQ(0, close(event_open(probe_attr(), watched, -1, -1, 0)));
-	/* This fails late, once the context has been made. */
+	/* This open fails late, once the context has been made. */
 	EXPECT_EQ(-EINVAL, event_open(probe_attr(), refused, -1, other, 0));
 	ASSERT_EQ(0, unload());
 
@@ -102,42 +104,120 @@ TEST(tasks_that_slept_through_a_recording_outlive_the_module)
 	shell_ok("/run/busybox/insmod $PERFMARK_KO");
 }
 
-/* Its exec drops its perf context, as a setuid program's does, and leaves it stopped. */
-static pid_t child_that_execs_after(int cue, unsigned int us)
-{
-	const pid_t pid = fork();
-	char byte;
+/*
+ * A setuid exec drops a task's perf context. If that happens inside perf_event_open(), after the
+ * module's event_init() and before the core looks the context up, Linux 6.1 makes a new context that
+ * points to the module's PMU. Between those two steps the core sleeps for an RCU grace period, if no
+ * task event has existed for a second.
+ *
+ * The opener and the child share a CPU at one SCHED_FIFO priority. So the child starts when the
+ * opener sleeps, and the opener goes on when the child has stopped at the end of its exec.
+ */
+#define RACE_ATTEMPTS 10
 
-	if (pid)
-		return pid;
-	REQUIRE(!ptrace(PTRACE_TRACEME, 0, NULL, NULL) && !seteuid(65534));
-	REQUIRE(read(cue, &byte, 1) == 1);
-	usleep(us);
-	_exit(execl("/run/busybox/true", "true", NULL));
+static void share_cpu_without_preemption(void)
+{
+	cpu_hop(0);
+	REQUIRE(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
 }
 
-TEST(so_do_tasks_that_lose_their_context_while_the_event_is_opened)
+/* The child execs on the cue, but only if event_init() has counted a listener. Else it exits. */
+static pid_t child_that_execs_on(int cue)
 {
-	pid_t children[3];
+	const pid_t pid = fork();
+	const struct perfmark_listeners *listeners;
+	char byte;
 
-	for (int i = 0; i < ARRAY_SIZE(children); i++) {
-		int cue[2];
+	REQUIRE(pid >= 0);
+	if (pid)
+		return pid;
+	listeners = listeners_map();
+	REQUIRE(!ptrace(PTRACE_TRACEME, 0, NULL, NULL) && !seteuid(65534));
+	REQUIRE(read(cue, &byte, 1) == 1);
+	_exit(listeners->count && execl("/run/busybox/true", "true", NULL));
+}
 
-		ASSERT_EQ(0, pipe(cue));
-		children[i] = child_that_execs_after(cue[0], 500 + i * 2000);
-		close(faults_open(children[i]));
-		/* A second after the last event, the next open waits for a grace period half way. */
-		usleep(1300000);
-		EXPECT_EQ(1, write(cue[1], "", 1));
-		EXPECT_EQ(0, close(event_open(probe_attr(), children[i], -1, -1, 0)));
-		EXPECT_EQ(children[i], waitpid(children[i], NULL, 0));
-	}
+static bool has_stopped_at_exec(pid_t child)
+{
+	int status;
+
+	REQUIRE(waitpid(child, &status, 0) == child);
+	REQUIRE(WIFSTOPPED(status) || !status);
+	return WIFSTOPPED(status);
+}
+
+/* An event hangs up if it was in the context that the exec dropped. This closes the event. */
+static bool was_dropped(int event)
+{
+	const struct probe probe = probe_map(event);
+	const bool has_hung_up = poll(&(struct pollfd){ .fd = event }, 1, 0);
+
+	probe_close(probe);
+	return has_hung_up;
+}
+
+static void child_release(pid_t child)
+{
+	REQUIRE(!ptrace(PTRACE_DETACH, child, NULL, NULL));
+	child_join(child);
+}
+
+/* Without this, an event that has not hung up would prove nothing. */
+static bool a_later_exec_drops_the_event(const int cue[2])
+{
+	const pid_t child = child_that_execs_on(cue[0]);
+	const int event = event_open(probe_attr(), child, -1, -1, 0);
+	bool dropped;
+
+	REQUIRE(write(cue[1], "", 1) == 1 && has_stopped_at_exec(child));
+	dropped = was_dropped(event);
+	child_release(child);
+	return dropped;
+}
+
+/* Returns the stopped child if its exec fell into the window, and 0 after a miss. */
+static pid_t exec_during_open(const int cue[2], unsigned int idle_ms)
+{
+	const struct perf_event_attr attr = probe_attr();
+	const pid_t child = child_that_execs_on(cue[0]);
+	bool has_execed, is_late;
+	int event;
+
+	/* With a context in place, event_init() opens no event of its own, and so does not sleep. */
+	REQUIRE(!close(faults_open(child)));
+	usleep(idle_ms * 1000);
+	REQUIRE(write(cue[1], "", 1) == 1);
+	event = event_open(attr, child, -1, -1, 0);
+	has_execed = has_stopped_at_exec(child);
+
+	/* ESRCH: the core had looked up the old context, and found it dead when it came to install. */
+	is_late = event == -ESRCH || was_dropped(event);
+	if (has_execed && !is_late)
+		return child;
+
+	fprintf(stderr, "# missed: the child was %s, and the open gave %d\n",
+		has_execed ? "late" : "early", event);
+	if (has_execed)
+		child_release(child);
+	return 0;
+}
+
+TEST(a_task_that_loses_its_context_during_an_open_outlives_the_module)
+{
+	pid_t child = 0;
+	int cue[2];
+
+	ASSERT_EQ(0, pipe(cue));
+	ASSERT_TRUE(a_later_exec_drops_the_event(cue));
+
+	share_cpu_without_preemption();
+	for (int attempt = 0; attempt < RACE_ATTEMPTS && !child; attempt++)
+		child = exec_during_open(cue, 1300 + 500 * attempt);
+	ASSERT_NE(0, child) TH_LOG("no exec fell into the window");
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){}));
+
 	ASSERT_EQ(0, unload());
-
-	for (int i = 0; i < ARRAY_SIZE(children); i++) {
-		EXPECT_EQ(0, ptrace(PTRACE_DETACH, children[i], NULL, NULL));
-		child_join(children[i]);
-	}
+	child_release(child);
 	shell_ok("/run/busybox/insmod $PERFMARK_KO");
 }
 
