@@ -12,8 +12,8 @@ make deb             the Debian packages, in .build/deb
 make dist            a tarball of the sources, in .build
 make deps            install the packages that building needs
 make demo            record an example and show the result
-make check           run the tests
-make check-deep      run them under sanitizers, and the stress tests and fuzzers
+make check           run the quick tests: natively, and in two guests
+make check-deep      run the rest: more kernels, sanitizers, stress, fuzzers and packages
 make bench           measure markers and the recorder beside their peers
 make lint            run the linters
 make vm CMD='...'    run a command in a guest with the module; GUEST=6.1, 6.12 or arm64

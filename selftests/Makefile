@@ -15,7 +15,11 @@ LOADED := $(wildcard /sys/module/perfmark)
 all:
 	@$(MAKE) $(JOBS) -s programs
 
-# What each place needs beyond its module: purposes for need-packages, and targets.
+# What each environment of harness/run needs: its guest, purposes for need-packages, and targets.
+$(foreach guest,$(ALL_GUESTS),$(eval guest_$(guest) := $(guest)))
+guest_smoke := 6.12
+guest_pmu := arm64
+packages_pmu := arm64
 packages_arm64 := arm64
 packages_debug := kernel deep
 packages_6.1-rt := deep
@@ -31,13 +35,13 @@ targets_6.1-rt := widths
 targets_6.12-rt := widths
 targets_stress := module-debug
 
-# $(call prepare,PLACES,TARGET): installs, fetches and builds what those places need.
-guests_of = $(filter $(ALL_GUESTS),$(1))
-needs = $(foreach place,$(2),$($(1)_$(place)))
+# $(call prepare,ENVIRONMENTS,TARGET): installs, fetches and builds what those environments need.
+needs = $(foreach environment,$(2),$($(1)_$(environment)))
+guests_of = $(sort $(call needs,guest,$(1)))
 define prepare
 	@$(SCRIPTS)/need-packages build test $(if $(call guests_of,$(1)),guest) $(call needs,packages,$(1))
 	+@$(MAKE) $(JOBS) -s $(2) $(addprefix module-,$(call guests_of,$(1))) \
-		$(if $(filter arm64,$(1)),arm64-$(2)) $(call needs,targets,$(1)) >&2
+		$(if $(filter arm64,$(call guests_of,$(1))),arm64-$(2)) $(call needs,targets,$(1)) >&2
 endef
 
 define run_in
@@ -45,13 +49,16 @@ define run_in
 	@harness/run $(O) $(CACHE) $(1)
 endef
 
+# PLACES and planted are the names that release 0.1 had for ENVIRONMENTS and e2e.
+ENVIRONMENTS ?= $(PLACES:planted=e2e)
+
 run:
-	$(call run_in,$(or $(PLACES),$(if $(LOADED),in-place,$(GUEST))))
+	$(call run_in,$(or $(ENVIRONMENTS),$(if $(LOADED),in-place,$(GUEST))))
 
 check:
-	$(call run_in,$(if $(LOADED),in-place,$(GUESTS)) ring host e2e)
+	$(call run_in,$(if $(LOADED),in-place,smoke pmu) ring host e2e)
 
-# All that "check" downloads and builds.
+# All that "check" and "check-guests" download and build.
 prepare:
 	$(call prepare,$(GUESTS) host,programs)
 
@@ -62,14 +69,14 @@ check-guests:
 	$(call run_in,$(GUESTS))
 
 check-deep:
-	$(call run_in,$(DEEP_GUESTS) sanitize packages stress)
+	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) clock stress)
 
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
 BOOT = harness/vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)
 
 vm:
 	@test -n "$$PERFMARK_VM_COMMAND" || { echo "try: make vm CMD='markrec -- shop'" >&2; exit 2; }
-	@test -n '$(call guests_of,$(GUEST))' || \
+	@test -n '$(filter $(ALL_GUESTS),$(GUEST))' || \
 		{ echo "there is no guest '$(GUEST)': choose among $(ALL_GUESTS)" >&2; exit 2; }
 	$(call prepare,$(GUEST),tools)
 	@$(BOOT) "$$PERFMARK_VM_COMMAND"
@@ -143,7 +150,7 @@ SOURCES := $(wildcard guest/*_test.c) $(foreach group,$(GROUPS), \
 TESTS := $(patsubst %.c,$(O)/tests/%,$(SOURCES))
 SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard harness/*.c))
 APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
-	plugin.so plugin-static.so host layers rare_slow)
+	plugin.so plugin-static.so host layers rare_slow watchdog)
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
 
 # The harness shadows names, compares signed with unsigned, and leaves parameters unused.
@@ -201,7 +208,7 @@ $(O)/tests/apps/layers: harness/apps/layers.c $(O)/obj/flags
 $(O)/tests/apps/rare_slow: harness/apps/rare_slow.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -O2 -fomit-frame-pointer $(LINK_LIBRARY)
 
-$(O)/tests/apps/host: harness/apps/host.c $(O)/obj/flags
+$(addprefix $(O)/tests/apps/,host watchdog): $(O)/tests/apps/%: harness/apps/%.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE)
 
 .PHONY: widths

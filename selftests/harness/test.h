@@ -7,8 +7,9 @@
 
 #include "harness/require.h"
 
+/* This serves a program that is run by hand. Under tap-run, the watchdog's deadline comes first. */
 #undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT 600
+#define TEST_TIMEOUT_DEFAULT 900
 
 #define EXPECT_CONTAINS(text, part) \
 	EXPECT_NE(NULL, strstr(text, part)) TH_LOG("no '%s' in: %.2000s", part, text)

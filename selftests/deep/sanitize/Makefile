@@ -5,10 +5,8 @@ include ../../../tools/config.mk
 CLANG ?= clang
 S := $(O)/sanitize
 
-# Left out: the first three cap or measure memory, the fourth crashes libtraceevent on purpose, and
-# the last waits for a minute.
-UNFIT := report/limits_test.py ring/limits_test.c unit/damage_test.c unit/tracepoint_test.c \
-	ring/clock_test.c
+# Left out: the first three cap or measure memory, and the last crashes libtraceevent on purpose.
+UNFIT := report/limits_test.py ring/limits_test.c unit/damage_test.c unit/tracepoint_test.c
 
 # Not with QUICK=1: programs, and tests in Python, that take long over paths which the rest cover.
 ifdef QUICK
@@ -31,7 +29,7 @@ BARE := $(patsubst %,ring/%_test.c,attach control distrust lifetime machine) lib
 PLAIN := $(patsubst %.c,$(O)/tests/%,$(filter $(BARE),$(PICKED)))
 COMPILED := $(patsubst %.c,$(S)/tests/%,$(filter-out $(BARE),$(filter %.c,$(PICKED))))
 SCRIPTED := $(wildcard $(addprefix $(TOP)/selftests/*/,$(filter-out %.c,$(PICKED))))
-APPS := $(addprefix $(S)/tests/apps/,spinner rare_slow)
+APPS := $(addprefix $(S)/tests/apps/,spinner rare_slow watchdog)
 FUZZERS := $(patsubst ../fuzz/%_fuzzer.c,$(S)/fuzz/%,$(wildcard ../fuzz/*_fuzzer.c))
 
 .PHONY: check fuzz programs tools test-programs
