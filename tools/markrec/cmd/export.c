@@ -20,11 +20,13 @@ struct export_options {
 	const char *output; /* NULL for standard output */
 };
 
-#define EXPORT_WORD(name, function, purpose) " " name
-#define EXPORT_ROW(name, function, purpose) { name, function, purpose },
+#define EXPORT_ROW(name, function, purpose)          \
+	{                                            \
+		G_STRINGIFY(name), function, purpose \
+	}
 static const struct {
 	const char *name;
-	int (*write)(struct sink *sink, struct trace *trace, const struct name *span);
+	export_fn *write;
 	const char *purpose;
 } exports[] = { EXPORTS(EXPORT_ROW) };
 
@@ -51,7 +53,7 @@ static int take_option(struct export_options *options, int option, char *const *
 {
 	switch (option) {
 	case READER_FORMAT:
-		options->format = reader_options_choose_format(optarg, EXPORTS(EXPORT_WORD));
+		options->format = reader_options_choose_format(optarg, NAMES_OF(EXPORTS));
 		return MIN(options->format, 0);
 	case OPTION_SPAN:
 		options->span = optarg;
@@ -79,7 +81,7 @@ static int parse_options(struct export_options *options, int argc, char **argv)
 	if (!err)
 		err = reader_options_refuse_arguments("export", argc, argv);
 	if (!err && options->format < 0)
-		return fail(-EINVAL, "export needs --format, one of:" EXPORTS(EXPORT_WORD));
+		return fail(-EINVAL, "export needs --format, one of " NAMES_OF(EXPORTS));
 	return err;
 }
 

@@ -9,8 +9,8 @@
 
 #define PERCENT "\\s*(\\d+(?:\\.\\d+)?)\\s*%\\s*"
 
-#define FORMAT_OPS(name, ops) &(ops),
-static const struct format_ops *const formats[] = { FORMATS(FORMAT_OPS) };
+#define FORMAT_ADDRESS(name, ops) (&(ops))
+static const struct format_ops *const formats[] = { FORMATS(FORMAT_ADDRESS) };
 
 void reader_options_init(struct reader_options *options)
 {
@@ -101,13 +101,12 @@ static int parse_time(const char *text, struct filter *filter)
 int reader_options_choose_format(const char *text, const char *names)
 {
 	g_autofree char *word = g_strstrip(g_strdup(text));
-	g_auto(GStrv) choices = g_strsplit(names + 1, " ", 0);
-	g_autofree char *list = g_strjoinv(", ", choices);
+	g_auto(GStrv) choices = g_strsplit(names, ", ", 0);
 
 	for (int i = 0; choices[i]; i++)
 		if (!g_ascii_strcasecmp(word, choices[i]))
 			return i;
-	return fail(-EINVAL, "--format is one of %s, not '%s'", list, text);
+	return fail(-EINVAL, "--format is one of %s, not '%s'", names, text);
 }
 
 int reader_options_take(struct reader_options *options, const char *verb, int option,
@@ -132,8 +131,9 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 		options->trace.group_by = optarg;
 		return 0;
 	case READER_FORMAT:
-		index = reader_options_choose_format(optarg, FORMAT_WORDS);
-		options->format = formats[MAX(index, 0)];
+		index = reader_options_choose_format(optarg, FORMAT_NAMES);
+		if (index >= 0 && index < (int)G_N_ELEMENTS(formats))
+			options->format = formats[index];
 		return MIN(index, 0);
 	default:
 		return option_refuse(verb, option, argv);

@@ -27,8 +27,12 @@ enum reader_option {
 	{                                                                                     \
 	}
 
-#define FORMAT_WORD(name, ops) " " name
-#define FORMAT_WORDS FORMATS(FORMAT_WORD)
+/* The names in FORMATS or EXPORTS as one string, such as "table, csv, json". */
+#define NAMES_OF(list) EXPAND_AND_QUOTE(list(ENTRY_NAME))
+#define ENTRY_NAME(name, ...) name
+#define EXPAND_AND_QUOTE(...) QUOTE(__VA_ARGS__)
+#define QUOTE(...) #__VA_ARGS__
+#define FORMAT_NAMES NAMES_OF(FORMATS)
 
 #define READER_FILTERS_HELP                               \
 	"      --pid PID,...      only these processes\n" \
@@ -51,7 +55,7 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 /* Refuses words that are left over after the options. */
 int reader_options_refuse_arguments(const char *verb, int argc, char *const *argv);
 
-/* Returns the index of the text among names that each follow a space, or an error. */
+/* Returns the index of the text in a string from NAMES_OF(), or an error. */
 int reader_options_choose_format(const char *text, const char *names);
 
 #endif

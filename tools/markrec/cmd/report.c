@@ -42,7 +42,7 @@ static const char help[] =
 	"      --above LIMIT      the threshold for slow: a time or a percentile (default: p99)\n"
 	"      --instances        a row for each instance, of every span or of --span\n"
 	"      --group-by WHAT    split by a label's key, or by 'value'\n"
-	"      --format FORMAT    one of:" FORMAT_WORDS " (default: table)\n"
+	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n"
 	"      --top N            how many functions and instances to list (default: 10)\n"
 	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READER_FILTERS_HELP
 	"  -h, --help             print this help\n"

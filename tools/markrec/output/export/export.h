@@ -16,13 +16,14 @@
 #include "output/sink.h"
 
 /* The name for --format, the function, and the line for --help. */
-#define EXPORTS(X)                                                                       \
-	X("firefox", export_firefox, "a timeline for the Firefox Profiler")              \
-	X("chrome", export_chrome, "a timeline for Perfetto, in the Trace Event format") \
-	X("folded", export_folded, "stacks under their spans, for flame graphs")
+#define EXPORTS(X)                                                                              \
+	X(firefox, export_firefox, "a timeline for the Firefox Profiler"),                      \
+		X(chrome, export_chrome, "a timeline for Perfetto, in the Trace Event format"), \
+		X(folded, export_folded, "stacks under their spans, for flame graphs")
 
-#define EXPORT_DECLARE(word, function, purpose) \
-	int function(struct sink *sink, struct trace *trace, const struct name *span);
-EXPORTS(EXPORT_DECLARE)
+typedef int export_fn(struct sink *sink, struct trace *trace, const struct name *span);
+
+#define EXPORT_FUNCTION(name, function, purpose) function
+export_fn EXPORTS(EXPORT_FUNCTION);
 
 #endif

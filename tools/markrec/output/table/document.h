@@ -6,7 +6,7 @@
  * Out: the text of one format, to a sink.
  * Called by: output/report/, which fills a document; cmd/, which creates and finishes it.
  *
- * A new format is one file here that defines a struct format_ops, and one line in FORMATS.
+ * A new format is one file here that defines a struct format_ops, and one entry in FORMATS.
  */
 #ifndef MARKREC_OUTPUT_TABLE_DOCUMENT_H
 #define MARKREC_OUTPUT_TABLE_DOCUMENT_H
@@ -15,10 +15,7 @@
 #include "output/table/table.h"
 
 /* The name for --format, and the operations. The first is the default. */
-#define FORMATS(X)                  \
-	X("table", terminal_format) \
-	X("csv", csv_format)        \
-	X("json", json_format)
+#define FORMATS(X) X(table, terminal_format), X(csv, csv_format), X(json, json_format)
 
 /* Content that only some formats have room or use for. */
 enum content {
@@ -47,8 +44,8 @@ struct format_ops {
 	void (*end)(const struct document *document);
 };
 
-#define FORMAT_DECLARE(name, ops) extern const struct format_ops ops;
-FORMATS(FORMAT_DECLARE)
+#define FORMAT_OPS(name, ops) ops
+extern const struct format_ops FORMATS(FORMAT_OPS);
 
 void document_init(struct document *document, const struct format_ops *format, struct sink *sink);
 void document_release(struct document *document);
