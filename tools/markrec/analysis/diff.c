@@ -101,7 +101,7 @@ static void observe_row(struct diff *diff, enum side side, const struct row *row
 			NAN);
 	for (unsigned int i = 0; i < events->counter_count; i++)
 		observe(diff, side, row, events->counters[i]->name, METRIC_COUNT,
-			aggregate->counted && event_can_count(events->counters[i]) ?
+			aggregate->counted && attr_can_count(&events->counters[i]->attr) ?
 				(double)aggregate->counts[i] / (double)aggregate->counted :
 				NAN);
 }
@@ -191,7 +191,7 @@ static struct change series_change(const struct series *series, double confidenc
 static bool limit_covers(const struct limit *limit, const struct series *series)
 {
 	return (!limit->span || name_is(series->span, limit->span, strlen(limit->span))) &&
-	       event_name_matches(series->metric->text, limit->metric);
+	       event_name_match(series->metric->text, limit->metric) != NAME_DIFFERS;
 }
 
 /* A limit that names the span wins over one that does not; otherwise the last one wins. */

@@ -9,51 +9,6 @@
 
 #define CACHE_MISS ((uint64_t)PERF_COUNT_HW_CACHE_RESULT_MISS << 16)
 
-/* Above these bits, a generic event names its PMU. */
-static uint64_t generic_config(const struct event *event)
-{
-	return event->attr.config & PERF_HW_EVENT_MASK;
-}
-
-static bool is_software(const struct event *event, uint64_t config)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
-}
-
-static bool is_hardware(const struct event *event, uint64_t config)
-{
-	return event->attr.type == PERF_TYPE_HARDWARE && generic_config(event) == config;
-}
-
-bool event_is_clock(const struct event *event)
-{
-	return is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
-	       is_software(event, PERF_COUNT_SW_TASK_CLOCK);
-}
-
-bool event_measures_time(const struct event *event)
-{
-	return event_is_clock(event) || is_hardware(event, PERF_COUNT_HW_CPU_CYCLES) ||
-	       is_hardware(event, PERF_COUNT_HW_REF_CPU_CYCLES) ||
-	       (event->attr.type >= PERF_TYPE_RAW &&
-		g_regex_match_simple("/(cpu[-_])?cycles[,/]", event->name, 0, 0));
-}
-
-bool event_counts_faults(const struct event *event)
-{
-	return is_software(event, PERF_COUNT_SW_PAGE_FAULTS) ||
-	       is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
-	       is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MAJ);
-}
-
-bool event_shows_waits(const struct event *event)
-{
-	return event->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
-	       (attr_is_context_switches(&event->attr) ||
-		(event->attr.type == PERF_TYPE_TRACEPOINT &&
-		 !strcmp(event->name, "sched:sched_switch")));
-}
-
 static bool same_modes(const struct event *a, const struct event *b)
 {
 	return a->attr.exclude_kernel == b->attr.exclude_kernel &&
@@ -67,7 +22,7 @@ bool event_roles_in_profile(const struct event_roles *events, const struct event
 	return event == profile ||
 	       (profile && event->attr.type == PERF_TYPE_HARDWARE &&
 		event->attr.config != profile->attr.config && same_modes(event, profile) &&
-		is_hardware(profile, generic_config(event)));
+		attr_is_hardware(&profile->attr, event->attr.config & PERF_HW_EVENT_MASK));
 }
 
 /* Returns the name of the rate that two counters make, for g_free(), or NULL. */
@@ -75,14 +30,14 @@ static char *rate_name(const struct event *over, const struct event *under)
 {
 	if (!same_modes(over, under))
 		return NULL;
-	if (is_hardware(over, PERF_COUNT_HW_INSTRUCTIONS) &&
-	    is_hardware(under, PERF_COUNT_HW_CPU_CYCLES))
+	if (attr_is_hardware(&over->attr, PERF_COUNT_HW_INSTRUCTIONS) &&
+	    attr_is_hardware(&under->attr, PERF_COUNT_HW_CPU_CYCLES))
 		return g_strdup("IPC");
 
-	if ((is_hardware(over, PERF_COUNT_HW_CACHE_MISSES) &&
-	     is_hardware(under, PERF_COUNT_HW_CACHE_REFERENCES)) ||
-	    (is_hardware(over, PERF_COUNT_HW_BRANCH_MISSES) &&
-	     is_hardware(under, PERF_COUNT_HW_BRANCH_INSTRUCTIONS)) ||
+	if ((attr_is_hardware(&over->attr, PERF_COUNT_HW_CACHE_MISSES) &&
+	     attr_is_hardware(&under->attr, PERF_COUNT_HW_CACHE_REFERENCES)) ||
+	    (attr_is_hardware(&over->attr, PERF_COUNT_HW_BRANCH_MISSES) &&
+	     attr_is_hardware(&under->attr, PERF_COUNT_HW_BRANCH_INSTRUCTIONS)) ||
 	    (over->attr.type == PERF_TYPE_HW_CACHE && under->attr.type == PERF_TYPE_HW_CACHE &&
 	     over->attr.config == under->attr.config + CACHE_MISS))
 		return g_strconcat(over->name, " rate", NULL);
@@ -106,14 +61,7 @@ static void find_rates(struct event_roles *events)
 static bool takes_samples(const struct event *event)
 {
 	return !event->is_marker && !event_is_counter(event) &&
-	       !is_software(event, PERF_COUNT_SW_DUMMY);
-}
-
-bool event_name_matches(const char *name, const char *wanted)
-{
-	const size_t len = strlen(wanted);
-
-	return !g_ascii_strncasecmp(name, wanted, len) && (!name[len] || name[len] == ':');
+	       !attr_is_software(&event->attr, PERF_COUNT_SW_DUMMY);
 }
 
 static int profile_rank(const struct event *event, const char *wanted)
@@ -121,8 +69,11 @@ static int profile_rank(const struct event *event, const char *wanted)
 	if (!event || !takes_samples(event))
 		return 0;
 	if (!wanted)
-		return event_measures_time(event) ? 3 : event_shows_waits(event) ? 1 : 2;
-	return !strcmp(event->name, wanted) ? 2 : event_name_matches(event->name, wanted);
+		return attr_measures_time(&event->attr, event->name)   ? 3 :
+		       attr_samples_off_cpu(&event->attr, event->name) ? 1 :
+									 2;
+	return !strcmp(event->name, wanted) ? 2 :
+					      event_name_match(event->name, wanted) != NAME_DIFFERS;
 }
 
 static int refuse_profile(const struct header *header, const char *wanted)
@@ -147,7 +98,7 @@ int event_roles_choose(struct event_roles *events, const struct header *header, 
 			events->profile = event;
 		markers_count |= event->is_marker && event->layout.counters_offset;
 		events->has_switches |= event->attr.context_switch;
-		events->has_wait_stacks |= event_shows_waits(event);
+		events->has_wait_stacks |= attr_samples_off_cpu(&event->attr, event->name);
 	}
 	pointers_for_each(const struct event, event, header->events)
 		if (markers_count && event_is_counter(event) &&

@@ -32,14 +32,4 @@ void event_roles_release(struct event_roles *events);
 /* On a CPU with two kinds of core, one event is two. */
 bool event_roles_in_profile(const struct event_roles *events, const struct event *event);
 
-/* "cycles" also names cycles:u, as which an unprivileged recording has it. */
-bool event_name_matches(const char *name, const char *wanted);
-
-bool event_is_clock(const struct event *event);
-bool event_measures_time(const struct event *event);
-bool event_counts_faults(const struct event *event);
-
-/* Whether its samples are taken as a thread leaves the CPU. */
-bool event_shows_waits(const struct event *event);
-
 #endif

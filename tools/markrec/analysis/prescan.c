@@ -153,10 +153,10 @@ static void weigh_samples(const struct prescanner *prescanner)
 	const double units = (double)prescanner->units;
 	double ns = 0;
 
-	if (!prescanner->units || !event_measures_time(profile))
+	if (!prescanner->units || !attr_measures_time(&profile->attr, profile->name))
 		return;
 
-	if (event_is_clock(profile))
+	if (attr_is_clock(&profile->attr))
 		ns = units;
 	else if (profile->attr.freq)
 		ns = (double)prescan->samples * NSEC_PER_SEC / (double)profile->attr.sample_freq;

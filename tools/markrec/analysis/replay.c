@@ -273,7 +273,8 @@ static void on_sample(struct replay *replay, const struct record *record)
 	usage_update(&thread->usage, record);
 	if (event_roles_in_profile(&trace->events, record->event))
 		on_profile_sample(replay, thread, record);
-	if (replay_needs(replay, NEED_WAITS) && event_shows_waits(record->event) &&
+	if (replay_needs(replay, NEED_WAITS) &&
+	    attr_samples_off_cpu(&record->event->attr, record->event->name) &&
 	    (spans_innermost(thread) || thread->context))
 		thread->wait_stack = stacks_whole(&trace->stacks, trace->machine, record);
 }

@@ -98,16 +98,6 @@ char *event_system(const struct event *event)
 	return g_strndup(event->name, strcspn(event->name, ":"));
 }
 
-/* These events occur only in the kernel, so with exclude_kernel they would read 0. */
-bool event_can_count(const struct event *event)
-{
-	const uint64_t config = event->attr.config;
-
-	return event->attr.type != PERF_TYPE_SOFTWARE || !event->attr.exclude_kernel ||
-	       (config != PERF_COUNT_SW_CONTEXT_SWITCHES &&
-		config != PERF_COUNT_SW_CPU_MIGRATIONS && config != PERF_COUNT_SW_CGROUP_SWITCHES);
-}
-
 /* Old versions of perf pad a short id with zeros, and do not keep its size. */
 bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {

@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "events/classify.h"
 #include "perfdata/format.h"
 #include "perfdata/marker.h"
 
@@ -59,7 +60,6 @@ void header_add_build_id(struct header *header, const char *path, const struct b
 
 /* Returns what comes before the colon in a tracepoint's name, for g_free(). */
 char *event_system(const struct event *event);
-bool event_can_count(const struct event *event);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
 static inline struct event *header_event(const struct header *header, unsigned int index)
@@ -78,11 +78,6 @@ static inline bool event_reads_counts(const struct event *event)
 static inline bool event_is_counter(const struct event *event)
 {
 	return !event->attr.sample_period && !event_reads_counts(event);
-}
-
-static inline bool attr_is_context_switches(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
 }
 
 static inline void header_extend_time(struct header *header, uint64_t time)

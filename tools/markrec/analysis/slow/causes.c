@@ -176,7 +176,7 @@ static void split_off_counted_faults(struct pool *pool)
 	for (unsigned int i = 0; i < events->counter_count; i++) {
 		g_autoptr(GPtrArray) members = members_where(pool, has_fault_burst, &i);
 
-		if (event_counts_faults(events->counters[i]) && members->len >= MIN_SLOW)
+		if (attr_counts_faults(&events->counters[i]->attr) && members->len >= MIN_SLOW)
 			split_off(pool, members, CAUSE_FAULTS, NULL);
 	}
 }

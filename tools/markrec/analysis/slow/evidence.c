@@ -190,9 +190,10 @@ static void add_counters(const struct explainer *explainer)
 			.kind = "counter",
 			.name = g_strdup(event->name),
 			.unit = UNIT_COUNT,
-			.is_counted = slow->counted && normal->counted && event_can_count(event),
+			.is_counted =
+				slow->counted && normal->counted && attr_can_count(&event->attr),
 			.leads = explainer->cause->kind == CAUSE_FAULTS &&
-				 event_counts_faults(event),
+				 attr_counts_faults(&event->attr),
 			.slow = mean_count(slow, i),
 			.normal = mean_count(normal, i),
 		};

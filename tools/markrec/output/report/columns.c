@@ -49,7 +49,7 @@ void counters_add_columns(struct table *table, const struct event_roles *events,
 void counters_put(struct table *table, const struct event_roles *events, const uint64_t *counts)
 {
 	for (unsigned int i = 0; i < events->counter_count; i++) {
-		if (counts && event_can_count(events->counters[i]))
+		if (counts && attr_can_count(&events->counters[i]->attr))
 			table_u64(table, events->counters[i]->name, CELL_COUNT, counts[i]);
 		else
 			table_u64(table, events->counters[i]->name, CELL_NOT_COUNTED, 0);

@@ -133,7 +133,7 @@ static const char *why_unexplained(const struct trace *trace)
 		return NULL;
 	if (trace->prescan.ns_per_sample > 0)
 		return "The kernel was not sampled, so time in it is unexplained. Record as root, or with --count page-faults.";
-	if (trace->prescan.samples && event_measures_time(profile))
+	if (trace->prescan.samples && attr_measures_time(&profile->attr, profile->name))
 		return "No function is ranked, since the time that a sample stands for is not known. Record with -F instead of -c, or with --switch-events.";
 	return "No function is ranked, since that takes samples of cycles or cpu-clock.";
 }

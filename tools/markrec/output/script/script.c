@@ -89,7 +89,7 @@ static void put_counters(struct sink *sink, const struct header *header,
 		sink_string(sink, "\t");
 		put_text(sink, event->name);
 		sink_string(sink, "=");
-		if (index < counters.count && event_can_count(event))
+		if (index < counters.count && attr_can_count(&event->attr))
 			sink_decimal(sink, counters.values[index], 0, ' ');
 		else
 			sink_string(sink, "not counted");

@@ -109,22 +109,12 @@ int gates_prepare(struct gates *gates)
 					    0;
 }
 
-/* Without privilege, "cycles" is opened as "cycles:u". */
-static bool is_named(const struct source *sampler, const char *name)
-{
-	const size_t len = strlen(name);
-
-	return !g_ascii_strncasecmp(sampler->name, name, len) &&
-	       (!sampler->name[len] || !strcmp(sampler->name + len, ":u") ||
-		(g_str_has_suffix(name, "/") && !strcmp(sampler->name + len, "u")));
-}
-
 static bool switch_at(struct gates *gates, const char *name, bool on, uint64_t time)
 {
 	bool found = !name;
 
 	pointers_for_each(struct source, sampler, gates->events->samplers) {
-		if (name && !is_named(sampler, name))
+		if (name && event_name_match(sampler->name, name) != NAME_IS_SAME)
 			continue;
 		found = true;
 		if (sampler->enabled == on)

@@ -22,18 +22,12 @@ struct opener {
 	bool left_out_kernel;
 };
 
-static bool is_clock(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 /* The kernel steers a frequency by the time between samples, which a gate makes meaningless. */
 static int fix_period(struct event_spec *spec)
 {
 	if (!spec->attr.freq)
 		return 0;
-	if (!is_clock(&spec->attr)) {
+	if (!attr_is_clock(&spec->attr)) {
 		note("--only-in needs a fixed period for %s", spec->name);
 		suggest("-c N, such as -c 1M for cycles, or -e cpu-clock, which takes -F");
 		return -EINVAL;
@@ -185,7 +179,7 @@ static int open_default(struct opener *opener)
 static bool samples_switches(const GPtrArray *sources)
 {
 	pointers_for_each(struct source, source, sources)
-		if (attr_is_context_switches(&source->attr))
+		if (attr_is_software(&source->attr, PERF_COUNT_SW_CONTEXT_SWITCHES))
 			return true;
 	return false;
 }
