@@ -2,8 +2,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/diagnostic.h"
 #include "cmd/parse.h"
@@ -68,6 +70,27 @@ int option_count(const char *option, const char *text, uint64_t max, uint64_t *v
 
 	*value *= scale;
 	return 0;
+}
+
+/* pidof separates ids by spaces, and pgrep by newlines. */
+int option_ids(const char *option, const char *text, uint32_t min, uint32_t max, GArray **ids)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, ", \t\r\n", 0);
+	bool valid = true;
+
+	if (!*ids)
+		*ids = array_of(uint32_t);
+	for (char **word = words; *word && valid; word++) {
+		guint64 id;
+
+		if (g_ascii_string_to_unsigned(*word, 10, min, max, &id, NULL))
+			g_array_append_vals(*ids, &(uint32_t){ (uint32_t)id }, 1);
+		else
+			valid = !**word;
+	}
+	if (valid && (*ids)->len)
+		return 0;
+	return fail(-EINVAL, "%s needs ids such as 1234 or 1234,5678, not '%s'", option, text);
 }
 
 static uint64_t size_scale(const char *suffix, size_t unit)

@@ -4,6 +4,7 @@
 #define MARKREC_CMD_PARSE_H
 
 #include <getopt.h>
+#include <glib.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,9 @@ int option_refuse(const char *verb, int result, char *const *argv);
 
 /* A number from 1 to max, which may end in k, M or G for powers of 1,000. */
 int option_count(const char *option, const char *text, uint64_t max, uint64_t *value);
+
+/* Appends a list of pids or tids to an array of uint32_t, which it creates if *ids is NULL. */
+int option_ids(const char *option, const char *text, uint32_t min, uint32_t max, GArray **ids);
 
 /* A size up to max that ends in B, K, M or G, or without a suffix counts units of that size. */
 int option_size(const char *option, const char *text, size_t unit, size_t max, size_t *size);

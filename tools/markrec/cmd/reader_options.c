@@ -23,27 +23,6 @@ void reader_options_release(struct reader_options *options)
 	g_clear_pointer(&options->trace.filter.tids, g_array_unref);
 }
 
-static int parse_ids(const char *option, const char *text, GArray **ids)
-{
-	g_auto(GStrv) words = g_strsplit_set(text, ", \t\n", 0);
-
-	if (!*ids)
-		*ids = array_of(uint32_t);
-	for (char **word = words; *word; word++) {
-		guint64 number = 0;
-		const bool is_id =
-			g_ascii_string_to_unsigned(*word, 10, 0, UINT32_MAX, &number, NULL);
-		const uint32_t id = (uint32_t)number;
-
-		if (is_id)
-			g_array_append_val(*ids, id);
-		else if (**word)
-			return fail(-EINVAL, "%s needs numbers with commas between, not '%s'",
-				    option, *word);
-	}
-	return (*ids)->len ? 0 : fail(-EINVAL, "%s needs a number", option);
-}
-
 /* Returns the pattern's groups after the whole text, for g_strfreev(), or NULL. */
 static char **regex_groups(const char *pattern, const char *text)
 {
@@ -122,9 +101,9 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 		options->trace.event = optarg;
 		return 0;
 	case READER_PID:
-		return parse_ids("--pid", optarg, &options->trace.filter.pids);
+		return option_ids("--pid", optarg, 0, UINT32_MAX, &options->trace.filter.pids);
 	case READER_TID:
-		return parse_ids("--tid", optarg, &options->trace.filter.tids);
+		return option_ids("--tid", optarg, 0, UINT32_MAX, &options->trace.filter.tids);
 	case READER_TIME:
 		return parse_time(optarg, &options->trace.filter);
 	case READER_GROUP_BY:

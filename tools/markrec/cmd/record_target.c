@@ -3,34 +3,21 @@
 #include <string.h>
 
 #include "base/diagnostic.h"
+#include "cmd/parse.h"
 #include "cmd/record_target.h"
 #include "host/sysfs.h"
 
-/* pidof parts ids by spaces, and pgrep by lines. */
-#define SEPARATORS ", \t\r\n"
-
-static int parse_ids(struct target_options *target, const char *text)
+/* Parses into a new array, so that an empty list is refused even after a valid one. */
+static int add_ids(struct target_options *target, const char *text)
 {
-	g_auto(GStrv) words = g_strsplit_set(text, SEPARATORS, 0);
-	bool valid = text[strspn(text, SEPARATORS)];
+	g_autoptr(GArray) ids = NULL;
 
-	if (!target->ids)
-		target->ids = array_of(pid_t);
-	for (char **word = words; *word && valid; word++) {
-		guint64 id;
-
-		if (!**word)
-			continue;
-		valid = g_ascii_string_to_unsigned(*word, 10, 1, INT32_MAX, &id, NULL);
-		if (valid)
-			g_array_append_vals(target->ids, &(pid_t){ (pid_t)id }, 1);
+	if (option_ids(target->option, text, 1, INT32_MAX, &ids)) {
+		suggest("-p \"$(pidof NAME)\" for a program that is running");
+		return -EINVAL;
 	}
-	if (valid)
-		return 0;
-
-	note("%s needs ids such as 1234 or 1234,5678, not '%s'", target->option, text);
-	suggest("-p \"$(pidof NAME)\" for a program that is running");
-	return -EINVAL;
+	target->ids = g_array_append_vals(target->ids ?: array_of(pid_t), ids->data, ids->len);
+	return 0;
 }
 
 static int parse_cpus(struct target_options *target, const char *text)
@@ -90,10 +77,10 @@ int record_target_parse(struct target_options *target, int letter, const char *t
 	switch (letter) {
 	case 'p':
 		err = choose_kind(target, TARGET_PROCESSES, "-p");
-		return err ? err : parse_ids(target, text);
+		return err ? err : add_ids(target, text);
 	case 't':
 		err = choose_kind(target, TARGET_THREADS, "-t");
-		return err ? err : parse_ids(target, text);
+		return err ? err : add_ids(target, text);
 	case 'C':
 		err = choose_kind(target, TARGET_CPUS, "-C");
 		return err ? err : parse_cpus(target, text);
