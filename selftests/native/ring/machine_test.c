@@ -32,11 +32,11 @@ TEST(a_generic_event_goes_to_each_cpus_own_pmu)
 	GArray *cores;
 
 	make_hybrid(4, 0, 10, 5);
-	cores = cores_load();
-	EXPECT_TRUE(cores_adapt(cores, 0, &big) && cores_adapt(cores, 5, &little));
+	cores = hybrid_load_pmus();
+	EXPECT_TRUE(hybrid_adapt_attr(cores, 0, &big) && hybrid_adapt_attr(cores, 5, &little));
 	EXPECT_EQ(0x400000001, big.config);
 	EXPECT_EQ(0xa00000001, little.config);
-	EXPECT_TRUE(cores_adapt(cores, 5, &clock) && !clock.config);
+	EXPECT_TRUE(hybrid_adapt_attr(cores, 5, &clock) && !clock.config);
 }
 
 /* The small cores' PMU is the kernel's software one in disguise, so that it can be opened. */

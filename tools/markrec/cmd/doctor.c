@@ -14,7 +14,7 @@
 static const char help[] =
 	"Usage: markrec doctor\n"
 	"\n"
-	"Check what this user can record here, and print the mend for whatever is in the way.\n"
+	"Check what this user can record here, and print the fix for whatever is in the way.\n"
 	"It changes nothing.\n"
 	"\n"
 	"  -h, --help   print this help\n"

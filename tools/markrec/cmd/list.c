@@ -16,7 +16,7 @@ static const char help[] =
 	"Usage: markrec list [KIND | TEXT | GLOB]...\n"
 	"\n"
 	"Print the events that this machine has for -e, one a line. A kind is hardware (hw),\n"
-	"cache, software (sw), pmu, vendor or tracepoint. Other words pick names.\n"
+	"cache, software (sw), pmu, vendor or tracepoint. Other words filter the names.\n"
 	"\n"
 	"  -h, --help   print this help\n"
 	"\n"
@@ -24,7 +24,7 @@ static const char help[] =
 	"  markrec list hw sw\n"
 	"  markrec list 'sched:*'\n";
 
-/* The second spelling is perf's. */
+/* In each pair, the second spelling is perf's. */
 static const char *const class_names[EVENT_CLASSES][2] = {
 	[EVENTS_HARDWARE] = { "hardware", "hw" },
 	[EVENTS_CACHE] = { "cache", "hwcache" },
@@ -35,7 +35,7 @@ static const char *const class_names[EVENT_CLASSES][2] = {
 };
 
 struct listing {
-	unsigned int classes; /* a bit for each one asked for */
+	unsigned int classes; /* a bit for each class that was asked for */
 	GPtrArray *globs;
 	enum event_class class;
 	unsigned int printed;
@@ -54,7 +54,7 @@ static void take_word(struct listing *listing, const char *word)
 			strpbrk(word, "*?[") ? g_strdup(word) : g_strconcat("*", word, "*", NULL));
 }
 
-static void print_event(void *context, const char *name, const char *remark)
+static void print_event(void *context, const char *name, const char *description)
 {
 	struct listing *listing = context;
 	bool wanted = !listing->globs->len;
@@ -64,9 +64,9 @@ static void print_event(void *context, const char *name, const char *remark)
 	if (!wanted)
 		return;
 
-	printf("%-*s %-*s%s%.*s\n", NAME_WIDTH, name, *remark ? CLASS_WIDTH : 0,
-	       class_names[listing->class][0], *remark ? " " : "", (int)strcspn(remark, "\n"),
-	       remark);
+	printf("%-*s %-*s%s%.*s\n", NAME_WIDTH, name, *description ? CLASS_WIDTH : 0,
+	       class_names[listing->class][0], *description ? " " : "",
+	       (int)strcspn(description, "\n"), description);
 	listing->printed++;
 }
 
@@ -88,7 +88,7 @@ int cmd_list(int argc, char **argv)
 		take_word(&listing, argv[optind++]);
 	for (; listing.class < EVENT_CLASSES; listing.class ++)
 		if (!listing.classes || listing.classes & 1U << listing.class)
-			catalogue_list(listing.class, print_event, &listing);
+			event_list(listing.class, print_event, &listing);
 
 	if (fflush(stdout) || ferror(stdout))
 		return fail(STATUS_ERROR, "cannot write the output: %m");

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* From a parser: it has printed the help, and there is nothing more to do. */
+/* A parser returns this after printing the help, when there is nothing more to do. */
 #define OPTIONS_DONE 1
 
 /* Explains the '?' or ':' that getopt_long() returned, and returns an error. */

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What this user can record on this machine. Each check queues what it found with note(), and
- * each mend with suggest(). Where it can, it tries what a recording would do: a setting alone says
- * nothing of capabilities or of a sandbox.
+ * In: this machine, as this user sees it.
+ * Out: a health for each check, with its findings queued by note() and its fixes by suggest().
+ * Called by: cmd/doctor.c, which has the table of checks.
+ *
+ * Where possible a check tries what a recording would do, since a sysctl alone says nothing of
+ * capabilities or of a sandbox.
  */
 #ifndef MARKREC_DOCTOR_CHECKS_H
 #define MARKREC_DOCTOR_CHECKS_H
@@ -11,12 +14,10 @@
 
 enum health {
 	HEALTH_OK,
-	HEALTH_UNKNOWN, /* an earlier finding is in the way */
+	HEALTH_UNKNOWN, /* an earlier finding prevents this check */
 	HEALTH_LIMITED, /* recordings work, with less in them */
 	HEALTH_FAILED,
 };
-
-bool doctor_module_is_loaded(void);
 
 enum health doctor_check_module(void);
 enum health doctor_check_device(void);

@@ -10,17 +10,9 @@
 
 #include "base/diagnostic.h"
 #include "doctor/checks.h"
-#include "events/pmu.h"
-#include "host/sysfs.h"
+#include "host/module.h"
 
-bool doctor_module_is_loaded(void)
-{
-	uint32_t type;
-
-	return pmu_type(PERFMARK_PMU_NAME, &type);
-}
-
-/* By the list that modprobe reads. */
+/* Looks in the list that modprobe reads. */
 static bool is_installed(const char *release)
 {
 	g_autofree char *path = g_strdup_printf("/lib/modules/%s/modules.dep", release);
@@ -33,7 +25,7 @@ enum health doctor_check_module(void)
 {
 	struct utsname kernel;
 
-	if (doctor_module_is_loaded()) {
+	if (module_is_loaded()) {
 		note("perfmark is loaded");
 		return HEALTH_OK;
 	}
@@ -88,8 +80,8 @@ enum health doctor_check_device(void)
 	enum health health;
 	int fd;
 
-	if (!doctor_module_is_loaded()) {
-		note("it comes with the module");
+	if (!module_is_loaded()) {
+		note("the device exists only while the module is loaded");
 		return HEALTH_UNKNOWN;
 	}
 

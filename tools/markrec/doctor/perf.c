@@ -1,37 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The checks of what perf allows this user. */
 #include <errno.h>
-#include <unistd.h>
 
 #include "base/diagnostic.h"
 #include "doctor/checks.h"
+#include "host/module.h"
 #include "host/perf_open.h"
-#include "host/sysfs.h"
-#include "record/perf/evsel.h"
 #include "record/perf/ring_budget.h"
 
-/* What perf takes by default. A smaller ring soon overflows. */
-#define SOUND_RING_SIZE (512 << 10)
+/* perf's default. A smaller ring soon overflows. */
+#define ADEQUATE_RING_SIZE (512 << 10)
 
 /* Long enough for any PMU's minimum. */
 #define PROBE_PERIOD 1000000
 
-/* Returns 0 if the event can be opened, or a negative errno. */
-static int probe(struct perf_event_attr attr)
-{
-	int fd;
-
-	attr.disabled = 1;
-	fd = source_open_attr(attr, SCOPE_SELF, -1, -1);
-	if (fd < 0)
-		return fd;
-	close(fd);
-	return 0;
-}
-
 static bool can_probe(void)
 {
-	if (!probe(source_dummy_attr()))
+	if (!perf_open_try(perf_dummy_attr(), SCOPE_SELF, -1))
 		return true;
 	note("this user cannot open perf events");
 	return false;
@@ -40,16 +25,16 @@ static bool can_probe(void)
 enum health doctor_check_paranoid(void)
 {
 	const long paranoid = sysctl_kernel("perf_event_paranoid", 2);
-	struct perf_event_attr attr = source_dummy_attr();
-	const int err = probe(attr);
+	struct perf_event_attr attr = perf_dummy_attr();
+	const int err = perf_open_try(attr, SCOPE_SELF, -1);
 
 	if (err) {
-		source_explain(err, "perf events", &attr);
+		perf_open_explain(err, "perf events", &attr);
 		return HEALTH_FAILED;
 	}
 
 	attr.exclude_kernel = 0;
-	if (!probe(attr)) {
+	if (!perf_open_try(attr, SCOPE_SELF, -1)) {
 		note("perf_event_paranoid is %ld, and this user may sample the kernel too",
 		     paranoid);
 		return HEALTH_OK;
@@ -62,7 +47,7 @@ enum health doctor_check_paranoid(void)
 
 enum health doctor_check_pmu(void)
 {
-	struct perf_event_attr cycles = source_dummy_attr();
+	struct perf_event_attr cycles = perf_dummy_attr();
 	int err;
 
 	if (!can_probe())
@@ -71,13 +56,13 @@ enum health doctor_check_pmu(void)
 	cycles.type = PERF_TYPE_HARDWARE;
 	cycles.config = PERF_COUNT_HW_CPU_CYCLES;
 	cycles.sample_period = PROBE_PERIOD;
-	err = probe(cycles);
+	err = perf_open_try(cycles, SCOPE_SELF, -1);
 	if (!err) {
 		note("a hardware PMU can sample cycles");
 		return HEALTH_OK;
 	}
-	if (!source_error_is_unsupported(err)) {
-		source_explain(err, "cycles", &cycles);
+	if (!perf_open_was_unsupported(err)) {
+		perf_open_explain(err, "cycles", &cycles);
 		return HEALTH_FAILED;
 	}
 	note("no hardware PMU can sample cycles, so markrec samples cpu-clock");
@@ -92,19 +77,19 @@ static int map_rings(struct channel channels[CHANNEL_KINDS])
 	const struct target target = { .online = cpus };
 	int err = cpus ? channel_open(&channels[CHANNEL_SAMPLES], CHANNEL_SAMPLES, &target) : -EIO;
 
-	if (!err && doctor_module_is_loaded())
+	if (!err && module_is_loaded())
 		err = channel_open(&channels[CHANNEL_MARKERS], CHANNEL_MARKERS, &target);
 	return err ? err : ring_budget_map(channels, &(struct capture_options){});
 }
 
-static enum health judge_rings(size_t samples, size_t markers)
+static enum health check_ring_sizes(size_t samples, size_t markers)
 {
 	g_autofree char *more =
 		markers ? g_strdup_printf(", and %zu KiB for markers", markers >> 10) :
 			  g_strdup("");
 
 	note("each CPU gets a ring of %zu KiB for samples%s", samples >> 10, more);
-	if (samples >= SOUND_RING_SIZE && (!markers || markers >= SOUND_RING_SIZE))
+	if (samples >= ADEQUATE_RING_SIZE && (!markers || markers >= ADEQUATE_RING_SIZE))
 		return HEALTH_OK;
 
 	note("that is all the locked memory that this user has left, and bursts may be lost");
@@ -123,8 +108,8 @@ enum health doctor_check_memory(void)
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
 		channel_init(&channels[kind]);
 	if (!map_rings(channels))
-		health = judge_rings(channels[CHANNEL_SAMPLES].ring_size,
-				     channels[CHANNEL_MARKERS].ring_size);
+		health = check_ring_sizes(channels[CHANNEL_SAMPLES].ring_size,
+					  channels[CHANNEL_MARKERS].ring_size);
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
 		channel_release(&channels[kind]);
 	return health;

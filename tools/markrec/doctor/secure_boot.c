@@ -5,11 +5,11 @@
 
 #include "base/diagnostic.h"
 #include "doctor/checks.h"
-#include "host/sysfs.h"
+#include "host/module.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
-/* A variable's file starts with its attributes. */
+/* An EFI variable's file starts with its attributes. */
 static bool secure_boot_is_on(void)
 {
 	g_autofree char *bytes = NULL;
@@ -19,7 +19,7 @@ static bool secure_boot_is_on(void)
 	       bytes[sizeof(uint32_t)];
 }
 
-static bool sysfs_says(const char *path, const char *word)
+static bool sysfs_contains(const char *path, const char *word)
 {
 	g_autofree char *text = sysfs_read("%s", path);
 
@@ -31,9 +31,9 @@ static const char *why_signatures_are_needed(void)
 {
 	if (secure_boot_is_on())
 		return "Secure Boot is on";
-	if (sysfs_says("kernel/security/lockdown", "[integrity]"))
+	if (sysfs_contains("kernel/security/lockdown", "[integrity]"))
 		return "the kernel is locked down";
-	if (sysfs_says("module/module/parameters/sig_enforce", "Y"))
+	if (sysfs_contains("module/module/parameters/sig_enforce", "Y"))
 		return "module.sig_enforce is set";
 	return NULL;
 }
@@ -42,7 +42,7 @@ enum health doctor_check_secure_boot(void)
 {
 	const char *reason = why_signatures_are_needed();
 
-	if (sysfs_says("kernel/security/lockdown", "[confidentiality]")) {
+	if (sysfs_contains("kernel/security/lockdown", "[confidentiality]")) {
 		note("lockdown=confidentiality forbids unsigned modules, and profiling the kernel");
 		suggest("booting with lockdown=integrity");
 		return HEALTH_LIMITED;
@@ -51,7 +51,7 @@ enum health doctor_check_secure_boot(void)
 		note("neither Secure Boot nor lockdown asks for signed modules");
 		return HEALTH_OK;
 	}
-	if (doctor_module_is_loaded()) {
+	if (module_is_loaded()) {
 		note("%s, and the module is loaded", reason);
 		return HEALTH_OK;
 	}

@@ -87,7 +87,7 @@ static bool lookup_plain(const char *name, const char *const *table, enum perf_t
 	return index >= 0 && !*name;
 }
 
-/* CACHE[-OPERATION][-RESULT], where what is left out means loads and accesses. */
+/* CACHE[-OPERATION][-RESULT], where the defaults are loads and accesses. */
 static bool lookup_cache(const char *name, struct perf_event_attr *attr)
 {
 	const int cache = take_word(&name, caches);
@@ -113,7 +113,7 @@ static bool lookup_raw(const char *name, struct perf_event_attr *attr)
 	return true;
 }
 
-bool event_name_lookup(const char *name, struct perf_event_attr *attr)
+bool generic_event_lookup(const char *name, struct perf_event_attr *attr)
 {
 	return lookup_plain(name, hardware, PERF_TYPE_HARDWARE, attr) ||
 	       lookup_plain(name, software, PERF_TYPE_SOFTWARE, attr) || lookup_cache(name, attr) ||
@@ -134,7 +134,7 @@ static void list_cache(GStrvBuilder *names, const char *spellings)
 	}
 }
 
-char **event_names_list(enum perf_type_id type)
+char **generic_events_list(enum perf_type_id type)
 {
 	g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 

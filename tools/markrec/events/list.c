@@ -1,50 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
-#include <unistd.h>
 
 #include "events/generic.h"
 #include "events/list.h"
 #include "events/pfm.h"
-#include "events/pmu.h"
 #include "host/perf_open.h"
 #include "host/sysfs.h"
 #include "host/tracefs.h"
-#include "record/perf/evsel.h"
 
-/* Only opening it tells. */
+/* The only way to find out is to open the event. */
 static bool is_supported(const char *name)
 {
-	struct perf_event_attr attr = source_dummy_attr();
-	int fd;
+	struct perf_event_attr attr = perf_dummy_attr();
 
-	event_name_lookup(name, &attr);
+	generic_event_lookup(name, &attr);
 	attr.sample_period = 0;
-	attr.disabled = 1;
-	fd = source_open_attr(attr, SCOPE_SELF, -1, -1);
-	if (fd >= 0)
-		close(fd);
-	return fd >= 0;
+	return !perf_open_try(attr, SCOPE_SELF, -1);
 }
 
-static void list_named(enum perf_type_id type, catalogue_fn take, void *context)
+static void list_named(enum perf_type_id type, event_list_fn take, void *context)
 {
-	g_auto(GStrv) events = event_names_list(type);
+	g_auto(GStrv) events = generic_events_list(type);
 
-	if (type != PERF_TYPE_SOFTWARE && !source_is_possible())
+	if (type != PERF_TYPE_SOFTWARE && !perf_open_is_allowed())
 		return;
 
 	for (char **event = events; *event; event++) {
 		g_auto(GStrv) spellings = g_strsplit(*event, " ", 2);
-		g_autofree char *remark =
+		g_autofree char *description =
 			spellings[1] ? g_strconcat("or ", spellings[1], NULL) : g_strdup("");
 
-		/* Where perf events are forbidden, the kernel still has all of its own. */
+		/* Software events exist even where this user may not open them. */
 		if (type == PERF_TYPE_SOFTWARE || is_supported(spellings[0]))
-			take(context, spellings[0], remark);
+			take(context, spellings[0], description);
 	}
 }
 
-static void list_pmu(const char *pmu, catalogue_fn take, void *context)
+static void list_pmu(const char *pmu, event_list_fn take, void *context)
 {
 	g_auto(GStrv) events = sysfs_names(PMUS "/%s/events", pmu);
 
@@ -58,7 +50,7 @@ static void list_pmu(const char *pmu, catalogue_fn take, void *context)
 	}
 }
 
-static void list_pmus(catalogue_fn take, void *context)
+static void list_pmus(event_list_fn take, void *context)
 {
 	g_auto(GStrv) pmus = sysfs_names(PMUS);
 
@@ -66,7 +58,7 @@ static void list_pmus(catalogue_fn take, void *context)
 		list_pmu(*pmu, take, context);
 }
 
-static void list_tracepoints(catalogue_fn take, void *context)
+static void list_tracepoints(event_list_fn take, void *context)
 {
 	g_auto(GStrv) tracepoints = tracefs_match("*", "*");
 
@@ -77,13 +69,13 @@ static void list_tracepoints(catalogue_fn take, void *context)
 }
 
 /* libpfm4 goes by the CPU's model, which a virtual machine has even without its PMU. */
-static void list_vendors(catalogue_fn take, void *context)
+static void list_vendors(event_list_fn take, void *context)
 {
 	if (is_supported("cycles") || g_getenv("LIBPFM_FORCE_PMU"))
-		vendor_events_list(take, context);
+		pfm_vendor_list(take, context);
 }
 
-void catalogue_list(enum event_class class, catalogue_fn take, void *context)
+void event_list(enum event_class class, event_list_fn take, void *context)
 {
 	switch (class) {
 	case EVENTS_HARDWARE:

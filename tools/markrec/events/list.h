@@ -15,10 +15,10 @@ enum event_class {
 	EVENT_CLASSES
 };
 
-/* The name is one that -e takes. The remark may be empty. */
-typedef void (*catalogue_fn)(void *context, const char *name, const char *remark);
+/* -e takes the name. The description may be empty. */
+typedef void (*event_list_fn)(void *context, const char *name, const char *description);
 
-/* It says so if it may not look. */
-void catalogue_list(enum event_class class, catalogue_fn take, void *context);
+/* Queues a diagnostic if this user may not list that class. */
+void event_list(enum event_class class, event_list_fn take, void *context);
 
 #endif

@@ -6,8 +6,9 @@
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "events/generic.h"
+#include "events/parse.h"
 #include "events/pfm.h"
-#include "events/pmu.h"
+#include "host/sysfs.h"
 #include "host/tracefs.h"
 
 #define MAX_NAME 1024
@@ -52,6 +53,140 @@ static int apply_modifiers(struct event_spec *spec, const char *modifiers)
 	return 0;
 }
 
+static __u64 *config_field(struct perf_event_attr *attr, const char *name)
+{
+	if (!strcmp(name, "config"))
+		return &attr->config;
+	if (!strcmp(name, "config1"))
+		return &attr->config1;
+	return strcmp(name, "config2") ? NULL : &attr->config2;
+}
+
+/* A format such as "config:0-7,32-35" gives the bits that take the value, lowest first. */
+static int apply_format(const char *term, const char *format, uint64_t value,
+			struct perf_event_attr *attr)
+{
+	g_auto(GStrv) parts = g_strsplit(format, ":", 2);
+	g_autoptr(GArray) bits = parts[0] && parts[1] ? number_list_parse(parts[1], 63) : NULL;
+	__u64 *field = bits ? config_field(attr, parts[0]) : NULL;
+
+	if (!field)
+		return fail(-EINVAL, "cannot set the term %s: its format, %s, is not supported",
+			    term, format);
+
+	array_for_each(const int, bit, bits) {
+		*field = (*field & ~(1ULL << *bit)) | (value & 1) << *bit;
+		value >>= 1;
+	}
+	return value ? fail(-ERANGE, "the value of %s does not fit its %u bits", term, bits->len) :
+		       0;
+}
+
+static int unknown_term(const char *pmu, const char *term)
+{
+	g_autofree char *dir = g_strdup_printf(PMUS "/%s/format", pmu);
+	g_autofree char *formats = sysfs_list(dir);
+
+	note("the PMU %s has no term or event '%s'", pmu, term);
+	suggest("an event from /sys/" PMUS
+		"/%s/events, or the terms %s%sconfig, period, freq, name",
+		pmu, formats, *formats ? ", " : "");
+	return -ENOENT;
+}
+
+static int apply_number(const char *pmu, const char *term, const char *text,
+			struct event_spec *spec)
+{
+	g_autofree char *format = sysfs_read(PMUS "/%s/format/%s", pmu, term);
+	const bool is_hex = !g_ascii_strncasecmp(text, "0x", 2);
+	__u64 *field = config_field(&spec->attr, term);
+	const bool is_rate = !strcmp(term, "period") || !strcmp(term, "freq");
+	guint64 value;
+
+	if (!field && !is_rate && !format)
+		return unknown_term(pmu, term);
+	if (!g_ascii_string_to_unsigned(text + (is_hex ? 2 : 0), is_hex ? 16 : 10, is_rate,
+					is_rate ? G_MAXINT64 : G_MAXUINT64, &value, NULL)) {
+		note("the term %s needs a %snumber, not '%s'", term, is_rate ? "positive " : "",
+		     text);
+		suggest("%s=60, or %s=0x3c for hexadecimal", term, term);
+		return -EINVAL;
+	}
+
+	if (is_rate) {
+		spec->attr.freq = !strcmp(term, "freq");
+		spec->attr.sample_period = value;
+	} else if (field) {
+		*field = value;
+	} else {
+		return apply_format(term, format, value, &spec->attr);
+	}
+	return 0;
+}
+
+/* NAME=VALUE, or NAME for NAME=1, or rNNN for config=0xNNN. */
+static int apply_term(const char *pmu, const char *term, struct event_spec *spec)
+{
+	g_auto(GStrv) parts = g_strsplit(term, "=", 2);
+	struct perf_event_attr raw;
+
+	if (!parts[0])
+		return 0;
+	if (!parts[1] && generic_event_lookup(term, &raw) && raw.type == PERF_TYPE_RAW) {
+		spec->attr.config = raw.config;
+		return 0;
+	}
+	if (parts[1] && !strcmp(parts[0], "name")) {
+		g_free(spec->name);
+		spec->name = g_strdup(parts[1]);
+		return 0;
+	}
+	/* An event in sysfs writes "?" for a term that the user is to give. */
+	if (parts[1] && !strcmp(parts[1], "?"))
+		return 0;
+	return apply_number(pmu, g_strstrip(parts[0]), parts[1] ? g_strstrip(parts[1]) : "1", spec);
+}
+
+/* Replaces each event alias that the PMU has in sysfs by the alias's terms. */
+static char *expand_events(const char *pmu, const char *terms)
+{
+	g_auto(GStrv) list = g_strsplit(terms, ",", 0);
+
+	for (char **term = list; *term; term++) {
+		g_autofree char *lower = g_ascii_strdown(g_strstrip(*term), -1);
+		char *meaning = sysfs_read(PMUS "/%s/events/%s", pmu, *term);
+
+		if (!meaning)
+			meaning = sysfs_read(PMUS "/%s/events/%s", pmu, lower);
+		if (meaning) {
+			g_free(*term);
+			*term = meaning;
+		}
+	}
+	return g_strjoinv(",", list);
+}
+
+static int parse_terms(const char *pmu, const char *terms, struct event_spec *spec)
+{
+	g_autofree char *expanded = NULL;
+	g_auto(GStrv) list = NULL;
+	int err = 0;
+
+	if (!sysfs_pmu_type(pmu, &spec->attr.type)) {
+		g_autofree char *known = sysfs_list(PMUS);
+
+		note("this machine has no PMU '%s'", pmu);
+		suggest("one of %s", known);
+		return -ENOENT;
+	}
+
+	expanded = expand_events(pmu, terms);
+	list = g_strsplit(expanded, ",", 0);
+	for (char **term = list; *term && !err; term++)
+		err = apply_term(pmu, *term, spec);
+	return err;
+}
+
 static int parse_with_pmu(const char *text, struct event_spec *spec)
 {
 	g_auto(GStrv) parts = g_strsplit(text, "/", 0);
@@ -63,7 +198,7 @@ static int parse_with_pmu(const char *text, struct event_spec *spec)
 		return -EINVAL;
 	}
 	err = apply_modifiers(spec, parts[2] + (parts[2][0] == ':'));
-	return err ? err : pmu_event_parse(parts[0], parts[1], spec);
+	return err ? err : parse_terms(parts[0], parts[1], spec);
 }
 
 bool event_spec_is_marker(const char *text)
@@ -72,7 +207,7 @@ bool event_spec_is_marker(const char *text)
 	       !strcmp(text, PERFMARK_PMU_NAME ":marker");
 }
 
-/* It takes what the spec holds, even after an error. */
+/* Takes ownership of the spec's strings, even after an error. */
 static int specs_add(GArray *specs, struct event_spec *spec, int err)
 {
 	if (!err && specs->len == MAX_SAMPLED_EVENTS)
@@ -98,7 +233,7 @@ static int add_tracepoint(GArray *specs, const char *name, const char *modifiers
 			      fail(-EACCES, "cannot read the format of the tracepoint %s", name));
 }
 
-/* SYSTEM:NAME, where both may be globs. Returns how many there are, or an error. */
+/* SYSTEM:NAME, where both may be globs. Returns the number of matches, or an error. */
 static int parse_tracepoints(GArray *specs, const char *text)
 {
 	g_auto(GStrv) parts = g_strsplit(text, ":", 3);
@@ -113,24 +248,24 @@ static int parse_tracepoints(GArray *specs, const char *text)
 
 static int unknown_event(const char *text, const char *name)
 {
-	g_autofree char *deed = g_strdup_printf("unknown event '%s'", text);
+	g_autofree char *failure = g_strdup_printf("unknown event '%s'", text);
 
 	if (strchr(name + !!*name, ':') && !strstr(name, "::") && !tracefs_is_readable())
-		return tracefs_explain(deed);
-	note("%s", deed);
+		return tracefs_explain(failure);
+	note("%s", failure);
 	suggest("a name from 'markrec list' (such as cycles or cpu-clock), rNNN, or PMU/TERM=VALUE/");
 	return -ENOENT;
 }
 
-/* Its unit masks follow colons too, so only a last part made of our letters is modifiers. */
-static int parse_vendors(const char *text, struct event_spec *spec)
+/* Unit masks follow colons too, so the last part is modifiers only if all its letters are. */
+static int parse_vendor_event(const char *text, struct event_spec *spec)
 {
 	const char *last = strrchr(text, ':');
 	const bool modified = last && last[1] && !last[1 + strspn(last + 1, MODIFIERS)];
 	g_autofree char *name = g_strndup(text, modified ? (size_t)(last - text) : strlen(text));
 	struct vendor_event event;
 	const char *reason;
-	int err = vendor_event_lookup(name, &event, &reason);
+	int err = pfm_vendor_lookup(name, &event, &reason);
 
 	if (err == -ENOENT)
 		return unknown_event(text, name);
@@ -153,7 +288,7 @@ static int parse_one(GArray *specs, const char *text)
 {
 	g_auto(GStrv) parts = g_strsplit(text, ":", 2);
 	struct event_spec spec = {};
-	bool is_perfs;
+	bool is_generic;
 	int found = 0;
 
 	if (!g_ascii_strcasecmp(text, "none") || event_spec_is_marker(text))
@@ -167,17 +302,17 @@ static int parse_one(GArray *specs, const char *text)
 	}
 
 	/* A system of tracepoints, such as r8152, may look like a raw event. */
-	is_perfs = event_name_lookup(parts[0], &spec.attr);
-	if (parts[1] && (!is_perfs || parts[1][strspn(parts[1], MODIFIERS)]))
+	is_generic = generic_event_lookup(parts[0], &spec.attr);
+	if (parts[1] && (!is_generic || parts[1][strspn(parts[1], MODIFIERS)]))
 		found = parse_tracepoints(specs, text);
 	if (found)
 		return MIN(found, 0);
 
 	spec.name = g_strdup(text);
-	spec.on_any_core = is_perfs && spec.attr.type == PERF_TYPE_RAW;
+	spec.on_any_core = is_generic && spec.attr.type == PERF_TYPE_RAW;
 	return specs_add(specs, &spec,
-			 is_perfs ? apply_modifiers(&spec, parts[1] ? parts[1] : "") :
-				    parse_vendors(text, &spec));
+			 is_generic ? apply_modifiers(&spec, parts[1] ? parts[1] : "") :
+				      parse_vendor_event(text, &spec));
 }
 
 /* A comma between a PMU's slashes belongs to its terms. */
@@ -214,7 +349,7 @@ int event_specs_parse(GArray *specs, const char *list)
 	return err;
 }
 
-char *event_spec_leave_out_kernel(const char *name, struct perf_event_attr *attr)
+char *event_spec_exclude_kernel(const char *name, struct perf_event_attr *attr)
 {
 	attr->exclude_kernel = 1;
 	attr->exclude_hv = 1;

@@ -5,7 +5,7 @@
 
 #include "events/pfm.h"
 
-int vendor_event_lookup(const char *name, struct vendor_event *event, const char **reason)
+int pfm_vendor_lookup(const char *name, struct vendor_event *event, const char **reason)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr) };
 	pfm_perf_encode_arg_t encoding = { .attr = &attr, .size = sizeof(encoding) };
@@ -18,7 +18,7 @@ int vendor_event_lookup(const char *name, struct vendor_event *event, const char
 	*reason = pfm_strerror(status);
 	if (status != PFM_SUCCESS)
 		return status == PFM_ERR_NOTFOUND || status == PFM_ERR_INVAL ? -ENOENT : -EINVAL;
-	/* It knows tracepoints too, but not their formats. */
+	/* libpfm4 knows tracepoints too, but not their formats. */
 	if (attr.type == PERF_TYPE_TRACEPOINT)
 		return -ENOENT;
 
@@ -53,7 +53,7 @@ static void list_event(const char *pmu, int index, vendor_event_fn take, void *c
 		take(context, name, event.desc);
 }
 
-void vendor_events_list(vendor_event_fn take, void *context)
+void pfm_vendor_list(vendor_event_fn take, void *context)
 {
 	if (pfm_initialize() != PFM_SUCCESS)
 		return;

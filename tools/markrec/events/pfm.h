@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The names in the CPU makers' manuals, through libpfm4. Its headers clash with the kernel's. */
+/* Vendor event names, through libpfm4, whose headers clash with the kernel's. */
 #ifndef MARKREC_EVENTS_PFM_H
 #define MARKREC_EVENTS_PFM_H
 
@@ -16,10 +16,10 @@ struct vendor_event {
 };
 
 /* Returns 0, -ENOENT for a name that this CPU lacks, or -EINVAL with a reason. */
-int vendor_event_lookup(const char *name, struct vendor_event *event, const char **reason);
+int pfm_vendor_lookup(const char *name, struct vendor_event *event, const char **reason);
 
 typedef void (*vendor_event_fn)(void *context, const char *name, const char *description);
 
-void vendor_events_list(vendor_event_fn take, void *context);
+void pfm_vendor_list(vendor_event_fn take, void *context);
 
 #endif

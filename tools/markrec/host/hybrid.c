@@ -1,51 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/array.h"
-#include "events/pmu.h"
 #include "host/hybrid.h"
 #include "host/sysfs.h"
 
-struct core {
+struct core_pmu {
 	uint32_t type;
 	GArray *cpus; /* int */
 };
 
-static void core_clear(void *core)
+static void core_pmu_clear(void *core_pmu)
 {
-	g_array_unref(((struct core *)core)->cpus);
+	g_array_unref(((struct core_pmu *)core_pmu)->cpus);
 }
 
-GArray *cores_load(void)
+GArray *hybrid_load_pmus(void)
 {
 	g_auto(GStrv) pmus = sysfs_names(PMUS);
-	GArray *cores = array_of(struct core);
+	GArray *core_pmus = array_of(struct core_pmu);
 
-	g_array_set_clear_func(cores, core_clear);
+	g_array_set_clear_func(core_pmus, core_pmu_clear);
 	for (char **pmu = pmus; *pmu; pmu++) {
 		g_autofree char *list = sysfs_read(PMUS "/%s/cpus", *pmu);
-		struct core core = {};
+		struct core_pmu core_pmu = {};
 
-		if (list && pmu_type(*pmu, &core.type))
-			core.cpus = number_list_parse(list, MAX_CPU);
-		if (core.cpus)
-			g_array_append_val(cores, core);
+		if (list && sysfs_pmu_type(*pmu, &core_pmu.type))
+			core_pmu.cpus = number_list_parse(list, MAX_CPU);
+		if (core_pmu.cpus)
+			g_array_append_val(core_pmus, core_pmu);
 	}
-	return cores;
+	return core_pmus;
 }
 
-bool cores_adapt(const GArray *cores, int cpu, struct perf_event_attr *attr)
+bool hybrid_adapt_attr(const GArray *core_pmus, int cpu, struct perf_event_attr *attr)
 {
-	const struct core *here = NULL;
-	bool is_a_cores = false;
+	const struct core_pmu *here = NULL;
+	bool is_core_event = false;
 
-	if (!cores_are_hybrid(cores))
+	if (!hybrid_is_present(core_pmus))
 		return true;
 
-	array_for_each(const struct core, core, cores) {
-		is_a_cores |= core->type == attr->type;
-		if (number_list_has(core->cpus, cpu))
-			here = core;
+	array_for_each(const struct core_pmu, core_pmu, core_pmus) {
+		is_core_event |= core_pmu->type == attr->type;
+		if (number_list_has(core_pmu->cpus, cpu))
+			here = core_pmu;
 	}
 	if (here && (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE))
 		attr->config |= (__u64)here->type << PERF_PMU_TYPE_SHIFT;
-	return !is_a_cores || (here && here->type == attr->type);
+	return !is_core_event || (here && here->type == attr->type);
 }

@@ -7,15 +7,15 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 
-/* Returns the PMUs that say which CPUs they serve, as an array for the calls below. */
-GArray *cores_load(void);
+/* Returns the core PMUs, which are those that list their CPUs, as an array for the calls below. */
+GArray *hybrid_load_pmus(void);
 
-static inline bool cores_are_hybrid(const GArray *cores)
+static inline bool hybrid_is_present(const GArray *core_pmus)
 {
-	return cores->len > 1;
+	return core_pmus->len > 1;
 }
 
-/* Aims a generic or raw event at this CPU's PMU. Returns false for an event of another kind's. */
-bool cores_adapt(const GArray *cores, int cpu, struct perf_event_attr *attr);
+/* Aims a generic event at this CPU's PMU. Returns false for an event of another core PMU. */
+bool hybrid_adapt_attr(const GArray *core_pmus, int cpu, struct perf_event_attr *attr);
 
 #endif

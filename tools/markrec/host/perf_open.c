@@ -2,19 +2,50 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/diagnostic.h"
 #include "host/perf_open.h"
 #include "host/sysfs.h"
-#include "record/perf/evsel.h"
 
-bool source_error_is_permission(int err)
+struct perf_event_attr perf_dummy_attr(void)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.size = PERF_ATTR_SIZE_VER7,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_period = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+}
+
+int perf_open(struct perf_event_attr attr, struct scope scope, int cpu, int group)
+{
+	const int fd = (int)syscall(SYS_perf_event_open, &attr, scope.pid, cpu, group,
+				    scope.flags | PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int perf_open_try(struct perf_event_attr attr, struct scope scope, int cpu)
+{
+	int fd;
+
+	attr.disabled = 1;
+	fd = perf_open(attr, scope, cpu, -1);
+	if (fd >= 0)
+		close(fd);
+	return MIN(fd, 0);
+}
+
+bool perf_open_was_denied(int err)
 {
 	return err == -EACCES || err == -EPERM;
 }
 
-bool source_error_is_unsupported(int err)
+bool perf_open_was_unsupported(int err)
 {
 	return err == -ENOENT || err == -ENODEV || err == -ENXIO || err == -EOPNOTSUPP;
 }
@@ -43,16 +74,16 @@ static void explain_descriptors(const char *name)
 	struct rlimit limit = {};
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	note("cannot open %s: each event takes a descriptor a CPU, and the limit is %" PRIu64, name,
-	     (uint64_t)limit.rlim_cur);
+	note("cannot open %s: each event takes a descriptor per CPU, and the limit is %" PRIu64,
+	     name, (uint64_t)limit.rlim_cur);
 	suggest("fewer events, or a higher 'ulimit -Hn'");
 }
 
-int source_explain(int err, const char *name, const struct perf_event_attr *attr)
+int perf_open_explain(int err, const char *name, const struct perf_event_attr *attr)
 {
-	if (source_error_is_permission(err)) {
+	if (perf_open_was_denied(err)) {
 		explain_permission(err, name, attr);
-	} else if (source_error_is_unsupported(err)) {
+	} else if (perf_open_was_unsupported(err)) {
 		note("cannot open %s: this machine cannot sample it%s", name,
 		     attr->precise_ip ? " with that precision" : "");
 		suggest("-e cpu-clock, which needs no hardware PMU");
@@ -73,23 +104,20 @@ int source_explain(int err, const char *name, const struct perf_event_attr *attr
 	return err;
 }
 
-int source_explain_offline(int cpu)
+int perf_open_explain_offline(int cpu)
 {
 	note("cannot open the events: CPU %d has just gone offline", cpu);
 	suggest("the same command again");
 	return -ENODEV;
 }
 
-bool source_is_possible(void)
+bool perf_open_is_allowed(void)
 {
-	struct perf_event_attr attr = source_dummy_attr();
-	const int fd = source_open_attr(attr, SCOPE_SELF, -1, -1);
-	const int err = MIN(fd, 0);
+	struct perf_event_attr attr = perf_dummy_attr();
+	const int err = perf_open_try(attr, SCOPE_SELF, -1);
 
-	if (fd >= 0)
-		close(fd);
-	if (!source_error_is_permission(err) && err != -ENOSYS)
+	if (!perf_open_was_denied(err) && err != -ENOSYS)
 		return true;
-	source_explain(err, "perf events", &attr);
+	perf_open_explain(err, "perf events", &attr);
 	return false;
 }

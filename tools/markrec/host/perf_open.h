@@ -1,21 +1,40 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Why perf_event_open() refused, and what would mend it. */
+/* perf_event_open(), and the cause and the fix for each of its errors. */
 #ifndef MARKREC_HOST_PERF_OPEN_H
 #define MARKREC_HOST_PERF_OPEN_H
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
+#include <sys/types.h>
 
-/* Whether perf_event_open is allowed at all. If not, it says why. */
-bool source_is_possible(void);
+/* The tasks that an event watches. */
+struct scope {
+	pid_t pid; /* 0 for markrec, -1 for all tasks, or a cgroup's descriptor */
+	unsigned long flags;
+};
 
-/* Gives the cause and the remedy for an error from opening an event, and returns it. */
-int source_explain(int err, const char *name, const struct perf_event_attr *attr);
+#define SCOPE_SELF ((struct scope){ .pid = 0 })
+#define SCOPE_ALL_TASKS ((struct scope){ .pid = -1 })
+
+/* The dummy software event. It excludes the kernel, so it needs no privilege. */
+struct perf_event_attr perf_dummy_attr(void);
+
+/* Returns a descriptor, or a negative errno without a diagnostic. */
+int perf_open(struct perf_event_attr attr, struct scope scope, int cpu, int group);
+
+/* Opens the event disabled and closes it. Returns 0, or an error as perf_open() does. */
+int perf_open_try(struct perf_event_attr attr, struct scope scope, int cpu);
+
+/* Whether this user may call perf_event_open() at all. If not, a diagnostic says why. */
+bool perf_open_is_allowed(void);
+
+/* Queues the cause and the fix for an error from opening an event, and returns the error. */
+int perf_open_explain(int err, const char *name, const struct perf_event_attr *attr);
 
 /* The same for ENODEV on a CPU that was online a moment ago. */
-int source_explain_offline(int cpu);
+int perf_open_explain_offline(int cpu);
 
-bool source_error_is_permission(int err);
-bool source_error_is_unsupported(int err);
+bool perf_open_was_denied(int err);
+bool perf_open_was_unsupported(int err);
 
 #endif

@@ -62,8 +62,8 @@ GArray *procfs_threads(pid_t pid)
 	return numbered_entries(path);
 }
 
-/* The field has its id in each namespace, from ours to its own. */
-static bool calls_itself(pid_t tid, pid_t own_tid)
+/* NSpid lists the thread's id in each pid namespace, from markrec's to the innermost. */
+static bool has_inner_tid(pid_t tid, pid_t own_tid)
 {
 	g_autofree char *ids = procfs_status(tid, "NSpid");
 	const char *last = ids ? strrchr(ids, '\t') : NULL;
@@ -75,12 +75,12 @@ pid_t procfs_find_thread(pid_t pid, pid_t own_tid)
 {
 	g_autoptr(GArray) tids = NULL;
 
-	if (procfs_process_of(own_tid) == pid && calls_itself(own_tid, own_tid))
+	if (procfs_process_of(own_tid) == pid && has_inner_tid(own_tid, own_tid))
 		return own_tid;
 
 	tids = procfs_threads(pid);
 	array_for_each(const pid_t, tid, tids)
-		if (calls_itself(*tid, own_tid))
+		if (has_inner_tid(*tid, own_tid))
 			return *tid;
 	return 0;
 }
@@ -105,8 +105,8 @@ bool procfs_is_as_capable(pid_t tid)
 	       !(g_ascii_strtoull(ours, NULL, 16) & ~g_ascii_strtoull(theirs, NULL, 16));
 }
 
-/* The last field counts its turns on a CPU. */
-bool procfs_is_newborn(pid_t tid)
+/* The last field counts the thread's time slices. */
+bool procfs_has_never_run(pid_t tid)
 {
 	g_autofree char *times = procfs_read(tid, "schedstat");
 

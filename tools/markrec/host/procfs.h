@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What /proc says about running tasks. Any of them may be gone at any moment. */
+/* What /proc says about running tasks. A task may exit at any moment. */
 #ifndef MARKREC_HOST_PROCFS_H
 #define MARKREC_HOST_PROCFS_H
 
@@ -27,6 +27,6 @@ bool procfs_is_as_capable(pid_t tid);
 bool procfs_shares_namespace(pid_t tid, const char *kind);
 
 /* Whether the thread exists, and has never been on a CPU. */
-bool procfs_is_newborn(pid_t tid);
+bool procfs_has_never_run(pid_t tid);
 
 #endif

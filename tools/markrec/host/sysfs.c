@@ -53,12 +53,19 @@ static int compare_names(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static char **names_in(const char *path)
+char **sysfs_names(const char *fmt, ...)
 {
 	GPtrArray *names = g_ptr_array_new();
-	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+	g_autofree char *path = NULL;
+	g_autoptr(GDir) dir = NULL;
 	const char *name;
+	va_list args;
 
+	va_start(args, fmt);
+	path = sysfs_path(fmt, args);
+	va_end(args);
+
+	dir = g_dir_open(path, 0, NULL);
 	while (dir && (name = g_dir_read_name(dir)))
 		g_ptr_array_add(names, g_strdup(name));
 	g_ptr_array_sort(names, compare_names);
@@ -66,28 +73,20 @@ static char **names_in(const char *path)
 	return (char **)g_ptr_array_free(names, FALSE);
 }
 
-char **sysfs_names(const char *fmt, ...)
+char *sysfs_list(const char *dir)
 {
-	g_autofree char *path = NULL;
-	va_list args;
+	g_auto(GStrv) names = sysfs_names("%s", dir);
 
-	va_start(args, fmt);
-	path = sysfs_path(fmt, args);
-	va_end(args);
-	return names_in(path);
+	return g_strjoinv(", ", names);
 }
 
-char *sysfs_list(const char *fmt, ...)
+bool sysfs_pmu_type(const char *pmu, uint32_t *type)
 {
-	g_autofree char *path = NULL;
-	g_auto(GStrv) names = NULL;
-	va_list args;
+	g_autofree char *text = sysfs_read(PMUS "/%s/type", pmu);
 
-	va_start(args, fmt);
-	path = sysfs_path(fmt, args);
-	va_end(args);
-	names = names_in(path);
-	return g_strjoinv(", ", names);
+	if (text)
+		*type = (uint32_t)strtoul(text, NULL, 10);
+	return text;
 }
 
 GArray *number_list_parse(const char *list, unsigned int max)

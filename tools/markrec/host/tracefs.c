@@ -11,7 +11,7 @@
 #define EVENTS "kernel/tracing/events"
 #define EVENTS_IN_DEBUGFS "kernel/debug/tracing/events"
 
-static const char *events_folder(void)
+static const char *events_dir(void)
 {
 	return !sysfs_access(EVENTS) || sysfs_access(EVENTS_IN_DEBUGFS) ? EVENTS :
 									  EVENTS_IN_DEBUGFS;
@@ -19,18 +19,18 @@ static const char *events_folder(void)
 
 bool tracefs_is_readable(void)
 {
-	return !sysfs_access(events_folder());
+	return !sysfs_access(events_dir());
 }
 
-int tracefs_explain(const char *deed)
+int tracefs_explain(const char *failure)
 {
 	const int err = sysfs_access(EVENTS);
 
 	if (err == -EACCES) {
-		note("%s: this user may not read tracepoints in /sys/kernel/tracing", deed);
+		note("%s: this user may not read tracepoints in /sys/kernel/tracing", failure);
 		suggest("sudo markrec");
 	} else {
-		note("%s: tracepoints need tracefs, which is not mounted", deed);
+		note("%s: tracepoints need tracefs, which is not mounted", failure);
 		suggest("sudo mount -t tracefs none /sys/kernel/tracing");
 	}
 	return -ENOENT;
@@ -38,13 +38,13 @@ int tracefs_explain(const char *deed)
 
 static void add_matches(GStrvBuilder *found, const char *system, const char *glob)
 {
-	g_auto(GStrv) names = sysfs_names("%s/%s", events_folder(), system);
+	g_auto(GStrv) names = sysfs_names("%s/%s", events_dir(), system);
 
 	for (char **name = names; *name; name++) {
-		g_autofree char *id = g_strjoin("/", events_folder(), system, *name, "id", NULL);
+		g_autofree char *id = g_strjoin("/", events_dir(), system, *name, "id", NULL);
 		g_autofree char *tracepoint = g_strjoin(":", system, *name, NULL);
 
-		/* Beside the tracepoints lie files such as "enable". */
+		/* The directory also has files such as "enable", which are not tracepoints. */
 		if (!fnmatch(glob, *name, FNM_CASEFOLD) && !sysfs_access(id))
 			g_strv_builder_add(found, tracepoint);
 	}
@@ -52,7 +52,7 @@ static void add_matches(GStrvBuilder *found, const char *system, const char *glo
 
 char **tracefs_match(const char *systems, const char *names)
 {
-	g_auto(GStrv) all = sysfs_names("%s", events_folder());
+	g_auto(GStrv) all = sysfs_names("%s", events_dir());
 	g_autoptr(GStrvBuilder) found = g_strv_builder_new();
 
 	for (char **system = all; *system; system++)
@@ -63,9 +63,9 @@ char **tracefs_match(const char *systems, const char *names)
 
 char *tracefs_format(const char *tracepoint, uint64_t *id)
 {
-	g_autofree char *folder = g_strdelimit(g_strdup(tracepoint), ":", '/');
-	g_autofree char *number = sysfs_read("%s/%s/id", events_folder(), folder);
-	g_autofree char *format = sysfs_read("%s/%s/format", events_folder(), folder);
+	g_autofree char *dir = g_strdelimit(g_strdup(tracepoint), ":", '/');
+	g_autofree char *number = sysfs_read("%s/%s/id", events_dir(), dir);
+	g_autofree char *format = sysfs_read("%s/%s/format", events_dir(), dir);
 
 	if (!number || !format)
 		return NULL;

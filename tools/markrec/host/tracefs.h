@@ -6,9 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Returns whether this user can list them. If not, it can say why, as a failure to do that deed. */
+/* Whether this user can list tracepoints. If not, tracefs_explain() queues "FAILURE: why". */
 bool tracefs_is_readable(void);
-int tracefs_explain(const char *deed);
+int tracefs_explain(const char *failure);
 
 /* Returns each SYSTEM:NAME that matches both globs, sorted, for g_strfreev(). */
 char **tracefs_match(const char *systems, const char *names);

@@ -15,21 +15,21 @@
 
 static char *path_of(const struct doorway *doorway, const char *file)
 {
-	return g_strconcat(doorway->folder, file, NULL);
+	return g_strconcat(doorway->dir, file, NULL);
 }
 
 /* Rather in memory, where a service's private /tmp does not hide it. */
 static int folder_create(struct doorway *doorway, const char *purpose)
 {
 	const char *parent = access(SHARED_MEMORY, W_OK) ? g_get_tmp_dir() : SHARED_MEMORY;
-	g_autofree char *folder = g_canonicalize_filename("markrec-XXXXXX", parent);
+	g_autofree char *dir = g_canonicalize_filename("markrec-XXXXXX", parent);
 
-	if (!mkdtemp(folder) || chmod(folder, 0700)) {
+	if (!mkdtemp(dir) || chmod(dir, 0700)) {
 		note("cannot make a folder in %s for %s: %m", parent, purpose);
 		suggest("a writable " SHARED_MEMORY ", or TMPDIR");
 		return -errno;
 	}
-	doorway->folder = g_steal_pointer(&folder);
+	doorway->dir = g_steal_pointer(&dir);
 	return 0;
 }
 
@@ -82,15 +82,15 @@ void doorway_close(struct doorway *doorway)
 		close(doorway->socket_fd);
 	if (doorway->status_fd >= 0)
 		close(doorway->status_fd);
-	if (doorway->folder) {
+	if (doorway->dir) {
 		g_autofree char *status = path_of(doorway, RING_STATUS_FILE);
 		g_autofree char *socket = path_of(doorway, RING_SOCKET_FILE);
 
 		unlink(status);
 		unlink(socket);
-		rmdir(doorway->folder);
+		rmdir(doorway->dir);
 	}
-	g_free(doorway->folder);
+	g_free(doorway->dir);
 }
 
 pid_t doorway_trusted_peer(int connection)

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 struct doorway {
-	char *folder;
+	char *dir;
 	int status_fd; /* we never map it, so a program that shrinks it cannot make us fault */
 	int socket_fd; /* listening, and not blocking */
 };

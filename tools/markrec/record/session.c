@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "events/pmu.h"
 #include "host/hybrid.h"
+#include "host/module.h"
 #include "proto/ring.h"
 #include "proto/utf8.h"
 #include "record/gates/gates.h"
@@ -125,13 +125,13 @@ int capture_prepare(struct capture *capture)
 {
 	const struct capture_options *options = capture->options;
 	const bool by_module = capture->choice.transport == TRANSPORT_KERNEL;
-	struct perf_event_attr markers = source_dummy_attr();
+	struct perf_event_attr markers = perf_dummy_attr();
 	int err = 0;
 
 	markers.config = PERFMARK_EVENT_MARKER;
 	markers.sample_type =
 		PERF_SAMPLE_RAW | (options->sampling.stacks ? PERF_SAMPLE_CALLCHAIN : 0);
-	if (by_module && !pmu_type(PERFMARK_PMU_NAME, &markers.type))
+	if (by_module && !sysfs_pmu_type(PERFMARK_PMU_NAME, &markers.type))
 		return fail(-ENODEV, "the perfmark module has just been unloaded");
 
 	if (options->counters)
@@ -142,7 +142,7 @@ int capture_prepare(struct capture *capture)
 		return err;
 
 	perf_events_describe(&capture->perf, markers, capture->intake.header);
-	if (cores_are_hybrid(capture->target.cores))
+	if (hybrid_is_present(capture->target.core_pmus))
 		note_hybrid(capture);
 	return gates_prepare(capture->gates);
 }

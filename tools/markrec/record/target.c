@@ -9,10 +9,8 @@
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "host/hybrid.h"
-#include "host/perf_open.h"
 #include "host/procfs.h"
 #include "host/sysfs.h"
-#include "record/perf/evsel.h"
 #include "record/target.h"
 
 #define CGROUPS "/sys/fs/cgroup"
@@ -79,26 +77,26 @@ static int open_cgroup(struct target *target, const char *name)
 /* Here, since the same errors from an event of the user's would be blamed on that event. */
 static int check_cpu_wide(const struct target *target)
 {
-	const struct perf_event_attr attr = source_dummy_attr();
+	const struct perf_event_attr attr = perf_dummy_attr();
 	const long paranoid = sysctl_kernel("perf_event_paranoid", 2);
-	const int fd =
-		source_open_attr(attr, target_scope(target), *array_at(int, target->online, 0), -1);
+	const int err =
+		perf_open_try(attr, target_scope(target), *array_at(int, target->online, 0));
 
-	if (fd >= 0)
-		return close(fd);
+	if (!err)
+		return 0;
 
-	if (fd == -EACCES && paranoid > 0) {
+	if (err == -EACCES && paranoid > 0) {
 		note("cannot use %s: perf_event_paranoid is %ld, which forbids watching whole CPUs",
 		     target->options->option, paranoid);
 		suggest("sudo markrec, or sudo sysctl kernel.perf_event_paranoid=0");
-	} else if (target->cgroup_fd >= 0 && (fd == -ENOENT || fd == -EBADF || fd == -EINVAL)) {
+	} else if (target->cgroup_fd >= 0 && (err == -ENOENT || err == -EBADF || err == -EINVAL)) {
 		note("cannot use -G: the cgroup '%s' has no perf_event controller",
 		     target->options->cgroup);
 		suggest("a cgroup in the hierarchy that /proc/cgroups gives for perf_event");
 	} else {
-		source_explain(fd, "perf events", &attr);
+		perf_open_explain(err, "perf events", &attr);
 	}
-	return fd;
+	return err;
 }
 
 int target_open(struct target *target, const struct target_options *options)
@@ -109,7 +107,7 @@ int target_open(struct target *target, const struct target_options *options)
 		.options = options,
 		.kind = options->kind,
 		.online = cpus_online(),
-		.cores = cores_load(),
+		.core_pmus = hybrid_load_pmus(),
 		.cgroup_fd = -1,
 	};
 	if (!target->online)
@@ -129,14 +127,14 @@ void target_close(struct target *target)
 	if (target->cgroup_fd >= 0)
 		close(target->cgroup_fd);
 	g_clear_pointer(&target->online, g_array_unref);
-	g_clear_pointer(&target->cores, g_array_unref);
+	g_clear_pointer(&target->core_pmus, g_array_unref);
 }
 
 struct scope target_scope(const struct target *target)
 {
 	if (target->cgroup_fd >= 0)
 		return (struct scope){ target->cgroup_fd, PERF_FLAG_PID_CGROUP };
-	return target->kind == TARGET_CPUS ? SCOPE_EVERYBODY : SCOPE_SELF;
+	return target->kind == TARGET_CPUS ? SCOPE_ALL_TASKS : SCOPE_SELF;
 }
 
 bool target_has_cpu(const struct target *target, int cpu)

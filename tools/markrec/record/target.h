@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "host/perf_open.h"
+
 enum target_kind {
 	TARGET_COMMAND, /* a program that markrec launches, from its exec on */
 	TARGET_PROCESSES,
@@ -22,20 +24,11 @@ struct target_options {
 	char *cgroup; /* or NULL */
 };
 
-/* Whom perf_event_open() is to watch. */
-struct scope {
-	pid_t pid; /* 0 for markrec, -1 for everybody, or a cgroup's descriptor */
-	unsigned long flags;
-};
-
-#define SCOPE_SELF ((struct scope){ .pid = 0 })
-#define SCOPE_EVERYBODY ((struct scope){ .pid = -1 })
-
 struct target {
 	const struct target_options *options;
 	enum target_kind kind;
 	GArray *online; /* int */
-	GArray *cores; /* see cores.h */
+	GArray *core_pmus; /* see host/hybrid.h */
 	int cgroup_fd;
 };
 

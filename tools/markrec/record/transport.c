@@ -4,16 +4,9 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "events/pmu.h"
+#include "host/module.h"
 #include "host/perf_open.h"
 #include "record/transport.h"
-
-static bool module_is_loaded(void)
-{
-	uint32_t type;
-
-	return pmu_type(PERFMARK_PMU_NAME, &type);
-}
 
 static int require_kernel(void)
 {
@@ -51,7 +44,7 @@ static int choose_for_running(enum transport asked, const char *option, enum tra
 		suggest("--transport=kernel");
 		return -EINVAL;
 	}
-	if (!source_is_possible())
+	if (!perf_open_is_allowed())
 		return -EACCES;
 
 	*transport = module_is_loaded() ? TRANSPORT_KERNEL : TRANSPORT_NONE;
@@ -71,7 +64,7 @@ int transport_choose(enum transport asked, const struct target_options *target,
 	if (target->kind != TARGET_COMMAND)
 		return choose_for_running(asked, target->option, &choice->transport);
 
-	if (!source_is_possible()) {
+	if (!perf_open_is_allowed()) {
 		note("recording markers alone, over the ring transport");
 		*choice = (struct transport_choice){ .transport = TRANSPORT_RING };
 	} else if (asked == TRANSPORT_AUTO) {

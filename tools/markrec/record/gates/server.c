@@ -54,7 +54,7 @@ void gate_server_free(struct gate_server *server)
 
 const char *gate_server_address(const struct gate_server *server)
 {
-	return server->doorway.folder;
+	return server->doorway.dir;
 }
 
 void gate_server_add_waits(const struct gate_server *server, struct waits *waits)

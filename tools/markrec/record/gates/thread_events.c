@@ -53,11 +53,11 @@ void thread_samplers_release(struct thread_samplers *samplers)
 /* After an exec nobody could switch it off. */
 static int open_leader(pid_t tid)
 {
-	struct perf_event_attr attr = source_dummy_attr();
+	struct perf_event_attr attr = perf_dummy_attr();
 
 	source_complete_attr(&attr);
 	attr.remove_on_exec = 1;
-	return source_open_attr(attr, (struct scope){ .pid = tid }, -1, -1);
+	return perf_open(attr, (struct scope){ .pid = tid }, -1, -1);
 }
 
 static int open_member(const struct source *sampler, pid_t tid, int leader, bool may_see_kernel)
@@ -68,7 +68,7 @@ static int open_member(const struct source *sampler, pid_t tid, int leader, bool
 	attr.remove_on_exec = 1;
 	attr.exclude_kernel |= !may_see_kernel;
 	attr.exclude_callchain_kernel = attr.exclude_kernel;
-	return source_open_attr(attr, (struct scope){ .pid = tid }, -1, leader);
+	return perf_open(attr, (struct scope){ .pid = tid }, -1, leader);
 }
 
 static uint64_t time_switching(int leader)
@@ -87,13 +87,13 @@ static uint64_t time_switching(int leader)
 
 int thread_samplers_try(struct thread_samplers *samplers, uint64_t *cost_ns)
 {
-	const struct perf_event_attr dummy = source_dummy_attr();
+	const struct perf_event_attr dummy = perf_dummy_attr();
 	g_autoptr(GArray) fds = array_of(int);
 	const int leader = open_leader(0);
 	int fd = 0;
 
 	if (leader < 0)
-		return source_explain(leader, "perf events", &dummy);
+		return perf_open_explain(leader, "perf events", &dummy);
 
 	pointers_for_each(struct source, sampler, samplers->events->samplers) {
 		struct source running = *sampler;
@@ -105,7 +105,7 @@ int thread_samplers_try(struct thread_samplers *samplers, uint64_t *cost_ns)
 			     sampler->name);
 			suggest("fewer events");
 		} else if (fd < 0) {
-			source_explain(fd, sampler->name, &sampler->attr);
+			perf_open_explain(fd, sampler->name, &sampler->attr);
 		}
 		if (fd < 0)
 			break;

@@ -72,11 +72,8 @@ static int check_descriptors(const struct attach *attach, unsigned int threads)
 
 static bool is_forbidden(pid_t tid)
 {
-	const int fd = source_open_attr(source_dummy_attr(), (struct scope){ .pid = tid }, -1, -1);
-
-	if (fd >= 0)
-		close(fd);
-	return source_error_is_permission(fd);
+	return perf_open_was_denied(
+		perf_open_try(perf_dummy_attr(), (struct scope){ .pid = tid }, -1));
 }
 
 static int explain_forbidden(pid_t tid)
@@ -108,7 +105,7 @@ static int cover(struct attach *attach, pid_t tid)
 static void vigil_begin(struct attach *attach)
 {
 	const GArray *pids = attach->events->target->options->ids;
-	struct perf_event_attr attr = source_dummy_attr();
+	struct perf_event_attr attr = perf_dummy_attr();
 
 	attr.context_switch = 1;
 	attr.inherit = 1;
@@ -163,7 +160,7 @@ void attach_free(struct attach *attach)
 /* The witness can only speak for a thread that has been on a CPU. */
 static void await_witness(struct attach *attach, pid_t tid)
 {
-	for (int ms = 0; ms < NEWBORN_WAIT_MS && procfs_is_newborn(tid); ms++) {
+	for (int ms = 0; ms < NEWBORN_WAIT_MS && procfs_has_never_run(tid); ms++) {
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 		perf_events_drain(attach->events);
 	}

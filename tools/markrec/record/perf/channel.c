@@ -21,20 +21,20 @@ void channel_release(struct channel *channel)
 
 int channel_open(struct channel *channel, enum channel_kind kind, const struct target *target)
 {
-	struct perf_event_attr owner = source_dummy_attr();
+	struct perf_event_attr owner = perf_dummy_attr();
 
 	source_complete_attr(&owner);
 	array_for_each(const int, cpu, target->online) {
 		const struct perf_ring ring = {
-			.fd = source_open_attr(owner, SCOPE_SELF, *cpu, -1),
+			.fd = perf_open(owner, SCOPE_SELF, *cpu, -1),
 			.cpu = *cpu,
 			.holds_markers = kind == CHANNEL_MARKERS,
 		};
 
 		if (ring.fd == -ENODEV)
-			return source_explain_offline(*cpu);
+			return perf_open_explain_offline(*cpu);
 		if (ring.fd < 0)
-			return source_explain(ring.fd, "perf events", &owner);
+			return perf_open_explain(ring.fd, "perf events", &owner);
 		g_array_append_val(channel->rings, ring);
 	}
 	return 0;

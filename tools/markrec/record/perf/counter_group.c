@@ -53,8 +53,8 @@ static int open_member(struct counters *counters, struct perf_event_attr attr, p
 	attr.size = FILE_ATTR_SIZE;
 	attr.disabled = leads;
 	attr.enable_on_exec &= leads;
-	fd = source_open_attr(attr, (struct scope){ .pid = tid }, -1,
-			      leads ? -1 : *array_at(int, counters->fds, leader));
+	fd = perf_open(attr, (struct scope){ .pid = tid }, -1,
+		       leads ? -1 : *array_at(int, counters->fds, leader));
 	if (fd >= 0)
 		g_array_append_val(counters->fds, fd);
 	return MIN(fd, 0);
@@ -72,7 +72,7 @@ static int try_member(struct counters *counters, struct perf_event_attr attr)
 
 static int explain(const struct counters *counters, int err, const struct event_spec *spec)
 {
-	if (source_error_is_unsupported(err)) {
+	if (perf_open_was_unsupported(err)) {
 		note("cannot count %s: this machine has no such counter", spec->name);
 		suggest("software events, such as task-clock and page-faults");
 	} else if (err == -EINVAL && counters->specs->len) {
@@ -80,7 +80,7 @@ static int explain(const struct counters *counters, int err, const struct event_
 		     spec->name);
 		suggest("fewer events in --count");
 	} else {
-		source_explain(err, spec->name, &spec->attr);
+		perf_open_explain(err, spec->name, &spec->attr);
 	}
 	return err;
 }
@@ -94,10 +94,10 @@ static int add_counter(struct counters *counters, struct event_spec spec)
 	spec.attr.sample_period = 0;
 	spec.attr.freq = 0;
 	err = try_member(counters, spec.attr);
-	if (source_error_is_permission(err) && !spec.has_modes) {
+	if (perf_open_was_denied(err) && !spec.has_modes) {
 		g_autofree char *asked = spec.name;
 
-		spec.name = event_spec_leave_out_kernel(asked, &spec.attr);
+		spec.name = event_spec_exclude_kernel(asked, &spec.attr);
 		err = try_member(counters, spec.attr);
 	}
 	if (err)
@@ -108,7 +108,7 @@ static int add_counter(struct counters *counters, struct event_spec spec)
 
 int counters_choose(struct counters *counters, const GArray *specs, struct perf_event_attr *markers)
 {
-	struct perf_event_attr anchor = source_dummy_attr();
+	struct perf_event_attr anchor = perf_dummy_attr();
 	int err = 0;
 
 	counters->key = open(PERFMARK_DEVICE, O_RDONLY | O_CLOEXEC);
@@ -165,8 +165,8 @@ int counters_open(struct counters *counters, pid_t tid, enum target_kind kind)
 		err = open_group(counters, tid, kind);
 	if (!err || err == -ESRCH)
 		return err;
-	return source_explain(err, "the counters",
-			      array_at(struct perf_event_attr, counters->members, 0));
+	return perf_open_explain(err, "the counters",
+				 array_at(struct perf_event_attr, counters->members, 0));
 }
 
 void counters_describe(const struct counters *counters, struct header *header)

@@ -57,7 +57,7 @@ static struct source *add_source(struct perf_events *events, struct source *sour
 /* On events of their own, which no gate stops, and whose lost records are not samples. */
 static void add_tasks(struct perf_events *events, const struct sampling *sampling)
 {
-	struct perf_event_attr tasks = source_dummy_attr(), switches = tasks;
+	struct perf_event_attr tasks = perf_dummy_attr(), switches = tasks;
 
 	attr_track_tasks(&tasks);
 	/* Stock perf finds the call-frame information through them. */
@@ -149,15 +149,15 @@ int perf_events_open_source(struct perf_events *events, struct source *source, s
 		int err = 0;
 
 		if (everywhere || target_has_cpu(events->target, ring->cpu))
-			err = open_on_ring(events, source, everywhere ? SCOPE_EVERYBODY : scope,
+			err = open_on_ring(events, source, everywhere ? SCOPE_ALL_TASKS : scope,
 					   ring);
 		/* From a hardware PMU, it may also mean that the event is beyond it. */
 		if (err == -ENODEV &&
 		    (source->role != SOURCE_SAMPLER || source->attr.type == PERF_TYPE_SOFTWARE))
-			return source_explain_offline(ring->cpu);
+			return perf_open_explain_offline(ring->cpu);
 		if (err)
 			return err == -ESRCH ? err :
-					       source_explain(err, source->name, &source->attr);
+					       perf_open_explain(err, source->name, &source->attr);
 	}
 	return 0;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,19 +9,6 @@
 #include "host/hybrid.h"
 #include "perfdata/format.h"
 #include "record/perf/evsel.h"
-
-/* It needs no privilege to watch the kernel. */
-struct perf_event_attr source_dummy_attr(void)
-{
-	return (struct perf_event_attr){
-		.type = PERF_TYPE_SOFTWARE,
-		.size = FILE_ATTR_SIZE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_period = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-	};
-}
 
 void source_complete_attr(struct perf_event_attr *attr)
 {
@@ -36,14 +22,6 @@ void source_complete_attr(struct perf_event_attr *attr)
 	attr->disabled = 1;
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
-}
-
-int source_open_attr(struct perf_event_attr attr, struct scope scope, int cpu, int group)
-{
-	const int fd = (int)syscall(SYS_perf_event_open, &attr, scope.pid, cpu, group,
-				    scope.flags | PERF_FLAG_FD_CLOEXEC);
-
-	return fd < 0 ? -errno : fd;
 }
 
 struct source *source_new(enum source_role role, const char *name, struct perf_event_attr attr)
@@ -78,13 +56,13 @@ int source_open_on(const struct source *source, const struct target *target, str
 	int fd;
 
 	if (source->role == SOURCE_SAMPLER && !source->on_any_core &&
-	    !cores_adapt(target->cores, cpu, &attr))
+	    !hybrid_adapt_attr(target->core_pmus, cpu, &attr))
 		return -EXDEV;
 
-	fd = source_open_attr(attr, scope, cpu, -1);
+	fd = perf_open(attr, scope, cpu, -1);
 	/* Arm's PMUs take no type in the config before Linux 6.6, and go by the CPU instead. */
 	if (fd == -ENOENT && attr.config != source->attr.config)
-		fd = source_open_attr(source->attr, scope, cpu, -1);
+		fd = perf_open(source->attr, scope, cpu, -1);
 	return fd;
 }
 

@@ -45,13 +45,8 @@ struct source {
 	uint64_t running_ns;
 };
 
-struct perf_event_attr source_dummy_attr(void);
-
 /* Adds what every source has, as source_new() does. */
 void source_complete_attr(struct perf_event_attr *attr);
-
-/* perf_event_open(). Returns a descriptor, or a negative errno without a diagnostic. */
-int source_open_attr(struct perf_event_attr attr, struct scope scope, int cpu, int group);
 
 struct source *source_new(enum source_role role, const char *name, struct perf_event_attr attr);
 void source_free(void *data);

@@ -95,7 +95,7 @@ static int probe(const struct source *source, const struct target *target)
 			return fd;
 		close(fd);
 		err = 0;
-		if (!cores_are_hybrid(target->cores))
+		if (!hybrid_is_present(target->core_pmus))
 			break;
 	}
 	return err;
@@ -127,8 +127,8 @@ static int try_open(struct opener *opener, struct event_spec *spec)
 	spec->attr.exclude_guest = spec->attr.precise_ip != 0;
 
 	err = try_source(opener, spec->name, spec);
-	if (source_error_is_permission(err) && !spec->has_modes) {
-		g_autofree char *name = event_spec_leave_out_kernel(spec->name, &spec->attr);
+	if (perf_open_was_denied(err) && !spec->has_modes) {
+		g_autofree char *name = event_spec_exclude_kernel(spec->name, &spec->attr);
 
 		err = try_source(opener, name, spec);
 		opener->left_out_kernel |= !err;
@@ -148,7 +148,7 @@ static int open_event(struct opener *opener, struct event_spec spec)
 		return -EINVAL;
 
 	err = try_open(opener, &spec);
-	return err ? source_explain(err, spec.name, &spec.attr) : 0;
+	return err ? perf_open_explain(err, spec.name, &spec.attr) : 0;
 }
 
 static int open_default(struct opener *opener)
@@ -169,8 +169,8 @@ static int open_default(struct opener *opener)
 
 	set_rate(opener, &cycles.attr);
 	err = try_open(opener, &cycles);
-	if (!source_error_is_unsupported(err))
-		return err ? source_explain(err, cycles.name, &cycles.attr) : 0;
+	if (!perf_open_was_unsupported(err))
+		return err ? perf_open_explain(err, cycles.name, &cycles.attr) : 0;
 
 	note("no hardware PMU can sample cycles here: using cpu-clock");
 	return open_event(opener, clock);

@@ -98,7 +98,7 @@ void ring_transport_free(struct ring_transport *transport)
 
 const char *ring_transport_address(const struct ring_transport *transport)
 {
-	return transport->rendezvous.doorway.folder;
+	return transport->rendezvous.doorway.dir;
 }
 
 void ring_transport_begin(struct ring_transport *transport, struct writer *writer,
