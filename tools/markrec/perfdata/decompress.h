@@ -13,13 +13,12 @@ struct decompressor;
 struct decompressor *decompressor_new(const char *name);
 
 /* Returns the size of the partial record, if any, with which the stream ended. */
-size_t decompressor_free(struct decompressor *decompressor);
+size_t decompressor_free(struct decompressor *stream);
 
 /*
  * Consumes input and gives whole records, valid until the next call. Returns their size, 0 once the
  * input is used up, or an error.
  */
-ssize_t decompressor_next(struct decompressor *decompressor, struct cursor *input,
-			  const void **records);
+ssize_t decompressor_next(struct decompressor *stream, struct cursor *input, const void **records);
 
 #endif

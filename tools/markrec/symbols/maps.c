@@ -18,8 +18,11 @@ struct mapping {
 	struct saved_record *saved; /* NULL unless it came from maps_insert_record() */
 };
 
+/* A gap buffer: programs map next to their last mapping, so an insertion seldom moves others. */
 struct maps {
-	GArray *mappings; /* sorted, and without overlaps */
+	GArray *mappings; /* sorted, and without overlaps; the entries in the gap have no record */
+	unsigned int gap_at;
+	unsigned int gap_size;
 	bool is_shared; /* after a fork, parent and child share the array until one changes it */
 	uint64_t layout;
 	uint64_t next_serial;
@@ -65,24 +68,53 @@ void maps_free(struct maps *maps)
 	g_free(maps);
 }
 
+/* Indexes do not count the gap. */
 static const struct mapping *mapping_at(const struct maps *maps, unsigned int index)
 {
+	index += index < maps->gap_at ? 0 : maps->gap_size;
 	return index < maps->mappings->len ? array_at(struct mapping, maps->mappings, index) : NULL;
 }
 
 static unsigned int first_ending_after(const struct maps *maps, uint64_t address)
 {
-	unsigned int low = 0, high = maps->mappings->len;
+	const struct mapping *all = (const void *)maps->mappings->data;
+	const bool before_gap = maps->gap_at && all[maps->gap_at - 1].end > address;
+	const unsigned int skip = before_gap ? 0 : maps->gap_size;
+	unsigned int low = before_gap ? 0 : maps->gap_at;
+	unsigned int high = before_gap ? maps->gap_at : maps->mappings->len - skip;
 
 	while (low < high) {
 		const unsigned int middle = low + (high - low) / 2;
 
-		if (array_at(struct mapping, maps->mappings, middle)->end <= address)
+		if (all[middle + skip].end <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	return low;
+}
+
+static void move_gap(struct maps *maps, unsigned int to)
+{
+	struct mapping *all = (void *)maps->mappings->data;
+	const unsigned int from = maps->gap_at, size = maps->gap_size;
+	const size_t moved = to < from ? from - to : to - from, vacated = MIN(moved, size);
+
+	if (to < from) {
+		memmove(all + to + size, all + to, moved * sizeof(*all));
+		memset(all + to, 0, vacated * sizeof(*all));
+	} else if (to > from) {
+		memmove(all + from, all + from + size, moved * sizeof(*all));
+		memset(all + to + size - vacated, 0, vacated * sizeof(*all));
+	}
+	maps->gap_at = to;
+}
+
+static void grow_gap(struct maps *maps, unsigned int more)
+{
+	move_gap(maps, maps->mappings->len - maps->gap_size);
+	g_array_set_size(maps->mappings, maps->mappings->len + more);
+	maps->gap_size += more;
 }
 
 static void unshare_mappings(struct maps *maps)
@@ -123,11 +155,16 @@ static void insert(struct maps *maps, struct mapping added, uint64_t size)
 
 	if (maps->is_shared)
 		unshare_mappings(maps);
-	if (covered) {
-		g_array_remove_range(maps->mappings, first, covered);
+	if (covered)
 		maps->layout = ++last_layout;
-	}
-	g_array_insert_vals(maps->mappings, first, pieces, count);
+	if (maps->gap_size < count)
+		grow_gap(maps, maps->mappings->len / 4 + count);
+	move_gap(maps, first);
+	while (covered--)
+		mapping_unref(array_at(struct mapping, maps->mappings, first + maps->gap_size++));
+	memcpy(array_at(struct mapping, maps->mappings, first), pieces, count * sizeof(*pieces));
+	maps->gap_at += count;
+	maps->gap_size -= count;
 }
 
 void maps_insert(struct maps *maps, uint64_t start, uint64_t size, struct dso *dso, uint64_t offset)
@@ -159,7 +196,9 @@ GPtrArray *maps_records(const struct maps *maps)
 	const struct saved_record *last = NULL;
 	GPtrArray *records = g_ptr_array_new();
 
-	g_array_append_vals(sorted, maps->mappings->data, maps->mappings->len);
+	array_for_each(const struct mapping, mapping, maps->mappings)
+		if (mapping->saved)
+			g_array_append_val(sorted, *mapping);
 	g_array_sort(sorted, serial_compare);
 	array_for_each(const struct mapping, mapping, sorted) {
 		if (mapping->saved != last)
