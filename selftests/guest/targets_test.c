@@ -169,7 +169,7 @@ TEST(gated_threads_beyond_the_locked_memory_are_counted)
 		log = shell_ok("ulimit -l 0; " AS_NOBODY
 			       "markrec --only-in request -- $SELF crowd 2>&1");
 
-	EXPECT_CONTAINS(log, "threads got no sampler");
+	EXPECT_CONTAINS(log, "threads got no sampling event");
 	EXPECT_CONTAINS(log, "no locked memory left");
 	EXPECT_EQ(80, summary_parse(log).written);
 }

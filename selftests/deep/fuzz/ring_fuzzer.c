@@ -84,7 +84,7 @@ static struct header *header_for(struct marker_format format)
 	return header;
 }
 
-static void drain(struct thread_ring *ring, const struct scene *scene)
+static void drain(struct ring_reader *ring, const struct scene *scene)
 {
 	struct ring_output output = {
 		.format = { MARKER_FILE_ID, scene->options & WITH_STACKS,
@@ -97,25 +97,25 @@ static void drain(struct thread_ring *ring, const struct scene *scene)
 	output.header = header_for(output.format);
 	output.writer = writer_new(&memory_ops, &audit, 0);
 	audit.decoder = decoder_new(output.header);
-	counter_clock_init(&output.clock);
+	tsc_clock_init(&output.clock);
 
 	for (size_t pass = 0; pass < G_N_ELEMENTS(scene->entries); pass++) {
 		ring->control->entries = scene->entries[pass];
-		thread_ring_drain(ring, &output, NOW);
+		ring_reader_drain(ring, &output, NOW);
 	}
 	ring->control->dropped = scene->dropped;
-	thread_ring_finish(ring, &output, NOW);
+	ring_reader_finish(ring, &output, NOW);
 	REQUIRE(!writer_flush(output.writer));
 	REQUIRE(audit.markers == output.written && audit.lost == output.lost);
 
-	counter_clock_release(&output.clock);
+	tsc_clock_release(&output.clock);
 	decoder_free(audit.decoder);
 	writer_free(output.writer);
 	header_free(output.header);
 }
 
 /* Each chunk gets a share at its start and the rest as zeros, so that a short input reaches all. */
-static void fill(const struct thread_ring *ring, struct cursor *in)
+static void fill(const struct ring_reader *ring, struct cursor *in)
 {
 	const size_t share = MIN(cursor_left(in) / ring->chunks, RING_CHUNK_SIZE);
 
@@ -135,13 +135,13 @@ int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct cursor in = cursor_over(data, size);
-	struct offer offer = { .fd = memory, .pid = 1 };
-	struct thread_ring ring;
+	struct ring_request request = { .fd = memory, .pid = 1 };
+	struct ring_reader ring;
 	struct scene scene;
 
 	cursor_copy(&in, &scene, sizeof(scene));
-	offer.hello = scene.hello;
-	if (!thread_ring_map(&ring, &offer, RING_MAX_CHUNKS, 0)) {
+	request.hello = scene.hello;
+	if (!ring_reader_map(&ring, &request, RING_MAX_CHUNKS, 0)) {
 		fill(&ring, &in);
 		drain(&ring, &scene);
 	}

@@ -174,7 +174,8 @@ TEST(markers_after_a_change_of_user_are_counted_and_explained)
 	const char *messages = shell_ok("markrec -e none -- $SELF gives_up_root 2>&1");
 
 	EXPECT_CONTAINS(messages, "2 written, 1 lost");
-	EXPECT_CONTAINS(messages, "changed its user or its root folder\ntry: --transport=kernel");
+	EXPECT_CONTAINS(messages,
+			"changed its user or its root directory\ntry: --transport=kernel");
 }
 
 TEST(a_setuid_program_ignores_the_environment)

@@ -25,7 +25,7 @@ struct recording {
 	struct live *live;
 	struct control *control; /* or NULL */
 	struct controlled controlled;
-	struct waits waits;
+	struct poll_set polls;
 	/* On perf's clock, or 0. */
 	uint64_t enable_at;
 	uint64_t end_at;
@@ -66,17 +66,17 @@ static int open_file(struct recording *recording)
 static int begin(struct recording *recording)
 {
 	const struct record_options *options = recording->options;
-	struct writer *intake = recording->writer;
+	struct writer *drain = recording->writer;
 
 	if (keep_is_wanted(&options->keep)) {
 		recording->keep = keep_new(&options->keep, recording->header, recording->writer,
 					   options->output);
-		intake = keep_writer(recording->keep);
+		drain = keep_writer(recording->keep);
 	}
 	recording->controlled = (struct controlled){ recording->control, recording->capture,
 						     recording->header, recording->keep, false };
-	return capture_begin(recording->capture, intake, recording->workload.pid) ?:
-		       writer_flush(intake);
+	return capture_begin(recording->capture, drain, recording->workload.pid) ?:
+		       writer_flush(drain);
 }
 
 /* All that can fail before the program starts. The output comes last, to spare an earlier one. */
@@ -188,18 +188,18 @@ static void obey(struct recording *recording)
 
 static int step(struct recording *recording)
 {
-	struct waits *waits = &recording->waits;
+	struct poll_set *polls = &recording->polls;
 	int err;
 
-	waits_reset(waits);
-	waits_add(waits, recording->workload.signal_fd);
-	waits_until(waits, recording->end_at);
-	waits_until(waits, recording->enable_at);
+	poll_set_reset(polls);
+	poll_set_add(polls, recording->workload.signal_fd);
+	poll_set_until(polls, recording->end_at);
+	poll_set_until(polls, recording->enable_at);
 	if (recording->control)
-		control_add_waits(recording->control, waits);
+		control_add_fds(recording->control, polls);
 	if (recording->keep && keep_is_busy(recording->keep))
-		waits_limit(waits, 0);
-	err = capture_poll(recording->capture, waits);
+		poll_set_limit(polls, 0);
+	err = capture_poll(recording->capture, polls);
 	if (recording->keep) {
 		err = err ?: keep_update(recording->keep);
 		messages_print();
@@ -253,7 +253,7 @@ static int run(struct recording *recording)
 	if (recording->told_to_stop || recording->controlled.awaits_snapshot)
 		control_acknowledge(recording->control);
 	if (recording->cut_short)
-		workload_dismiss(&recording->workload);
+		workload_terminate(&recording->workload);
 	advance_live(recording);
 	return err ? err : unfinished;
 }
@@ -300,7 +300,7 @@ int cmd_record(int argc, char **argv)
 		.options = &options,
 		.workload = { .launch_fd = -1, .signal_fd = -1 },
 		.file.fd = -1,
-		.waits.fds = array_of(struct pollfd),
+		.polls.fds = array_of(struct pollfd),
 	};
 	const int err = record_options_parse(&options, argc, argv);
 	int status = err == OPTIONS_DONE ? STATUS_OK : STATUS_RECORD_ERROR;
@@ -316,7 +316,7 @@ int cmd_record(int argc, char **argv)
 
 	if (outfile_close(&recording.file))
 		status = STATUS_RECORD_ERROR;
-	g_array_unref(recording.waits.fds);
+	g_array_unref(recording.polls.fds);
 	control_free(recording.control);
 	keep_free(recording.keep);
 	writer_free(recording.writer);

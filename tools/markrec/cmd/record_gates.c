@@ -53,7 +53,7 @@ int record_gates_check(const struct record_options *options)
 	const struct capture_options *capture = &options->capture;
 
 	if (capture->sampling.by_thread && capture->target.kind != TARGET_COMMAND) {
-		note("--only-in cannot be used with %s: only a program that markrec launches can be handed samplers",
+		note("--only-in cannot be used with %s: only a program that markrec launches can get per-thread events",
 		     capture->target.option);
 		suggest("--start-on SPAN --stop-on SPAN, which switch the whole recording");
 		return -EINVAL;

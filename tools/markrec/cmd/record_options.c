@@ -57,11 +57,11 @@ static const char help[] =
 	"      --only-in SPAN       sample each thread only while it is inside such a span\n"
 	"\n"
 	"      --keep-slow SPAN=5ms write only the instances that take longer, and a few others\n"
-	"      --keep-normal 1%     the share of the others\n"
+	"      --keep-normal 1%     the share of the other instances to keep\n"
 	"      --flight SIZE        keep the newest records in memory, and write them on SIGUSR2,\n"
 	"                           on 'snapshot', or when the command crashes\n"
-	"      --snapshot-on TEXT   and at a marker that matches this glob\n"
-	"      --snapshot-holdoff TIME, --snapshot-max N   bound those (default: 10s, and 10)\n"
+	"      --snapshot-on TEXT   also write them at a marker that matches this glob\n"
+	"      --snapshot-holdoff TIME, --snapshot-max N   limit snapshots (default: 10s, and 10)\n"
 	"\n"
 	"  -e, --event EVENT        sample these events of 'markrec list' (default: cycles), or none\n"
 	"  -F, --freq HZ            take this many samples a second (default: 999), or 'max'\n"
@@ -69,10 +69,10 @@ static const char help[] =
 	"      --count EVENTS       put each thread's counts of up to 8 events into its markers\n"
 	"  -g                       record call stacks, by frame pointer\n"
 	"      --call-graph HOW     the same by fp, or by dwarf[,BYTES] for code without them\n"
-	"      --no-switch-events   leave out context switches, which tell waiting from working\n"
+	"      --no-switch-events   leave out context switches, which give off-CPU time\n"
 	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
 	"  -o, --output FILE        the recording (default: " DEFAULT_FILE "), or - for a pipe\n"
-	"      --transport WAY      how markers travel: kernel, ring, or auto (the default)\n"
+	"      --transport WAY      the transport of markers: kernel, ring, or auto (the default)\n"
 	"      --ring-size SIZE     the size of each ring of markers, as in 64M\n"
 	"      --live               also print the stream on standard output\n"
 	"      --wait-all           record until the command's last descendant has exited\n"
@@ -128,7 +128,7 @@ static int parse_frequency(const char *text, uint64_t *frequency)
 	return 0;
 }
 
-/* With a number it is perf's option of that name. No event starts with a digit. */
+/* With a number, --count is perf's option of that name. No event starts with a digit. */
 static int parse_count(const char *text, struct capture_options *capture)
 {
 	int err;

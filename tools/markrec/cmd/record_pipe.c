@@ -8,7 +8,7 @@
 #include "base/diagnostic.h"
 #include "cmd/record_pipe.h"
 
-/* /dev/null may be shared. */
+/* Sharing a character device, such as /dev/null, does no harm. */
 static bool is_standard_output(int fd)
 {
 	struct stat ours, other;

@@ -11,28 +11,28 @@
 
 #define GROWTH 4
 
-void record_summary_counts(const struct capture_totals *totals, const struct header *header,
-			   bool was_sifted)
+void record_summary_counts(const struct record_totals *totals, const struct header *header,
+			   bool was_filtered)
 {
-	const char *taken = was_sifted ? "received" : "written";
+	const char *taken = was_filtered ? "received" : "written";
 	note("markers: %" PRIu64 " %s, %" PRIu64 " lost, %" PRIu64 " emitted",
 	     totals->markers.written, taken, totals->markers.lost, totals->markers_emitted);
-	array_for_each(const struct tally, sampler, totals->samplers) {
+	array_for_each(const struct event_totals, evsel, totals->sample_events) {
 		g_autofree char *time = g_strdup_printf("; it ran for %.6f s",
-							(double)sampler->running_ns / NSEC_PER_SEC);
+							(double)evsel->running_ns / NSEC_PER_SEC);
 
-		note("%s samples: %" PRIu64 " %s, %" PRIu64 " lost%s", sampler->name,
-		     sampler->written, taken, sampler->lost, totals->was_gated ? time : "");
+		note("%s samples: %" PRIu64 " %s, %" PRIu64 " lost%s", evsel->name, evsel->written,
+		     taken, evsel->lost, totals->was_gated ? time : "");
 	}
 	array_for_each(const struct keep_rule, kept, header->keep_rules) {
 		note("%s: kept %" PRIu64 " slow instances, and %" PRIu64 " of the other %" PRIu64,
 		     kept->span, kept->slow, kept->normal_kept, kept->normal);
 		if (!kept->slow && !kept->normal)
-			note("no whole span had exactly that name");
+			note("no span that began and ended had exactly that name");
 	}
-	if (totals->task_records_lost)
-		note("%" PRIu64 " records of tasks, switches and mappings were lost",
-		     totals->task_records_lost);
+	if (totals->sideband_lost)
+		note("%" PRIu64 " side-band records (tasks, switches and mappings) were lost",
+		     totals->sideband_lost);
 	if (totals->marker_ring_size)
 		suggest("larger rings for markers: --ring-size %zuK",
 			totals->marker_ring_size * GROWTH >> 10);

@@ -5,9 +5,9 @@
 #include "perfdata/header.h"
 #include "record/totals.h"
 
-/* With was_sifted, not all that came in went to a file. */
-void record_summary_counts(const struct capture_totals *totals, const struct header *header,
-			   bool was_sifted);
+/* With was_filtered, not all that came in went to a file. */
+void record_summary_counts(const struct record_totals *totals, const struct header *header,
+			   bool was_filtered);
 void record_summary_file(const char *output, uint64_t size);
 void record_summary_next(const char *output);
 

@@ -8,26 +8,26 @@
 #include "base/diagnostic.h"
 #include "record/control.h"
 
-/* With its NUL, as perf sends it. */
+/* Sent with its NUL, as perf does. */
 #define ACK "ack\n"
 
 #define MAX_LINE 4096
 
-/* perf takes a command without a newline too. It may also be half of one, so it has to wait. */
-#define UNENDED_NS (50 * NSEC_PER_MSEC)
+/* perf takes a command without a newline too. Such text may also be half a command, so wait. */
+#define PARTIAL_LINE_NS (50 * NSEC_PER_MSEC)
 
 struct control {
 	int fd;
 	int ack_fd; /* or -1 */
 	bool owns_fds;
-	bool hung_up; /* so it would end every wait, though another writer may come */
-	bool skips_line; /* the rest of one that was too long */
+	bool hung_up; /* so polling would return at once, though another writer may come */
+	bool skips_line; /* the rest of a line that was too long */
 	bool lost_ack;
 	uint64_t received_at;
 	GString *input;
 };
 
-/* For reading and writing, so that it neither waits for the other end nor sees it go. */
+/* Opens for reading and writing, so that markrec neither waits for the peer nor sees it leave. */
 static int open_fifo(const char *path)
 {
 	struct stat st;
@@ -44,7 +44,7 @@ static int open_fifo(const char *path)
 	return fd < 0 ? fail(-errno, "cannot use --control with '%s': %m", path) : fd;
 }
 
-/* Its flags are shared with whoever opened it, and the command inherits it, as under perf. */
+/* Changes no flags, which the descriptor's opener shares. The command inherits it, as under perf. */
 static int take_descriptor(const char *text, int mode)
 {
 	guint64 fd;
@@ -114,12 +114,12 @@ void control_free(struct control *control)
 	g_free(control);
 }
 
-void control_add_waits(const struct control *control, struct waits *waits)
+void control_add_fds(const struct control *control, struct poll_set *polls)
 {
 	if (!control->hung_up)
-		waits_add(waits, control->fd);
+		poll_set_add(polls, control->fd);
 	if (control->input->len)
-		waits_until(waits, control->received_at + UNENDED_NS);
+		poll_set_until(polls, control->received_at + PARTIAL_LINE_NS);
 }
 
 static bool is_ready(int fd, short event)
@@ -138,7 +138,7 @@ void control_receive(struct control *control)
 		control->received_at = clock_perf_now();
 		for (ssize_t i = 0; i < count; i++)
 			g_string_append_c(control->input, bytes[i] ? bytes[i] : '\n');
-	} else if (clock_perf_now() >= control->received_at + UNENDED_NS &&
+	} else if (clock_perf_now() >= control->received_at + PARTIAL_LINE_NS &&
 		   (control->input->len || control->skips_line)) {
 		g_string_append_c(control->input, '\n');
 	}
@@ -167,7 +167,7 @@ char *control_next(struct control *control)
 	}
 }
 
-/* A script that never reads them must not stop the recording. */
+/* A script that never reads the acknowledgements must not stop the recording. */
 void control_acknowledge(struct control *control)
 {
 	if (control->ack_fd < 0 || (is_ready(control->ack_fd, POLLOUT) &&

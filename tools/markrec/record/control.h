@@ -16,7 +16,7 @@ struct control;
 int control_open(struct control **result, const char *spec);
 void control_free(struct control *control);
 
-void control_add_waits(const struct control *control, struct waits *waits);
+void control_add_fds(const struct control *control, struct poll_set *polls);
 
 /* Reads what has come, without waiting. */
 void control_receive(struct control *control);

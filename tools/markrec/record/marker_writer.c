@@ -70,7 +70,7 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 		tap->see(tap->context, &marker, sample->time);
 }
 
-/* Straight into place, since a struct that is stored in pieces and then copied stalls the CPU. */
+/* Stores straight into place, since a struct that is stored in pieces and then copied stalls the CPU. */
 #define PUT(raw, field, value)                                              \
 	memcpy((raw) + offsetof(struct perfmark_record, field),             \
 	       &(typeof(((struct perfmark_record *)NULL)->field)){ value }, \

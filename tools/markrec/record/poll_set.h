@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The descriptors that end the recorder's sleep, and how long it may last. */
+/* The descriptors that end the recorder's sleep, and how long the sleep may last. */
 #ifndef MARKREC_RECORD_POLL_SET_H
 #define MARKREC_RECORD_POLL_SET_H
 
@@ -10,39 +10,40 @@
 #include "base/array.h"
 #include "base/clock.h"
 
-struct waits {
+struct poll_set {
 	GArray *fds; /* struct pollfd */
 	int timeout_ms;
 };
 
-static inline void waits_add(struct waits *waits, int fd)
+static inline void poll_set_add(struct poll_set *polls, int fd)
 {
-	g_array_append_vals(waits->fds, &(struct pollfd){ .fd = fd, .events = POLLIN }, 1);
+	g_array_append_vals(polls->fds, &(struct pollfd){ .fd = fd, .events = POLLIN }, 1);
 }
 
-static inline void waits_limit(struct waits *waits, int ms)
+static inline void poll_set_limit(struct poll_set *polls, int ms)
 {
-	waits->timeout_ms = MIN(waits->timeout_ms, ms);
+	polls->timeout_ms = MIN(polls->timeout_ms, ms);
 }
 
 /* The deadline is on perf's clock, and 0 is none. */
-static inline void waits_until(struct waits *waits, uint64_t deadline)
+static inline void poll_set_until(struct poll_set *polls, uint64_t deadline)
 {
 	const uint64_t left = deadline - MIN(deadline, clock_perf_now());
 
 	if (deadline)
-		waits_limit(waits, (int)MIN((left + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC, INT_MAX));
+		poll_set_limit(polls,
+			       (int)MIN((left + NSEC_PER_MSEC - 1) / NSEC_PER_MSEC, INT_MAX));
 }
 
-static inline void waits_reset(struct waits *waits)
+static inline void poll_set_reset(struct poll_set *polls)
 {
-	g_array_set_size(waits->fds, 0);
-	waits->timeout_ms = INT_MAX;
+	g_array_set_size(polls->fds, 0);
+	polls->timeout_ms = INT_MAX;
 }
 
-static inline void waits_sleep(const struct waits *waits)
+static inline void poll_set_sleep(const struct poll_set *polls)
 {
-	poll((struct pollfd *)waits->fds->data, waits->fds->len, waits->timeout_ms);
+	poll((struct pollfd *)polls->fds->data, polls->fds->len, polls->timeout_ms);
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* When to end a round, which lets readers sort and release what came before the previous one. */
+/* When to end a round, which lets readers sort and release what came before the previous round. */
 #ifndef MARKREC_RECORD_ROUNDS_H
 #define MARKREC_RECORD_ROUNDS_H
 
@@ -11,7 +11,7 @@ struct rounds {
 	unsigned int empty;
 };
 
-/* To be called after a pass over all rings. No marker older than settled is still to come. */
-int rounds_update(struct rounds *rounds, struct writer *writer, uint64_t settled);
+/* To be called after a pass over all rings. No marker older than the watermark is still to come. */
+int rounds_update(struct rounds *rounds, struct writer *writer, uint64_t watermark);
 
 #endif

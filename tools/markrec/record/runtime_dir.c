@@ -13,87 +13,87 @@
 
 #define SHARED_MEMORY "/dev/shm"
 
-static char *path_of(const struct doorway *doorway, const char *file)
+static char *path_of(const struct runtime_dir *dir, const char *name)
 {
-	return g_strconcat(doorway->dir, file, NULL);
+	return g_strconcat(dir->path, name, NULL);
 }
 
-/* Rather in memory, where a service's private /tmp does not hide it. */
-static int folder_create(struct doorway *doorway, const char *purpose)
+/* Prefers shared memory, where a service's private /tmp does not hide the directory. */
+static int create_dir(struct runtime_dir *dir, const char *purpose)
 {
 	const char *parent = access(SHARED_MEMORY, W_OK) ? g_get_tmp_dir() : SHARED_MEMORY;
-	g_autofree char *dir = g_canonicalize_filename("markrec-XXXXXX", parent);
+	g_autofree char *path = g_canonicalize_filename("markrec-XXXXXX", parent);
 
-	if (!mkdtemp(dir) || chmod(dir, 0700)) {
-		note("cannot make a folder in %s for %s: %m", parent, purpose);
+	if (!mkdtemp(path) || chmod(path, 0700)) {
+		note("cannot make a directory in %s for %s: %m", parent, purpose);
 		suggest("a writable " SHARED_MEMORY ", or TMPDIR");
 		return -errno;
 	}
-	doorway->dir = g_steal_pointer(&dir);
+	dir->path = g_steal_pointer(&path);
 	return 0;
 }
 
-static int status_create(struct doorway *doorway, const char *purpose, const void *status,
+static int create_status(struct runtime_dir *dir, const char *purpose, const void *status,
 			 size_t size)
 {
-	g_autofree char *path = path_of(doorway, RING_STATUS_FILE);
+	g_autofree char *file = path_of(dir, RING_STATUS_FILE);
 
-	doorway->status_fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0);
-	if (doorway->status_fd < 0 || fchmod(doorway->status_fd, 0600) ||
-	    write(doorway->status_fd, status, size) != (ssize_t)size)
-		return fail(-EIO, "cannot write %s for %s: %m", path, purpose);
+	dir->status_fd = open(file, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0);
+	if (dir->status_fd < 0 || fchmod(dir->status_fd, 0600) ||
+	    write(dir->status_fd, status, size) != (ssize_t)size)
+		return fail(-EIO, "cannot write %s for %s: %m", file, purpose);
 	return 0;
 }
 
-static int socket_create(struct doorway *doorway)
+static int create_socket(struct runtime_dir *dir)
 {
-	g_autofree char *path = path_of(doorway, RING_SOCKET_FILE);
+	g_autofree char *file = path_of(dir, RING_SOCKET_FILE);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
-	if (g_strlcpy(address.sun_path, path, sizeof(address.sun_path)) >=
+	if (g_strlcpy(address.sun_path, file, sizeof(address.sun_path)) >=
 	    sizeof(address.sun_path)) {
-		note("cannot listen on %s: the path is too long for a socket", path);
+		note("cannot listen on %s: the path is too long for a socket", file);
 		suggest("a shorter TMPDIR");
 		return -ENAMETOOLONG;
 	}
 
-	doorway->socket_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (doorway->socket_fd < 0 ||
-	    bind(doorway->socket_fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    chmod(path, 0600) || listen(doorway->socket_fd, INT_MAX))
-		return fail(-errno, "cannot listen on %s: %m", path);
+	dir->socket_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (dir->socket_fd < 0 ||
+	    bind(dir->socket_fd, (struct sockaddr *)&address, sizeof(address)) ||
+	    chmod(file, 0600) || listen(dir->socket_fd, INT_MAX))
+		return fail(-errno, "cannot listen on %s: %m", file);
 	return 0;
 }
 
-int doorway_open(struct doorway *doorway, const char *purpose, const void *status, size_t size)
+int runtime_dir_open(struct runtime_dir *dir, const char *purpose, const void *status, size_t size)
 {
 	int err;
 
-	*doorway = (struct doorway){ .status_fd = -1, .socket_fd = -1 };
-	err = folder_create(doorway, purpose);
+	*dir = (struct runtime_dir){ .status_fd = -1, .socket_fd = -1 };
+	err = create_dir(dir, purpose);
 	if (!err)
-		err = status_create(doorway, purpose, status, size);
-	return err ? err : socket_create(doorway);
+		err = create_status(dir, purpose, status, size);
+	return err ? err : create_socket(dir);
 }
 
-void doorway_close(struct doorway *doorway)
+void runtime_dir_close(struct runtime_dir *dir)
 {
-	if (doorway->socket_fd >= 0)
-		close(doorway->socket_fd);
-	if (doorway->status_fd >= 0)
-		close(doorway->status_fd);
-	if (doorway->dir) {
-		g_autofree char *status = path_of(doorway, RING_STATUS_FILE);
-		g_autofree char *socket = path_of(doorway, RING_SOCKET_FILE);
+	if (dir->socket_fd >= 0)
+		close(dir->socket_fd);
+	if (dir->status_fd >= 0)
+		close(dir->status_fd);
+	if (dir->path) {
+		g_autofree char *status = path_of(dir, RING_STATUS_FILE);
+		g_autofree char *socket = path_of(dir, RING_SOCKET_FILE);
 
 		unlink(status);
 		unlink(socket);
-		rmdir(doorway->dir);
+		rmdir(dir->path);
 	}
-	g_free(doorway->dir);
+	g_free(dir->path);
 }
 
-pid_t doorway_trusted_peer(int connection)
+pid_t runtime_dir_trusted_peer(int connection)
 {
 	struct ucred peer;
 	socklen_t size = sizeof(peer);

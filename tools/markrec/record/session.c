@@ -22,13 +22,13 @@ struct capture {
 	const struct capture_options *options;
 	struct transport_choice choice;
 	struct target target;
-	struct intake intake;
-	struct perf_events perf;
+	struct drain drain;
+	struct evlist perf;
 	struct attach *attach; /* NULL unless the target is running tasks */
 	struct gates *gates;
 	uint64_t own_markers;
 	struct rounds rounds;
-	struct capture_totals totals;
+	struct record_totals totals;
 };
 
 static int open_rings(struct capture *capture)
@@ -39,7 +39,7 @@ static int open_rings(struct capture *capture)
 		note("stacks at markers need --transport=kernel: these will have only their caller");
 	if (getenv(RING_ENVIRONMENT))
 		note("the markrec that this one runs under will not get the program's markers");
-	return ring_transport_open(&capture->intake.rings, options->marker_ring_size);
+	return shm_transport_open(&capture->drain.rings, options->marker_ring_size);
 }
 
 int capture_new(struct capture **result, const struct capture_options *options,
@@ -50,9 +50,9 @@ int capture_new(struct capture **result, const struct capture_options *options,
 
 	*result = capture;
 	capture->options = options;
-	capture->totals.samplers = array_of(struct tally);
-	intake_init(&capture->intake, header);
-	perf_events_init(&capture->perf, &capture->target, &capture->intake);
+	capture->totals.sample_events = array_of(struct event_totals);
+	drain_init(&capture->drain, header);
+	evlist_init(&capture->perf, &capture->target, &capture->drain);
 
 	err = target_open(&capture->target, &options->target);
 	if (!err)
@@ -82,13 +82,13 @@ void capture_free(struct capture *capture)
 	if (!capture)
 		return;
 
-	ring_transport_free(capture->intake.rings);
+	shm_transport_free(capture->drain.rings);
 	gates_free(capture->gates);
 	attach_free(capture->attach);
-	perf_events_release(&capture->perf);
-	intake_release(&capture->intake);
+	evlist_release(&capture->perf);
+	drain_release(&capture->drain);
 	target_close(&capture->target);
-	g_array_unref(capture->totals.samplers);
+	g_array_unref(capture->totals.sample_events);
 	g_free(capture);
 }
 
@@ -96,9 +96,9 @@ char **capture_environment(const struct capture *capture)
 {
 	char **variables = g_new0(char *, 1);
 
-	if (capture->intake.rings)
+	if (capture->drain.rings)
 		variables = g_environ_setenv(variables, RING_ENVIRONMENT,
-					     ring_transport_address(capture->intake.rings), TRUE);
+					     shm_transport_address(capture->drain.rings), TRUE);
 	if (gates_address(capture->gates))
 		variables = g_environ_setenv(variables, GATE_ENVIRONMENT,
 					     gates_address(capture->gates), TRUE);
@@ -108,7 +108,7 @@ char **capture_environment(const struct capture *capture)
 /* An event that follows a thread, and not a CPU, belongs to one PMU. */
 static void note_hybrid(const struct capture *capture)
 {
-	const struct header *header = capture->intake.header;
+	const struct header *header = capture->drain.header;
 
 	for (unsigned int i = 0; i < header->events->len; i++) {
 		const struct event *event = header_event(header, i);
@@ -135,13 +135,13 @@ int capture_prepare(struct capture *capture)
 		return fail(-ENODEV, "the perfmark module has just been unloaded");
 
 	if (options->counters)
-		err = counters_choose(&capture->perf.counters, options->counters, &markers);
+		err = counter_group_choose(&capture->perf.counters, options->counters, &markers);
 	if (!err && capture->choice.has_perf)
-		err = perf_events_prepare(&capture->perf, options, by_module ? &markers : NULL);
+		err = evlist_prepare(&capture->perf, options, by_module ? &markers : NULL);
 	if (err)
 		return err;
 
-	perf_events_describe(&capture->perf, markers, capture->intake.header);
+	evlist_describe(&capture->perf, markers, capture->drain.header);
 	if (hybrid_is_present(capture->target.core_pmus))
 		note_hybrid(capture);
 	return gates_prepare(capture->gates);
@@ -163,9 +163,9 @@ static int watch_command(struct capture *capture, pid_t pid)
 	int err = 0;
 
 	/* Samples start inside exec(), just before the kernel records the program's name. */
-	writer_add_comm(capture->intake.writer, (uint32_t)pid, (uint32_t)pid, 0, "markrec-exec");
+	writer_add_comm(capture->drain.writer, (uint32_t)pid, (uint32_t)pid, 0, "markrec-exec");
 	if (capture->choice.has_perf)
-		err = perf_events_open(&capture->perf, (struct scope){ .pid = pid });
+		err = evlist_open(&capture->perf, (struct scope){ .pid = pid });
 	return err == -ESRCH ? fail(err, "the command was killed before it could start") : err;
 }
 
@@ -174,9 +174,9 @@ static int watch_running(struct capture *capture)
 {
 	int err;
 
-	capture->intake.from = UINT64_MAX;
+	capture->drain.from = UINT64_MAX;
 	if (capture->target.kind == TARGET_CPUS) {
-		err = perf_events_open(&capture->perf, target_scope(&capture->target));
+		err = evlist_open(&capture->perf, target_scope(&capture->target));
 		if (!err)
 			existing_describe_all(&capture->perf);
 	} else {
@@ -186,7 +186,7 @@ static int watch_running(struct capture *capture)
 		if (!err)
 			attach_describe(capture->attach);
 	}
-	capture->intake.from = clock_perf_now();
+	capture->drain.from = clock_perf_now();
 	return err;
 }
 
@@ -198,46 +198,46 @@ static struct marker_format marker_format(const struct capture_options *options)
 
 int capture_begin(struct capture *capture, struct writer *writer, pid_t command)
 {
-	struct intake *intake = &capture->intake;
+	struct drain *drain = &capture->drain;
 
-	intake->writer = writer;
-	if (intake->rings)
-		ring_transport_begin(intake->rings, writer, intake->header,
-				     marker_format(capture->options), &intake->tap,
-				     !capture->choice.has_perf);
-	describe_kernel(writer, intake->header);
+	drain->writer = writer;
+	if (drain->rings)
+		shm_transport_begin(drain->rings, writer, drain->header,
+				    marker_format(capture->options), &drain->tap,
+				    !capture->choice.has_perf);
+	describe_kernel(writer, drain->header);
 	return capture->target.kind == TARGET_COMMAND ? watch_command(capture, command) :
 							watch_running(capture);
 }
 
 void capture_drain(struct capture *capture)
 {
-	struct ring_transport *rings = capture->intake.rings;
+	struct shm_transport *rings = capture->drain.rings;
 
 	if (rings)
-		ring_transport_accept(rings);
-	perf_events_drain(&capture->perf);
+		shm_transport_accept(rings);
+	evlist_drain(&capture->perf);
 	if (rings)
-		ring_transport_drain(rings);
+		shm_transport_drain(rings);
 }
 
-int capture_poll(struct capture *capture, struct waits *waits)
+int capture_poll(struct capture *capture, struct poll_set *polls)
 {
-	struct ring_transport *rings = capture->intake.rings;
+	struct shm_transport *rings = capture->drain.rings;
 	int err = 0;
 
-	waits_limit(waits, rings ? ring_transport_patience(rings) : POLL_MS);
-	perf_events_add_waits(&capture->perf, waits);
-	gates_add_waits(capture->gates, waits);
-	waits_sleep(waits);
+	poll_set_limit(polls, rings ? shm_transport_patience(rings) : POLL_MS);
+	evlist_add_fds(&capture->perf, polls);
+	gates_add_fds(capture->gates, polls);
+	poll_set_sleep(polls);
 
 	capture_drain(capture);
 	gates_update(capture->gates);
 	if (capture->attach)
 		err = attach_update(capture->attach);
 	return err ? err :
-		     rounds_update(&capture->rounds, capture->intake.writer,
-				   rings ? ring_transport_settled(rings) : UINT64_MAX);
+		     rounds_update(&capture->rounds, capture->drain.writer,
+				   rings ? shm_transport_settled(rings) : UINT64_MAX);
 }
 
 bool capture_switch(struct capture *capture, const char *name, bool on)
@@ -246,10 +246,10 @@ bool capture_switch(struct capture *capture, const char *name, bool on)
 		return gates_switch(capture->gates, name, on);
 
 	if (capture->perf.markers)
-		source_switch(capture->perf.markers, on);
-	if (capture->intake.rings) {
+		evsel_switch(capture->perf.markers, on);
+	if (capture->drain.rings) {
 		capture_drain(capture);
-		ring_transport_mute(capture->intake.rings, !on);
+		shm_transport_mute(capture->drain.rings, !on);
 	}
 	return true;
 }
@@ -263,18 +263,18 @@ void capture_mark(struct capture *capture, const char *text)
 	struct marker marker = { .kind = PERFMARK_KIND_MARK,
 				 .text = text,
 				 .text_len = strlen(text) };
-	struct intake *intake = &capture->intake;
+	struct drain *drain = &capture->drain;
 
 	if (marker.text_len > PERFMARK_TEXT_MAX) {
 		marker.text_len = utf8_cut(text);
 		marker.flags = PERFMARK_FLAG_TRUNCATED;
 	}
 	if (!capture->own_markers++)
-		writer_add_comm(intake->writer, pid, pid, origin.time - 1, "markrec");
-	marker_sample_write(intake->writer, &format, &origin, &marker);
-	header_extend_time(intake->header, origin.time);
-	if (intake->tap.see)
-		intake->tap.see(intake->tap.context, &marker, origin.time);
+		writer_add_comm(drain->writer, pid, pid, origin.time - 1, "markrec");
+	marker_sample_write(drain->writer, &format, &origin, &marker);
+	header_extend_time(drain->header, origin.time);
+	if (drain->tap.see)
+		drain->tap.see(drain->tap.context, &marker, origin.time);
 	gates_update(capture->gates);
 }
 
@@ -285,36 +285,36 @@ bool capture_sees_all_tasks(const struct capture *capture)
 
 bool capture_has_tasks(struct capture *capture)
 {
-	return capture->choice.has_perf ? perf_events_have_tasks(&capture->perf) :
-					  ring_transport_has_writers(capture->intake.rings);
+	return capture->choice.has_perf ? evlist_has_tasks(&capture->perf) :
+					  shm_transport_has_writers(capture->drain.rings);
 }
 
 int capture_finish(struct capture *capture)
 {
-	struct ring_transport *rings = capture->intake.rings;
+	struct shm_transport *rings = capture->drain.rings;
 	int err, unfinished;
 
-	capture->intake.until = clock_perf_now();
+	capture->drain.until = clock_perf_now();
 	if (rings)
-		ring_transport_stop(rings);
+		shm_transport_stop(rings);
 	capture_drain(capture);
 	err = gates_finish(capture->gates, &capture->totals);
-	unfinished = perf_events_finish(&capture->perf, &capture->totals);
+	unfinished = evlist_finish(&capture->perf, &capture->totals);
 	err = err ? err : unfinished;
 	if (rings) {
-		ring_transport_drain(rings);
-		ring_transport_finish(rings, &capture->totals);
+		shm_transport_drain(rings);
+		shm_transport_finish(rings, &capture->totals);
 	}
 	capture->totals.markers.written += capture->own_markers;
 	capture->totals.markers_emitted += capture->own_markers;
 	if (capture->choice.has_perf)
 		target_note_new_cpus(&capture->target);
 
-	writer_end_round(capture->intake.writer);
-	return err ? err : writer_flush(capture->intake.writer);
+	writer_end_round(capture->drain.writer);
+	return err ? err : writer_flush(capture->drain.writer);
 }
 
-const struct capture_totals *capture_totals(const struct capture *capture)
+const struct record_totals *capture_totals(const struct capture *capture)
 {
 	return &capture->totals;
 }

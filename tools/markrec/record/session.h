@@ -39,7 +39,7 @@ int capture_prepare(struct capture *capture);
 int capture_begin(struct capture *capture, struct writer *writer, pid_t command);
 
 /* Waits a moment for records or for what the caller waits for, then writes what has come. */
-int capture_poll(struct capture *capture, struct waits *waits);
+int capture_poll(struct capture *capture, struct poll_set *polls);
 
 /* Writes what has come, without waiting. */
 void capture_drain(struct capture *capture);
@@ -57,6 +57,6 @@ bool capture_sees_all_tasks(const struct capture *capture);
 bool capture_has_tasks(struct capture *capture);
 
 int capture_finish(struct capture *capture);
-const struct capture_totals *capture_totals(const struct capture *capture);
+const struct record_totals *capture_totals(const struct capture *capture);
 
 #endif

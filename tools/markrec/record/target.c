@@ -60,7 +60,7 @@ static int open_if_cgroup(const char *root, const char *name)
 
 static int open_cgroup(struct target *target, const char *name)
 {
-	/* Version 1 has the controller if it is mounted. The last is for a whole path. */
+	/* cgroup v1 has the controller if it is mounted. The last root is for an absolute path. */
 	static const char *const roots[] = { CGROUPS "/perf_event", CGROUPS, CGROUPS "/unified",
 					     "/" };
 
@@ -70,11 +70,11 @@ static int open_cgroup(struct target *target, const char *name)
 		return 0;
 
 	note("cannot use -G: there is no cgroup '%s' that this user can read", name);
-	suggest("a folder below " CGROUPS ", as /proc/PID/cgroup shows it");
+	suggest("a directory below " CGROUPS ", as /proc/PID/cgroup shows it");
 	return -ENOENT;
 }
 
-/* Here, since the same errors from an event of the user's would be blamed on that event. */
+/* Tries a dummy first, since the same errors from one of the user's events would blame that event. */
 static int check_cpu_wide(const struct target *target)
 {
 	const struct perf_event_attr attr = perf_dummy_attr();

@@ -18,7 +18,7 @@ enum target_kind {
 
 struct target_options {
 	enum target_kind kind;
-	const char *option; /* the one that chose the kind, for messages */
+	const char *option; /* the option that chose the kind, for messages */
 	GArray *ids; /* pid_t: the processes or threads */
 	GArray *cpus; /* int; NULL for all */
 	char *cgroup; /* or NULL */
@@ -32,16 +32,16 @@ struct target {
 	int cgroup_fd;
 };
 
-/* Checks that it exists. target_close() must follow, even after an error. */
+/* Checks that the target exists. target_close() must follow, even after an error. */
 int target_open(struct target *target, const struct target_options *options);
 void target_close(struct target *target);
 
-/* One with the privilege that the target needs, and that cannot exit. For CPUs it is the target. */
+/* A scope that needs the target's privilege and cannot exit. For CPUs it is the target itself. */
 struct scope target_scope(const struct target *target);
 
 bool target_has_cpu(const struct target *target, int cpu);
 
-/* Says so if a CPU has come online that has no events. */
+/* Warns if a CPU has come online that has no events. */
 void target_note_new_cpus(const struct target *target);
 
 #endif

@@ -7,18 +7,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct tally {
+struct event_totals {
 	const char *name;
 	uint64_t written;
 	uint64_t lost;
 	uint64_t running_ns; /* as the kernel counts it, over all threads and CPUs */
 };
 
-struct capture_totals {
-	struct tally markers;
+struct record_totals {
+	struct event_totals markers;
 	uint64_t markers_emitted;
-	GArray *samplers; /* struct tally; the names belong to the capture */
-	uint64_t task_records_lost;
+	GArray *sample_events; /* struct event_totals; the names belong to the capture */
+	uint64_t sideband_lost;
 	uint64_t throttles;
 	bool was_gated; /* the samplers were not on all the time */
 	/* The size of the rings of that kind if one overflowed, or else 0. */

@@ -53,7 +53,7 @@ static int take_over_signals(struct workload *workload)
 		sigaddset(&workload->handled, SIGQUIT);
 	sigprocmask(SIG_BLOCK, &workload->handled, NULL);
 
-	/* Ignored, it would take the exit status with it. */
+	/* If SIGCHLD were ignored, the exit status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	/* A failed write must leave markrec alive, to finish the file. */
 	signal(SIGPIPE, SIG_IGN);
@@ -67,7 +67,7 @@ static int take_over_signals(struct workload *workload)
 }
 
 int workload_prepare(struct workload *workload, char *const *command, char **variables,
-		     bool spares_output)
+		     bool redirects_stdout)
 {
 	int ends[2];
 
@@ -81,7 +81,7 @@ int workload_prepare(struct workload *workload, char *const *command, char **var
 	workload->pid = fork();
 	if (!workload->pid) {
 		close(ends[0]);
-		if (spares_output)
+		if (redirects_stdout)
 			dup2(STDERR_FILENO, STDOUT_FILENO);
 		while (*variables)
 			putenv(*variables++);
@@ -104,7 +104,7 @@ static void reap(struct workload *workload, pid_t which, int options)
 		workload->exited = true;
 		workload->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) :
 							 WEXITSTATUS(status);
-		if (workload->dismissed && workload->status == STATUS_SIGNAL_BASE + SIGTERM)
+		if (workload->terminated && workload->status == STATUS_SIGNAL_BASE + SIGTERM)
 			workload->status = 0;
 	}
 	workload->has_children = !pid;
@@ -115,7 +115,7 @@ void workload_adopt_orphans(struct workload *workload)
 	workload->adopts = !prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-/* A signal that is blocked is queued, even though it is ignored. */
+/* A signal that is blocked is queued, even if its action is to ignore it. */
 void workload_take_snapshot_signal(struct workload *workload)
 {
 	sigaddset(&workload->handled, SIGUSR2);
@@ -167,10 +167,10 @@ int workload_start(struct workload *workload)
 static void request_stop(struct workload *workload, const struct signalfd_siginfo *info)
 {
 	/* The terminal sends its keys' signals to the whole foreground group. */
-	const bool has_it = info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP &&
-			    getpgid(workload->pid) == getpgrp();
+	const bool was_signalled = info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP &&
+				   getpgid(workload->pid) == getpgrp();
 
-	if (workload->pid && !workload->exited && !has_it)
+	if (workload->pid && !workload->exited && !was_signalled)
 		kill(workload->pid, (int)info->ssi_signo);
 	if (!workload->stop_signal)
 		workload->stop_deadline =
@@ -197,10 +197,10 @@ bool workload_overdue(const struct workload *workload)
 	return workload->stop_signal && clock_read(CLOCK_MONOTONIC) >= workload->stop_deadline;
 }
 
-void workload_dismiss(struct workload *workload)
+void workload_terminate(struct workload *workload)
 {
-	workload->dismissed = workload->pid && !workload->exited && !workload->stop_signal;
-	if (workload->dismissed)
+	workload->terminated = workload->pid && !workload->exited && !workload->stop_signal;
+	if (workload->terminated)
 		kill(workload->pid, SIGTERM);
 }
 
@@ -208,7 +208,7 @@ void workload_dismiss(struct workload *workload)
 static void await_exit(struct workload *workload)
 {
 	struct pollfd signals = { .fd = workload->signal_fd, .events = POLLIN };
-	const bool was_asked = workload->stop_signal || workload->dismissed;
+	const bool was_asked = workload->stop_signal || workload->terminated;
 
 	/* As perf does. A job that a script put in the background ignores SIGINT. */
 	if (workload->stop_signal && workload->stop_signal != SIGTERM)

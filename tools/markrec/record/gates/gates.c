@@ -11,7 +11,7 @@
 /* A program that we did not launch cannot call us, so we must find its markers in the rings. */
 #define ATTACHED_POLL_MS 1
 
-/* In spans shorter than this many switchings, sampling all the time disturbs less. */
+/* In spans shorter than this many times the cost of a switch, sampling all the time disturbs less. */
 #define WORTHWHILE_COSTS 4
 
 #define MANY_THREADS 16
@@ -23,17 +23,17 @@ struct gates {
 	const struct gate_rules *rules;
 	unsigned int actions; /* that the rules have */
 	unsigned int matched; /* of those, the ones that a marker has called for */
-	struct perf_events *events;
+	struct evlist *evlist;
 	struct gate_server *server; /* NULL without rules, or without a launched program */
-	struct thread_samplers threads;
+	struct thread_events threads;
 	uint64_t cost_ns;
 	bool were_used;
 
-	/* The newest marker that calls for a switch. A switch that is newer still overrules it. */
+	/* The newest marker that calls for a switch. A still newer switch overrules the marker. */
 	struct {
 		uint64_t time;
 		bool on;
-	} wish;
+	} wanted;
 	uint64_t switched_at;
 	uint64_t repeat_at; /* or 0 */
 };
@@ -45,27 +45,26 @@ static void see_marker(void *context, const struct marker *marker, uint64_t time
 		gate_match(gates->rules, marker->kind, marker->text, marker->text_len);
 
 	gates->matched |= actions;
-	if (actions & (GATE_START | GATE_STOP) && time > gates->wish.time) {
-		gates->wish.time = time;
-		gates->wish.on = actions & GATE_START;
+	if (actions & (GATE_START | GATE_STOP) && time > gates->wanted.time) {
+		gates->wanted.time = time;
+		gates->wanted.on = actions & GATE_START;
 	}
 }
 
-int gates_new(struct gates **result, const struct capture_options *options,
-	      struct perf_events *events)
+int gates_new(struct gates **result, const struct capture_options *options, struct evlist *evlist)
 {
 	struct gates *gates = g_new0(struct gates, 1);
 
 	*result = gates;
 	gates->rules = &options->gates;
 	gates->actions = gate_rules_actions(gates->rules);
-	gates->events = events;
+	gates->evlist = evlist;
 	gates->were_used = gates->actions || options->starts_disabled;
-	thread_samplers_init(&gates->threads, events, options);
+	thread_events_init(&gates->threads, evlist, options);
 	if (!gates->actions)
 		return 0;
 
-	events->intake->tap = (struct marker_tap){ see_marker, gates };
+	evlist->drain->tap = (struct marker_tap){ see_marker, gates };
 	return options->target.kind == TARGET_COMMAND ?
 		       gate_server_open(&gates->server, gates->rules) :
 		       0;
@@ -77,7 +76,7 @@ void gates_free(struct gates *gates)
 		return;
 
 	gate_server_free(gates->server);
-	thread_samplers_release(&gates->threads);
+	thread_events_release(&gates->threads);
 	g_free(gates);
 }
 
@@ -90,36 +89,35 @@ static void publish(const struct gates *gates)
 {
 	uint32_t in_effect = GATE_START | GATE_STOP;
 
-	pointers_for_each(struct source, sampler, gates->events->samplers)
-		in_effect &= sampler->enabled ? GATE_START : GATE_STOP;
+	pointers_for_each(struct evsel, evsel, gates->evlist->sample_events)
+		in_effect &= evsel->enabled ? GATE_START : GATE_STOP;
 	if (gates->server)
 		gate_server_publish(gates->server, in_effect);
 }
 
 int gates_prepare(struct gates *gates)
 {
-	if (gates->actions && !gates->events->samplers->len)
+	if (gates->actions && !gates->evlist->sample_events->len)
 		return fail(-EINVAL, "%s switches sampling, and this recording takes no samples",
 			    gates->actions & GATE_SPAN	? "--only-in" :
 			    gates->actions & GATE_START ? "--start-on" :
 							  "--stop-on");
 
 	publish(gates);
-	return gates->actions & GATE_SPAN ? thread_samplers_try(&gates->threads, &gates->cost_ns) :
-					    0;
+	return gates->actions & GATE_SPAN ? thread_events_try(&gates->threads, &gates->cost_ns) : 0;
 }
 
 static bool switch_at(struct gates *gates, const char *name, bool on, uint64_t time)
 {
 	bool found = !name;
 
-	pointers_for_each(struct source, sampler, gates->events->samplers) {
-		if (name && event_name_match(sampler->name, name) != NAME_IS_SAME)
+	pointers_for_each(struct evsel, evsel, gates->evlist->sample_events) {
+		if (name && event_name_match(evsel->name, name) != NAME_IS_SAME)
 			continue;
 		found = true;
-		if (sampler->enabled == on)
+		if (evsel->enabled == on)
 			continue;
-		source_switch(sampler, on);
+		evsel_switch(evsel, on);
 		gates->were_used = true;
 		gates->repeat_at = clock_perf_now() + REPEAT_NS;
 	}
@@ -134,26 +132,26 @@ bool gates_switch(struct gates *gates, const char *name, bool on)
 	return switch_at(gates, name, on, clock_perf_now());
 }
 
-void gates_add_waits(const struct gates *gates, struct waits *waits)
+void gates_add_fds(const struct gates *gates, struct poll_set *polls)
 {
 	if (gates->server)
-		gate_server_add_waits(gates->server, waits);
+		gate_server_add_fds(gates->server, polls);
 	else if (gates->actions)
-		waits_limit(waits, ATTACHED_POLL_MS);
-	thread_samplers_add_waits(&gates->threads, waits);
-	waits_until(waits, gates->repeat_at);
+		poll_set_limit(polls, ATTACHED_POLL_MS);
+	thread_events_add_fds(&gates->threads, polls);
+	poll_set_until(polls, gates->repeat_at);
 }
 
-static void serve_sampler(struct gates *gates, const struct gate_call *call)
+static void serve_thread(struct gates *gates, const struct gate_call *call)
 {
 	struct gate_reply reply = {};
 	int fd;
 
-	thread_samplers_remove(&gates->threads, call->pid, call->request.lost_id);
-	fd = thread_samplers_add(&gates->threads, call->pid, (pid_t)call->request.tid, &reply.id);
+	thread_events_remove(&gates->threads, call->pid, call->request.lost_id);
+	fd = thread_events_add(&gates->threads, call->pid, (pid_t)call->request.tid, &reply.id);
 	reply.error = -MIN(fd, 0);
 	if (!gate_server_answer(gates->server, call, reply, fd))
-		thread_samplers_remove(&gates->threads, call->pid, reply.id);
+		thread_events_remove(&gates->threads, call->pid, reply.id);
 }
 
 static void serve(struct gates *gates)
@@ -166,7 +164,7 @@ static void serve(struct gates *gates)
 
 		gates->matched |= action;
 		if (action == GATE_SPAN) {
-			serve_sampler(gates, call);
+			serve_thread(gates, call);
 			continue;
 		}
 		if (action)
@@ -179,15 +177,15 @@ void gates_update(struct gates *gates)
 {
 	if (gates->server)
 		serve(gates);
-	if (gates->wish.time > gates->switched_at)
-		switch_at(gates, NULL, gates->wish.on, gates->wish.time);
-	thread_samplers_drain(&gates->threads);
+	if (gates->wanted.time > gates->switched_at)
+		switch_at(gates, NULL, gates->wanted.on, gates->wanted.time);
+	thread_events_drain(&gates->threads);
 
-	/* A task that is being born during a switch can inherit the state from before it. */
+	/* A task that is forked during a switch can inherit the old state, so switch again. */
 	if (gates->repeat_at && clock_perf_now() >= gates->repeat_at) {
 		gates->repeat_at = 0;
-		pointers_for_each(struct source, sampler, gates->events->samplers)
-			source_switch(sampler, sampler->enabled);
+		pointers_for_each(struct evsel, evsel, gates->evlist->sample_events)
+			evsel_switch(evsel, evsel->enabled);
 	}
 }
 
@@ -203,7 +201,7 @@ static void explain_unsampled(const struct gates *gates, const struct gate_statu
 		why = "each thread takes descriptors, and the program or markrec had too few";
 		remedy = "a higher 'ulimit -n'";
 	} else if (reason == EACCES || reason == ENOENT) {
-		why = "the program had changed its user or its root folder";
+		why = "the program had changed its user or its root directory";
 	} else if (reason == ETIMEDOUT || reason == EAGAIN) {
 		why = "markrec did not answer in time";
 	} else if (reason == ECHILD) {
@@ -211,18 +209,19 @@ static void explain_unsampled(const struct gates *gates, const struct gate_statu
 	}
 	note("--only-in: %" PRIu64 " spans went unsampled: %s", status->unsampled_spans, why);
 	if (gates->threads.refused)
-		note("--only-in: %" PRIu64 " threads got no sampler", gates->threads.refused);
+		note("--only-in: %" PRIu64 " threads got no sampling event",
+		     gates->threads.refused);
 	if (remedy)
 		suggest("%s", remedy);
 }
 
-/* Each new sampler is a whole period from its first sample, so a thread's start is never seen. */
+/* A new event takes its first sample after a whole period, so a thread's start is never seen. */
 static void explain_short_threads(const struct gates *gates)
 {
-	const struct source *sampler = g_ptr_array_index(gates->events->samplers, 0);
+	const struct evsel *evsel = g_ptr_array_index(gates->evlist->sample_events, 0);
 	const uint64_t threads = gates->threads.opened;
 
-	if (threads < MANY_THREADS || sampler->written >= FEW_SAMPLES * threads)
+	if (threads < MANY_THREADS || evsel->written >= FEW_SAMPLES * threads)
 		return;
 	note("--only-in: %" PRIu64
 	     " threads had under %d samples each, so the profile misses what each did first",
@@ -248,14 +247,14 @@ static void explain_spans(const struct gates *gates, const struct gate_status *s
 	}
 }
 
-int gates_finish(struct gates *gates, struct capture_totals *totals)
+int gates_finish(struct gates *gates, struct record_totals *totals)
 {
 	struct gate_status status = {};
 
 	if (gates->server)
 		status = gate_server_status(gates->server);
 	g_clear_pointer(&gates->server, gate_server_free);
-	thread_samplers_finish(&gates->threads);
+	thread_events_finish(&gates->threads);
 	totals->was_gated = gates->were_used;
 	totals->sample_ring_size = gates->threads.overflowed_size;
 
@@ -267,7 +266,7 @@ int gates_finish(struct gates *gates, struct capture_totals *totals)
 		note("no marker matched --stop-on, whose pattern must cover the whole text");
 	if (status.late_switches)
 		note("%" PRIu64
-		     " switches came after their marker's call had returned, since it could not reach markrec in time",
+		     " switches came after their marker's call had returned, since the program could not reach markrec in time",
 		     status.late_switches);
 	return gates->threads.error;
 }

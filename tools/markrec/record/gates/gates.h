@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Switches the samplers: on command, and as the program's markers say. */
+/*
+ * In: the rules of --start-on, --stop-on and --only-in, the program's requests and markers, and the
+ * enable and disable of -D and --control.
+ * Out: the evlist's sampling events are switched, for the whole recording or for one thread.
+ * Called by: record/session.c.
+ */
 #ifndef MARKREC_RECORD_GATES_GATES_H
 #define MARKREC_RECORD_GATES_GATES_H
 
@@ -8,25 +13,24 @@
 struct gates;
 
 /* gates_free() must follow, even after an error. */
-int gates_new(struct gates **result, const struct capture_options *options,
-	      struct perf_events *events);
+int gates_new(struct gates **result, const struct capture_options *options, struct evlist *evlist);
 void gates_free(struct gates *gates);
 
 /* Returns the value of GATE_ENVIRONMENT for the program, or NULL. */
 const char *gates_address(const struct gates *gates);
 
-/* Once the samplers are chosen. */
+/* To be called once the sampling events are chosen. */
 int gates_prepare(struct gates *gates);
 
-/* Switches the sampler of that name, or with NULL all. Returns false if there is no such sampler. */
+/* Switches the sampling event of that name, or with NULL all. Returns false if there is none. */
 bool gates_switch(struct gates *gates, const char *name, bool on);
 
-void gates_add_waits(const struct gates *gates, struct waits *waits);
+void gates_add_fds(const struct gates *gates, struct poll_set *polls);
 
 /* To be called after each pass over the rings. */
 void gates_update(struct gates *gates);
 
-/* Lets the programs go, takes their threads' last samples, and says what the gates missed. */
-int gates_finish(struct gates *gates, struct capture_totals *totals);
+/* Releases the programs, writes their threads' last samples, and says what the gates missed. */
+int gates_finish(struct gates *gates, struct record_totals *totals);
 
 #endif

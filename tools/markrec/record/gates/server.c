@@ -8,13 +8,13 @@
 #include "record/gates/server.h"
 #include "record/runtime_dir.h"
 
-/* Each holds a descriptor. The rest wait in the socket's queue. */
+/* Each connection holds a descriptor. The rest wait in the socket's queue. */
 #define MAX_CONNECTIONS 64
 
 struct gate_server {
-	struct doorway doorway;
-	GArray *connections; /* int: those that have yet to send their request */
-	bool is_full; /* so the socket would end every wait */
+	struct runtime_dir dir;
+	GArray *connections; /* int: the peers that have yet to send their request */
+	bool is_full; /* so polling the socket would return at once */
 };
 
 int gate_server_open(struct gate_server **result, const struct gate_rules *rules)
@@ -29,13 +29,13 @@ int gate_server_open(struct gate_server **result, const struct gate_rules *rules
 	status.version = GATE_VERSION;
 	status.recording = 1;
 	status.rules = *rules;
-	return doorway_open(&server->doorway, "the gates", &status, sizeof(status));
+	return runtime_dir_open(&server->dir, "the gates", &status, sizeof(status));
 }
 
 static void status_set(const struct gate_server *server, off_t offset, uint32_t value)
 {
-	if (pwrite(server->doorway.status_fd, &value, sizeof(value), offset) < 0)
-		note("cannot tell the programs how the gates stand: %m");
+	if (pwrite(server->dir.status_fd, &value, sizeof(value), offset) < 0)
+		note("cannot tell the programs the state of the gates: %m");
 }
 
 void gate_server_free(struct gate_server *server)
@@ -43,31 +43,31 @@ void gate_server_free(struct gate_server *server)
 	if (!server)
 		return;
 
-	if (server->doorway.status_fd >= 0)
+	if (server->dir.status_fd >= 0)
 		status_set(server, offsetof(struct gate_status, recording), 0);
 	array_for_each(const int, connection, server->connections)
 		close(*connection);
 	g_array_unref(server->connections);
-	doorway_close(&server->doorway);
+	runtime_dir_close(&server->dir);
 	g_free(server);
 }
 
 const char *gate_server_address(const struct gate_server *server)
 {
-	return server->doorway.dir;
+	return server->dir.path;
 }
 
-void gate_server_add_waits(const struct gate_server *server, struct waits *waits)
+void gate_server_add_fds(const struct gate_server *server, struct poll_set *polls)
 {
 	if (!server->is_full)
-		waits_add(waits, server->doorway.socket_fd);
+		poll_set_add(polls, server->dir.socket_fd);
 	array_for_each(const int, connection, server->connections)
-		waits_add(waits, *connection);
+		poll_set_add(polls, *connection);
 }
 
 static void receive(struct gate_server *server, int connection, GArray *calls)
 {
-	struct gate_call call = { .pid = doorway_trusted_peer(connection),
+	struct gate_call call = { .pid = runtime_dir_trusted_peer(connection),
 				  .connection = connection };
 	const ssize_t size =
 		call.pid ? recv(connection, &call.request, sizeof(call.request), 0) : 0;
@@ -90,8 +90,8 @@ void gate_server_collect(struct gate_server *server, GArray *calls)
 		receive(server, *earlier, calls);
 
 	for (unsigned int held = server->connections->len; held < MAX_CONNECTIONS; held++) {
-		connection = accept4(server->doorway.socket_fd, NULL, NULL,
-				     SOCK_NONBLOCK | SOCK_CLOEXEC);
+		connection =
+			accept4(server->dir.socket_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 		if (connection < 0)
 			break;
 		receive(server, connection, calls);
@@ -135,7 +135,7 @@ struct gate_status gate_server_status(const struct gate_server *server)
 {
 	struct gate_status status;
 
-	if (pread(server->doorway.status_fd, &status, sizeof(status), 0) != sizeof(status))
+	if (pread(server->dir.status_fd, &status, sizeof(status), 0) != sizeof(status))
 		memset(&status, 0, sizeof(status));
 	return status;
 }

@@ -16,14 +16,14 @@ struct gate_call {
 	int connection;
 };
 
-/* gate_server_free() must follow, even after an error. It ends the wait of any caller. */
+/* gate_server_free() must follow, even after an error. Freeing wakes any waiting program. */
 int gate_server_open(struct gate_server **result, const struct gate_rules *rules);
 void gate_server_free(struct gate_server *server);
 
 /* The value of GATE_ENVIRONMENT for the program. */
 const char *gate_server_address(const struct gate_server *server);
 
-void gate_server_add_waits(const struct gate_server *server, struct waits *waits);
+void gate_server_add_fds(const struct gate_server *server, struct poll_set *polls);
 
 /* Appends a struct gate_call for each request that has come. Each must be answered. */
 void gate_server_collect(struct gate_server *server, GArray *calls);
@@ -35,7 +35,7 @@ bool gate_server_answer(const struct gate_server *server, const struct gate_call
 /* Sets gate_status.in_effect. */
 void gate_server_publish(const struct gate_server *server, uint32_t in_effect);
 
-/* The programs can write anything there. */
+/* The result is untrusted: the programs can write anything to the status file. */
 struct gate_status gate_server_status(const struct gate_server *server);
 
 #endif

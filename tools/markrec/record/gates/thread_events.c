@@ -13,58 +13,58 @@
 #define RING_SIZE_FOR_STACK_COPIES (1 << 20)
 #define COST_TRIALS 16
 
-struct thread_sampler {
-	struct perf_ring ring; /* its descriptor is the leader's */
+struct thread_group {
+	struct perf_mmap ring; /* its descriptor is the leader's */
 	pid_t pid;
 	uint64_t id;
 };
 
-static struct thread_sampler *thread_at(const struct thread_samplers *samplers, unsigned int index)
+static struct thread_group *thread_at(const struct thread_events *set, unsigned int index)
 {
-	return g_ptr_array_index(samplers->threads, index);
+	return g_ptr_array_index(set->threads, index);
 }
 
 static void thread_free(void *data)
 {
-	struct thread_sampler *thread = data;
+	struct thread_group *thread = data;
 
-	perf_ring_unmap(&thread->ring);
+	perf_mmap_unmap(&thread->ring);
 	close(thread->ring.fd);
 	g_free(thread);
 }
 
-void thread_samplers_init(struct thread_samplers *samplers, struct perf_events *events,
-			  const struct capture_options *options)
+void thread_events_init(struct thread_events *set, struct evlist *evlist,
+			const struct capture_options *options)
 {
 	const size_t usual = options->sampling.stack_copy ? RING_SIZE_FOR_STACK_COPIES : RING_SIZE;
 
-	*samplers = (struct thread_samplers){
-		.events = events,
+	*set = (struct thread_events){
+		.evlist = evlist,
 		.threads = g_ptr_array_new_with_free_func(thread_free),
-		.ring_size = perf_ring_size_for(options->perf_ring_size ?: usual),
+		.ring_size = perf_mmap_size_for(options->perf_ring_size ?: usual),
 	};
 }
 
-void thread_samplers_release(struct thread_samplers *samplers)
+void thread_events_release(struct thread_events *set)
 {
-	g_ptr_array_unref(samplers->threads);
+	g_ptr_array_unref(set->threads);
 }
 
-/* After an exec nobody could switch it off. */
+/* The leader is removed on exec, after which the program could not disable it. */
 static int open_leader(pid_t tid)
 {
 	struct perf_event_attr attr = perf_dummy_attr();
 
-	source_complete_attr(&attr);
+	evsel_complete_attr(&attr);
 	attr.remove_on_exec = 1;
 	return perf_open(attr, (struct scope){ .pid = tid }, -1, -1);
 }
 
-static int open_member(const struct source *sampler, pid_t tid, int leader, bool may_see_kernel)
+static int open_member(const struct evsel *evsel, pid_t tid, int leader, bool may_see_kernel)
 {
-	struct perf_event_attr attr = sampler->attr;
+	struct perf_event_attr attr = evsel->attr;
 
-	attr.disabled = !sampler->enabled;
+	attr.disabled = !evsel->enabled;
 	attr.remove_on_exec = 1;
 	attr.exclude_kernel |= !may_see_kernel;
 	attr.exclude_callchain_kernel = attr.exclude_kernel;
@@ -85,7 +85,7 @@ static uint64_t time_switching(int leader)
 	return best;
 }
 
-int thread_samplers_try(struct thread_samplers *samplers, uint64_t *cost_ns)
+int thread_events_try(struct thread_events *set, uint64_t *cost_ns)
 {
 	const struct perf_event_attr dummy = perf_dummy_attr();
 	g_autoptr(GArray) fds = array_of(int);
@@ -95,17 +95,17 @@ int thread_samplers_try(struct thread_samplers *samplers, uint64_t *cost_ns)
 	if (leader < 0)
 		return perf_open_explain(leader, "perf events", &dummy);
 
-	pointers_for_each(struct source, sampler, samplers->events->samplers) {
-		struct source running = *sampler;
+	pointers_for_each(struct evsel, evsel, set->evlist->sample_events) {
+		struct evsel running = *evsel;
 
 		running.enabled = true;
 		fd = open_member(&running, 0, leader, true);
 		if (fd == -EINVAL && fds->len) {
 			note("cannot open %s: with --only-in, all the events must fit on the PMU together",
-			     sampler->name);
+			     evsel->name);
 			suggest("fewer events");
 		} else if (fd < 0) {
-			perf_open_explain(fd, sampler->name, &sampler->attr);
+			perf_open_explain(fd, evsel->name, &evsel->attr);
 		}
 		if (fd < 0)
 			break;
@@ -118,44 +118,43 @@ int thread_samplers_try(struct thread_samplers *samplers, uint64_t *cost_ns)
 	return MIN(fd, 0);
 }
 
-static void retire(struct thread_samplers *samplers, unsigned int index)
+static void retire(struct thread_events *set, unsigned int index)
 {
-	struct perf_ring *ring = &thread_at(samplers, index)->ring;
-	struct intake *intake = samplers->events->intake;
-	struct source_figures leader;
+	struct perf_mmap *ring = &thread_at(set, index)->ring;
+	struct drain *drain = set->evlist->drain;
+	struct evsel_counts leader;
 
 	ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, PERF_IOC_FLAG_GROUP);
 	if (ring->control)
-		intake_drain(intake, ring);
+		drain_ring(drain, ring);
 	if (read(ring->fd, &leader, sizeof(leader)) == sizeof(leader))
-		samplers->inside_ns += leader.running_ns;
-	pointers_for_each(struct source, sampler, samplers->events->samplers)
-		if (intake_remove(intake, sampler, ring))
-			samplers->error = -EIO;
-	intake_settle(intake, ring);
+		set->inside_ns += leader.running_ns;
+	pointers_for_each(struct evsel, evsel, set->evlist->sample_events)
+		if (drain_remove_fds(drain, evsel, ring))
+			set->error = -EIO;
+	drain_finish_ring(drain, ring);
 	if (ring->lost)
-		samplers->overflowed_size = MAX(samplers->overflowed_size, ring->size);
-	g_ptr_array_remove_index_fast(samplers->threads, index);
+		set->overflowed_size = MAX(set->overflowed_size, ring->size);
+	g_ptr_array_remove_index_fast(set->threads, index);
 }
 
-static int map_ring(struct perf_ring *ring, size_t size)
+static int map_ring(struct perf_mmap *ring, size_t size)
 {
 	int err;
 
-	while ((err = perf_ring_map(ring, size)) && size > (size_t)getpagesize())
+	while ((err = perf_mmap_map(ring, size)) && size > (size_t)getpagesize())
 		size /= 2;
 	return err == -EPERM ? -ENOMEM : err;
 }
 
 /* Whoever holds the leader can map its ring, and read what the members write there. */
-static int open_members(struct thread_samplers *samplers, struct perf_ring *ring, pid_t tid)
+static int open_members(struct thread_events *set, struct perf_mmap *ring, pid_t tid)
 {
 	const bool may_see_kernel = procfs_is_as_capable(tid);
 
-	pointers_for_each(struct source, sampler, samplers->events->samplers) {
-		const int fd = open_member(sampler, tid, ring->fd, may_see_kernel);
-		const int err =
-			fd < 0 ? fd : intake_add(samplers->events->intake, sampler, fd, ring);
+	pointers_for_each(struct evsel, evsel, set->evlist->sample_events) {
+		const int fd = open_member(evsel, tid, ring->fd, may_see_kernel);
+		const int err = fd < 0 ? fd : drain_add_fd(set->evlist->drain, evsel, fd, ring);
 
 		if (err)
 			return err;
@@ -163,74 +162,74 @@ static int open_members(struct thread_samplers *samplers, struct perf_ring *ring
 	return 0;
 }
 
-static int thread_open(struct thread_samplers *samplers, pid_t pid, pid_t tid, uint64_t *id)
+static int thread_open(struct thread_events *set, pid_t pid, pid_t tid, uint64_t *id)
 {
 	const int leader = open_leader(tid);
-	struct thread_sampler *thread;
+	struct thread_group *thread;
 	int err;
 
 	if (leader < 0)
 		return leader;
 
-	thread = g_new0(struct thread_sampler, 1);
-	thread->ring = (struct perf_ring){ .fd = leader, .cpu = -1 };
+	thread = g_new0(struct thread_group, 1);
+	thread->ring = (struct perf_mmap){ .fd = leader, .cpu = -1 };
 	thread->pid = pid;
-	g_ptr_array_add(samplers->threads, thread);
+	g_ptr_array_add(set->threads, thread);
 
 	err = ioctl(leader, PERF_EVENT_IOC_ID, &thread->id) ? -errno : 0;
 	if (!err)
-		err = map_ring(&thread->ring, samplers->ring_size);
+		err = map_ring(&thread->ring, set->ring_size);
 	if (!err)
-		err = open_members(samplers, &thread->ring, tid);
+		err = open_members(set, &thread->ring, tid);
 	*id = thread->id;
 	if (err)
-		retire(samplers, samplers->threads->len - 1);
+		retire(set, set->threads->len - 1);
 	return err ? err : leader;
 }
 
-int thread_samplers_add(struct thread_samplers *samplers, pid_t pid, pid_t own_tid, uint64_t *id)
+int thread_events_add(struct thread_events *set, pid_t pid, pid_t own_tid, uint64_t *id)
 {
 	const pid_t tid = procfs_find_thread(pid, own_tid);
-	const int fd = tid ? thread_open(samplers, pid, tid, id) : -ESRCH;
+	const int fd = tid ? thread_open(set, pid, tid, id) : -ESRCH;
 
-	samplers->opened += fd >= 0;
-	samplers->refused += fd < 0;
+	set->opened += fd >= 0;
+	set->refused += fd < 0;
 	return fd;
 }
 
-void thread_samplers_remove(struct thread_samplers *samplers, pid_t pid, uint64_t id)
+void thread_events_remove(struct thread_events *set, pid_t pid, uint64_t id)
 {
-	for (unsigned int i = samplers->threads->len; id && i-- > 0;)
-		if (thread_at(samplers, i)->id == id && thread_at(samplers, i)->pid == pid)
-			retire(samplers, i);
+	for (unsigned int i = set->threads->len; id && i-- > 0;)
+		if (thread_at(set, i)->id == id && thread_at(set, i)->pid == pid)
+			retire(set, i);
 }
 
-void thread_samplers_add_waits(const struct thread_samplers *samplers, struct waits *waits)
+void thread_events_add_fds(const struct thread_events *set, struct poll_set *polls)
 {
-	for (unsigned int i = 0; i < samplers->threads->len; i++)
-		waits_add(waits, thread_at(samplers, i)->ring.fd);
+	for (unsigned int i = 0; i < set->threads->len; i++)
+		poll_set_add(polls, thread_at(set, i)->ring.fd);
 }
 
-void thread_samplers_drain(struct thread_samplers *samplers)
+void thread_events_drain(struct thread_events *set)
 {
 	g_autoptr(GArray) polled = array_of(struct pollfd);
-	struct waits now = { .fds = polled };
+	struct poll_set now = { .fds = polled };
 
-	if (!samplers->threads->len)
+	if (!set->threads->len)
 		return;
 
-	thread_samplers_add_waits(samplers, &now);
-	waits_sleep(&now);
-	for (unsigned int i = samplers->threads->len; i-- > 0;) {
+	thread_events_add_fds(set, &now);
+	poll_set_sleep(&now);
+	for (unsigned int i = set->threads->len; i-- > 0;) {
 		if (array_at(struct pollfd, polled, i)->revents & POLLHUP)
-			retire(samplers, i);
+			retire(set, i);
 		else
-			intake_drain(samplers->events->intake, &thread_at(samplers, i)->ring);
+			drain_ring(set->evlist->drain, &thread_at(set, i)->ring);
 	}
 }
 
-void thread_samplers_finish(struct thread_samplers *samplers)
+void thread_events_finish(struct thread_events *set)
 {
-	while (samplers->threads->len)
-		retire(samplers, samplers->threads->len - 1);
+	while (set->threads->len)
+		retire(set, set->threads->len - 1);
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A thread inherits the events that its creator has at that moment. So one that is born during the
- * attach may have none, some or all, and perf has no call that says which. Each thread therefore
- * gets one more event, last of all: the witness, which records switches. A thread that shows up in
- * its records has inherited everything. Any other gets the events itself, and whatever it then has
- * twice is left out of the file.
+ * A thread inherits the events that its creator has at that moment. So a thread that is forked
+ * during the attach may have none, some or all, and perf has no call that says which. Each thread
+ * therefore gets one more event, last of all: the sentinel, which records context switches. A
+ * thread that appears in the sentinel's records has inherited everything. Any other thread gets
+ * the events itself, and the records of an event that it then has twice are left out of the file.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -21,19 +21,19 @@
 #define CLEAN_SCANS 2
 #define MAX_SCANS 200
 
-#define NEWBORN_WAIT_MS 100
-#define VIGIL_NS (250 * NSEC_PER_MSEC)
+#define FIRST_RUN_WAIT_MS 100
+#define SETTLE_NS (250 * NSEC_PER_MSEC)
 
 /* For the file, the listing of /proc and so on. */
-#define SPARE_DESCRIPTORS 32
+#define EXTRA_DESCRIPTORS 32
 
 struct attach {
-	struct perf_events *events;
-	struct source *witness; /* NULL where nothing is inherited */
+	struct evlist *evlist;
+	struct evsel *sentinel; /* NULL where nothing is inherited */
 	GHashTable *processes; /* pids */
-	GHashTable *covered; /* tids */
+	GHashTable *attached; /* tids */
 	unsigned int opened;
-	uint64_t vigil_end;
+	uint64_t settle_end;
 };
 
 static GArray *list_threads(const struct attach *attach)
@@ -53,11 +53,11 @@ static GArray *list_threads(const struct attach *attach)
 
 static int check_descriptors(const struct attach *attach, unsigned int threads)
 {
-	const struct perf_events *events = attach->events;
-	const uint64_t cpus = events->target->online->len;
-	const uint64_t each = (events->sources->len + !!attach->witness) * cpus +
-			      counters_descriptors(&events->counters);
-	const uint64_t needed = threads * each + CHANNEL_KINDS * cpus + SPARE_DESCRIPTORS;
+	const struct evlist *evlist = attach->evlist;
+	const uint64_t cpus = evlist->target->online->len;
+	const uint64_t each = (evlist->evsels->len + !!attach->sentinel) * cpus +
+			      counter_group_size(&evlist->counters);
+	const uint64_t needed = threads * each + CHANNEL_KINDS * cpus + EXTRA_DESCRIPTORS;
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) || needed <= limit.rlim_cur)
@@ -83,65 +83,65 @@ static int explain_forbidden(pid_t tid)
 	return -EACCES;
 }
 
-static bool is_covered(const struct attach *attach, pid_t tid)
+static bool is_attached(const struct attach *attach, pid_t tid)
 {
-	return g_hash_table_contains(attach->covered, GINT_TO_POINTER(tid));
+	return g_hash_table_contains(attach->attached, GINT_TO_POINTER(tid));
 }
 
 /* A thread that has exited needs nothing. */
-static int cover(struct attach *attach, pid_t tid)
+static int open_thread(struct attach *attach, pid_t tid)
 {
 	const struct scope scope = { .pid = tid };
 	int err;
 
-	g_hash_table_add(attach->covered, GINT_TO_POINTER(tid));
-	err = perf_events_open(attach->events, scope);
-	if (!err && attach->witness)
-		err = perf_events_open_source(attach->events, attach->witness, scope);
+	g_hash_table_add(attach->attached, GINT_TO_POINTER(tid));
+	err = evlist_open(attach->evlist, scope);
+	if (!err && attach->sentinel)
+		err = evlist_open_evsel(attach->evlist, attach->sentinel, scope);
 	attach->opened += !err;
 	return err == -ESRCH ? 0 : err;
 }
 
-static void vigil_begin(struct attach *attach)
+static void sentinel_create(struct attach *attach)
 {
-	const GArray *pids = attach->events->target->options->ids;
+	const GArray *pids = attach->evlist->target->options->ids;
 	struct perf_event_attr attr = perf_dummy_attr();
 
 	attr.context_switch = 1;
 	attr.inherit = 1;
-	attach->witness = source_new(SOURCE_WITNESS, "perf events", attr);
+	attach->sentinel = evsel_new(EVSEL_SENTINEL, "perf events", attr);
 	array_for_each(const pid_t, pid, pids)
 		g_hash_table_add(attach->processes, GINT_TO_POINTER(*pid));
-	attach->events->intake->witnessed = attach->covered;
-	attach->events->intake->processes = attach->processes;
+	attach->evlist->drain->sentinel_tids = attach->attached;
+	attach->evlist->drain->processes = attach->processes;
 }
 
-int attach_start(struct attach **result, struct perf_events *events)
+int attach_start(struct attach **result, struct evlist *evlist)
 {
 	struct attach *attach = g_new0(struct attach, 1);
 	g_autoptr(GArray) tids = NULL;
 	int err;
 
 	*result = attach;
-	attach->events = events;
+	attach->evlist = evlist;
 	attach->processes = g_hash_table_new(NULL, NULL);
-	attach->covered = g_hash_table_new(NULL, NULL);
-	if (events->target->kind == TARGET_PROCESSES)
-		vigil_begin(attach);
+	attach->attached = g_hash_table_new(NULL, NULL);
+	if (evlist->target->kind == TARGET_PROCESSES)
+		sentinel_create(attach);
 
-	/* None of these has inherited anything, since nothing is open yet. */
-	tids = attach->witness ? list_threads(attach) : g_array_ref(events->target->options->ids);
+	/* None of these threads has inherited anything, since nothing is open yet. */
+	tids = attach->sentinel ? list_threads(attach) : g_array_ref(evlist->target->options->ids);
 	err = check_descriptors(attach, tids->len);
 	for (unsigned int i = 0; i < tids->len && !err; i++) {
 		const pid_t tid = *array_at(pid_t, tids, i);
 
-		if (!is_covered(attach, tid))
-			err = is_forbidden(tid) ? explain_forbidden(tid) : cover(attach, tid);
-		perf_events_drain(events);
+		if (!is_attached(attach, tid))
+			err = is_forbidden(tid) ? explain_forbidden(tid) : open_thread(attach, tid);
+		evlist_drain(evlist);
 	}
 	if (!err && !attach->opened)
 		return fail(-ESRCH, "cannot use %s: the target has exited",
-			    events->target->options->option);
+			    evlist->target->options->option);
 	return err;
 }
 
@@ -150,41 +150,41 @@ void attach_free(struct attach *attach)
 	if (!attach)
 		return;
 
-	if (attach->witness)
-		source_free(attach->witness);
+	if (attach->sentinel)
+		evsel_free(attach->sentinel);
 	g_hash_table_unref(attach->processes);
-	g_hash_table_unref(attach->covered);
+	g_hash_table_unref(attach->attached);
 	g_free(attach);
 }
 
-/* The witness can only speak for a thread that has been on a CPU. */
-static void await_witness(struct attach *attach, pid_t tid)
+/* The sentinel has no record of a thread until the thread has been on a CPU. */
+static void await_sentinel(struct attach *attach, pid_t tid)
 {
-	for (int ms = 0; ms < NEWBORN_WAIT_MS && procfs_has_never_run(tid); ms++) {
+	for (int ms = 0; ms < FIRST_RUN_WAIT_MS && procfs_has_never_run(tid); ms++) {
 		g_usleep(G_TIME_SPAN_MILLISECOND);
-		perf_events_drain(attach->events);
+		evlist_drain(attach->evlist);
 	}
-	perf_events_drain(attach->events);
+	evlist_drain(attach->evlist);
 }
 
 /* Returns how many threads lacked the events, or an error. */
 static int scan(struct attach *attach)
 {
-	struct intake *intake = attach->events->intake;
+	struct drain *drain = attach->evlist->drain;
 	g_autoptr(GArray) tids = list_threads(attach);
 	int found = 0, err;
 
-	perf_events_drain(attach->events);
+	evlist_drain(attach->evlist);
 	array_for_each(const pid_t, tid, tids) {
-		if (!is_covered(attach, *tid))
-			await_witness(attach, *tid);
+		if (!is_attached(attach, *tid))
+			await_sentinel(attach, *tid);
 		/* perf stops following a child that execs a setuid file in any case. */
-		if (is_covered(attach, *tid) || is_forbidden(*tid))
+		if (is_attached(attach, *tid) || is_forbidden(*tid))
 			continue;
 
-		if (!intake->duplicates)
-			intake->duplicates = duplicates_new();
-		err = cover(attach, *tid);
+		if (!drain->duplicates)
+			drain->duplicates = duplicates_new();
+		err = open_thread(attach, *tid);
 		if (err)
 			return err;
 		found++;
@@ -194,7 +194,7 @@ static int scan(struct attach *attach)
 
 int attach_settle(struct attach *attach)
 {
-	int clean = attach->witness ? 0 : CLEAN_SCANS;
+	int clean = attach->sentinel ? 0 : CLEAN_SCANS;
 
 	for (int scans = 0; clean < CLEAN_SCANS && scans < MAX_SCANS; scans++) {
 		const int found = scan(attach);
@@ -207,36 +207,36 @@ int attach_settle(struct attach *attach)
 		note("threads come and go faster than markrec can attach to them: some may be missing");
 		suggest("-a or -G, which need no attach");
 	}
-	attach->vigil_end = clock_perf_now() + VIGIL_NS;
+	attach->settle_end = clock_perf_now() + SETTLE_NS;
 	return 0;
 }
 
 int attach_update(struct attach *attach)
 {
-	struct intake *intake = attach->events->intake;
+	struct drain *drain = attach->evlist->drain;
 	int found;
 
-	if (!intake->witnessed)
+	if (!drain->sentinel_tids)
 		return 0;
 
 	found = scan(attach);
-	if (found < 0 || clock_perf_now() < attach->vigil_end)
+	if (found < 0 || clock_perf_now() < attach->settle_end)
 		return MIN(found, 0);
 
-	intake->witnessed = NULL;
-	intake->processes = NULL;
-	return source_close(attach->witness, NULL);
+	drain->sentinel_tids = NULL;
+	drain->processes = NULL;
+	return evsel_close(attach->sentinel, NULL);
 }
 
 void attach_describe(const struct attach *attach)
 {
-	const struct target *target = attach->events->target;
+	const struct target *target = attach->evlist->target;
 	g_autoptr(GHashTable) described = g_hash_table_new(NULL, NULL);
 
 	array_for_each(const pid_t, id, target->options->ids) {
 		const pid_t pid = procfs_process_of(*id);
 
 		if (pid && g_hash_table_add(described, GINT_TO_POINTER(pid)))
-			existing_describe(attach->events, pid);
+			existing_describe(attach->evlist, pid);
 	}
 }

@@ -8,7 +8,7 @@
 struct attach;
 
 /* Opens the events for the threads that are there now. attach_free() must follow in any case. */
-int attach_start(struct attach **result, struct perf_events *events);
+int attach_start(struct attach **result, struct evlist *evlist);
 void attach_free(struct attach *attach);
 
 /* Returns once every thread has them. It drains the rings, so the file must be open. */

@@ -8,13 +8,13 @@
 
 void channel_init(struct channel *channel)
 {
-	*channel = (struct channel){ .rings = array_of(struct perf_ring) };
+	*channel = (struct channel){ .rings = array_of(struct perf_mmap) };
 }
 
 void channel_release(struct channel *channel)
 {
 	channel_unmap(channel);
-	array_for_each(const struct perf_ring, ring, channel->rings)
+	array_for_each(const struct perf_mmap, ring, channel->rings)
 		close(ring->fd);
 	g_array_unref(channel->rings);
 }
@@ -23,9 +23,9 @@ int channel_open(struct channel *channel, enum channel_kind kind, const struct t
 {
 	struct perf_event_attr owner = perf_dummy_attr();
 
-	source_complete_attr(&owner);
+	evsel_complete_attr(&owner);
 	array_for_each(const int, cpu, target->online) {
-		const struct perf_ring ring = {
+		const struct perf_mmap ring = {
 			.fd = perf_open(owner, SCOPE_SELF, *cpu, -1),
 			.cpu = *cpu,
 			.holds_markers = kind == CHANNEL_MARKERS,
@@ -46,12 +46,12 @@ int channel_map(struct channel *channel, size_t size)
 
 	channel->ring_size = size;
 	for (unsigned int i = 0; i < channel->rings->len && !err; i++)
-		err = perf_ring_map(array_at(struct perf_ring, channel->rings, i), size);
+		err = perf_mmap_map(array_at(struct perf_mmap, channel->rings, i), size);
 	return err;
 }
 
 void channel_unmap(struct channel *channel)
 {
-	array_for_each(struct perf_ring, ring, channel->rings)
-		perf_ring_unmap(ring);
+	array_for_each(struct perf_mmap, ring, channel->rings)
+		perf_mmap_unmap(ring);
 }

@@ -16,7 +16,7 @@ enum channel_kind {
 };
 
 struct channel {
-	GArray *rings; /* struct perf_ring, in the order of the online CPUs; none until it is opened */
+	GArray *rings; /* struct perf_mmap, in the order of the online CPUs; none until it is opened */
 	size_t ring_size;
 };
 

@@ -12,9 +12,9 @@
 
 #define MAX_ATTEMPTS 16
 
-void counters_init(struct counters *counters)
+void counter_group_init(struct counter_group *group)
 {
-	*counters = (struct counters){
+	*group = (struct counter_group){
 		.key = -1,
 		.specs = event_specs_new(),
 		.members = array_of(struct perf_event_attr),
@@ -22,60 +22,60 @@ void counters_init(struct counters *counters)
 	};
 }
 
-static void close_from(struct counters *counters, unsigned int first)
+static void close_from(struct counter_group *group, unsigned int first)
 {
-	while (counters->fds->len > first) {
-		close(*array_at(int, counters->fds, counters->fds->len - 1));
-		g_array_set_size(counters->fds, counters->fds->len - 1);
+	while (group->fds->len > first) {
+		close(*array_at(int, group->fds, group->fds->len - 1));
+		g_array_set_size(group->fds, group->fds->len - 1);
 	}
 }
 
-void counters_release(struct counters *counters)
+void counter_group_release(struct counter_group *group)
 {
-	close_from(counters, 0);
-	if (counters->key >= 0)
-		close(counters->key);
-	g_array_unref(counters->fds);
-	g_array_unref(counters->members);
-	g_array_unref(counters->specs);
+	close_from(group, 0);
+	if (group->key >= 0)
+		close(group->key);
+	g_array_unref(group->fds);
+	g_array_unref(group->members);
+	g_array_unref(group->specs);
 }
 
 /*
- * On no one CPU and not pinned: the group follows each thread, and shares the PMU with others.
- * The leader is at that index among the descriptors, or this is it.
+ * The group has cpu -1 and is not pinned, so it follows its thread and shares the PMU with others.
+ * leader is an index into fds. If it is past the end, this member becomes the leader.
  */
-static int open_member(struct counters *counters, struct perf_event_attr attr, pid_t tid,
+static int open_member(struct counter_group *group, struct perf_event_attr attr, pid_t tid,
 		       unsigned int leader)
 {
-	const bool leads = counters->fds->len == leader;
+	const bool leads = group->fds->len == leader;
 	int fd;
 
 	attr.size = FILE_ATTR_SIZE;
 	attr.disabled = leads;
 	attr.enable_on_exec &= leads;
 	fd = perf_open(attr, (struct scope){ .pid = tid }, -1,
-		       leads ? -1 : *array_at(int, counters->fds, leader));
+		       leads ? -1 : *array_at(int, group->fds, leader));
 	if (fd >= 0)
-		g_array_append_val(counters->fds, fd);
+		g_array_append_val(group->fds, fd);
 	return MIN(fd, 0);
 }
 
-/* In a group of markrec's own. */
-static int try_member(struct counters *counters, struct perf_event_attr attr)
+/* Tries the member in a group that watches markrec itself. */
+static int try_member(struct counter_group *group, struct perf_event_attr attr)
 {
-	const int err = open_member(counters, attr, 0, 0);
+	const int err = open_member(group, attr, 0, 0);
 
 	if (!err)
-		g_array_append_val(counters->members, attr);
+		g_array_append_val(group->members, attr);
 	return err;
 }
 
-static int explain(const struct counters *counters, int err, const struct event_spec *spec)
+static int explain(const struct counter_group *group, int err, const struct event_spec *spec)
 {
 	if (perf_open_was_unsupported(err)) {
 		note("cannot count %s: this machine has no such counter", spec->name);
 		suggest("software events, such as task-clock and page-faults");
-	} else if (err == -EINVAL && counters->specs->len) {
+	} else if (err == -EINVAL && group->specs->len) {
 		note("cannot count %s: it does not fit on the PMU beside those before it",
 		     spec->name);
 		suggest("fewer events in --count");
@@ -85,7 +85,7 @@ static int explain(const struct counters *counters, int err, const struct event_
 	return err;
 }
 
-static int add_counter(struct counters *counters, struct event_spec spec)
+static int add_counter(struct counter_group *group, struct event_spec spec)
 {
 	int err;
 
@@ -93,40 +93,41 @@ static int add_counter(struct counters *counters, struct event_spec spec)
 	spec.format = g_strdup(spec.format);
 	spec.attr.sample_period = 0;
 	spec.attr.freq = 0;
-	err = try_member(counters, spec.attr);
+	err = try_member(group, spec.attr);
 	if (perf_open_was_denied(err) && !spec.has_modes) {
 		g_autofree char *asked = spec.name;
 
 		spec.name = event_spec_exclude_kernel(asked, &spec.attr);
-		err = try_member(counters, spec.attr);
+		err = try_member(group, spec.attr);
 	}
 	if (err)
-		explain(counters, err, &spec);
-	g_array_append_val(counters->specs, spec);
+		explain(group, err, &spec);
+	g_array_append_val(group->specs, spec);
 	return err;
 }
 
-int counters_choose(struct counters *counters, const GArray *specs, struct perf_event_attr *markers)
+int counter_group_choose(struct counter_group *group, const GArray *specs,
+			 struct perf_event_attr *markers)
 {
 	struct perf_event_attr anchor = perf_dummy_attr();
 	int err = 0;
 
-	counters->key = open(PERFMARK_DEVICE, O_RDONLY | O_CLOEXEC);
-	if (counters->key < 0)
+	group->key = open(PERFMARK_DEVICE, O_RDONLY | O_CLOEXEC);
+	if (group->key < 0)
 		return fail(-errno, "cannot open " PERFMARK_DEVICE ": %m");
 
 	for (unsigned int i = 0; i < specs->len && !err; i++)
-		err = add_counter(counters, *array_at(struct event_spec, specs, i));
+		err = add_counter(group, *array_at(struct event_spec, specs, i));
 	if (err)
 		return err;
 
-	/* Last, since some events, such as Intel's topdown, need their own leader. */
+	/* The anchor comes last, since some events, such as Intel's topdown, need their own leader. */
 	anchor.type = markers->type;
 	anchor.config = PERFMARK_EVENT_COUNTERS;
-	anchor.config1 = (__u64)counters->key;
+	anchor.config1 = (__u64)group->key;
 	anchor.sample_period = 0;
-	err = try_member(counters, anchor);
-	close_from(counters, 0);
+	err = try_member(group, anchor);
+	close_from(group, 0);
 	if (err)
 		return fail(err, "cannot tie the counters to the markers: %s", g_strerror(-err));
 
@@ -135,46 +136,46 @@ int counters_choose(struct counters *counters, const GArray *specs, struct perf_
 	return 0;
 }
 
-static int open_group(struct counters *counters, pid_t tid, enum target_kind kind)
+static int open_group(struct counter_group *group, pid_t tid, enum target_kind kind)
 {
-	const unsigned int leader = counters->fds->len;
+	const unsigned int leader = group->fds->len;
 
-	array_for_each(const struct perf_event_attr, member, counters->members) {
+	array_for_each(const struct perf_event_attr, member, group->members) {
 		struct perf_event_attr attr = *member;
 		int err;
 
 		attr.inherit = kind != TARGET_THREADS;
 		attr.enable_on_exec = kind == TARGET_COMMAND;
-		err = open_member(counters, attr, tid, leader);
+		err = open_member(group, attr, tid, leader);
 		if (err) {
-			close_from(counters, leader);
+			close_from(group, leader);
 			return err;
 		}
 	}
 	if (kind != TARGET_COMMAND)
-		ioctl(*array_at(int, counters->fds, leader), PERF_EVENT_IOC_ENABLE, 0);
+		ioctl(*array_at(int, group->fds, leader), PERF_EVENT_IOC_ENABLE, 0);
 	return 0;
 }
 
-int counters_open(struct counters *counters, pid_t tid, enum target_kind kind)
+int counter_group_open(struct counter_group *group, pid_t tid, enum target_kind kind)
 {
-	int err = counters->members->len ? -EINVAL : 0;
+	int err = group->members->len ? -EINVAL : 0;
 
 	/* perf may hand half a group to a thread's new child, and then refuses the other half. */
 	for (int attempt = 0; attempt < MAX_ATTEMPTS && err == -EINVAL; attempt++)
-		err = open_group(counters, tid, kind);
+		err = open_group(group, tid, kind);
 	if (!err || err == -ESRCH)
 		return err;
 	return perf_open_explain(err, "the counters",
-				 array_at(struct perf_event_attr, counters->members, 0));
+				 array_at(struct perf_event_attr, group->members, 0));
 }
 
-void counters_describe(const struct counters *counters, struct header *header)
+void counter_group_describe(const struct counter_group *group, struct header *header)
 {
-	array_for_each(const struct event_spec, spec, counters->specs) {
+	array_for_each(const struct event_spec, spec, group->specs) {
 		struct event *event = header_add_event(header, &spec->attr, spec->name);
 
 		event->format = header_intern_format(header, spec->format);
-		source_complete_attr(&event->attr);
+		evsel_complete_attr(&event->attr);
 	}
 }

@@ -7,29 +7,29 @@
 #include "perfdata/header.h"
 #include "record/target.h"
 
-struct counters {
+struct counter_group {
 	int key; /* the open device that pairs the groups with the markers, or -1 */
 	GArray *specs; /* struct event_spec, as they can be opened */
-	GArray *members; /* struct perf_event_attr: a group, which ends with the anchor */
+	GArray *members; /* struct perf_event_attr: a group, which ends with its perfmark member, the anchor */
 	GArray *fds; /* int */
 };
 
-void counters_init(struct counters *counters);
-void counters_release(struct counters *counters);
+void counter_group_init(struct counter_group *group);
+void counter_group_release(struct counter_group *group);
 
-/* Settles what to count, and makes the markers' attr ask for the counts. */
-int counters_choose(struct counters *counters, const GArray *specs,
-		    struct perf_event_attr *markers);
+/* Chooses what to count, and makes the markers' attr ask for the counts. */
+int counter_group_choose(struct counter_group *group, const GArray *specs,
+			 struct perf_event_attr *markers);
 
 /* Gives the thread a group, if there are counters. An error has a diagnostic, except -ESRCH. */
-int counters_open(struct counters *counters, pid_t tid, enum target_kind kind);
+int counter_group_open(struct counter_group *group, pid_t tid, enum target_kind kind);
 
-static inline unsigned int counters_descriptors(const struct counters *counters)
+static inline unsigned int counter_group_size(const struct counter_group *group)
 {
-	return counters->members->len;
+	return group->members->len;
 }
 
-/* In the file they are events that take no samples, in the order of their values. */
-void counters_describe(const struct counters *counters, struct header *header);
+/* Adds the counters to the header as events that take no samples, in the order of their values. */
+void counter_group_describe(const struct counter_group *group, struct header *header);
 
 #endif

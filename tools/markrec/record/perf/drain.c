@@ -7,160 +7,159 @@
 #include "record/perf/drain.h"
 #include "record/perf/mappings.h"
 
-struct drain {
-	struct intake *intake;
-	struct perf_ring *ring;
+struct ring_pass {
+	struct drain *drain;
+	struct perf_mmap *ring;
 };
 
-void intake_init(struct intake *intake, struct header *header)
+void drain_init(struct drain *drain, struct header *header)
 {
-	*intake = (struct intake){
+	*drain = (struct drain){
 		.header = header,
-		.sources = g_hash_table_new_full(hash_u64, g_int64_equal, g_free, NULL),
+		.evsels = g_hash_table_new_full(hash_u64, g_int64_equal, g_free, NULL),
 		.until = UINT64_MAX,
 	};
 }
 
-void intake_release(struct intake *intake)
+void drain_release(struct drain *drain)
 {
-	g_hash_table_unref(intake->sources);
-	duplicates_free(intake->duplicates);
+	g_hash_table_unref(drain->evsels);
+	duplicates_free(drain->duplicates);
 }
 
-int intake_add(struct intake *intake, struct source *source, int fd, struct perf_ring *ring)
+int drain_add_fd(struct drain *drain, struct evsel *evsel, int fd, struct perf_mmap *ring)
 {
 	uint64_t id;
-	const int err = source_adopt(source, fd, ring, &id);
+	const int err = evsel_adopt(evsel, fd, ring, &id);
 
 	if (!err)
-		g_hash_table_insert(intake->sources, g_memdup2(&id, sizeof(id)), source);
+		g_hash_table_insert(drain->evsels, g_memdup2(&id, sizeof(id)), evsel);
 	return err;
 }
 
-int intake_remove(struct intake *intake, struct source *source, const struct perf_ring *ring)
+int drain_remove_fds(struct drain *drain, struct evsel *evsel, const struct perf_mmap *ring)
 {
-	array_for_each(const struct handle, handle, source->handles)
-		if (handle->ring == ring)
-			g_hash_table_remove(intake->sources, &handle->id);
-	return source_close(source, ring);
+	array_for_each(const struct evsel_fd, entry, evsel->fds)
+		if (entry->ring == ring)
+			g_hash_table_remove(drain->evsels, &entry->id);
+	return evsel_close(evsel, ring);
 }
 
-static struct source *source_by_id(struct intake *intake, uint64_t id)
+static struct evsel *evsel_by_id(struct drain *drain, uint64_t id)
 {
-	if (id != intake->last_id) {
-		intake->last_id = id;
-		intake->last_source = g_hash_table_lookup(intake->sources, &id);
+	if (id != drain->last_id) {
+		drain->last_id = id;
+		drain->last_evsel = g_hash_table_lookup(drain->evsels, &id);
 	}
-	return intake->last_source;
+	return drain->last_evsel;
 }
 
-static bool is_in_time(const struct intake *intake, uint64_t time)
+static bool is_in_time(const struct drain *drain, uint64_t time)
 {
-	return time >= intake->from && time <= intake->until;
+	return time >= drain->from && time <= drain->until;
 }
 
-static bool sample_is_duplicate(const struct drain *drain, const struct source *source,
+static bool sample_is_duplicate(const struct ring_pass *pass, const struct evsel *evsel,
 				const struct sample_head *sample)
 {
-	const struct sighting sighting = { source, drain->ring, sample->tid, sample->id };
-	struct duplicates *duplicates = drain->intake->duplicates;
+	const struct record_key key = { evsel, pass->ring, sample->tid, sample->id };
+	struct duplicates *duplicates = pass->drain->duplicates;
 
 	if (!duplicates)
 		return false;
-	return source->format ? duplicates_check_echo(duplicates, sighting, sample + 1,
-						      sample->header.size - sizeof(*sample)) :
-				duplicates_check(duplicates, &sighting);
+	return evsel->format ? duplicates_check_tracepoint(duplicates, key, sample + 1,
+							   sample->header.size - sizeof(*sample)) :
+			       duplicates_check(duplicates, &key);
 }
 
-static void take_sample(const struct drain *drain, const struct sample_head *sample)
+static void take_sample(const struct ring_pass *pass, const struct sample_head *sample)
 {
-	struct intake *intake = drain->intake;
-	struct source *source = source_by_id(intake, sample->id);
+	struct drain *drain = pass->drain;
+	struct evsel *evsel = evsel_by_id(drain, sample->id);
 
-	if (!source)
+	if (!evsel)
 		return;
-	if (!is_in_time(intake, sample->time) || sample_is_duplicate(drain, source, sample)) {
-		source->left_out++;
+	if (!is_in_time(drain, sample->time) || sample_is_duplicate(pass, evsel, sample)) {
+		evsel->discarded++;
 		return;
 	}
 
-	source->written++;
-	header_extend_time(intake->header, sample->time);
-	if (source->role == SOURCE_MARKERS)
-		marker_sample_copy(intake->writer, sample,
-				   source->attr.sample_type & PERF_SAMPLE_CALLCHAIN, &intake->tap);
+	evsel->written++;
+	header_extend_time(drain->header, sample->time);
+	if (evsel->role == EVSEL_MARKERS)
+		marker_sample_copy(drain->writer, sample,
+				   evsel->attr.sample_type & PERF_SAMPLE_CALLCHAIN, &drain->tap);
 	else
-		((struct sample_head *)writer_copy(intake->writer, &sample->header))->id =
-			source->file_id;
+		((struct sample_head *)writer_copy(drain->writer, &sample->header))->id =
+			evsel->file_id;
 }
 
-/* The kernel names whichever event wrote next. Only the markers' ring has one event to name. */
-static void write_lost(const struct drain *drain, uint64_t count, struct record_trailer trailer)
+/* The kernel names whichever event wrote next. Only a markers' ring has a single event to blame. */
+static void write_lost(const struct ring_pass *pass, uint64_t count, struct record_trailer trailer)
 {
-	const struct lost_body lost = { drain->ring->holds_markers ? MARKER_FILE_ID : 0, count };
+	const struct lost_body lost = { pass->ring->holds_markers ? MARKER_FILE_ID : 0, count };
 
 	trailer.id = lost.id;
-	writer_add(drain->intake->writer, PERF_RECORD_LOST, 0, &lost, sizeof(lost), &trailer);
-	drain->ring->reported_lost += count;
+	writer_add(pass->drain->writer, PERF_RECORD_LOST, 0, &lost, sizeof(lost), &trailer);
+	pass->ring->reported_lost += count;
 }
 
 /* Returns whether the record is for the file. */
-static bool observe(struct intake *intake, const struct perf_event_header *record, uint64_t time)
+static bool observe(struct drain *drain, const struct perf_event_header *record, uint64_t time)
 {
 	const struct task_body *task = (const void *)(record + 1);
 
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
-		if (intake->rings &&
-		    ring_transport_see_mapping(intake->rings, (const void *)record))
+		if (drain->rings && shm_transport_see_mapping(drain->rings, (const void *)record))
 			return false;
-		/* --call-graph dwarf asks for data mappings, and has use only for those of files. */
+		/* --call-graph dwarf asks for data mappings, and needs only those of files. */
 		if (record->misc & PERF_RECORD_MISC_MMAP_DATA &&
 		    !strcmp(((const struct mmap2_record *)record)->path, "//anon"))
 			return false;
-		mappings_note_file(intake->header, (const void *)record);
+		synthesize_build_id(drain->header, (const void *)record);
 		return true;
 	case PERF_RECORD_FORK:
-		if (intake->processes)
-			g_hash_table_add(intake->processes, GUINT_TO_POINTER(task->pid));
+		if (drain->processes)
+			g_hash_table_add(drain->processes, GUINT_TO_POINTER(task->pid));
 		return true;
 	case PERF_RECORD_EXIT:
-		if (intake->duplicates)
-			duplicates_see_exit(intake->duplicates, task->tid);
+		if (drain->duplicates)
+			duplicates_see_exit(drain->duplicates, task->tid);
 		return true;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		return is_in_time(intake, time);
+		return is_in_time(drain, time);
 	case PERF_RECORD_THROTTLE:
-		intake->throttles++;
+		drain->throttles++;
 		return true;
 	default:
 		return true;
 	}
 }
 
-static void take_other(const struct drain *drain, const struct perf_event_header *record)
+static void take_other(const struct ring_pass *pass, const struct perf_event_header *record)
 {
 	const size_t trailer_at = record->size - sizeof(struct record_trailer);
 	const struct record_trailer *trailer = (const void *)((const char *)record + trailer_at);
-	struct intake *intake = drain->intake;
-	const struct source *source = source_by_id(intake, trailer->id);
-	const struct sighting sighting = { source, drain->ring, trailer->tid, trailer->id };
+	struct drain *drain = pass->drain;
+	const struct evsel *evsel = evsel_by_id(drain, trailer->id);
+	const struct record_key key = { evsel, pass->ring, trailer->tid, trailer->id };
 	char *copy;
 
 	if (record->type == PERF_RECORD_LOST) {
-		write_lost(drain, ((const struct lost_body *)(record + 1))->count, *trailer);
+		write_lost(pass, ((const struct lost_body *)(record + 1))->count, *trailer);
 		return;
 	}
-	if (source && source->role == SOURCE_WITNESS && intake->witnessed)
-		g_hash_table_add(intake->witnessed, GUINT_TO_POINTER(trailer->tid));
-	if (!source || source->role == SOURCE_WITNESS ||
-	    (intake->duplicates && duplicates_check(intake->duplicates, &sighting)) ||
-	    !observe(intake, record, trailer->time))
+	if (evsel && evsel->role == EVSEL_SENTINEL && drain->sentinel_tids)
+		g_hash_table_add(drain->sentinel_tids, GUINT_TO_POINTER(trailer->tid));
+	if (!evsel || evsel->role == EVSEL_SENTINEL ||
+	    (drain->duplicates && duplicates_check(drain->duplicates, &key)) ||
+	    !observe(drain, record, trailer->time))
 		return;
 
-	copy = writer_copy(intake->writer, record);
-	((struct record_trailer *)(copy + trailer_at))->id = source->file_id;
+	copy = writer_copy(drain->writer, record);
+	((struct record_trailer *)(copy + trailer_at))->id = evsel->file_id;
 }
 
 static void take_record(void *context, const struct perf_event_header *record)
@@ -171,22 +170,22 @@ static void take_record(void *context, const struct perf_event_header *record)
 		take_other(context, record);
 }
 
-void intake_drain(struct intake *intake, struct perf_ring *ring)
+void drain_ring(struct drain *drain, struct perf_mmap *ring)
 {
-	perf_ring_drain(ring, take_record, &(struct drain){ intake, ring });
+	perf_mmap_drain(ring, take_record, &(struct ring_pass){ drain, ring });
 }
 
-void intake_settle(struct intake *intake, struct perf_ring *ring)
+void drain_finish_ring(struct drain *drain, struct perf_mmap *ring)
 {
 	const struct record_trailer trailer = {
 		.time = clock_perf_now(),
 		.cpu = (uint32_t)MAX(ring->cpu, 0),
 	};
 
-	/* Newer kernels also count samples that never reached a ring. Those leave no hole in it. */
+	/* Newer kernels also count samples that never reached a ring. Those leave no gap in the ring. */
 	if (!ring->may_have_overflowed && !ring->holds_markers)
 		ring->lost = ring->reported_lost;
 	if (ring->lost > ring->reported_lost)
-		write_lost(&(struct drain){ intake, ring }, ring->lost - ring->reported_lost,
+		write_lost(&(struct ring_pass){ drain, ring }, ring->lost - ring->reported_lost,
 			   trailer);
 }

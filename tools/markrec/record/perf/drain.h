@@ -7,14 +7,14 @@
 #include "record/perf/evsel.h"
 #include "record/shm/transport.h"
 
-struct intake {
+struct drain {
 	struct writer *writer;
 	struct header *header;
-	struct ring_transport *rings; /* NULL without that transport */
+	struct shm_transport *rings; /* NULL without that transport */
 	struct marker_tap tap;
-	GHashTable *sources; /* the kernel's id -> struct source */
+	GHashTable *evsels; /* the kernel's id -> struct evsel */
 	uint64_t last_id;
-	struct source *last_source;
+	struct evsel *last_evsel;
 
 	/* Events start and stop one by one. Cutting at two instants leaves no thread with a gap. */
 	uint64_t from;
@@ -22,24 +22,24 @@ struct intake {
 
 	/* NULL until an attach has use for them. */
 	struct duplicates *duplicates;
-	GHashTable *witnessed; /* tids */
+	GHashTable *sentinel_tids; /* tids */
 	GHashTable *processes; /* pids, to which it adds each one that is born */
 
 	uint64_t throttles;
 };
 
-void intake_init(struct intake *intake, struct header *header);
-void intake_release(struct intake *intake);
+void drain_init(struct drain *drain, struct header *header);
+void drain_release(struct drain *drain);
 
 /* Takes a descriptor of the source. Its records go to the ring, and from there to us. */
-int intake_add(struct intake *intake, struct source *source, int fd, struct perf_ring *ring);
+int drain_add_fd(struct drain *drain, struct evsel *evsel, int fd, struct perf_mmap *ring);
 
 /* Closes a source's handles on a ring that has been drained for the last time. */
-int intake_remove(struct intake *intake, struct source *source, const struct perf_ring *ring);
+int drain_remove_fds(struct drain *drain, struct evsel *evsel, const struct perf_mmap *ring);
 
-void intake_drain(struct intake *intake, struct perf_ring *ring);
+void drain_ring(struct drain *drain, struct perf_mmap *ring);
 
 /* Once a ring's handles are closed, writes the loss that it had no room left to report. */
-void intake_settle(struct intake *intake, struct perf_ring *ring);
+void drain_finish_ring(struct drain *drain, struct perf_mmap *ring);
 
 #endif

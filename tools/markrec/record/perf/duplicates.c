@@ -2,31 +2,31 @@
 #include "base/array.h"
 #include "record/perf/duplicates.h"
 
-/* No thread has it. */
-#define ECHO_TID UINT32_MAX
+/* No thread has this tid. */
+#define ANY_TID UINT32_MAX
 
-struct claim {
-	struct sighting first;
+struct winner {
+	struct record_key first;
 	uint64_t digest;
 };
 
 struct duplicates {
-	GHashTable *threads; /* tid -> an array of struct claim */
+	GHashTable *threads; /* tid -> an array of struct winner */
 	/* uint32_t. Records from before an exit can be in a ring that this pass has already read. */
 	GArray *exited_now;
 	GArray *exited_before;
 };
 
-static void claims_free(void *claims)
+static void winners_free(void *winners)
 {
-	g_array_unref(claims);
+	g_array_unref(winners);
 }
 
 struct duplicates *duplicates_new(void)
 {
 	struct duplicates *duplicates = g_new(struct duplicates, 1);
 
-	duplicates->threads = g_hash_table_new_full(NULL, NULL, NULL, claims_free);
+	duplicates->threads = g_hash_table_new_full(NULL, NULL, NULL, winners_free);
 	duplicates->exited_now = array_of(uint32_t);
 	duplicates->exited_before = array_of(uint32_t);
 	return duplicates;
@@ -43,40 +43,40 @@ void duplicates_free(struct duplicates *duplicates)
 	g_free(duplicates);
 }
 
-static struct claim *claim_get(struct duplicates *duplicates, const struct sighting *sighting)
+static struct winner *winner_get(struct duplicates *duplicates, const struct record_key *key)
 {
-	GArray *claims = g_hash_table_lookup(duplicates->threads, GUINT_TO_POINTER(sighting->tid));
+	GArray *winners = g_hash_table_lookup(duplicates->threads, GUINT_TO_POINTER(key->tid));
 
-	if (!claims) {
-		claims = array_of(struct claim);
-		g_hash_table_insert(duplicates->threads, GUINT_TO_POINTER(sighting->tid), claims);
+	if (!winners) {
+		winners = array_of(struct winner);
+		g_hash_table_insert(duplicates->threads, GUINT_TO_POINTER(key->tid), winners);
 	}
-	array_for_each(struct claim, claim, claims)
-		if (claim->first.source == sighting->source && claim->first.ring == sighting->ring)
-			return claim;
+	array_for_each(struct winner, winner, winners)
+		if (winner->first.evsel == key->evsel && winner->first.ring == key->ring)
+			return winner;
 
-	g_array_append_vals(claims, &(struct claim){ .first = *sighting }, 1);
-	return array_at(struct claim, claims, claims->len - 1);
+	g_array_append_vals(winners, &(struct winner){ .first = *key }, 1);
+	return array_at(struct winner, winners, winners->len - 1);
 }
 
-bool duplicates_check(struct duplicates *duplicates, const struct sighting *sighting)
+bool duplicates_check(struct duplicates *duplicates, const struct record_key *key)
 {
-	return claim_get(duplicates, sighting)->first.id != sighting->id;
+	return winner_get(duplicates, key)->first.id != key->id;
 }
 
-bool duplicates_check_echo(struct duplicates *duplicates, struct sighting sighting, const void *raw,
-			   size_t size)
+bool duplicates_check_tracepoint(struct duplicates *duplicates, struct record_key key,
+				 const void *raw, size_t size)
 {
 	g_autoptr(GBytes) bytes = g_bytes_new_static(raw, size);
-	const uint64_t digest = (uint64_t)sighting.tid << 32 | g_bytes_hash(bytes);
-	struct claim *last;
+	const uint64_t digest = (uint64_t)key.tid << 32 | g_bytes_hash(bytes);
+	struct winner *last;
 
-	sighting.tid = ECHO_TID;
-	last = claim_get(duplicates, &sighting);
-	if (last->digest == digest && last->first.id != sighting.id)
+	key.tid = ANY_TID;
+	last = winner_get(duplicates, &key);
+	if (last->digest == digest && last->first.id != key.id)
 		return true;
 
-	*last = (struct claim){ sighting, digest };
+	*last = (struct winner){ key, digest };
 	return false;
 }
 

@@ -8,30 +8,29 @@
 #include "record/perf/evlist.h"
 #include "record/perf/ring_budget.h"
 
-void perf_events_init(struct perf_events *events, const struct target *target,
-		      struct intake *intake)
+void evlist_init(struct evlist *evlist, const struct target *target, struct drain *drain)
 {
-	*events = (struct perf_events){
+	*evlist = (struct evlist){
 		.target = target,
-		.intake = intake,
-		.samplers = g_ptr_array_new_with_free_func(source_free),
-		.sources = g_ptr_array_new(),
+		.drain = drain,
+		.sample_events = g_ptr_array_new_with_free_func(evsel_free),
+		.evsels = g_ptr_array_new(),
 	};
-	counters_init(&events->counters);
+	counter_group_init(&evlist->counters);
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		channel_init(&events->channels[kind]);
+		channel_init(&evlist->channels[kind]);
 }
 
-void perf_events_release(struct perf_events *events)
+void evlist_release(struct evlist *evlist)
 {
-	pointers_for_each(struct source, source, events->sources)
-		if (source->role != SOURCE_SAMPLER)
-			source_free(source);
-	g_ptr_array_unref(events->sources);
-	g_ptr_array_unref(events->samplers);
-	counters_release(&events->counters);
+	pointers_for_each(struct evsel, evsel, evlist->evsels)
+		if (evsel->role != EVSEL_SAMPLING)
+			evsel_free(evsel);
+	g_ptr_array_unref(evlist->evsels);
+	g_ptr_array_unref(evlist->sample_events);
+	counter_group_release(&evlist->counters);
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		channel_release(&events->channels[kind]);
+		channel_release(&evlist->channels[kind]);
 }
 
 static void attr_track_tasks(struct perf_event_attr *attr)
@@ -44,165 +43,167 @@ static void attr_track_tasks(struct perf_event_attr *attr)
 }
 
 /* As in perf, -t means that thread and no other. */
-static struct source *add_source(struct perf_events *events, struct source *source)
+static struct evsel *add_evsel(struct evlist *evlist, struct evsel *evsel)
 {
-	const enum target_kind kind = events->target->kind;
+	const enum target_kind kind = evlist->target->kind;
 
-	source->attr.inherit = kind == TARGET_COMMAND || kind == TARGET_PROCESSES;
-	source->attr.enable_on_exec = kind == TARGET_COMMAND && source->enabled;
-	g_ptr_array_add(events->sources, source);
-	return source;
+	evsel->attr.inherit = kind == TARGET_COMMAND || kind == TARGET_PROCESSES;
+	evsel->attr.enable_on_exec = kind == TARGET_COMMAND && evsel->enabled;
+	g_ptr_array_add(evlist->evsels, evsel);
+	return evsel;
 }
 
-/* On events of their own, which no gate stops, and whose lost records are not samples. */
-static void add_tasks(struct perf_events *events, const struct sampling *sampling)
+/* Side-band records have their own events, so no gate stops them and no loss counts as samples. */
+static void add_sideband(struct evlist *evlist, const struct sampling *sampling)
 {
 	struct perf_event_attr tasks = perf_dummy_attr(), switches = tasks;
 
 	attr_track_tasks(&tasks);
-	/* Stock perf finds the call-frame information through them. */
+	/* Stock perf finds the call-frame information through the data mappings. */
 	tasks.mmap_data = sampling->stack_copy != 0;
-	tasks.context_switch = !sampling->no_switches && events->target->kind != TARGET_CPUS;
-	events->tasks = add_source(events, source_new(SOURCE_TASKS, "perf events", tasks));
+	tasks.context_switch = !sampling->no_switches && evlist->target->kind != TARGET_CPUS;
+	evlist->sideband = add_evsel(evlist, evsel_new(EVSEL_SIDEBAND, "perf events", tasks));
 
 	switches.context_switch = 1;
 	if (!sampling->no_switches && !tasks.context_switch)
-		add_source(events, source_new(SOURCE_SWITCHES, "perf events", switches));
+		add_evsel(evlist, evsel_new(EVSEL_SWITCHES, "perf events", switches));
 }
 
-int perf_events_prepare(struct perf_events *events, const struct capture_options *options,
-			const struct perf_event_attr *markers)
+int evlist_prepare(struct evlist *evlist, const struct capture_options *options,
+		   const struct perf_event_attr *markers)
 {
-	int err = channel_open(&events->channels[CHANNEL_SAMPLES], CHANNEL_SAMPLES, events->target);
+	int err = channel_open(&evlist->channels[CHANNEL_SAMPLES], CHANNEL_SAMPLES, evlist->target);
 
 	if (!err && markers)
-		err = channel_open(&events->channels[CHANNEL_MARKERS], CHANNEL_MARKERS,
-				   events->target);
+		err = channel_open(&evlist->channels[CHANNEL_MARKERS], CHANNEL_MARKERS,
+				   evlist->target);
 	if (!err)
-		err = samplers_choose(events->samplers, &options->sampling, events->target);
+		err = sample_events_choose(evlist->sample_events, &options->sampling,
+					   evlist->target);
 	if (err)
 		return err;
 
-	add_tasks(events, &options->sampling);
-	pointers_for_each(struct source, sampler, events->samplers) {
-		sampler->enabled = !options->starts_disabled;
+	add_sideband(evlist, &options->sampling);
+	pointers_for_each(struct evsel, evsel, evlist->sample_events) {
+		evsel->enabled = !options->starts_disabled;
 		if (!options->sampling.by_thread)
-			add_source(events, sampler);
+			add_evsel(evlist, evsel);
 	}
 	if (markers)
-		events->markers = add_source(
-			events, source_new(SOURCE_MARKERS, PERFMARK_PMU_NAME "/marker/", *markers));
-	return ring_budget_map(events->channels, options);
+		evlist->markers = add_evsel(
+			evlist, evsel_new(EVSEL_MARKERS, PERFMARK_PMU_NAME "/marker/", *markers));
+	return ring_budget_map(evlist->channels, options);
 }
 
-/* Samplers go first, since some viewers take the first event for the profile. */
-void perf_events_describe(const struct perf_events *events, struct perf_event_attr markers,
-			  struct header *header)
+/* Sampling events go first, since some viewers take the first event for the profile. */
+void evlist_describe(const struct evlist *evlist, struct perf_event_attr markers,
+		     struct header *header)
 {
 	const uint64_t marker_id = MARKER_FILE_ID;
 	struct event *first;
 	uint64_t id = 0;
 
-	pointers_for_each(struct source, sampler, events->samplers) {
-		struct event *event = header_add_event(header, &sampler->attr, sampler->name);
+	pointers_for_each(struct evsel, evsel, evlist->sample_events) {
+		struct event *event = header_add_event(header, &evsel->attr, evsel->name);
 
-		event->format = header_intern_format(header, sampler->format);
-		sampler->file_id = ++id;
-		g_array_append_val(event->ids, sampler->file_id);
+		event->format = header_intern_format(header, evsel->format);
+		evsel->file_id = ++id;
+		g_array_append_val(event->ids, evsel->file_id);
 	}
-	source_complete_attr(&markers);
-	markers.inherit = !events->tasks || events->tasks->attr.inherit;
+	evsel_complete_attr(&markers);
+	markers.inherit = !evlist->sideband || evlist->sideband->attr.inherit;
 	g_array_append_val(header_add_marker_event(header, &markers)->ids, marker_id);
-	counters_describe(&events->counters, header);
+	counter_group_describe(&evlist->counters, header);
 
-	/* As in perf's own files, the first event has the tasks, and no report has an empty table. */
+	/* As in perf's own files, the first event has the side-band records, so no table is empty. */
 	first = header_event(header, 0);
 	attr_track_tasks(&first->attr);
-	pointers_for_each(struct source, source, events->sources) {
-		first->attr.context_switch |= source->attr.context_switch;
-		if (source->role == SOURCE_MARKERS)
-			source->file_id = marker_id;
-		else if (source->role != SOURCE_SAMPLER)
-			source->file_id = *array_at(uint64_t, first->ids, 0);
+	pointers_for_each(struct evsel, evsel, evlist->evsels) {
+		first->attr.context_switch |= evsel->attr.context_switch;
+		if (evsel->role == EVSEL_MARKERS)
+			evsel->file_id = marker_id;
+		else if (evsel->role != EVSEL_SAMPLING)
+			evsel->file_id = *array_at(uint64_t, first->ids, 0);
 	}
 }
 
-static int open_on_ring(struct perf_events *events, struct source *source, struct scope scope,
-			struct perf_ring *ring)
+static int open_on_ring(struct evlist *evlist, struct evsel *evsel, struct scope scope,
+			struct perf_mmap *ring)
 {
-	const int fd = source_open_on(source, events->target, scope, ring->cpu);
-	const int err = fd < 0 ? fd : intake_add(events->intake, source, fd, ring);
+	const int fd = evsel_open_on(evsel, evlist->target, scope, ring->cpu);
+	const int err = fd < 0 ? fd : drain_add_fd(evlist->drain, evsel, fd, ring);
 
-	if (!err && source->enabled && !source->attr.enable_on_exec)
+	if (!err && evsel->enabled && !evsel->attr.enable_on_exec)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 	return err == -EXDEV ? 0 : err;
 }
 
-int perf_events_open_source(struct perf_events *events, struct source *source, struct scope scope)
+int evlist_open_evsel(struct evlist *evlist, struct evsel *evsel, struct scope scope)
 {
 	const enum channel_kind kind =
-		source->role == SOURCE_MARKERS ? CHANNEL_MARKERS : CHANNEL_SAMPLES;
+		evsel->role == EVSEL_MARKERS ? CHANNEL_MARKERS : CHANNEL_SAMPLES;
 	/* A task may map its code on another CPU, or before it joins the cgroup. */
-	const bool everywhere = source->role == SOURCE_TASKS && events->target->kind == TARGET_CPUS;
+	const bool everywhere =
+		evsel->role == EVSEL_SIDEBAND && evlist->target->kind == TARGET_CPUS;
 
-	array_for_each(struct perf_ring, ring, events->channels[kind].rings) {
+	array_for_each(struct perf_mmap, ring, evlist->channels[kind].rings) {
 		int err = 0;
 
-		if (everywhere || target_has_cpu(events->target, ring->cpu))
-			err = open_on_ring(events, source, everywhere ? SCOPE_ALL_TASKS : scope,
+		if (everywhere || target_has_cpu(evlist->target, ring->cpu))
+			err = open_on_ring(evlist, evsel, everywhere ? SCOPE_ALL_TASKS : scope,
 					   ring);
-		/* From a hardware PMU, it may also mean that the event is beyond it. */
+		/* From a hardware PMU, ENODEV may also mean that the event is unsupported. */
 		if (err == -ENODEV &&
-		    (source->role != SOURCE_SAMPLER || source->attr.type == PERF_TYPE_SOFTWARE))
+		    (evsel->role != EVSEL_SAMPLING || evsel->attr.type == PERF_TYPE_SOFTWARE))
 			return perf_open_explain_offline(ring->cpu);
 		if (err)
 			return err == -ESRCH ? err :
-					       perf_open_explain(err, source->name, &source->attr);
+					       perf_open_explain(err, evsel->name, &evsel->attr);
 	}
 	return 0;
 }
 
-int perf_events_open(struct perf_events *events, struct scope scope)
+int evlist_open(struct evlist *evlist, struct scope scope)
 {
-	pointers_for_each(struct source, source, events->sources) {
-		const int err = perf_events_open_source(events, source, scope);
+	pointers_for_each(struct evsel, evsel, evlist->evsels) {
+		const int err = evlist_open_evsel(evlist, evsel, scope);
 
 		if (err)
 			return err;
 	}
-	return counters_open(&events->counters, scope.pid, events->target->kind);
+	return counter_group_open(&evlist->counters, scope.pid, evlist->target->kind);
 }
 
-void perf_events_add_waits(struct perf_events *events, struct waits *waits)
+void evlist_add_fds(struct evlist *evlist, struct poll_set *polls)
 {
-	if (events->took_wakeup)
-		waits_limit(waits, 0);
-	events->took_wakeup = false;
+	if (evlist->took_wakeup)
+		poll_set_limit(polls, 0);
+	evlist->took_wakeup = false;
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		array_for_each(const struct perf_ring, ring, events->channels[kind].rings)
-			waits_add(waits, ring->fd);
+		array_for_each(const struct perf_mmap, ring, evlist->channels[kind].rings)
+			poll_set_add(polls, ring->fd);
 }
 
-void perf_events_drain(struct perf_events *events)
+void evlist_drain(struct evlist *evlist)
 {
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		array_for_each(struct perf_ring, ring, events->channels[kind].rings)
-			intake_drain(events->intake, ring);
-	if (events->intake->duplicates)
-		duplicates_end_pass(events->intake->duplicates);
+		array_for_each(struct perf_mmap, ring, evlist->channels[kind].rings)
+			drain_ring(evlist->drain, ring);
+	if (evlist->drain->duplicates)
+		duplicates_end_pass(evlist->drain->duplicates);
 }
 
-/* An event hangs up when its task has gone, and all that inherited it. */
-bool perf_events_have_tasks(struct perf_events *events)
+/* An event hangs up when its task has gone, and so has every task that inherited the event. */
+bool evlist_has_tasks(struct evlist *evlist)
 {
-	const GArray *handles = events->tasks->handles;
+	const GArray *fds = evlist->sideband->fds;
 
-	for (; events->hung_up < handles->len; events->hung_up++) {
-		const int fd = array_at(struct handle, handles, events->hung_up)->fd;
+	for (; evlist->hung_up < fds->len; evlist->hung_up++) {
+		const int fd = array_at(struct evsel_fd, fds, evlist->hung_up)->fd;
 		struct pollfd task = { .fd = fd, .events = POLLIN };
 
 		poll(&task, 1, 0);
-		events->took_wakeup |= task.revents & POLLIN;
+		evlist->took_wakeup |= task.revents & POLLIN;
 		if (!(task.revents & POLLHUP))
 			return true;
 	}
@@ -210,83 +211,83 @@ bool perf_events_have_tasks(struct perf_events *events)
 }
 
 /* As perf does, it also writes each event's total, which "perf report --stats" shows. */
-static struct tally tally_up(const struct perf_events *events, const struct source *source)
+static struct event_totals tally_up(const struct evlist *evlist, const struct evsel *evsel)
 {
-	if (source->lost)
-		writer_add(events->intake->writer, PERF_RECORD_LOST_SAMPLES, 0, &source->lost,
-			   sizeof(source->lost),
-			   &(struct record_trailer){ .time = clock_perf_now(),
-						     .id = source->file_id });
-	return (struct tally){ source->name, source->written, source->lost, source->running_ns };
+	if (evsel->lost)
+		writer_add(
+			evlist->drain->writer, PERF_RECORD_LOST_SAMPLES, 0, &evsel->lost,
+			sizeof(evsel->lost),
+			&(struct record_trailer){ .time = clock_perf_now(), .id = evsel->file_id });
+	return (struct event_totals){ evsel->name, evsel->written, evsel->lost, evsel->running_ns };
 }
 
-static void add_up(const struct perf_events *events, struct capture_totals *totals)
+static void add_up(const struct evlist *evlist, struct record_totals *totals)
 {
 	uint64_t lost = 0;
 
-	totals->throttles = events->intake->throttles;
-	pointers_for_each(struct source, source, events->sources)
-		if (source->role == SOURCE_TASKS || source->role == SOURCE_SWITCHES)
-			totals->task_records_lost += source->lost;
-	pointers_for_each(struct source, sampler, events->samplers) {
-		const struct tally tally = tally_up(events, sampler);
+	totals->throttles = evlist->drain->throttles;
+	pointers_for_each(struct evsel, evsel, evlist->evsels)
+		if (evsel->role == EVSEL_SIDEBAND || evsel->role == EVSEL_SWITCHES)
+			totals->sideband_lost += evsel->lost;
+	pointers_for_each(struct evsel, evsel, evlist->sample_events) {
+		const struct event_totals row = tally_up(evlist, evsel);
 
-		g_array_append_val(totals->samplers, tally);
+		g_array_append_val(totals->sample_events, row);
 	}
-	array_for_each(const struct perf_ring, ring, events->channels[CHANNEL_SAMPLES].rings)
+	array_for_each(const struct perf_mmap, ring, evlist->channels[CHANNEL_SAMPLES].rings)
 		lost += ring->lost;
 	if (lost)
-		totals->sample_ring_size = events->channels[CHANNEL_SAMPLES].ring_size;
-	if (!events->markers)
+		totals->sample_ring_size = evlist->channels[CHANNEL_SAMPLES].ring_size;
+	if (!evlist->markers)
 		return;
 
-	totals->markers = tally_up(events, events->markers);
-	totals->markers_emitted = events->markers->count - events->markers->left_out;
+	totals->markers = tally_up(evlist, evlist->markers);
+	totals->markers_emitted = evlist->markers->count - evlist->markers->discarded;
 	if (totals->markers.lost)
-		totals->marker_ring_size = events->channels[CHANNEL_MARKERS].ring_size;
+		totals->marker_ring_size = evlist->channels[CHANNEL_MARKERS].ring_size;
 }
 
-static void note_stopped_cpus(const struct perf_events *events)
+static void note_stopped_cpus(const struct evlist *evlist)
 {
-	array_for_each(const struct handle, handle, events->tasks->handles)
-		if (target_has_cpu(events->target, handle->ring->cpu) && handle_has_stopped(handle))
+	array_for_each(const struct evsel_fd, entry, evlist->sideband->fds)
+		if (target_has_cpu(evlist->target, entry->ring->cpu) && evsel_fd_has_stopped(entry))
 			note("CPU %d went offline, and the recording has nothing from it since",
-			     handle->ring->cpu);
+			     entry->ring->cpu);
 }
 
-static uint64_t markers_counted(const struct perf_events *events)
+static uint64_t markers_counted(const struct evlist *evlist)
 {
-	return events->markers ? source_count(events->markers) : 0;
+	return evlist->markers ? evsel_count(evlist->markers) : 0;
 }
 
-/* A task that is born meanwhile can inherit an enabled event, and so it may take another turn. */
-static void stop_and_drain(struct perf_events *events)
+/* A task that is forked meanwhile can inherit an enabled event, so repeat until no marker comes. */
+static void stop_and_drain(struct evlist *evlist)
 {
-	uint64_t before, after = markers_counted(events);
+	uint64_t before, after = markers_counted(evlist);
 
 	do {
 		before = after;
-		pointers_for_each(struct source, source, events->sources)
-			source_switch(source, false);
-		perf_events_drain(events);
-		after = markers_counted(events);
+		pointers_for_each(struct evsel, evsel, evlist->evsels)
+			evsel_switch(evsel, false);
+		evlist_drain(evlist);
+		after = markers_counted(evlist);
 	} while (after != before);
 }
 
-int perf_events_finish(struct perf_events *events, struct capture_totals *totals)
+int evlist_finish(struct evlist *evlist, struct record_totals *totals)
 {
 	int err = 0;
 
-	if (events->tasks && events->target->kind == TARGET_CPUS)
-		note_stopped_cpus(events);
-	stop_and_drain(events);
-	pointers_for_each(struct source, source, events->sources)
-		if (source_close(source, NULL))
+	if (evlist->sideband && evlist->target->kind == TARGET_CPUS)
+		note_stopped_cpus(evlist);
+	stop_and_drain(evlist);
+	pointers_for_each(struct evsel, evsel, evlist->evsels)
+		if (evsel_close(evsel, NULL))
 			err = -EIO;
 
 	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		array_for_each(struct perf_ring, ring, events->channels[kind].rings)
-			intake_settle(events->intake, ring);
-	add_up(events, totals);
+		array_for_each(struct perf_mmap, ring, evlist->channels[kind].rings)
+			drain_finish_ring(evlist->drain, ring);
+	add_up(evlist, totals);
 	return err;
 }

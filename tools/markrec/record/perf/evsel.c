@@ -10,63 +10,63 @@
 #include "perfdata/format.h"
 #include "record/perf/evsel.h"
 
-void source_complete_attr(struct perf_event_attr *attr)
+void evsel_complete_attr(struct perf_event_attr *attr)
 {
 	attr->size = FILE_ATTR_SIZE;
 	attr->sample_type |= SAMPLE_TYPE_BASE;
 	attr->sample_id_all = 1;
-	/* The ring reports a loss only once it has room again, which at the end it never does. */
+	/* A ring reports a loss only once it has room again, which may not happen before the end. */
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
-	/* Newer kernels want privilege for any stack that does not say this. */
+	/* Newer kernels want privilege for any call chain without this flag. */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->disabled = 1;
 	attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
 }
 
-struct source *source_new(enum source_role role, const char *name, struct perf_event_attr attr)
+struct evsel *evsel_new(enum evsel_role role, const char *name, struct perf_event_attr attr)
 {
-	struct source *source = g_new0(struct source, 1);
+	struct evsel *evsel = g_new0(struct evsel, 1);
 
-	source_complete_attr(&attr);
-	source->role = role;
-	source->name = g_strdup(name);
-	source->attr = attr;
-	source->enabled = true;
-	source->handles = array_of(struct handle);
-	return source;
+	evsel_complete_attr(&attr);
+	evsel->role = role;
+	evsel->name = g_strdup(name);
+	evsel->attr = attr;
+	evsel->enabled = true;
+	evsel->fds = array_of(struct evsel_fd);
+	return evsel;
 }
 
-void source_free(void *data)
+void evsel_free(void *data)
 {
-	struct source *source = data;
+	struct evsel *evsel = data;
 
-	array_for_each(const struct handle, handle, source->handles)
-		close(handle->fd);
-	g_array_unref(source->handles);
-	g_free(source->format);
-	g_free(source->name);
-	g_free(source);
+	array_for_each(const struct evsel_fd, entry, evsel->fds)
+		close(entry->fd);
+	g_array_unref(evsel->fds);
+	g_free(evsel->format);
+	g_free(evsel->name);
+	g_free(evsel);
 }
 
-int source_open_on(const struct source *source, const struct target *target, struct scope scope,
-		   int cpu)
+int evsel_open_on(const struct evsel *evsel, const struct target *target, struct scope scope,
+		  int cpu)
 {
-	struct perf_event_attr attr = source->attr;
+	struct perf_event_attr attr = evsel->attr;
 	int fd;
 
-	if (source->role == SOURCE_SAMPLER && !source->on_any_core &&
+	if (evsel->role == EVSEL_SAMPLING && !evsel->on_any_core &&
 	    !hybrid_adapt_attr(target->core_pmus, cpu, &attr))
 		return -EXDEV;
 
 	fd = perf_open(attr, scope, cpu, -1);
 	/* Arm's PMUs take no type in the config before Linux 6.6, and go by the CPU instead. */
-	if (fd == -ENOENT && attr.config != source->attr.config)
-		fd = perf_open(source->attr, scope, cpu, -1);
+	if (fd == -ENOENT && attr.config != evsel->attr.config)
+		fd = perf_open(evsel->attr, scope, cpu, -1);
 	return fd;
 }
 
-int source_adopt(struct source *source, int fd, struct perf_ring *ring, uint64_t *id)
+int evsel_adopt(struct evsel *evsel, int fd, struct perf_mmap *ring, uint64_t *id)
 {
 	const bool failed =
 		ioctl(fd, PERF_EVENT_IOC_ID, id) || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
@@ -75,68 +75,68 @@ int source_adopt(struct source *source, int fd, struct perf_ring *ring, uint64_t
 	if (err)
 		close(fd);
 	else
-		g_array_append_vals(source->handles, &(struct handle){ fd, *id, ring }, 1);
+		g_array_append_vals(evsel->fds, &(struct evsel_fd){ fd, *id, ring }, 1);
 	return err;
 }
 
-void source_switch(struct source *source, bool on)
+void evsel_switch(struct evsel *evsel, bool on)
 {
-	source->enabled = on;
-	array_for_each(const struct handle, handle, source->handles)
-		ioctl(handle->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	evsel->enabled = on;
+	array_for_each(const struct evsel_fd, entry, evsel->fds)
+		ioctl(entry->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static int handle_read(const struct handle *handle, struct source_figures *values)
+static int evsel_fd_read(const struct evsel_fd *entry, struct evsel_counts *values)
 {
-	*values = (struct source_figures){};
-	return read(handle->fd, values, sizeof(*values)) == sizeof(*values) ? 0 : -EIO;
+	*values = (struct evsel_counts){};
+	return read(entry->fd, values, sizeof(*values)) == sizeof(*values) ? 0 : -EIO;
 }
 
-uint64_t source_count(const struct source *source)
+uint64_t evsel_count(const struct evsel *evsel)
 {
-	struct source_figures values;
+	struct evsel_counts values;
 	uint64_t count = 0;
 
-	array_for_each(const struct handle, handle, source->handles)
-		count += handle_read(handle, &values) ? 0 : values.count;
+	array_for_each(const struct evsel_fd, entry, evsel->fds)
+		count += evsel_fd_read(entry, &values) ? 0 : values.count;
 	return count;
 }
 
-bool handle_has_stopped(const struct handle *handle)
+bool evsel_fd_has_stopped(const struct evsel_fd *entry)
 {
-	struct source_figures before, after;
+	struct evsel_counts before, after;
 
-	return !handle_read(handle, &before) && !handle_read(handle, &after) &&
+	return !evsel_fd_read(entry, &before) && !evsel_fd_read(entry, &after) &&
 	       before.running_ns == after.running_ns;
 }
 
-static int handle_close(struct source *source, const struct handle *handle)
+static int evsel_fd_close(struct evsel *evsel, const struct evsel_fd *entry)
 {
-	struct source_figures values;
-	const int err = handle_read(handle, &values);
+	struct evsel_counts values;
+	const int err = evsel_fd_read(entry, &values);
 
 	if (err)
-		note("cannot read how many records of %s were lost: %m", source->name);
-	close(handle->fd);
-	source->count += values.count;
-	source->running_ns += values.running_ns;
-	source->lost += values.lost;
-	handle->ring->lost += values.lost;
+		note("cannot read how many records of %s were lost: %m", evsel->name);
+	close(entry->fd);
+	evsel->count += values.count;
+	evsel->running_ns += values.running_ns;
+	evsel->lost += values.lost;
+	entry->ring->lost += values.lost;
 	return err;
 }
 
-int source_close(struct source *source, const struct perf_ring *ring)
+int evsel_close(struct evsel *evsel, const struct perf_mmap *ring)
 {
 	int err = 0;
 
-	for (unsigned int i = source->handles->len; i-- > 0;) {
-		const struct handle *handle = array_at(struct handle, source->handles, i);
+	for (unsigned int i = evsel->fds->len; i-- > 0;) {
+		const struct evsel_fd *entry = array_at(struct evsel_fd, evsel->fds, i);
 
-		if (ring && handle->ring != ring)
+		if (ring && entry->ring != ring)
 			continue;
-		if (handle_close(source, handle))
+		if (evsel_fd_close(evsel, entry))
 			err = -EIO;
-		g_array_remove_index_fast(source->handles, i);
+		g_array_remove_index_fast(evsel->fds, i);
 	}
 	return err;
 }

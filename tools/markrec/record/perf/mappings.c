@@ -25,8 +25,8 @@ static bool build_id_read(const char *path, struct build_id *id)
 	return true;
 }
 
-/* Now, not at the end: a file may be rebuilt during a long recording. */
-void mappings_note_file(struct header *header, const struct mmap2_record *record)
+/* Reads the build id now and not at the end, since a file may be rebuilt during a long recording. */
+void synthesize_build_id(struct header *header, const struct mmap2_record *record)
 {
 	struct build_id id;
 
@@ -35,7 +35,7 @@ void mappings_note_file(struct header *header, const struct mmap2_record *record
 		header_add_build_id(header, record->path, &id);
 }
 
-void mappings_embed_build_id(struct mmap2_record *record, const char *root)
+void embed_build_id(struct mmap2_record *record, const char *root)
 {
 	g_autofree char *path = g_strconcat(root, record->path, NULL);
 	struct build_id id;

@@ -6,10 +6,10 @@
 #include "perfdata/writer.h"
 
 /* Keeps the build id of the file that a PERF_RECORD_MMAP2 names. */
-void mappings_note_file(struct header *header, const struct mmap2_record *record);
+void synthesize_build_id(struct header *header, const struct mmap2_record *record);
 
 /* The same for a file below another root. Its path may be taken here, so the record holds the id. */
-void mappings_embed_build_id(struct mmap2_record *record, const char *root);
+void embed_build_id(struct mmap2_record *record, const char *root);
 
 void mappings_note_kernel(struct header *header);
 

@@ -7,7 +7,7 @@
 
 #include "record/perf/mmap.h"
 
-size_t perf_ring_size_for(size_t asked)
+size_t perf_mmap_size_for(size_t asked)
 {
 	size_t size = (size_t)getpagesize();
 
@@ -16,7 +16,7 @@ size_t perf_ring_size_for(size_t asked)
 	return size;
 }
 
-int perf_ring_map(struct perf_ring *ring, size_t size)
+int perf_mmap_map(struct perf_mmap *ring, size_t size)
 {
 	/* Writable, so that the kernel heeds our tail, and drops and counts when it is full. */
 	void *base = mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -30,14 +30,14 @@ int perf_ring_map(struct perf_ring *ring, size_t size)
 	return 0;
 }
 
-void perf_ring_unmap(struct perf_ring *ring)
+void perf_mmap_unmap(struct perf_mmap *ring)
 {
 	if (ring->control)
 		munmap(ring->control, (size_t)getpagesize() + ring->size);
 	ring->control = NULL;
 }
 
-void perf_ring_drain(struct perf_ring *ring, perf_ring_fn take, void *context)
+void perf_mmap_drain(struct perf_mmap *ring, perf_mmap_fn take, void *context)
 {
 	const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 	const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
@@ -56,7 +56,7 @@ void perf_ring_drain(struct perf_ring *ring, perf_ring_fn take, void *context)
 		}
 		take(context, record);
 
-		/* At once: take() may wait for the disk, while the kernel needs the room. */
+		/* Release each record at once: take() may wait for the disk, while the kernel needs the room. */
 		tail += size;
 		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 	}

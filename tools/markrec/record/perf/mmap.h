@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct perf_ring {
+struct perf_mmap {
 	int fd; /* of the event that owns it */
 	int cpu; /* -1 for a thread's */
 	bool holds_markers; /* and nothing else */
@@ -19,15 +19,15 @@ struct perf_ring {
 	bool may_have_overflowed; /* in the file */
 };
 
-typedef void (*perf_ring_fn)(void *context, const struct perf_event_header *record);
+typedef void (*perf_mmap_fn)(void *context, const struct perf_event_header *record);
 
 /* Rounds up to a size that a ring can have, as perf does. */
-size_t perf_ring_size_for(size_t asked);
+size_t perf_mmap_size_for(size_t asked);
 
-int perf_ring_map(struct perf_ring *ring, size_t size);
-void perf_ring_unmap(struct perf_ring *ring);
+int perf_mmap_map(struct perf_mmap *ring, size_t size);
+void perf_mmap_unmap(struct perf_mmap *ring);
 
 /* Passes on the records that are there now, each in one piece. */
-void perf_ring_drain(struct perf_ring *ring, perf_ring_fn take, void *context);
+void perf_mmap_drain(struct perf_mmap *ring, perf_mmap_fn take, void *context);
 
 #endif

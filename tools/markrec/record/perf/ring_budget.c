@@ -7,15 +7,15 @@
 
 #define SAMPLES_SIZE (512 << 10)
 
-/* Markers come in bursts and copies of stacks are large, so they get more where CPUs are few. */
-#define ROOMY_SIZE_MAX (4 << 20)
-#define ROOMY_TOTAL (64 << 20)
+/* Markers come in bursts and copies of stacks are large, so their rings are larger where CPUs are few. */
+#define LARGE_SIZE_MAX (4 << 20)
+#define LARGE_TOTAL (64 << 20)
 
-static size_t roomy_size(unsigned int cpus)
+static size_t large_size(unsigned int cpus)
 {
-	size_t size = ROOMY_SIZE_MAX;
+	size_t size = LARGE_SIZE_MAX;
 
-	while (size > SAMPLES_SIZE && size * cpus > ROOMY_TOTAL)
+	while (size > SAMPLES_SIZE && size * cpus > LARGE_TOTAL)
 		size /= 2;
 	return size;
 }
@@ -23,15 +23,15 @@ static size_t roomy_size(unsigned int cpus)
 static size_t default_size(enum channel_kind kind, const struct sampling *sampling,
 			   unsigned int cpus)
 {
-	/* An ordinary user's threads will need all that is beyond each CPU's allowance. */
+	/* Leave an unprivileged user's locked memory to the per-thread rings of --only-in. */
 	if (sampling->by_thread && geteuid())
 		return kind == CHANNEL_MARKERS ? SAMPLES_SIZE / 2 : SAMPLES_SIZE / 4;
 	return kind == CHANNEL_MARKERS || (sampling->stack_copy && !sampling->by_thread) ?
-		       roomy_size(cpus) :
+		       large_size(cpus) :
 		       SAMPLES_SIZE;
 }
 
-/* All or none, so that the first CPUs do not starve the last. */
+/* Maps all rings or none, so that the first CPUs do not starve the last. */
 static int map_all(struct channel channels[CHANNEL_KINDS], const size_t sizes[CHANNEL_KINDS])
 {
 	int err = 0;
@@ -44,7 +44,7 @@ static int map_all(struct channel channels[CHANNEL_KINDS], const size_t sizes[CH
 }
 
 /*
- * The budget is perf_event_mlock_kb a CPU, shared by all of a user's recordings, and then
+ * The budget is perf_event_mlock_kb per CPU, shared by all of a user's recordings, and then
  * RLIMIT_MEMLOCK. Only the kernel knows what is left of it, so this asks, and halves on refusal.
  */
 int ring_budget_map(struct channel channels[CHANNEL_KINDS], const struct capture_options *options)
@@ -59,7 +59,7 @@ int ring_budget_map(struct channel channels[CHANNEL_KINDS], const struct capture
 		if (!channels[kind].rings->len)
 			sizes[kind] = 0;
 		else if (asked[kind])
-			sizes[kind] = perf_ring_size_for(asked[kind]);
+			sizes[kind] = perf_mmap_size_for(asked[kind]);
 		else
 			sizes[kind] = default_size(kind, &options->sampling, cpus);
 	}

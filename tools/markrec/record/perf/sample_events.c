@@ -14,12 +14,12 @@
 #include "symbols/regs.h"
 
 struct opener {
-	GPtrArray *sources;
+	GPtrArray *evsels;
 	const struct sampling *sampling;
 	const struct target *target;
 	uint64_t max_frequency;
 	bool lowered_frequency;
-	bool left_out_kernel;
+	bool excluded_kernel;
 };
 
 /* The kernel steers a frequency by the time between samples, which a gate makes meaningless. */
@@ -58,7 +58,7 @@ static void set_rate(struct opener *opener, struct perf_event_attr *attr)
 	}
 }
 
-/* Every hit, whatever -F and -c say of the profile. */
+/* Samples every hit, whatever -F and -c say of the profile. */
 static void set_tracepoint(struct perf_event_attr *attr)
 {
 	attr->sample_period = 1;
@@ -79,14 +79,14 @@ static void set_stacks(const struct sampling *sampling, struct perf_event_attr *
 	attr->exclude_callchain_user = 1;
 }
 
-/* On each CPU of a hybrid, since its kinds of core have different events. */
-static int probe(const struct source *source, const struct target *target)
+/* Tries each CPU of a hybrid machine, since the core PMUs have different events. */
+static int probe(const struct evsel *evsel, const struct target *target)
 {
 	int err = -EXDEV;
 
 	array_for_each(const int, cpu, target->online) {
 		const int fd = target_has_cpu(target, *cpu) ?
-				       source_open_on(source, target, target_scope(target), *cpu) :
+				       evsel_open_on(evsel, target, target_scope(target), *cpu) :
 				       -EXDEV;
 
 		if (fd == -EXDEV)
@@ -101,23 +101,23 @@ static int probe(const struct source *source, const struct target *target)
 	return err;
 }
 
-static int try_source(struct opener *opener, const char *name, const struct event_spec *spec)
+static int try_evsel(struct opener *opener, const char *name, const struct event_spec *spec)
 {
-	struct source *source = source_new(SOURCE_SAMPLER, name, spec->attr);
+	struct evsel *evsel = evsel_new(EVSEL_SAMPLING, name, spec->attr);
 	int err;
 
-	source->on_any_core = spec->on_any_core;
-	source->format = g_strdup(spec->format);
+	evsel->on_any_core = spec->on_any_core;
+	evsel->format = g_strdup(spec->format);
 	/* Closing a tracepoint's event takes the kernel tens of milliseconds, and we have no fallback. */
-	err = source->format ? 0 : probe(source, opener->target);
+	err = evsel->format ? 0 : probe(evsel, opener->target);
 	if (err)
-		source_free(source);
+		evsel_free(evsel);
 	else
-		g_ptr_array_add(opener->sources, source);
+		g_ptr_array_add(opener->evsels, evsel);
 	return err;
 }
 
-/* Leaves in spec->attr what it tried last. */
+/* Leaves the attr of the last attempt in spec->attr. */
 static int try_open(struct opener *opener, struct event_spec *spec)
 {
 	int err;
@@ -126,12 +126,12 @@ static int try_open(struct opener *opener, struct event_spec *spec)
 	/* AMD and Intel give precise samples only for the host. */
 	spec->attr.exclude_guest = spec->attr.precise_ip != 0;
 
-	err = try_source(opener, spec->name, spec);
+	err = try_evsel(opener, spec->name, spec);
 	if (perf_open_was_denied(err) && !spec->has_modes) {
 		g_autofree char *name = event_spec_exclude_kernel(spec->name, &spec->attr);
 
-		err = try_source(opener, name, spec);
-		opener->left_out_kernel |= !err;
+		err = try_evsel(opener, name, spec);
+		opener->excluded_kernel |= !err;
 	}
 	return err;
 }
@@ -163,7 +163,7 @@ static int open_default(struct opener *opener)
 	};
 	int err;
 
-	/* It alone turns a frequency into a fixed period, and runs on every kind of core. */
+	/* Only a clock turns a frequency into a fixed period, and runs on every kind of core. */
 	if (opener->sampling->by_thread)
 		return open_event(opener, clock);
 
@@ -176,19 +176,19 @@ static int open_default(struct opener *opener)
 	return open_event(opener, clock);
 }
 
-static bool samples_switches(const GPtrArray *sources)
+static bool samples_switches(const GPtrArray *evsels)
 {
-	pointers_for_each(struct source, source, sources)
-		if (attr_is_software(&source->attr, PERF_COUNT_SW_CONTEXT_SWITCHES))
+	pointers_for_each(struct evsel, evsel, evsels)
+		if (attr_is_software(&evsel->attr, PERF_COUNT_SW_CONTEXT_SWITCHES))
 			return true;
 	return false;
 }
 
 /*
- * It tells a lock from a disk. A switch happens in the kernel, so without privilege it stays out,
- * and a whole machine has too many.
+ * Adds off-CPU stacks, which tell a wait for a lock from a wait for a disk. A switch happens in the
+ * kernel, so the event is left out without privilege. A CPU target has too many switches.
  */
-static void open_wait_stacks(struct opener *opener)
+static void open_off_cpu_stacks(struct opener *opener)
 {
 	struct event_spec switches = {
 		.name = (char *)"context-switches",
@@ -198,22 +198,22 @@ static void open_wait_stacks(struct opener *opener)
 		.has_modes = true,
 	};
 
-	if (opener->sampling->stacks && !opener->sampling->no_switches && opener->sources->len &&
-	    opener->target->kind != TARGET_CPUS && !samples_switches(opener->sources))
+	if (opener->sampling->stacks && !opener->sampling->no_switches && opener->evsels->len &&
+	    opener->target->kind != TARGET_CPUS && !samples_switches(opener->evsels))
 		try_open(opener, &switches);
 }
 
-/* The first event is taken for the profile. */
+/* Readers take the first event for the profile. */
 static int tracepoints_last(const void *a, const void *b)
 {
-	return !!(*(struct source *const *)a)->format - !!(*(struct source *const *)b)->format;
+	return !!(*(struct evsel *const *)a)->format - !!(*(struct evsel *const *)b)->format;
 }
 
-int samplers_choose(GPtrArray *sources, const struct sampling *sampling,
-		    const struct target *target)
+int sample_events_choose(GPtrArray *evsels, const struct sampling *sampling,
+			 const struct target *target)
 {
 	struct opener opener = {
-		.sources = sources,
+		.evsels = evsels,
 		.sampling = sampling,
 		.target = target,
 		.max_frequency = (uint64_t)sysctl_kernel("perf_event_max_sample_rate", INT32_MAX),
@@ -225,12 +225,12 @@ int samplers_choose(GPtrArray *sources, const struct sampling *sampling,
 	if (err)
 		return err;
 
-	g_ptr_array_sort(sources, tracepoints_last);
-	open_wait_stacks(&opener);
+	g_ptr_array_sort(evsels, tracepoints_last);
+	open_off_cpu_stacks(&opener);
 	if (opener.lowered_frequency)
 		note("sampling at %" PRIu64 " Hz, which is kernel.perf_event_max_sample_rate",
 		     opener.max_frequency);
-	if (opener.left_out_kernel)
+	if (opener.excluded_kernel)
 		note("sampling user mode only: the kernel needs root, or kernel.perf_event_paranoid=1");
 	return 0;
 }

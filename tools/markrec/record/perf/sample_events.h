@@ -19,8 +19,8 @@ struct sampling {
 		stack_copy; /* bytes of the user stack to keep for unwinding; 0 for frame pointers */
 };
 
-/* Appends a struct source for each event, which it has tried and has not left open. */
-int samplers_choose(GPtrArray *sources, const struct sampling *sampling,
-		    const struct target *target);
+/* Appends a struct evsel for each event, which it has tried and has not left open. */
+int sample_events_choose(GPtrArray *evsels, const struct sampling *sampling,
+			 const struct target *target);
 
 #endif

@@ -8,10 +8,10 @@
 #include "record/perf/synthesize.h"
 
 struct process {
-	struct intake *intake;
+	struct drain *drain;
 	pid_t pid;
 	bool wants_data;
-	char *root; /* the way to its files if it has mounts of its own, or NULL */
+	char *root; /* /proc/TID/root if the process is in another mount namespace, or NULL */
 };
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH. Returns the path, or NULL. */
@@ -61,15 +61,15 @@ static void write_mapping(const struct process *process, char *line)
 	bytes_put_string(bytes, path, sizeof(uint64_t));
 	record = (struct mmap2_record *)bytes->data;
 	if (process->root)
-		mappings_embed_build_id(record, process->root);
+		embed_build_id(record, process->root);
 	else
-		mappings_note_file(process->intake->header, record);
-	writer_add(process->intake->writer, PERF_RECORD_MMAP2, record->header.misc, &record->body,
+		synthesize_build_id(process->drain->header, record);
+	writer_add(process->drain->writer, PERF_RECORD_MMAP2, record->header.misc, &record->body,
 		   bytes->len - sizeof(record->header),
 		   &(struct record_trailer){ .pid = pid, .tid = pid });
 }
 
-/* Returns false if the thread shows none, as a first thread that has exited does. */
+/* Returns false if the thread shows no mappings, as a main thread that has exited does. */
 static bool write_mappings(struct process process, pid_t tid)
 {
 	g_autofree char *maps = procfs_read(tid, "maps");
@@ -96,23 +96,24 @@ static void write_name(struct writer *writer, pid_t pid, pid_t tid)
 	writer_add_comm(writer, (uint32_t)pid, (uint32_t)tid, 0, comm);
 }
 
-void existing_describe(struct perf_events *events, pid_t pid)
+void existing_describe(struct evlist *evlist, pid_t pid)
 {
-	const struct process process = { events->intake, pid, events->tasks->attr.mmap_data, NULL };
+	const struct process process = { evlist->drain, pid, evlist->sideband->attr.mmap_data,
+					 NULL };
 	g_autoptr(GArray) tids = procfs_threads(pid);
 
 	array_for_each(const pid_t, tid, tids)
-		write_name(events->intake->writer, pid, *tid);
+		write_name(evlist->drain->writer, pid, *tid);
 	array_for_each(const pid_t, tid, tids)
 		if (write_mappings(process, *tid))
 			break;
-	perf_events_drain(events);
+	evlist_drain(evlist);
 }
 
-void existing_describe_all(struct perf_events *events)
+void existing_describe_all(struct evlist *evlist)
 {
 	g_autoptr(GArray) pids = procfs_processes();
 
 	array_for_each(const pid_t, pid, pids)
-		existing_describe(events, *pid);
+		existing_describe(evlist, *pid);
 }

@@ -6,7 +6,7 @@
 #include "record/perf/evlist.h"
 
 /* Both write records with time 0, and keep the rings drained meanwhile. */
-void existing_describe(struct perf_events *events, pid_t pid);
-void existing_describe_all(struct perf_events *events);
+void existing_describe(struct evlist *evlist, pid_t pid);
+void existing_describe_all(struct evlist *evlist);
 
 #endif

@@ -9,7 +9,7 @@
 #include "base/diagnostic.h"
 #include "record/shm/listener.h"
 
-/* Each holds a descriptor. The rest wait in the socket's queue. */
+/* Each connection holds a descriptor. The rest wait in the socket's queue. */
 #define MAX_WAITING 256
 
 struct connection {
@@ -17,7 +17,7 @@ struct connection {
 	uint64_t serial;
 };
 
-int rendezvous_open(struct rendezvous *rendezvous, enum ring_clock clock, uint32_t chunks)
+int listener_open(struct listener *listener, enum ring_clock clock, uint32_t chunks)
 {
 	struct ring_status status;
 	struct stat st = {};
@@ -31,29 +31,29 @@ int rendezvous_open(struct rendezvous *rendezvous, enum ring_clock clock, uint32
 	status.chunks = chunks;
 	status.pid_namespace = st.st_ino;
 
-	*rendezvous = (struct rendezvous){ .waiting = array_of(struct connection) };
-	return doorway_open(&rendezvous->doorway, "the ring transport", &status, sizeof(status));
+	*listener = (struct listener){ .waiting = array_of(struct connection) };
+	return runtime_dir_open(&listener->dir, "the ring transport", &status, sizeof(status));
 }
 
-void rendezvous_close(struct rendezvous *rendezvous)
+void listener_close(struct listener *listener)
 {
-	array_for_each(const struct connection, connection, rendezvous->waiting)
+	array_for_each(const struct connection, connection, listener->waiting)
 		close(connection->fd);
-	g_array_unref(rendezvous->waiting);
-	if (rendezvous->doorway.status_fd >= 0)
-		rendezvous_stop(rendezvous);
-	doorway_close(&rendezvous->doorway);
+	g_array_unref(listener->waiting);
+	if (listener->dir.status_fd >= 0)
+		listener_stop(listener);
+	runtime_dir_close(&listener->dir);
 }
 
-/* Returns 1 with an offer, 0 if the peer left without one, or an error. */
-static int offer_receive(int connection, struct offer *offer)
+/* Returns 1 with a request, 0 if the peer left without one, or an error. */
+static int request_receive(int connection, struct ring_request *request)
 {
 	union {
 		struct cmsghdr head;
 		char bytes[CMSG_SPACE(sizeof(int))];
 	} rights = { .bytes = {} };
 	struct msghdr message = {
-		.msg_iov = &(struct iovec){ &offer->hello, sizeof(offer->hello) },
+		.msg_iov = &(struct iovec){ &request->hello, sizeof(request->hello) },
 		.msg_iovlen = 1,
 		.msg_control = &rights,
 		/* Without the padding, into which the kernel would fit a second descriptor. */
@@ -61,8 +61,8 @@ static int offer_receive(int connection, struct offer *offer)
 	};
 	ssize_t size;
 
-	offer->pid = doorway_trusted_peer(connection);
-	if (!offer->pid)
+	request->pid = runtime_dir_trusted_peer(connection);
+	if (!request->pid)
 		return -EPERM;
 
 	size = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
@@ -79,62 +79,62 @@ static int offer_receive(int connection, struct offer *offer)
 	if (rights.head.cmsg_type != SCM_RIGHTS || rights.head.cmsg_len != CMSG_LEN(sizeof(int)))
 		return size ? -EPROTO : 0;
 
-	memcpy(&offer->fd, CMSG_DATA(&rights.head), sizeof(offer->fd));
-	if (size == sizeof(offer->hello) && offer->hello.version == RING_VERSION)
+	memcpy(&request->fd, CMSG_DATA(&rights.head), sizeof(request->fd));
+	if (size == sizeof(request->hello) && request->hello.version == RING_VERSION)
 		return 1;
-	close(offer->fd);
+	close(request->fd);
 	return -EPROTO;
 }
 
-static void serve(struct rendezvous *rendezvous, struct connection connection, GArray *offers)
+static void serve(struct listener *listener, struct connection connection, GArray *requests)
 {
-	struct offer offer = { .serial = connection.serial };
-	const int status = offer_receive(connection.fd, &offer);
+	struct ring_request request = { .serial = connection.serial };
+	const int status = request_receive(connection.fd, &request);
 
 	if (status == -EAGAIN) {
-		g_array_append_val(rendezvous->waiting, connection);
+		g_array_append_val(listener->waiting, connection);
 		return;
 	}
 	if (status > 0)
-		g_array_append_val(offers, offer);
-	rendezvous->refused += status < 0;
+		g_array_append_val(requests, request);
+	listener->refused += status < 0;
 	close(connection.fd);
 }
 
-bool rendezvous_collect(struct rendezvous *rendezvous, GArray *offers)
+bool listener_collect(struct listener *listener, GArray *requests)
 {
-	g_autoptr(GArray) waited = rendezvous->waiting;
+	g_autoptr(GArray) waited = listener->waiting;
 
-	rendezvous->waiting = array_of(struct connection);
+	listener->waiting = array_of(struct connection);
 	array_for_each(const struct connection, connection, waited)
-		serve(rendezvous, *connection, offers);
+		serve(listener, *connection, requests);
 
-	for (unsigned int held = rendezvous->waiting->len + offers->len; held < MAX_WAITING;
+	for (unsigned int held = listener->waiting->len + requests->len; held < MAX_WAITING;
 	     held++) {
-		const int fd = accept4(rendezvous->doorway.socket_fd, NULL, NULL,
-				       SOCK_NONBLOCK | SOCK_CLOEXEC);
+		const int fd =
+			accept4(listener->dir.socket_fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 		if (fd < 0)
 			return false;
-		serve(rendezvous, (struct connection){ fd, ++rendezvous->accepted }, offers);
+		serve(listener, (struct connection){ fd, ++listener->accepted }, requests);
 	}
-	return rendezvous->waiting->len < MAX_WAITING;
+	return listener->waiting->len < MAX_WAITING;
 }
 
-void rendezvous_stop(const struct rendezvous *rendezvous)
+void listener_stop(const struct listener *listener)
 {
 	const uint32_t no = 0;
 
-	if (pwrite(rendezvous->doorway.status_fd, &no, sizeof(no),
+	if (pwrite(listener->dir.status_fd, &no, sizeof(no),
 		   offsetof(struct ring_status, recording)) < 0)
 		note("cannot tell the programs that the recording has ended: %m");
 }
 
-uint64_t rendezvous_lost(const struct rendezvous *rendezvous, int *reason)
+uint64_t listener_lost(const struct listener *listener, int *reason)
 {
 	struct ring_status status;
 
-	if (pread(rendezvous->doorway.status_fd, &status, sizeof(status), 0) != sizeof(status))
+	if (pread(listener->dir.status_fd, &status, sizeof(status), 0) != sizeof(status))
 		return 0;
 	*reason = status.lost_error;
 	return status.lost;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Where programs find the recorder, and send their rings. */
+/* Listens in a runtime directory for the connections by which programs send their rings. */
 #ifndef MARKREC_RECORD_SHM_LISTENER_H
 #define MARKREC_RECORD_SHM_LISTENER_H
 
@@ -10,31 +10,31 @@
 #include "proto/ring.h"
 #include "record/runtime_dir.h"
 
-struct rendezvous {
-	struct doorway doorway;
-	GArray *waiting; /* struct connection: those that have yet to send their ring */
+struct listener {
+	struct runtime_dir dir;
+	GArray *waiting; /* struct connection: the peers that have yet to send their ring */
 	uint64_t accepted;
 	uint64_t refused;
 };
 
-struct offer {
+struct ring_request {
 	struct ring_hello hello;
-	int fd; /* the taker closes it */
+	int fd; /* the caller closes it */
 	uint64_t serial; /* rises in the order of connecting, which may not be that of arrival */
 	pid_t pid; /* as the kernel vouches for it, in our namespace */
 };
 
-/* rendezvous_close() must follow, even after an error. */
-int rendezvous_open(struct rendezvous *rendezvous, enum ring_clock clock, uint32_t chunks);
-void rendezvous_close(struct rendezvous *rendezvous);
+/* listener_close() must follow, even after an error. */
+int listener_open(struct listener *listener, enum ring_clock clock, uint32_t chunks);
+void listener_close(struct listener *listener);
 
-/* Appends a struct offer for each ring that has come. Returns whether more may be queued. */
-bool rendezvous_collect(struct rendezvous *rendezvous, GArray *offers);
+/* Appends a struct ring_request for each ring that has come. Returns whether more may be queued. */
+bool listener_collect(struct listener *listener, GArray *requests);
 
 /* Tells the programs to stop marking. */
-void rendezvous_stop(const struct rendezvous *rendezvous);
+void listener_stop(const struct listener *listener);
 
 /* Returns how many markers had no ring, and gives the last reason as an errno. */
-uint64_t rendezvous_lost(const struct rendezvous *rendezvous, int *reason);
+uint64_t listener_lost(const struct listener *listener, int *reason);
 
 #endif

@@ -13,7 +13,7 @@
 /* A thread that is stopped in the middle of a marker must not make a round endless. */
 #define MAX_HOLD_NS (2 * NSEC_PER_SEC)
 
-/* Years of dropping at full speed: a count above it was scribbled. */
+/* Years of dropping at full speed: a higher count is corrupt. */
 #define MAX_DROPPED (UINT64_C(1) << 52)
 
 /* Reading any other kind of file through a mapping could fault, or wait for a server. */
@@ -43,35 +43,35 @@ static int64_t time_offset(int64_t their_lead)
 								      measured);
 }
 
-int thread_ring_map(struct thread_ring *ring, const struct offer *offer, uint32_t max_chunks,
-		    uint64_t since)
+int ring_reader_map(struct ring_reader *ring, const struct ring_request *request,
+		    uint32_t max_chunks, uint64_t since)
 {
-	const struct ring_hello *hello = &offer->hello;
+	const struct ring_hello *hello = &request->hello;
 
-	*ring = (struct thread_ring){
+	*ring = (struct ring_reader){
 		.chunks = hello->chunks,
 		.clock = hello->clock == RING_CLOCK_COUNTER ? RING_CLOCK_COUNTER :
 							      RING_CLOCK_MONOTONIC,
 		.time_offset = time_offset(hello->realtime_lead),
 		.stamping_since = since,
-		.settled = since,
-		.origin = { .pid = (uint32_t)offer->pid, .tid = (uint32_t)offer->pid },
+		.watermark = since,
+		.origin = { .pid = (uint32_t)request->pid, .tid = (uint32_t)request->pid },
 	};
 	if (ring->chunks < RING_MIN_CHUNKS || ring->chunks > max_chunks ||
-	    !is_safe_to_map(offer->fd, ring_size(ring->chunks), &ring->inode))
+	    !is_safe_to_map(request->fd, ring_size(ring->chunks), &ring->inode))
 		return -EPROTO;
 
 	ring->control = mmap(NULL, ring_size(ring->chunks), PROT_READ | PROT_WRITE, MAP_SHARED,
-			     offer->fd, 0);
+			     request->fd, 0);
 	return ring->control == MAP_FAILED ? -errno : 0;
 }
 
-void thread_ring_unmap(struct thread_ring *ring)
+void ring_reader_unmap(struct ring_reader *ring)
 {
 	munmap(ring->control, ring_size(ring->chunks));
 }
 
-static uint64_t perf_time(const struct thread_ring *ring, uint64_t ns)
+static uint64_t perf_time(const struct ring_reader *ring, uint64_t ns)
 {
 	uint64_t sum;
 
@@ -80,19 +80,19 @@ static uint64_t perf_time(const struct thread_ring *ring, uint64_t ns)
 	return ring->time_offset < 0 ? 0 : UINT64_MAX;
 }
 
-/* Within a ring time never falls, and it is never in the future. */
-static inline uint64_t stamp_time(struct thread_ring *ring, struct ring_output *output,
+/* Within a ring time never falls, and is never in the future. */
+static inline uint64_t stamp_time(struct ring_reader *ring, struct ring_output *output,
 				  uint64_t stamp, uint64_t latest)
 {
 	const uint64_t time = ring->clock == RING_CLOCK_COUNTER ?
-				      counter_clock_ns(&output->clock, stamp) :
+				      tsc_clock_ns(&output->clock, stamp) :
 				      perf_time(ring, stamp);
 
 	ring->last_time = MAX(ring->last_time, MIN(time, latest));
 	return ring->last_time;
 }
 
-static void report_dropped(struct thread_ring *ring, struct ring_output *output)
+static void report_dropped(struct ring_reader *ring, struct ring_output *output)
 {
 	marker_loss_write(output->writer, &output->format, &ring->origin,
 			  ring->dropped - ring->reported);
@@ -100,7 +100,7 @@ static void report_dropped(struct thread_ring *ring, struct ring_output *output)
 	ring->reported = ring->dropped;
 }
 
-static bool take_dropped(struct thread_ring *ring, uint64_t dropped)
+static bool take_dropped(struct ring_reader *ring, uint64_t dropped)
 {
 	if (dropped < ring->dropped || dropped > MAX_DROPPED)
 		return false;
@@ -108,7 +108,7 @@ static bool take_dropped(struct thread_ring *ring, uint64_t dropped)
 	return true;
 }
 
-static bool take_jump(struct thread_ring *ring, const struct ring_entry *entry)
+static bool take_jump(struct ring_reader *ring, const struct ring_entry *entry)
 {
 	if (entry->seq >= ring->chunks || !take_dropped(ring, entry->value))
 		return false;
@@ -120,7 +120,7 @@ static bool take_jump(struct thread_ring *ring, const struct ring_entry *entry)
 	return true;
 }
 
-static void take_thread(struct thread_ring *ring, struct ring_output *output,
+static void take_thread(struct ring_reader *ring, struct ring_output *output,
 			const struct ring_entry *entry, const char *name)
 {
 	char comm[COMM_SIZE] = "";
@@ -135,7 +135,7 @@ static void take_thread(struct thread_ring *ring, struct ring_output *output,
 			comm);
 }
 
-static inline void take_marker(struct thread_ring *ring, struct ring_output *output,
+static inline void take_marker(struct ring_reader *ring, struct ring_output *output,
 			       const struct ring_entry *entry, const char *text, const char *end)
 {
 	struct marker marker = {
@@ -172,7 +172,7 @@ static inline void take_marker(struct thread_ring *ring, struct ring_output *out
 }
 
 /* Returns false if the entry is not one that the library could have written. */
-static inline bool take_entry(struct thread_ring *ring, struct ring_output *output, uint64_t latest)
+static inline bool take_entry(struct ring_reader *ring, struct ring_output *output, uint64_t latest)
 {
 	const char *at =
 		(char *)ring->control + ring_chunk_offset(ring->chunks, ring->chunk) + ring->offset;
@@ -201,7 +201,7 @@ static inline bool take_entry(struct thread_ring *ring, struct ring_output *outp
 	return true;
 }
 
-void thread_ring_drain(struct thread_ring *ring, struct ring_output *output, uint64_t now)
+void ring_reader_drain(struct ring_reader *ring, struct ring_output *output, uint64_t now)
 {
 	const uint64_t capacity =
 		(uint64_t)ring->chunks * (RING_CHUNK_SIZE / sizeof(struct ring_entry));
@@ -221,16 +221,16 @@ void thread_ring_drain(struct thread_ring *ring, struct ring_output *output, uin
 	}
 	ring->stamping_since =
 		stamping && !ring->damaged ? MAX(ring->stamping_since, ring->last_time) : now;
-	ring->settled = ring->stamping_since + MAX_HOLD_NS < now ? now : ring->stamping_since;
+	ring->watermark = ring->stamping_since + MAX_HOLD_NS < now ? now : ring->stamping_since;
 }
 
-bool thread_ring_is_retired(const struct thread_ring *ring)
+bool ring_reader_is_retired(const struct ring_reader *ring)
 {
-	/* Exactly 1, so that a scribble is less likely to pass for it. */
+	/* Exactly 1, so that a stray write is less likely to pass for retirement. */
 	return __atomic_load_n(&ring->control->retired, __ATOMIC_ACQUIRE) == 1;
 }
 
-void thread_ring_finish(struct thread_ring *ring, struct ring_output *output, uint64_t now)
+void ring_reader_finish(struct ring_reader *ring, struct ring_output *output, uint64_t now)
 {
 	ring->damaged |= __atomic_load_n(&ring->control->entries, __ATOMIC_RELAXED) < ring->entries;
 	if (!ring->damaged)
@@ -240,5 +240,5 @@ void thread_ring_finish(struct thread_ring *ring, struct ring_output *output, ui
 	ring->origin.time = MAX(now, ring->last_time);
 	if (ring->dropped != ring->reported)
 		report_dropped(ring, output);
-	thread_ring_unmap(ring);
+	ring_reader_unmap(ring);
 }

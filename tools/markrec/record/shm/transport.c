@@ -22,11 +22,11 @@
 
 #define SWEEP_NS (250 * NSEC_PER_MSEC)
 
-/* Bounds a pass, for a program that connects without end. It is above the socket's backlog. */
+/* Bounds a pass, for a program that connects without end. The bound is above the socket's backlog. */
 #define MAX_BATCHES 64
 
-struct member {
-	struct thread_ring ring;
+struct shm_ring {
+	struct ring_reader reader;
 	uint64_t image;
 	bool foreign; /* its tid has yet to be looked up */
 	bool orphaned; /* its process has exited or execed */
@@ -37,16 +37,16 @@ struct image {
 	uint64_t serial;
 };
 
-struct ring_transport {
-	struct rendezvous rendezvous;
+struct shm_transport {
+	struct listener listener;
 	uint32_t chunks;
-	GArray *members;
+	GArray *rings;
 	GHashTable *images; /* pid -> struct image: the program that it runs now */
 	GHashTable *tids; /* the low bits of a ring's inode -> the thread that perf saw map it */
 	struct ring_output output;
-	uint64_t accepted_until; /* every ring that was sent before this is a member */
+	uint64_t accepted_until; /* every ring that was sent before this has been admitted */
 	uint64_t swept_at;
-	int patience;
+	int sleep_ms;
 	uint64_t damaged;
 	uint64_t unmappable;
 	uint64_t untranslated;
@@ -63,47 +63,46 @@ static uint32_t chunks_for(size_t size)
 	return (uint32_t)CLAMP(chunks, RING_MIN_CHUNKS, RING_MAX_CHUNKS);
 }
 
-int ring_transport_open(struct ring_transport **result, size_t size)
+int shm_transport_open(struct shm_transport **result, size_t size)
 {
-	struct ring_transport *transport = g_new0(struct ring_transport, 1);
+	struct shm_transport *transport = g_new0(struct shm_transport, 1);
 
 	*result = transport;
 	transport->chunks = chunks_for(size);
-	transport->members = array_of(struct member);
+	transport->rings = array_of(struct shm_ring);
 	transport->images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	transport->tids = g_hash_table_new(NULL, NULL);
-	transport->patience = BUSY_SLEEP_MS;
+	transport->sleep_ms = BUSY_SLEEP_MS;
 	transport->accepted_until = clock_perf_now();
-	counter_clock_init(&transport->output.clock);
-	return rendezvous_open(&transport->rendezvous,
-			       counter_clock_is_usable() ? RING_CLOCK_COUNTER :
-							   RING_CLOCK_MONOTONIC,
-			       transport->chunks);
+	tsc_clock_init(&transport->output.clock);
+	return listener_open(&transport->listener,
+			     tsc_clock_is_usable() ? RING_CLOCK_COUNTER : RING_CLOCK_MONOTONIC,
+			     transport->chunks);
 }
 
-void ring_transport_free(struct ring_transport *transport)
+void shm_transport_free(struct shm_transport *transport)
 {
 	if (!transport)
 		return;
 
-	array_for_each(struct member, member, transport->members)
-		thread_ring_unmap(&member->ring);
-	g_array_unref(transport->members);
+	array_for_each(struct shm_ring, ring, transport->rings)
+		ring_reader_unmap(&ring->reader);
+	g_array_unref(transport->rings);
 	g_hash_table_unref(transport->images);
 	g_hash_table_unref(transport->tids);
-	counter_clock_release(&transport->output.clock);
-	rendezvous_close(&transport->rendezvous);
+	tsc_clock_release(&transport->output.clock);
+	listener_close(&transport->listener);
 	g_free(transport);
 }
 
-const char *ring_transport_address(const struct ring_transport *transport)
+const char *shm_transport_address(const struct shm_transport *transport)
 {
-	return transport->rendezvous.doorway.dir;
+	return transport->listener.dir.path;
 }
 
-void ring_transport_begin(struct ring_transport *transport, struct writer *writer,
-			  struct header *header, struct marker_format format,
-			  const struct marker_tap *tap, bool writes_names)
+void shm_transport_begin(struct shm_transport *transport, struct writer *writer,
+			 struct header *header, struct marker_format format,
+			 const struct marker_tap *tap, bool writes_names)
 {
 	transport->output.tap = *tap;
 	transport->output.writer = writer;
@@ -112,53 +111,53 @@ void ring_transport_begin(struct ring_transport *transport, struct writer *write
 	transport->output.writes_names = writes_names;
 }
 
-void ring_transport_mute(struct ring_transport *transport, bool muted)
+void shm_transport_mute(struct shm_transport *transport, bool muted)
 {
 	transport->output.muted = muted;
 }
 
-static const struct image *image_of(const struct ring_transport *transport, pid_t pid)
+static const struct image *image_of(const struct shm_transport *transport, pid_t pid)
 {
 	return g_hash_table_lookup(transport->images, GINT_TO_POINTER(pid));
 }
 
-static void admit(struct ring_transport *transport, const struct offer *offer)
+static void add_ring(struct shm_transport *transport, const struct ring_request *request)
 {
-	const struct image *known = image_of(transport, offer->pid);
-	const struct image image = { offer->hello.image, offer->serial };
-	struct member member = { .foreign = offer->hello.flags & RING_HELLO_FOREIGN,
+	const struct image *known = image_of(transport, request->pid);
+	const struct image image = { request->hello.image, request->serial };
+	struct shm_ring ring = { .foreign = request->hello.flags & RING_HELLO_FOREIGN,
 				 .image = image.id };
-	const int err =
-		thread_ring_map(&member.ring, offer, transport->chunks, transport->accepted_until);
+	const int err = ring_reader_map(&ring.reader, request, transport->chunks,
+					transport->accepted_until);
 
-	close(offer->fd);
+	close(request->fd);
 	transport->unmappable += err == -ENOMEM;
-	transport->rendezvous.refused += err && err != -ENOMEM;
+	transport->listener.refused += err && err != -ENOMEM;
 	if (err)
 		return;
 
-	g_array_append_val(transport->members, member);
+	g_array_append_val(transport->rings, ring);
 	if (!known || known->serial < image.serial)
-		g_hash_table_insert(transport->images, GINT_TO_POINTER(offer->pid),
+		g_hash_table_insert(transport->images, GINT_TO_POINTER(request->pid),
 				    g_memdup2(&image, sizeof(image)));
 }
 
-void ring_transport_accept(struct ring_transport *transport)
+void shm_transport_accept(struct shm_transport *transport)
 {
-	g_autoptr(GArray) offers = array_of(struct offer);
+	g_autoptr(GArray) requests = array_of(struct ring_request);
 	const uint64_t now = clock_perf_now();
 	bool more = true;
 
 	for (int batch = 0; more && batch < MAX_BATCHES; batch++) {
-		more = rendezvous_collect(&transport->rendezvous, g_array_set_size(offers, 0));
-		array_for_each(const struct offer, offer, offers)
-			admit(transport, offer);
+		more = listener_collect(&transport->listener, g_array_set_size(requests, 0));
+		array_for_each(const struct ring_request, request, requests)
+			add_ring(transport, request);
 	}
 	if (!more)
 		transport->accepted_until = now;
 }
 
-bool ring_transport_see_mapping(struct ring_transport *transport, const struct mmap2_record *record)
+bool shm_transport_see_mapping(struct shm_transport *transport, const struct mmap2_record *record)
 {
 	if (!g_str_has_prefix(record->path, "/memfd:" RING_MEMFD_NAME))
 		return false;
@@ -169,99 +168,99 @@ bool ring_transport_see_mapping(struct ring_transport *transport, const struct m
 	return true;
 }
 
-static void translate_tid(struct ring_transport *transport, struct member *member)
+static void translate_tid(struct shm_transport *transport, struct shm_ring *ring)
 {
 	void *tid;
 
-	member->foreign = false;
-	member->ring.tid_is_known = g_hash_table_steal_extended(
-		transport->tids, GSIZE_TO_POINTER(member->ring.inode), NULL, &tid);
-	if (member->ring.tid_is_known)
-		member->ring.origin.tid = GPOINTER_TO_UINT(tid);
+	ring->foreign = false;
+	ring->reader.tid_is_known = g_hash_table_steal_extended(
+		transport->tids, GSIZE_TO_POINTER(ring->reader.inode), NULL, &tid);
+	if (ring->reader.tid_is_known)
+		ring->reader.origin.tid = GPOINTER_TO_UINT(tid);
 	else
 		transport->untranslated++;
 }
 
 /* A thread retires its own ring, but exit and exec give it no chance to. */
-static void find_orphans(struct ring_transport *transport)
+static void find_orphans(struct shm_transport *transport)
 {
-	array_for_each(struct member, member, transport->members) {
-		const pid_t pid = (pid_t)member->ring.origin.pid;
+	array_for_each(struct shm_ring, ring, transport->rings) {
+		const pid_t pid = (pid_t)ring->reader.origin.pid;
 
 		if (kill(pid, 0) && errno == ESRCH)
 			g_hash_table_remove(transport->images, GINT_TO_POINTER(pid));
-		member->orphaned =
-			!image_of(transport, pid) || image_of(transport, pid)->id != member->image;
+		ring->orphaned =
+			!image_of(transport, pid) || image_of(transport, pid)->id != ring->image;
 	}
 }
 
-static void dismiss(struct ring_transport *transport, unsigned int index, uint64_t now)
+static void remove_ring(struct shm_transport *transport, unsigned int index, uint64_t now)
 {
-	struct thread_ring *ring = &array_at(struct member, transport->members, index)->ring;
+	struct ring_reader *reader = &array_at(struct shm_ring, transport->rings, index)->reader;
 
-	thread_ring_finish(ring, &transport->output, now);
-	transport->damaged += ring->damaged;
-	g_array_remove_index_fast(transport->members, index);
+	ring_reader_finish(reader, &transport->output, now);
+	transport->damaged += reader->damaged;
+	g_array_remove_index_fast(transport->rings, index);
 }
 
-void ring_transport_drain(struct ring_transport *transport)
+void shm_transport_drain(struct shm_transport *transport)
 {
 	const uint64_t now = clock_perf_now(), before = transport->output.written;
 	uint64_t found;
 
-	counter_clock_tick(&transport->output.clock);
+	tsc_clock_tick(&transport->output.clock);
 	if (now - transport->swept_at >= SWEEP_NS) {
 		transport->swept_at = now;
 		find_orphans(transport);
 	}
 
-	for (unsigned int i = transport->members->len; i-- > 0;) {
-		struct member *member = array_at(struct member, transport->members, i);
-		/* Before the drain, which then gets all that there will ever be. */
-		const bool is_over = member->orphaned || thread_ring_is_retired(&member->ring);
+	for (unsigned int i = transport->rings->len; i-- > 0;) {
+		struct shm_ring *ring = array_at(struct shm_ring, transport->rings, i);
+		/* Test this before the drain, which then gets the last markers of the ring. */
+		const bool is_done = ring->orphaned || ring_reader_is_retired(&ring->reader);
 
-		if (member->foreign)
-			translate_tid(transport, member);
-		thread_ring_drain(&member->ring, &transport->output, now);
-		if (is_over)
-			dismiss(transport, i, now);
+		if (ring->foreign)
+			translate_tid(transport, ring);
+		ring_reader_drain(&ring->reader, &transport->output, now);
+		if (is_done)
+			remove_ring(transport, i, now);
 	}
 
 	found = transport->output.written - before;
 	if (found)
-		transport->patience = found >= FLOOD_MARKERS ? 0 : BUSY_SLEEP_MS;
+		transport->sleep_ms = found >= FLOOD_MARKERS ? 0 : BUSY_SLEEP_MS;
 	else
-		transport->patience = MIN(transport->patience + 1, IDLE_SLEEP_MS);
+		transport->sleep_ms = MIN(transport->sleep_ms + 1, IDLE_SLEEP_MS);
 }
 
-int ring_transport_patience(const struct ring_transport *transport)
+int shm_transport_patience(const struct shm_transport *transport)
 {
-	return transport->patience;
+	return transport->sleep_ms;
 }
 
-uint64_t ring_transport_settled(const struct ring_transport *transport)
+uint64_t shm_transport_settled(const struct shm_transport *transport)
 {
-	uint64_t settled = transport->accepted_until;
+	uint64_t watermark = transport->accepted_until;
 
-	array_for_each(const struct member, member, transport->members)
-		settled = MIN(settled, member->ring.settled);
-	return settled;
+	array_for_each(const struct shm_ring, ring, transport->rings)
+		watermark = MIN(watermark, ring->reader.watermark);
+	return watermark;
 }
 
-bool ring_transport_has_writers(struct ring_transport *transport)
+bool shm_transport_has_writers(struct shm_transport *transport)
 {
-	ring_transport_accept(transport);
+	shm_transport_accept(transport);
 	find_orphans(transport);
-	array_for_each(const struct member, member, transport->members)
-		if (!member->orphaned)
+	array_for_each(const struct shm_ring, ring, transport->rings)
+		if (!ring->orphaned)
 			return true;
 	return false;
 }
 
-void ring_transport_stop(struct ring_transport *transport)
+void shm_transport_stop(struct shm_transport *transport)
 {
-	rendezvous_stop(&transport->rendezvous);
-	ring_transport_accept(transport);
+	listener_stop(&transport->listener);
+	shm_transport_accept(transport);
 }
 
 static void explain_ringless(uint64_t count, int reason)
@@ -269,7 +268,7 @@ static void explain_ringless(uint64_t count, int reason)
 	const char *why = g_strerror(reason), *remedy = NULL;
 
 	if (reason == EACCES || reason == ENOENT) {
-		why = "the program had changed its user or its root folder";
+		why = "the program had changed its user or its root directory";
 		remedy = "--transport=kernel";
 	} else if (reason == ENOMEM || reason == EFBIG) {
 		remedy = "a smaller --ring-size, or higher limits (ulimit -v, -f)";
@@ -278,58 +277,58 @@ static void explain_ringless(uint64_t count, int reason)
 	} else if (reason == ECHILD) {
 		why = "they came from a child of vfork()";
 	}
-	note("%" PRIu64 " markers were lost for want of a ring: %s", count, why);
+	note("%" PRIu64 " markers were lost because their thread had no ring: %s", count, why);
 	if (remedy)
 		suggest("%s", remedy);
 }
 
-static void explain_trouble(const struct ring_transport *transport)
+static void explain_missing(const struct shm_transport *transport)
 {
 	if (transport->damaged)
 		note("the program overwrote %" PRIu64
 		     " of its rings; their later markers are missing, and not counted",
 		     transport->damaged);
-	if (transport->rendezvous.refused)
+	if (transport->listener.refused)
 		note("refused %" PRIu64
 		     " rings, which were another user's or not valid; their markers are not counted",
-		     transport->rendezvous.refused);
+		     transport->listener.refused);
 	if (transport->unmappable) {
 		note("markrec had no address space left for %" PRIu64
 		     " rings; their markers are missing, and not counted",
 		     transport->unmappable);
 		suggest("a smaller --ring-size, or a higher 'ulimit -v' or vm.max_map_count");
 	}
-	if (!transport->rendezvous.accepted)
+	if (!transport->listener.accepted)
 		note("no program sent a marker: it must use libperfmark, and keep its user and $" RING_ENVIRONMENT);
 	if (transport->untranslated)
 		note("%" PRIu64
-		     " threads that may be in another pid namespace keep their own idea of their tid",
+		     " threads that may be in another pid namespace keep that namespace's tid",
 		     transport->untranslated);
 }
 
-void ring_transport_finish(struct ring_transport *transport, struct capture_totals *totals)
+void shm_transport_finish(struct shm_transport *transport, struct record_totals *totals)
 {
 	struct ring_output *output = &transport->output;
-	const struct marker_origin nowhere = { .time = clock_perf_now() };
+	const struct marker_origin no_thread = { .time = clock_perf_now() };
 	int reason = 0;
-	const uint64_t ringless = rendezvous_lost(&transport->rendezvous, &reason);
+	const uint64_t ringless = listener_lost(&transport->listener, &reason);
 
-	while (transport->members->len)
-		dismiss(transport, transport->members->len - 1, nowhere.time);
+	while (transport->rings->len)
+		remove_ring(transport, transport->rings->len - 1, no_thread.time);
 
 	totals->marker_ring_size = output->lost ? (size_t)transport->chunks * RING_CHUNK_SIZE : 0;
 	if (ringless) {
-		marker_loss_write(output->writer, &output->format, &nowhere, ringless);
+		marker_loss_write(output->writer, &output->format, &no_thread, ringless);
 		explain_ringless(ringless, reason);
 	}
-	explain_trouble(transport);
+	explain_missing(transport);
 
-	totals->markers =
-		(struct tally){ .written = output->written, .lost = output->lost + ringless };
+	totals->markers = (struct event_totals){ .written = output->written,
+						 .lost = output->lost + ringless };
 	totals->markers_emitted = totals->markers.written + totals->markers.lost;
 	if (totals->markers.lost)
-		writer_add(
-			output->writer, PERF_RECORD_LOST_SAMPLES, 0, &totals->markers.lost,
-			sizeof(totals->markers.lost),
-			&(struct record_trailer){ .time = nowhere.time, .id = output->format.id });
+		writer_add(output->writer, PERF_RECORD_LOST_SAMPLES, 0, &totals->markers.lost,
+			   sizeof(totals->markers.lost),
+			   &(struct record_trailer){ .time = no_thread.time,
+						     .id = output->format.id });
 }

@@ -12,15 +12,15 @@
 
 #define ATTEMPTS 4
 
-bool counter_clock_is_usable(void)
+bool tsc_clock_is_usable(void)
 {
-	g_autofree char *source =
+	g_autofree char *clocksource =
 		sysfs_read("devices/system/clocksource/clocksource0/current_clocksource");
 
-	return source && RING_COUNTER_SOURCE[0] && !strcmp(source, RING_COUNTER_SOURCE);
+	return clocksource && RING_COUNTER_SOURCE[0] && !strcmp(clocksource, RING_COUNTER_EVSEL);
 }
 
-/* Of a few attempts, the one that was disturbed least. */
+/* Returns the least disturbed of a few attempts. */
 static struct clock_pair pair_read(void)
 {
 	uint64_t narrowest = UINT64_MAX;
@@ -38,30 +38,30 @@ static struct clock_pair pair_read(void)
 	return pair;
 }
 
-static const struct clock_pair *pair_at(const struct counter_clock *clock, unsigned int index)
+static const struct clock_pair *pair_at(const struct tsc_clock *clock, unsigned int index)
 {
 	return array_at(struct clock_pair, clock->pairs, index);
 }
 
-static const struct clock_pair *newest(const struct counter_clock *clock)
+static const struct clock_pair *newest(const struct tsc_clock *clock)
 {
 	return pair_at(clock, clock->pairs->len - 1);
 }
 
-void counter_clock_init(struct counter_clock *clock)
+void tsc_clock_init(struct tsc_clock *clock)
 {
 	const struct clock_pair first = pair_read();
 
-	*clock = (struct counter_clock){ .pairs = array_of(struct clock_pair) };
+	*clock = (struct tsc_clock){ .pairs = array_of(struct clock_pair) };
 	g_array_append_val(clock->pairs, first);
 }
 
-void counter_clock_release(struct counter_clock *clock)
+void tsc_clock_release(struct tsc_clock *clock)
 {
 	g_array_unref(clock->pairs);
 }
 
-void counter_clock_tick(struct counter_clock *clock)
+void tsc_clock_tick(struct tsc_clock *clock)
 {
 	const struct clock_pair now = pair_read();
 
@@ -73,18 +73,18 @@ void counter_clock_tick(struct counter_clock *clock)
 		return;
 	}
 
-	/* The first stays, so that even a very late marker lies between two. */
+	/* The first pair stays, so that even a very late marker lies between two pairs. */
 	if (clock->pairs->len == MAX_PAIRS)
 		g_array_remove_range(clock->pairs, 1, MAX_PAIRS / 2);
 	g_array_append_val(clock->pairs, now);
 }
 
-uint64_t counter_clock_seek(struct counter_clock *clock, uint64_t count)
+uint64_t tsc_clock_seek(struct tsc_clock *clock, uint64_t count)
 {
 	unsigned int low = 0, high;
 
 	if (count >= newest(clock)->count)
-		counter_clock_tick(clock);
+		tsc_clock_tick(clock);
 	count = CLAMP(count, pair_at(clock, 0)->count, newest(clock)->count);
 
 	for (high = clock->pairs->len - 1; high - low > 1;) {

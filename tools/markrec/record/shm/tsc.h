@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Turns the CPU's counter into perf's time, by interpolating between readings of both. No fixed
+ * Turns the CPU's counter (the TSC, or Arm's generic timer) into perf's time, by interpolating between readings of both. No fixed
  * rate would do, since NTP steers CLOCK_MONOTONIC.
  */
 #ifndef MARKREC_RECORD_SHM_TSC_H
@@ -15,30 +15,30 @@ struct clock_pair {
 	uint64_t ns;
 };
 
-struct counter_clock {
+struct tsc_clock {
 	GArray *pairs; /* struct clock_pair, rising */
-	/* The stretch between two pairs that was used last. */
+	/* The interval between two pairs that was used last. */
 	struct clock_pair from;
 	uint64_t length;
 	double slope;
 };
 
 /* Whether the kernel's own clock runs on the counter. */
-bool counter_clock_is_usable(void);
+bool tsc_clock_is_usable(void);
 
-void counter_clock_init(struct counter_clock *clock);
-void counter_clock_release(struct counter_clock *clock);
+void tsc_clock_init(struct tsc_clock *clock);
+void tsc_clock_release(struct tsc_clock *clock);
 
-/* Adds a reading of now. The closer they are together, the less NTP matters. */
-void counter_clock_tick(struct counter_clock *clock);
+/* Reads both clocks. The closer the readings are together, the less NTP matters. */
+void tsc_clock_tick(struct tsc_clock *clock);
 
-/* Moves to the stretch that holds the count. Returns the count, or the nearest that can be real. */
-uint64_t counter_clock_seek(struct counter_clock *clock, uint64_t count);
+/* Moves to the interval that holds the count. Returns the count, or the nearest that can be real. */
+uint64_t tsc_clock_seek(struct tsc_clock *clock, uint64_t count);
 
-static inline uint64_t counter_clock_ns(struct counter_clock *clock, uint64_t count)
+static inline uint64_t tsc_clock_ns(struct tsc_clock *clock, uint64_t count)
 {
 	if (G_UNLIKELY(count - clock->from.count >= clock->length))
-		count = counter_clock_seek(clock, count);
+		count = tsc_clock_seek(clock, count);
 	return clock->from.ns +
 	       (uint64_t)(int64_t)((double)(int64_t)(count - clock->from.count) * clock->slope);
 }
