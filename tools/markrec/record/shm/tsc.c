@@ -17,7 +17,7 @@ bool tsc_clock_is_usable(void)
 	g_autofree char *clocksource =
 		sysfs_read("devices/system/clocksource/clocksource0/current_clocksource");
 
-	return clocksource && RING_COUNTER_SOURCE[0] && !strcmp(clocksource, RING_COUNTER_EVSEL);
+	return clocksource && RING_COUNTER_SOURCE[0] && !strcmp(clocksource, RING_COUNTER_SOURCE);
 }
 
 /* Returns the least disturbed of a few attempts. */
