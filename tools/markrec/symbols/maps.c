@@ -68,11 +68,16 @@ void maps_free(struct maps *maps)
 	g_free(maps);
 }
 
+static unsigned int mapping_count(const struct maps *maps)
+{
+	return maps->mappings->len - maps->gap_size;
+}
+
 /* Indexes do not count the gap. */
 static const struct mapping *mapping_at(const struct maps *maps, unsigned int index)
 {
 	index += index < maps->gap_at ? 0 : maps->gap_size;
-	return index < maps->mappings->len ? array_at(struct mapping, maps->mappings, index) : NULL;
+	return array_at(struct mapping, maps->mappings, index);
 }
 
 static unsigned int first_ending_after(const struct maps *maps, uint64_t address)
@@ -81,7 +86,7 @@ static unsigned int first_ending_after(const struct maps *maps, uint64_t address
 	const bool before_gap = maps->gap_at && all[maps->gap_at - 1].end > address;
 	const unsigned int skip = before_gap ? 0 : maps->gap_size;
 	unsigned int low = before_gap ? 0 : maps->gap_at;
-	unsigned int high = before_gap ? maps->gap_at : maps->mappings->len - skip;
+	unsigned int high = before_gap ? maps->gap_at : mapping_count(maps);
 
 	while (low < high) {
 		const unsigned int middle = low + (high - low) / 2;
@@ -112,7 +117,7 @@ static void move_gap(struct maps *maps, unsigned int to)
 
 static void grow_gap(struct maps *maps, unsigned int more)
 {
-	move_gap(maps, maps->mappings->len - maps->gap_size);
+	move_gap(maps, mapping_count(maps));
 	g_array_set_size(maps->mappings, maps->mappings->len + more);
 	maps->gap_size += more;
 }
@@ -133,22 +138,21 @@ static void insert(struct maps *maps, struct mapping added, uint64_t size)
 	const uint64_t start = added.start, end = start + MIN(size, UINT64_MAX - start);
 	const unsigned int first = first_ending_after(maps, start);
 	const unsigned int last = first_ending_after(maps, end);
-	const struct mapping *below = mapping_at(maps, first), *above = mapping_at(maps, last);
 	unsigned int count = 0, covered = last - first;
 	struct mapping pieces[3];
 
 	if (start == end)
 		return;
 
-	if (below && below->start < start) {
-		pieces[count] = mapping_ref(*below);
+	if (first < mapping_count(maps) && mapping_at(maps, first)->start < start) {
+		pieces[count] = mapping_ref(*mapping_at(maps, first));
 		pieces[count++].end = start;
 	}
 	pieces[count] = mapping_ref(added);
 	pieces[count++].end = end;
-	if (above && above->start < end) {
-		pieces[count] = mapping_ref(*above);
-		pieces[count].offset += end - above->start;
+	if (last < mapping_count(maps) && mapping_at(maps, last)->start < end) {
+		pieces[count] = mapping_ref(*mapping_at(maps, last));
+		pieces[count].offset += end - pieces[count].start;
 		pieces[count++].start = end;
 		covered++;
 	}
@@ -215,7 +219,9 @@ uint64_t maps_layout(const struct maps *maps)
 
 struct dso *maps_dso(const struct maps *maps, uint64_t address, uint64_t *offset)
 {
-	const struct mapping *mapping = mapping_at(maps, first_ending_after(maps, address));
+	const unsigned int index = first_ending_after(maps, address);
+	const struct mapping *mapping =
+		index < mapping_count(maps) ? mapping_at(maps, index) : NULL;
 
 	if (!mapping || mapping->start > address)
 		return NULL;
