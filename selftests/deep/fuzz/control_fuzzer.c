@@ -9,14 +9,14 @@
 
 #include "events/parse.h"
 #include "base/clock.h"
-#include "cmd/record_control.h"
+#include "record/control.h"
 #include "deep/fuzz/fuzzer.h"
 
 #define MAX_LINE 4096
 #define MAX_WRITES 32
 #define ACK_SIZE sizeof("ack\n")
 
-static struct controlled recording;
+static struct session session;
 static struct writer *writer;
 static int commands[2], acks[2];
 
@@ -40,24 +40,33 @@ static int check_records(void *context G_GNUC_UNUSED, const void *records, size_
 
 static const struct writer_ops memory_ops = { .write = check_records };
 
-static void capture_end(void)
+static void ignore_messages(void)
 {
-	capture_free(recording.capture);
+}
+
+static void ignore_event(const struct event *event G_GNUC_UNUSED, const char *option G_GNUC_UNUSED)
+{
+}
+
+static void session_end(void)
+{
+	session_release(&session);
 	writer_free(writer);
 }
 
 int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
 {
-	static struct capture_options options = { .transport = TRANSPORT_RING };
-	struct header *header = header_new();
+	static struct record_options options = { .transport = TRANSPORT_RING };
+	static const struct session_hooks hooks = { .print_messages = ignore_messages,
+						    .print_event = ignore_event };
 
 	options.sampling.events = event_specs_new();
-	recording.header = header;
 	REQUIRE(!event_specs_parse(options.sampling.events, "cpu-clock:u"));
-	REQUIRE(!capture_new(&recording.capture, &options, header) && !atexit(capture_end));
-	REQUIRE(!capture_prepare(recording.capture));
+	session_init(&session, &options, &hooks, NULL);
+	REQUIRE(!session_open(&session) && !atexit(session_end));
+	REQUIRE(!session_prepare(&session));
 	writer = writer_new(&memory_ops, NULL, 0);
-	REQUIRE(!capture_begin(recording.capture, writer, getpid()));
+	REQUIRE(!session_begin(&session, writer, getpid()));
 	REQUIRE(!pipe2(commands, O_NONBLOCK) && !pipe2(acks, O_NONBLOCK));
 	return 0;
 }
@@ -100,21 +109,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autofree char *spec = g_strdup_printf("fd:%d,%d", commands[0], acks[1]);
 	const size_t step = size ? 1 + size / MAX_WRITES + data[0] * 8U : 1;
 	bool stopped = false, stops;
+	struct control *control;
 	size_t answered = 0;
 
 	if (!size)
 		return 0;
 
-	REQUIRE(!control_open(&recording.control, spec));
+	REQUIRE(!control_open(&control, spec));
 	for (size_t at = 1; at < size && !stopped; at += step) {
 		REQUIRE(write(commands[1], data + at, MIN(step, size - at)) > 0);
-		stopped = record_control_serve(&recording);
+		stopped = control_serve(control, &session, NULL);
 		answered += drain(acks[0]);
 	}
 	REQUIRE(answered == ACK_SIZE * model((const char *)data + 1, size - 1, &stops));
 	REQUIRE(stopped == stops);
 
-	control_free(recording.control);
+	control_free(control);
 	messages_drop();
 	return 0;
 }

@@ -70,33 +70,37 @@ static int audit_records(void *context, const void *records, size_t size)
 
 static const struct writer_ops memory_ops = { .write = audit_records };
 
-static struct header *header_for(struct marker_format format)
+static struct header *header_for(const struct marker_writer *out)
 {
 	const struct perf_event_attr attr = {
-		.config = format.has_counters ? PERFMARK_EVENT_COUNTERS : 0,
+		.config = out->has_counters ? PERFMARK_EVENT_COUNTERS : 0,
 		.sample_type = SAMPLE_TYPE_BASE | PERF_SAMPLE_RAW |
-			       (format.has_stack ? PERF_SAMPLE_CALLCHAIN : 0),
+			       (out->has_stack ? PERF_SAMPLE_CALLCHAIN : 0),
 		.sample_id_all = 1,
 	};
 	struct header *header = header_new();
 
-	g_array_append_val(header_add_marker_event(header, &attr)->ids, format.id);
+	g_array_append_vals(header_add_marker_event(header, &attr)->ids,
+			    &(uint64_t){ MARKER_FILE_ID }, 1);
 	return header;
 }
 
 static void drain(struct ring_reader *ring, const struct scene *scene)
 {
+	struct marker_writer out = {
+		.has_stack = scene->options & WITH_STACKS,
+		.has_counters = scene->options & WITH_COUNTERS,
+	};
 	struct ring_output output = {
-		.format = { MARKER_FILE_ID, scene->options & WITH_STACKS,
-			    scene->options & WITH_COUNTERS },
+		.markers = &out,
 		.writes_names = scene->options & WITH_NAMES,
-		.muted = scene->options & MUTED,
+		.paused = scene->options & MUTED,
 	};
 	struct audit audit = {};
 
-	output.header = header_for(output.format);
-	output.writer = writer_new(&memory_ops, &audit, 0);
-	audit.decoder = decoder_new(output.header);
+	out.header = header_for(&out);
+	out.writer = writer_new(&memory_ops, &audit, 0);
+	audit.decoder = decoder_new(out.header);
 	tsc_clock_init(&output.clock);
 
 	for (size_t pass = 0; pass < G_N_ELEMENTS(scene->entries); pass++) {
@@ -105,13 +109,13 @@ static void drain(struct ring_reader *ring, const struct scene *scene)
 	}
 	ring->control->dropped = scene->dropped;
 	ring_reader_finish(ring, &output, NOW);
-	REQUIRE(!writer_flush(output.writer));
-	REQUIRE(audit.markers == output.written && audit.lost == output.lost);
+	REQUIRE(!writer_flush(out.writer));
+	REQUIRE(audit.markers == out.written && audit.lost == out.lost);
 
 	tsc_clock_release(&output.clock);
 	decoder_free(audit.decoder);
-	writer_free(output.writer);
-	header_free(output.header);
+	writer_free(out.writer);
+	header_free(out.header);
 }
 
 /* Each chunk gets a share at its start and the rest as zeros, so that a short input reaches all. */

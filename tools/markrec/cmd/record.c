@@ -1,327 +1,155 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <sys/resource.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/diagnostic.h"
+#include "base/escape.h"
+#include "base/shell_quote.h"
 #include "cmd/cmd.h"
 #include "cmd/parse.h"
-#include "cmd/record_control.h"
 #include "cmd/record_options.h"
-#include "cmd/record_summary.h"
-#include "host/sysfs.h"
 #include "output/script/live.h"
-#include "perfdata/outfile.h"
-#include "record/workload.h"
+#include "record/session_loop.h"
 
-struct recording {
-	const struct record_options *options;
-	struct workload workload;
-	struct header *header;
-	struct capture *capture;
-	struct outfile file;
-	struct writer *writer; /* NULL with --flight */
-	struct keep *keep; /* or NULL */
-	struct live *live;
-	struct control *control; /* or NULL */
-	struct controlled controlled;
-	struct poll_set polls;
-	/* On perf's clock, or 0. */
-	uint64_t enable_at;
-	uint64_t end_at;
-	bool told_to_stop;
-	bool target_has_gone;
-	bool cut_short;
-	uint64_t size;
-};
+/* How much larger the suggested rings are, after a loss. */
+#define GROWTH 4
 
-/* Every event takes a descriptor on every CPU. The program, forked already, keeps its limit. */
-static void raise_descriptor_limit(void)
+/* With was_filtered, not all that was received went to a file. */
+static void print_counts(const struct record_totals *totals, const struct header *header,
+			 bool was_filtered)
 {
-	const rlim_t most = (rlim_t)sysctl_read("fs/nr_open", 0);
-	struct rlimit limit = { most, most };
+	const char *taken = was_filtered ? "received" : "written";
 
-	/* Only a privileged user may raise the hard limit. */
-	if ((!most || setrlimit(RLIMIT_NOFILE, &limit)) && !getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
+	note("markers: %" PRIu64 " %s, %" PRIu64 " lost, %" PRIu64 " emitted",
+	     totals->markers.written, taken, totals->markers.lost, totals->markers_emitted);
+	array_for_each(const struct event_totals, event, totals->sample_events) {
+		g_autofree char *time = g_strdup_printf("; it ran for %.6f s",
+							(double)event->running_ns / NSEC_PER_SEC);
+
+		note("%s samples: %" PRIu64 " %s, %" PRIu64 " lost%s", event->name, event->written,
+		     taken, event->lost, totals->was_gated ? time : "");
+	}
+	array_for_each(const struct keep_rule, rule, header->keep_rules) {
+		note("%s: kept %" PRIu64 " slow instances, and %" PRIu64 " of the other %" PRIu64,
+		     rule->span, rule->slow, rule->normal_kept, rule->normal);
+		if (!rule->slow && !rule->normal)
+			note("no span that began and ended had exactly that name");
+	}
+	if (totals->sideband_lost)
+		note("%" PRIu64 " side-band records (tasks, switches and mappings) were lost",
+		     totals->sideband_lost);
+	if (totals->marker_ring_size)
+		suggest("larger rings for markers: --ring-size %zuK",
+			totals->marker_ring_size * GROWTH >> 10);
+	if (totals->sample_ring_size)
+		suggest("larger rings for samples: -m %zuK",
+			totals->sample_ring_size * GROWTH >> 10);
+
+	if (totals->throttles) {
+		note("the kernel paused sampling %" PRIu64 " times, because it took too much time",
+		     totals->throttles);
+		suggest("a lower -F or a higher -c");
 	}
 }
 
-static int open_file(struct recording *recording)
+static void print_file(const char *output, uint64_t size)
 {
-	const struct record_options *options = recording->options;
+	const bool is_large = size >= 1 << 20;
 
-	if (options->to_pipe)
-		return writer_open_pipe(&recording->writer, STDOUT_FILENO, recording->header);
-	if (options->keep.flight.size) {
-		workload_take_snapshot_signal(&recording->workload);
-		return outfile_check(options->output);
-	}
-	return outfile_create(&recording->file, options->output, options->live) ?:
-		       writer_open_file(&recording->writer, recording->file.fd, options->output,
-					recording->header);
+	note("wrote %s (%.1f %s)", output, (double)size / (is_large ? 1 << 20 : 1 << 10),
+	     is_large ? "MiB" : "KiB");
 }
 
-static int begin(struct recording *recording)
+static void print_next_step(const char *output)
 {
-	const struct record_options *options = recording->options;
-	struct writer *drain = recording->writer;
+	g_autofree char *quoted = shell_quote_if_needed(output);
 
-	if (keep_is_wanted(&options->keep)) {
-		recording->keep = keep_new(&options->keep, recording->header, recording->writer,
-					   options->output);
-		drain = keep_writer(recording->keep);
-	}
-	recording->controlled = (struct controlled){ recording->control, recording->capture,
-						     recording->header, recording->keep, false };
-	return capture_begin(recording->capture, drain, recording->workload.pid) ?:
-		       writer_flush(drain);
+	if (!strcmp(output, DEFAULT_FILE))
+		suggest("markrec report, or markrec script");
+	else
+		suggest("markrec report -i %s, or markrec script -i %s", quoted, quoted);
 }
 
-/* All that can fail before the program starts. The output comes last, to spare an earlier one. */
-static int prepare(struct recording *recording)
+static void print_summary(const struct session_loop *loop)
 {
-	const struct record_options *options = recording->options;
-	int err = options->control ? control_open(&recording->control, options->control) : 0;
+	const char *output = loop->session.options->output;
 
-	if (!err)
-		err = capture_new(&recording->capture, &options->capture, recording->header);
-	if (!err) {
-		g_auto(GStrv) variables = capture_environment(recording->capture);
-
-		err = workload_prepare(&recording->workload, options->command, variables,
-				       options->to_pipe);
-	}
-	if (err)
-		return err;
-
-	raise_descriptor_limit();
-	if (options->wait_all && !capture_sees_all_tasks(recording->capture))
-		workload_adopt_orphans(&recording->workload);
-	return capture_prepare(recording->capture) ?: open_file(recording) ?: begin(recording);
+	print_counts(&loop->session.totals, loop->session.header, loop->keep);
+	if (loop->file.path)
+		print_file(output, loop->file_size);
+	if (loop->file.path || (loop->keep && keep_snapshots(loop->keep)))
+		print_next_step(output);
 }
 
-static void start_live(struct recording *recording)
+static void print_event(const struct event *event, const char *option)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	g_autofree char *name = escape_string(event->name);
+	const char *rate = attr->freq ? "sample_freq" : "sample_period";
+
+	if (!strcmp(option, "-F"))
+		fprintf(stderr, "%s: %s=%llu\n", name, rate, attr->sample_period);
+	else if (!strcmp(option, "-v"))
+		fprintf(stderr, "%s: type: %u, config: %#llx, %s: %llu, sample_type: %#llx\n", name,
+			attr->type, attr->config, rate, attr->sample_period, attr->sample_type);
+	else
+		fprintf(stderr, "%s\n", name);
+}
+
+static struct live *start_live(const struct session_loop *loop)
 {
 	const struct infile file = {
-		.name = recording->options->output,
-		.fd = recording->file.fd,
-		.header = recording->header,
-		.data.offset = writer_data(recording->writer).offset,
+		.name = loop->session.options->output,
+		.fd = loop->file.fd,
+		.header = loop->session.header,
+		.data.offset = writer_data(loop->writer).offset,
 	};
 
-	recording->live = live_start(&file, STDOUT_FILENO);
+	return live_start(&file, STDOUT_FILENO);
 }
 
-static void advance_live(const struct recording *recording)
+static void advance_live(void *live, uint64_t size)
 {
-	if (recording->live)
-		live_advance(recording->live, writer_data(recording->writer).size);
+	if (live)
+		live_advance(live, size);
 }
 
-static bool is_launch(const struct recording *recording)
+static int record(const struct record_options *options, char **argv)
 {
-	return recording->options->capture.target.kind == TARGET_COMMAND;
-}
-
-static bool is_due(uint64_t deadline)
-{
-	return deadline && clock_perf_now() >= deadline;
-}
-
-/* Whether it ends for a reason that has nothing to do with the command. */
-static bool is_cut_short(struct recording *recording)
-{
-	if (recording->told_to_stop || is_due(recording->end_at))
-		return true;
-	if (is_launch(recording) || capture_has_tasks(recording->capture))
-		return false;
-	note("the target has exited");
-	recording->target_has_gone = true;
-	return true;
-}
-
-static bool is_over(struct recording *recording)
-{
-	const struct workload *workload = &recording->workload;
-
-	if (!workload->exited)
-		return workload_overdue(workload);
-	if (!recording->options->wait_all || workload->stop_signal)
-		return true;
-	return !workload->has_children && !capture_has_tasks(recording->capture);
-}
-
-static void note_survivors(struct recording *recording)
-{
-	const struct workload *workload = &recording->workload;
-
-	if (!workload->pid || recording->cut_short)
-		return;
-
-	if (!workload->exited) {
-		note("the recording has ended; waiting for %s (pid %d) to exit", workload->name,
-		     workload->pid);
-	} else if (is_launch(recording) && !workload->stop_signal &&
-		   capture_has_tasks(recording->capture)) {
-		note("%s has exited, and what it left running is no longer recorded",
-		     workload->name);
-		suggest("--wait-all to follow a daemon");
-	}
-}
-
-static void obey(struct recording *recording)
-{
-	if (recording->workload.wants_snapshot) {
-		recording->workload.wants_snapshot = false;
-		capture_drain(recording->capture);
-		keep_trigger(recording->keep, TRIGGER_REQUEST);
-	}
-	if (is_due(recording->enable_at)) {
-		recording->enable_at = 0;
-		capture_switch(recording->capture, NULL, true);
-	}
-	if (recording->control)
-		recording->told_to_stop = record_control_serve(&recording->controlled);
-}
-
-static int step(struct recording *recording)
-{
-	struct poll_set *polls = &recording->polls;
-	int err;
-
-	poll_set_reset(polls);
-	poll_set_add(polls, recording->workload.signal_fd);
-	poll_set_until(polls, recording->end_at);
-	poll_set_until(polls, recording->enable_at);
-	if (recording->control)
-		control_add_fds(recording->control, polls);
-	if (recording->keep && keep_is_busy(recording->keep))
-		poll_set_limit(polls, 0);
-	err = capture_poll(recording->capture, polls);
-	if (recording->keep) {
-		err = err ?: keep_update(recording->keep);
-		messages_print();
-	}
-	workload_update(&recording->workload);
-	obey(recording);
-	advance_live(recording);
-	recording->cut_short = is_cut_short(recording);
-	return err;
-}
-
-static enum trigger last_trigger(const struct recording *recording)
-{
-	if (is_launch(recording) && workload_has_crashed(&recording->workload))
-		return TRIGGER_CRASH;
-	return recording->target_has_gone ? TRIGGER_EXIT : TRIGGER_COUNT;
-}
-
-/* Each step runs, whatever became of the one before. */
-static int finish(struct recording *recording)
-{
-	const int of_capture = capture_finish(recording->capture);
-	const int of_keep =
-		recording->keep ? keep_finish(recording->keep, last_trigger(recording)) : 0;
-	const int of_file =
-		recording->writer ? writer_finish(recording->writer, &recording->size) : 0;
-
-	return of_capture ?: of_keep ?: of_file;
-}
-
-static int run(struct recording *recording)
-{
-	int err = 0, unfinished;
-
-	outfile_commit(&recording->file);
-	if (recording->options->live)
-		start_live(recording);
-
-	if (recording->options->delay_ns)
-		recording->enable_at = clock_perf_now() + recording->options->delay_ns;
-	if (recording->options->duration_ns)
-		recording->end_at = clock_perf_now() + recording->options->duration_ns;
-	else if (!recording->workload.pid)
-		note("recording until Ctrl-C");
-	messages_print();
-
-	while (!err && !recording->cut_short && !is_over(recording))
-		err = step(recording);
-	note_survivors(recording);
-	unfinished = finish(recording);
-	if (recording->told_to_stop || recording->controlled.awaits_snapshot)
-		control_acknowledge(recording->control);
-	if (recording->cut_short)
-		workload_terminate(&recording->workload);
-	advance_live(recording);
-	return err ? err : unfinished;
-}
-
-static void finish_live(struct recording *recording)
-{
-	/* The file is safe by now, so a signal may cut short a long backlog of output. */
-	pthread_sigmask(SIG_UNBLOCK, &recording->workload.handled, NULL);
-	live_finish(recording->live);
-}
-
-static int record(struct recording *recording)
-{
-	int err = prepare(recording), status;
-	bool started = false;
+	struct session_hooks hooks = { messages_print, print_event, advance_live, NULL };
+	struct session_loop loop;
+	int err = session_loop_prepare(&loop, options, &hooks, argv), status;
+	bool started;
 
 	messages_print();
-	if (!err)
-		started = !workload_start(&recording->workload);
+	started = !err && !session_loop_start(&loop);
+	if (started && options->live)
+		hooks.context = start_live(&loop);
 	if (started)
-		err = run(recording);
+		err = session_loop_run(&loop);
 
 	messages_print();
-	status = workload_finish(&recording->workload);
-	if (recording->live)
-		finish_live(recording);
-	if (started && !err) {
-		const char *output = recording->options->output;
-
-		record_summary_counts(capture_totals(recording->capture), recording->header,
-				      recording->keep);
-		if (recording->file.path)
-			record_summary_file(output, recording->size);
-		if (recording->file.path || (recording->keep && keep_snapshots(recording->keep)))
-			record_summary_next(output);
+	status = workload_finish(&loop.workload);
+	if (hooks.context) {
+		/* The file is safe by now, so a signal may cut short a long backlog of output. */
+		pthread_sigmask(SIG_UNBLOCK, &loop.workload.handled, NULL);
+		live_finish(hooks.context);
 	}
-	return err ? STATUS_RECORD_ERROR : status;
+	if (started && !err)
+		print_summary(&loop);
+	return session_loop_release(&loop) || err ? STATUS_RECORD_ERROR : status;
 }
 
 int cmd_record(int argc, char **argv)
 {
 	struct record_options options;
-	struct recording recording = {
-		.options = &options,
-		.workload = { .launch_fd = -1, .signal_fd = -1 },
-		.file.fd = -1,
-		.polls.fds = array_of(struct pollfd),
-	};
 	const int err = record_options_parse(&options, argc, argv);
 	int status = err == OPTIONS_DONE ? STATUS_OK : STATUS_RECORD_ERROR;
 
-	if (!err) {
-		recording.header = header_new();
-		recording.header->by_markrec = true;
-		recording.header->command = g_strdupv(argv);
-		if (options.keep.keep_slow)
-			header_set_keep_rules(recording.header, options.keep.keep_slow);
-		status = record(&recording);
-	}
-
-	if (outfile_close(&recording.file))
-		status = STATUS_RECORD_ERROR;
-	g_array_unref(recording.polls.fds);
-	control_free(recording.control);
-	keep_free(recording.keep);
-	writer_free(recording.writer);
-	capture_free(recording.capture);
-	header_free(recording.header);
+	if (!err)
+		status = record(&options, argv);
 	record_options_release(&options);
 	return status;
 }

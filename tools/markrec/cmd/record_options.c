@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/parse.h"
-#include "cmd/record_gates.h"
+#include "cmd/record_keep_options.h"
 #include "cmd/record_options.h"
-#include "cmd/record_pipe.h"
-#include "cmd/record_retention.h"
-#include "cmd/record_target.h"
+#include "cmd/record_target_options.h"
+#include "events/parse.h"
 #include "host/sysfs.h"
 #include "perfdata/outfile.h"
 #include "symbols/regs.h"
@@ -96,12 +98,12 @@ static const struct option known[] = {
 	{ "start-on", required_argument, NULL, OPTION_START_ON },
 	{ "stop-on", required_argument, NULL, OPTION_STOP_ON },
 	{ "only-in", required_argument, NULL, OPTION_ONLY_IN },
-	{ "keep-slow", required_argument, NULL, KEEP_KEEP_SLOW },
-	{ "keep-normal", required_argument, NULL, KEEP_KEEP_NORMAL },
-	{ "flight", required_argument, NULL, KEEP_FLIGHT },
-	{ "snapshot-on", required_argument, NULL, KEEP_SNAPSHOT_ON },
-	{ "snapshot-holdoff", required_argument, NULL, KEEP_HOLDOFF },
-	{ "snapshot-max", required_argument, NULL, KEEP_MAX_SNAPSHOTS },
+	{ "keep-slow", required_argument, NULL, OPTION_KEEP_SLOW },
+	{ "keep-normal", required_argument, NULL, OPTION_KEEP_NORMAL },
+	{ "flight", required_argument, NULL, OPTION_FLIGHT },
+	{ "snapshot-on", required_argument, NULL, OPTION_SNAPSHOT_ON },
+	{ "snapshot-holdoff", required_argument, NULL, OPTION_SNAPSHOT_HOLDOFF },
+	{ "snapshot-max", required_argument, NULL, OPTION_SNAPSHOT_MAX },
 	{ "event", required_argument, NULL, 'e' },
 	{ "pfm-events", required_argument, NULL, 'e' },
 	{ "freq", required_argument, NULL, 'F' },
@@ -129,17 +131,17 @@ static int parse_frequency(const char *text, uint64_t *frequency)
 }
 
 /* With a number, --count is perf's option of that name. No event starts with a digit. */
-static int parse_count(const char *text, struct capture_options *capture)
+static int parse_count(const char *text, struct record_options *options)
 {
 	int err;
 
 	if (g_ascii_isdigit(text[strspn(text, " ")]))
-		return option_count("--count", text, INT64_MAX, &capture->sampling.period);
+		return option_count("--count", text, INT64_MAX, &options->sampling.period);
 
-	if (!capture->counters)
-		capture->counters = event_specs_new();
-	err = event_specs_parse(capture->counters, text);
-	if (!err && (!capture->counters->len || capture->counters->len > PERFMARK_COUNTERS_MAX))
+	if (!options->counters)
+		options->counters = event_specs_new();
+	err = event_specs_parse(options->counters, text);
+	if (!err && (!options->counters->len || options->counters->len > PERFMARK_COUNTERS_MAX))
 		return fail(-EINVAL, "--count takes at least 1 and at most %d events",
 			    PERFMARK_COUNTERS_MAX);
 	return err;
@@ -188,9 +190,9 @@ static int parse_duration(const char *text, uint64_t *ns)
 	return err || *ns ? err : fail(-EINVAL, "--duration needs a time above 0");
 }
 
-static int take_capture_option(struct record_options *options, int option, char *const *argv)
+static int take_event_option(struct record_options *options, int option, char *const *argv)
 {
-	struct sampling *sampling = &options->capture.sampling;
+	struct sampling *sampling = &options->sampling;
 
 	switch (option) {
 	case 'e':
@@ -202,7 +204,7 @@ static int take_capture_option(struct record_options *options, int option, char 
 	case 'c':
 		return option_count("-c", optarg, INT64_MAX, &sampling->period);
 	case OPTION_COUNT:
-		return parse_count(optarg, &options->capture);
+		return parse_count(optarg, options);
 	case 'g':
 		sampling->stacks = true;
 		return 0;
@@ -214,12 +216,12 @@ static int take_capture_option(struct record_options *options, int option, char 
 		return 0;
 	case 'm':
 		return option_size("-m", optarg, (size_t)getpagesize(), MAX_RING_SIZE,
-				   &options->capture.perf_ring_size);
+				   &options->perf_ring_size);
 	case OPTION_RING_SIZE:
 		return option_size("--ring-size", optarg, 1, MAX_RING_SIZE,
-				   &options->capture.marker_ring_size);
+				   &options->marker_ring_size);
 	case OPTION_TRANSPORT:
-		return parse_transport(optarg, &options->capture.transport);
+		return parse_transport(optarg, &options->transport);
 	default:
 		return option_refuse("record", option, argv);
 	}
@@ -233,7 +235,7 @@ static int take_option(struct record_options *options, int option, char *const *
 	case 'a':
 	case 'C':
 	case 'G':
-		return record_target_parse(&options->capture.target, option, optarg);
+		return record_target_parse(&options->target, option, optarg);
 	case OPTION_DURATION:
 		return parse_duration(optarg, &options->duration_ns);
 	case 'D':
@@ -242,12 +244,12 @@ static int take_option(struct record_options *options, int option, char *const *
 		options->control = optarg;
 		return 0;
 	case OPTION_START_ON:
-		return record_gates_add(&options->capture, GATE_START, optarg);
+		return record_gates_add(options, GATE_START, optarg);
 	case OPTION_STOP_ON:
-		return record_gates_add(&options->capture, GATE_STOP, optarg);
+		return record_gates_add(options, GATE_STOP, optarg);
 	case OPTION_ONLY_IN:
-		return record_gates_add(&options->capture, GATE_SPAN, optarg);
-	case KEEP_KEEP_SLOW ... KEEP_MAX_SNAPSHOTS:
+		return record_gates_add(options, GATE_SPAN, optarg);
+	case OPTION_KEEP_SLOW ... OPTION_SNAPSHOT_MAX:
 		return record_keep_parse(&options->keep, option, optarg);
 	case 'o':
 		options->output = optarg;
@@ -263,13 +265,56 @@ static int take_option(struct record_options *options, int option, char *const *
 		fputs(help, stdout);
 		return OPTIONS_DONE;
 	default:
-		return take_capture_option(options, option, argv);
+		return take_event_option(options, option, argv);
 	}
+}
+
+/* Sharing a character device, such as /dev/null, does no harm. */
+static bool is_standard_output(int fd)
+{
+	struct stat ours, other;
+
+	return !fstat(STDOUT_FILENO, &ours) && !fstat(fd, &other) && !S_ISCHR(ours.st_mode) &&
+	       ours.st_dev == other.st_dev && ours.st_ino == other.st_ino;
+}
+
+static bool acknowledges_on_stdout(const char *control)
+{
+	const char *comma =
+		control && g_str_has_prefix(control, "fd:") ? strchr(control, ',') : NULL;
+
+	return comma && comma[1] && is_standard_output((int)strtol(comma + 1, NULL, 10));
+}
+
+static int refuse_pipe(const char *why, const char *remedy)
+{
+	note("cannot record to standard output: %s", why);
+	suggest("%s", remedy);
+	return -EINVAL;
+}
+
+/* Refuses whatever would keep -o - from having standard output to itself. */
+static int check_pipe(const struct record_options *options)
+{
+	if (options->live)
+		return refuse_pipe("--live prints there too", "-o FILE");
+	if (options->keep.flight.size)
+		return refuse_pipe("--flight writes a file for each snapshot", "-o FILE");
+	if (isatty(STDOUT_FILENO))
+		return refuse_pipe("it is a terminal",
+				   "markrec -o - -- COMMAND | markrec report -i -, or -o FILE");
+	if (is_standard_output(STDERR_FILENO))
+		return refuse_pipe("standard error goes there too, and messages would damage it",
+				   "the same without 2>&1");
+	if (acknowledges_on_stdout(options->control))
+		return refuse_pipe("--control sends its acknowledgements there too",
+				   "another descriptor for them");
+	return 0;
 }
 
 int record_options_parse(struct record_options *options, int argc, char **argv)
 {
-	const struct sampling *sampling = &options->capture.sampling;
+	const struct sampling *sampling = &options->sampling;
 	int option, err = 0;
 
 	*options = (struct record_options){ .output = DEFAULT_FILE };
@@ -286,10 +331,10 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 		      record_gates_check(options) ?:
 						    record_keep_check(options);
 	if (!err && options->to_pipe)
-		err = record_pipe_check(options);
+		err = check_pipe(options);
 	if (err)
 		return err;
-	if (optind == argc && options->capture.target.kind == TARGET_COMMAND) {
+	if (optind == argc && options->target.kind == TARGET_COMMAND) {
 		note("there is no command to record");
 		suggest("markrec -- COMMAND [ARGUMENT]..., or -p PID or -a for what is running");
 		return -EINVAL;
@@ -307,8 +352,8 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 
 void record_options_release(struct record_options *options)
 {
-	g_clear_pointer(&options->capture.sampling.events, g_array_unref);
-	record_target_release(&options->capture.target);
+	g_clear_pointer(&options->sampling.events, g_array_unref);
+	record_target_release(&options->target);
 	record_keep_release(&options->keep);
-	g_clear_pointer(&options->capture.counters, g_array_unref);
+	g_clear_pointer(&options->counters, g_array_unref);
 }

@@ -2,11 +2,12 @@
 /* The checks of what perf allows this user. */
 #include <errno.h>
 
+#include "base/array.h"
 #include "base/diagnostic.h"
 #include "doctor/checks.h"
 #include "host/module.h"
 #include "host/perf_open.h"
-#include "record/perf/ring_budget.h"
+#include "record/perf/mmap.h"
 
 /* perf's default. A smaller ring soon overflows. */
 #define ADEQUATE_RING_SIZE (512 << 10)
@@ -70,18 +71,6 @@ enum health doctor_check_pmu(void)
 	return HEALTH_LIMITED;
 }
 
-/* Maps the rings that a recording with no options would. */
-static int map_rings(struct channel channels[CHANNEL_KINDS])
-{
-	g_autoptr(GArray) cpus = cpus_online();
-	const struct target target = { .online = cpus };
-	int err = cpus ? channel_open(&channels[CHANNEL_SAMPLES], CHANNEL_SAMPLES, &target) : -EIO;
-
-	if (!err && module_is_loaded())
-		err = channel_open(&channels[CHANNEL_MARKERS], CHANNEL_MARKERS, &target);
-	return err ? err : ring_budget_map(channels, &(struct capture_options){});
-}
-
 static enum health check_ring_sizes(size_t samples, size_t markers)
 {
 	g_autofree char *more =
@@ -97,20 +86,21 @@ static enum health check_ring_sizes(size_t samples, size_t markers)
 	return HEALTH_LIMITED;
 }
 
+/* Maps the rings that a recording with no options would. */
 enum health doctor_check_memory(void)
 {
-	struct channel channels[CHANNEL_KINDS];
+	g_autoptr(GArray) cpus = NULL;
 	enum health health = HEALTH_FAILED;
+	struct mmaps mmaps = {};
 
 	if (!can_probe())
 		return HEALTH_UNKNOWN;
 
-	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		channel_init(&channels[kind]);
-	if (!map_rings(channels))
-		health = check_ring_sizes(channels[CHANNEL_SAMPLES].ring_size,
-					  channels[CHANNEL_MARKERS].ring_size);
-	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		channel_release(&channels[kind]);
+	cpus = cpus_online();
+	mmaps.rings = array_of(struct perf_mmap);
+	if (cpus && !mmaps_open(&mmaps, cpus, module_is_loaded()) &&
+	    !mmaps_map(&mmaps, &(struct record_options){}))
+		health = check_ring_sizes(mmaps.sizes[MMAP_SAMPLES], mmaps.sizes[MMAP_MARKERS]);
+	mmaps_release(&mmaps);
 	return health;
 }

@@ -23,6 +23,8 @@ struct control {
 	bool hung_up; /* so polling would return at once, though another writer may come */
 	bool skips_line; /* the rest of a line that was too long */
 	bool lost_ack;
+	bool stopped;
+	bool awaits_snapshot; /* its acknowledgement, and every later command, wait for the file */
 	uint64_t received_at;
 	GString *input;
 };
@@ -127,7 +129,8 @@ static bool is_ready(int fd, short event)
 	return poll(&(struct pollfd){ .fd = fd, .events = event }, 1, 0) > 0;
 }
 
-void control_receive(struct control *control)
+/* Reads what has come, without waiting. */
+static void receive(struct control *control)
 {
 	const bool ready = is_ready(control->fd, POLLIN);
 	char bytes[MAX_LINE];
@@ -144,7 +147,8 @@ void control_receive(struct control *control)
 	}
 }
 
-char *control_next(struct control *control)
+/* Returns the next command for g_free(), or NULL. */
+static char *next_line(struct control *control)
 {
 	GString *input = control->input;
 
@@ -168,7 +172,7 @@ char *control_next(struct control *control)
 }
 
 /* A script that never reads the acknowledgements must not stop the recording. */
-void control_acknowledge(struct control *control)
+static void acknowledge(struct control *control)
 {
 	if (control->ack_fd < 0 || (is_ready(control->ack_fd, POLLOUT) &&
 				    write(control->ack_fd, ACK, sizeof(ACK)) == sizeof(ACK)))
@@ -177,4 +181,92 @@ void control_acknowledge(struct control *control)
 	if (!control->lost_ack)
 		note("--control: nobody reads the acknowledgements, so some are dropped");
 	control->lost_ack = true;
+}
+
+/* The messages are in perf's words, which scripts wait for. */
+static void switch_events(struct session *session, const char *name, bool on)
+{
+	const char *state = on ? "enabled" : "disabled";
+
+	if (!session_switch(session, *name ? name : NULL, on))
+		note("--control: there is no event '%s' to switch; evlist names them", name);
+	else if (*name)
+		note("Event %s %s", name, state);
+	else
+		note("Events %s", state);
+}
+
+static void list_events(const struct session *session, const char *option)
+{
+	if (!g_strv_contains((const char *[]){ "", "-v", "-g", "-F", NULL }, option)) {
+		note("--control: evlist takes -v, -g or -F, not '%s'", option);
+		return;
+	}
+	pointers_for_each(const struct event, event, session->header->events)
+		if (!event_is_counter(event))
+			session->hooks->print_event(event, option);
+}
+
+/* Returns false if there is no such command. */
+static bool run_command(struct control *control, struct session *session, struct keep *keep,
+			const char *name, const char *argument)
+{
+	if (!g_ascii_strcasecmp(name, "enable")) {
+		switch_events(session, argument, true);
+	} else if (!g_ascii_strcasecmp(name, "disable")) {
+		switch_events(session, argument, false);
+	} else if (!g_ascii_strcasecmp(name, "evlist")) {
+		list_events(session, argument);
+	} else if (!g_ascii_strcasecmp(name, "mark")) {
+		session_mark(session, argument);
+	} else if (!g_ascii_strcasecmp(name, "snapshot")) {
+		/* Without --flight there is nothing to write, as in perf without --snapshot. */
+		if (keep) {
+			session_drain(session);
+			keep_trigger(keep, TRIGGER_REQUEST);
+			control->awaits_snapshot = true;
+		}
+	} else if (g_ascii_strcasecmp(name, "ping") != 0) {
+		note("--control: '%s' is not a command", name);
+		suggest("enable, disable, evlist, mark, ping, snapshot or stop");
+		return false;
+	}
+	return true;
+}
+
+static bool is_waiting(struct control *control, const struct keep *keep)
+{
+	if (control->awaits_snapshot && !keep_is_busy(keep)) {
+		control->awaits_snapshot = false;
+		acknowledge(control);
+	}
+	return control->awaits_snapshot;
+}
+
+bool control_serve(struct control *control, struct session *session, struct keep *keep)
+{
+	if (!is_waiting(control, keep))
+		receive(control);
+	while (!is_waiting(control, keep)) {
+		g_autofree char *line = next_line(control);
+		g_auto(GStrv) words = line ? g_strsplit_set(line, " \t", 2) : NULL;
+		bool is_command;
+
+		control->stopped = words && !g_ascii_strcasecmp(words[0], "stop");
+		if (!words || control->stopped)
+			break;
+		is_command = run_command(control, session, keep, words[0],
+					 words[1] ? g_strchug(words[1]) : "");
+		session->hooks->print_messages();
+		/* As in perf, an unknown command gets no acknowledgement. */
+		if (is_command && !control->awaits_snapshot)
+			acknowledge(control);
+	}
+	return control->stopped;
+}
+
+void control_finish(struct control *control)
+{
+	if (control->stopped || control->awaits_snapshot)
+		acknowledge(control);
 }

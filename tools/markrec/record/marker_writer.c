@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
+#include "host/perf_open.h"
 #include "record/marker_writer.h"
 
 #define COMMON_SIZE offsetof(struct perfmark_record, kind)
@@ -29,8 +30,16 @@ static uint8_t *copy_stack(uint8_t *to, const uint64_t *stack, size_t skipped)
 	return mempcpy(to, &stack[2 + skipped], (length - 1) * sizeof(*stack));
 }
 
-void marker_sample_copy(struct writer *writer, const struct sample_head *sample, bool has_stack,
-			const struct marker_tap *tap)
+struct perf_event_attr marker_writer_attr(const struct marker_writer *out)
+{
+	struct perf_event_attr attr = perf_dummy_attr();
+
+	attr.config = PERFMARK_EVENT_MARKER | (out->has_counters ? PERFMARK_EVENT_COUNTERS : 0);
+	attr.sample_type = PERF_SAMPLE_RAW | (out->has_stack ? PERF_SAMPLE_CALLCHAIN : 0);
+	return attr;
+}
+
+void marker_writer_copy(struct marker_writer *out, const struct sample_head *sample)
 {
 	/* The module's pid is the global one, which a container's user must not go by. */
 	const struct perfmark_record common = {
@@ -38,7 +47,8 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 		.common_pid = (int32_t)sample->tid,
 	};
 	const uint64_t *stack = (const uint64_t *)(sample + 1);
-	const uint32_t *raw_size = (const uint32_t *)(has_stack ? stack + 1 + stack[0] : stack);
+	const uint32_t *raw_size =
+		(const uint32_t *)(out->has_stack ? stack + 1 + stack[0] : stack);
 	struct sample_head *copy;
 	struct marker marker;
 	size_t skipped = 0;
@@ -48,11 +58,11 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 
 	memcpy(&caller, (const uint8_t *)(raw_size + 1) + offsetof(struct perfmark_record, caller),
 	       sizeof(caller));
-	if (has_stack)
+	if (out->has_stack)
 		skipped = library_frames(stack, caller);
 
 	size = (uint16_t)(sample->header.size - skipped * sizeof(*stack));
-	copy = writer_append(writer, size);
+	copy = writer_append(out->writer, size);
 	*copy = *sample;
 	copy->header.size = size;
 	copy->id = MARKER_FILE_ID;
@@ -60,14 +70,16 @@ void marker_sample_copy(struct writer *writer, const struct sample_head *sample,
 		copy->ip = caller;
 
 	to = (uint8_t *)(copy + 1);
-	if (has_stack)
+	if (out->has_stack)
 		to = copy_stack(to, stack, skipped);
 	memcpy(to, raw_size, sizeof(*raw_size) + *raw_size);
 	memcpy(to + sizeof(*raw_size), &common, COMMON_SIZE);
+	header_extend_time(out->header, sample->time);
+	out->written++;
 
-	if (tap->see && marker_decode(&marker_record_layout, (const uint8_t *)(raw_size + 1),
-				      *raw_size, &marker))
-		tap->see(tap->context, &marker, sample->time);
+	if (out->tap.see && marker_decode(&marker_record_layout, (const uint8_t *)(raw_size + 1),
+					  *raw_size, &marker))
+		out->tap.see(out->tap.context, &marker, sample->time);
 }
 
 /* Stores straight into place, since a struct that is stored in pieces and then copied stalls the CPU. */
@@ -91,54 +103,62 @@ static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, size_t text_offse
 	PUT(raw, start_ns, marker->start_ns);
 	PUT(raw, end_ns, marker->end_ns);
 	PUT(raw, text_loc, (uint32_t)((marker->text_len + 1) << 16 | text_offset));
-	if (G_UNLIKELY(text_offset != TEXT_OFFSET))
-		memset(raw + TEXT_OFFSET, 0, text_offset - TEXT_OFFSET);
+	if (G_UNLIKELY(text_offset != TEXT_OFFSET)) {
+		static const struct perfmark_counters none;
+
+		memcpy(raw + TEXT_OFFSET, marker->counters ?: (const uint8_t *)&none, sizeof(none));
+	}
 	memcpy(raw + text_offset, marker->text, marker->text_len);
 }
 
-void marker_sample_write(struct writer *writer, const struct marker_format *format,
-			 const struct marker_origin *origin, const struct marker *marker)
+void marker_writer_add(struct marker_writer *out, const struct marker_origin *origin,
+		       const struct marker *marker)
 {
 	const size_t text_offset =
-		TEXT_OFFSET + (format->has_counters ? sizeof(struct perfmark_counters) : 0);
+		TEXT_OFFSET + (out->has_counters ? sizeof(struct perfmark_counters) : 0);
 	/* The raw data's size field, the record and the text's NUL, padded. */
 	const size_t tail =
 		(sizeof(uint32_t) + text_offset + marker->text_len + 1 + 7) & ~(size_t)7;
 	const uint16_t size = (uint16_t)(sizeof(struct sample_head) + tail +
-					 (format->has_stack ? 3 * sizeof(uint64_t) : 0));
-	struct sample_head *sample = writer_append(writer, size);
+					 (out->has_stack ? 3 * sizeof(uint64_t) : 0));
+	struct sample_head *sample = writer_append(out->writer, size);
 	uint64_t *next = (uint64_t *)(sample + 1);
 	const uint32_t raw_size = (uint32_t)(tail - sizeof(raw_size));
 
 	*sample = (struct sample_head){
 		.header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, size },
-		.id = format->id,
+		.id = MARKER_FILE_ID,
 		.ip = marker->caller,
 		.pid = origin->pid,
 		.tid = origin->tid,
 		.time = origin->time,
 		.cpu = origin->cpu,
 	};
-	if (format->has_stack) {
+	if (out->has_stack) {
 		*next++ = 2;
 		*next++ = PERF_CONTEXT_USER;
 		*next++ = marker->caller;
 	}
 	put_raw(mempcpy(next, &raw_size, sizeof(raw_size)), raw_size, origin->tid, text_offset,
 		marker);
+	header_extend_time(out->header, origin->time);
+	out->written++;
+	if (G_UNLIKELY(out->tap.see))
+		out->tap.see(out->tap.context, marker, origin->time);
 }
 
-void marker_loss_write(struct writer *writer, const struct marker_format *format,
-		       const struct marker_origin *origin, uint64_t count)
+void marker_writer_add_lost(struct marker_writer *out, const struct marker_origin *origin,
+			    uint64_t count)
 {
-	const struct lost_body lost = { format->id, count };
+	const struct lost_body lost = { MARKER_FILE_ID, count };
 	const struct record_trailer trailer = {
 		.pid = origin->pid,
 		.tid = origin->tid,
 		.time = origin->time,
 		.cpu = origin->cpu,
-		.id = format->id,
+		.id = MARKER_FILE_ID,
 	};
 
-	writer_add(writer, PERF_RECORD_LOST, 0, &lost, sizeof(lost), &trailer);
+	writer_add(out->writer, PERF_RECORD_LOST, 0, &lost, sizeof(lost), &trailer);
+	out->lost += count;
 }

@@ -1,320 +1,244 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/diagnostic.h"
 #include "host/hybrid.h"
-#include "host/module.h"
-#include "proto/ring.h"
 #include "proto/utf8.h"
 #include "record/gates/gates.h"
 #include "record/perf/attach.h"
-#include "record/perf/mappings.h"
 #include "record/perf/synthesize.h"
-#include "record/rounds.h"
+#include "record/session.h"
+#include "record/transport.h"
 
-/* perf's rings wake us when they are half full. This only keeps the file up to date. */
+/* perf's rings wake the recorder when they are half full. This only keeps the file up to date. */
 #define POLL_MS 50
 
-struct capture {
-	const struct capture_options *options;
-	struct transport_choice choice;
-	struct target target;
-	struct drain drain;
-	struct evlist perf;
-	struct attach *attach; /* NULL unless the target is running tasks */
-	struct gates *gates;
-	uint64_t own_markers;
-	struct rounds rounds;
-	struct record_totals totals;
-};
-
-static int open_rings(struct capture *capture)
+void session_init(struct session *session, const struct record_options *options,
+		  const struct session_hooks *hooks, char **argv)
 {
-	const struct capture_options *options = capture->options;
+	struct header *header = header_new();
 
-	if (options->sampling.stacks)
-		note("stacks at markers need --transport=kernel: these will have only their caller");
-	if (getenv(RING_ENVIRONMENT))
-		note("the markrec that this one runs under will not get the program's markers");
-	return shm_transport_open(&capture->drain.rings, options->marker_ring_size);
+	header->by_markrec = true;
+	header->command = g_strdupv(argv);
+	if (options->keep.keep_slow)
+		header_set_keep_rules(header, options->keep.keep_slow);
+
+	*session = (struct session){
+		.options = options,
+		.hooks = hooks,
+		.header = header,
+		.target.cgroup_fd = -1,
+		.sources = g_ptr_array_new(),
+		.own_markers = { .header = header,
+				 .has_stack = options->sampling.stacks,
+				 .has_counters = options->counters },
+		.totals.markers.file_id = MARKER_FILE_ID,
+		.totals.sample_events = array_of(struct event_totals),
+	};
+	drain_init(&session->drain, header);
+	evlist_init(&session->evlist, &session->target, &session->drain);
 }
 
-int capture_new(struct capture **result, const struct capture_options *options,
-		struct header *header)
+void session_release(struct session *session)
 {
-	struct capture *capture = g_new0(struct capture, 1);
-	int err;
+	pointers_for_each(struct marker_source, source, session->sources)
+		source->ops->free(source);
+	g_ptr_array_unref(session->sources);
+	gates_free(session->gates);
+	attach_free(session->attach);
+	evlist_release(&session->evlist);
+	drain_release(&session->drain);
+	target_close(&session->target);
+	g_array_unref(session->totals.sample_events);
+	header_free(session->header);
+}
 
-	*result = capture;
-	capture->options = options;
-	capture->totals.sample_events = array_of(struct event_totals);
-	drain_init(&capture->drain, header);
-	evlist_init(&capture->perf, &capture->target, &capture->drain);
+int session_open(struct session *session)
+{
+	const struct record_options *options = session->options;
+	int err = target_open(&session->target, &options->target);
 
-	err = target_open(&capture->target, &options->target);
 	if (!err)
-		err = transport_choose(options->transport, &options->target, &capture->choice);
-	if (!err)
-		err = gates_new(&capture->gates, options, &capture->perf);
-	if (err || capture->choice.transport == TRANSPORT_KERNEL)
-		return err;
-
-	if (options->counters) {
-		note("--count needs the kernel transport, since only the module can read counters at a marker");
-		if (capture->choice.has_perf)
-			suggest("sudo modprobe perfmark, and --transport=kernel");
-		return -EOPNOTSUPP;
-	}
-	if (capture->choice.transport == TRANSPORT_RING)
-		return open_rings(capture);
-	if (options->sampling.events && !options->sampling.events->len)
-		return fail(-EINVAL, "with -e none, that leaves nothing to record");
-	if (gate_rules_actions(&options->gates))
-		return fail(-EINVAL, "without markers, --start-on and --stop-on cannot work");
-	return 0;
+		err = transport_open(options, session->sources, &session->has_perf);
+	return err   ?:
+		       gates_new(&session->gates, options, &session->evlist,
+				 &session->own_markers.tap);
 }
 
-void capture_free(struct capture *capture)
+char **session_environment(const struct session *session)
 {
-	if (!capture)
-		return;
-
-	shm_transport_free(capture->drain.rings);
-	gates_free(capture->gates);
-	attach_free(capture->attach);
-	evlist_release(&capture->perf);
-	drain_release(&capture->drain);
-	target_close(&capture->target);
-	g_array_unref(capture->totals.sample_events);
-	g_free(capture);
-}
-
-char **capture_environment(const struct capture *capture)
-{
+	const char *gates = gates_address(session->gates);
 	char **variables = g_new0(char *, 1);
 
-	if (capture->drain.rings)
-		variables = g_environ_setenv(variables, RING_ENVIRONMENT,
-					     shm_transport_address(capture->drain.rings), TRUE);
-	if (gates_address(capture->gates))
-		variables = g_environ_setenv(variables, GATE_ENVIRONMENT,
-					     gates_address(capture->gates), TRUE);
-	return variables;
+	pointers_for_each(struct marker_source, source, session->sources)
+		if (source->env_name)
+			variables = g_environ_setenv(variables, source->env_name, source->env_value,
+						     TRUE);
+	return gates ? g_environ_setenv(variables, GATE_ENVIRONMENT, gates, TRUE) : variables;
 }
 
 /* An event that follows a thread, and not a CPU, belongs to one PMU. */
-static void note_hybrid(const struct capture *capture)
+static void note_hybrid(const struct session *session)
 {
-	const struct header *header = capture->drain.header;
-
-	for (unsigned int i = 0; i < header->events->len; i++) {
-		const struct event *event = header_event(header, i);
-
+	pointers_for_each(const struct event, event, session->header->events)
 		if (event->attr.type != PERF_TYPE_SOFTWARE &&
 		    event->attr.type != PERF_TYPE_TRACEPOINT &&
-		    (event_is_counter(event) || capture->options->sampling.by_thread))
+		    (event_is_counter(event) || session->options->sampling.by_thread))
 			note("with %s, %s counts on only one of this CPU's kinds of core",
 			     event_is_counter(event) ? "--count" : "--only-in", event->name);
-	}
 }
 
-int capture_prepare(struct capture *capture)
+int session_prepare(struct session *session)
 {
-	const struct capture_options *options = capture->options;
-	const bool by_module = capture->choice.transport == TRANSPORT_KERNEL;
-	struct perf_event_attr markers = perf_dummy_attr();
 	int err = 0;
 
-	markers.config = PERFMARK_EVENT_MARKER;
-	markers.sample_type =
-		PERF_SAMPLE_RAW | (options->sampling.stacks ? PERF_SAMPLE_CALLCHAIN : 0);
-	if (by_module && !sysfs_pmu_type(PERFMARK_PMU_NAME, &markers.type))
-		return fail(-ENODEV, "the perfmark module has just been unloaded");
-
-	if (options->counters)
-		err = counter_group_choose(&capture->perf.counters, options->counters, &markers);
-	if (!err && capture->choice.has_perf)
-		err = evlist_prepare(&capture->perf, options, by_module ? &markers : NULL);
+	pointers_for_each(struct marker_source, source, session->sources) {
+		source->out = session->own_markers;
+		err = err ?: source->ops->open(source, &session->evlist);
+	}
+	if (!err && session->has_perf)
+		err = evlist_prepare(&session->evlist, session->options);
 	if (err)
 		return err;
 
-	evlist_describe(&capture->perf, markers, capture->drain.header);
-	if (hybrid_is_present(capture->target.core_pmus))
-		note_hybrid(capture);
-	return gates_prepare(capture->gates);
+	evlist_describe(&session->evlist, marker_writer_attr(&session->own_markers),
+			session->header);
+	if (hybrid_is_present(session->target.core_pmus))
+		note_hybrid(session);
+	return gates_prepare(session->gates);
 }
 
-static void describe_kernel(struct writer *writer, struct header *header)
-{
-	bool samples_kernel = false;
-
-	for (unsigned int i = 0; i < header->events->len; i++)
-		samples_kernel |= !header_event(header, i)->attr.exclude_kernel;
-	mappings_note_kernel(header);
-	if (samples_kernel)
-		mappings_write_kernel(writer);
-}
-
-static int watch_command(struct capture *capture, pid_t pid)
-{
-	int err = 0;
-
-	/* Samples start inside exec(), just before the kernel records the program's name. */
-	writer_add_comm(capture->drain.writer, (uint32_t)pid, (uint32_t)pid, 0, "markrec-exec");
-	if (capture->choice.has_perf)
-		err = evlist_open(&capture->perf, (struct scope){ .pid = pid });
-	return err == -ESRCH ? fail(err, "the command was killed before it could start") : err;
-}
-
-/* What exists is described after the events are open, so that no change falls between the two. */
-static int watch_running(struct capture *capture)
+int session_begin(struct session *session, struct writer *writer, pid_t command)
 {
 	int err;
 
-	capture->drain.from = UINT64_MAX;
-	if (capture->target.kind == TARGET_CPUS) {
-		err = evlist_open(&capture->perf, target_scope(&capture->target));
-		if (!err)
-			existing_describe_all(&capture->perf);
-	} else {
-		err = attach_start(&capture->attach, &capture->perf);
-		if (!err)
-			err = attach_settle(capture->attach);
-		if (!err)
-			attach_describe(capture->attach);
-	}
-	capture->drain.from = clock_perf_now();
-	return err;
+	session->drain.writer = writer;
+	session->own_markers.writer = writer;
+	pointers_for_each(struct marker_source, source, session->sources)
+		source->out.writer = writer;
+	synthesize_kernel(writer, session->header);
+	if (session->target.kind != TARGET_COMMAND)
+		return attach_start(&session->attach, &session->evlist);
+
+	/* Samples start inside exec(), just before the kernel records the program's name. */
+	writer_add_comm(writer, (uint32_t)command, (uint32_t)command, 0, "markrec-exec");
+	err = session->has_perf ? evlist_open(&session->evlist, (struct scope){ .pid = command }) :
+				  0;
+	return err == -ESRCH ? fail(err, "the command was killed before it could start") : err;
 }
 
-static struct marker_format marker_format(const struct capture_options *options)
+void session_drain(struct session *session)
 {
-	return (struct marker_format){ MARKER_FILE_ID, options->sampling.stacks,
-				       options->counters };
+	evlist_drain(&session->evlist);
+	pointers_for_each(struct marker_source, source, session->sources)
+		if (source->ops->drain)
+			source->ops->drain(source);
 }
 
-int capture_begin(struct capture *capture, struct writer *writer, pid_t command)
+int session_poll(struct session *session, struct poll_set *polls)
 {
-	struct drain *drain = &capture->drain;
+	uint64_t watermark = UINT64_MAX;
+	int err;
 
-	drain->writer = writer;
-	if (drain->rings)
-		shm_transport_begin(drain->rings, writer, drain->header,
-				    marker_format(capture->options), &drain->tap,
-				    !capture->choice.has_perf);
-	describe_kernel(writer, drain->header);
-	return capture->target.kind == TARGET_COMMAND ? watch_command(capture, command) :
-							watch_running(capture);
-}
-
-void capture_drain(struct capture *capture)
-{
-	struct shm_transport *rings = capture->drain.rings;
-
-	if (rings)
-		shm_transport_accept(rings);
-	evlist_drain(&capture->perf);
-	if (rings)
-		shm_transport_drain(rings);
-}
-
-int capture_poll(struct capture *capture, struct poll_set *polls)
-{
-	struct shm_transport *rings = capture->drain.rings;
-	int err = 0;
-
-	poll_set_limit(polls, rings ? shm_transport_patience(rings) : POLL_MS);
-	evlist_add_fds(&capture->perf, polls);
-	gates_add_fds(capture->gates, polls);
+	poll_set_limit(polls, POLL_MS);
+	evlist_add_fds(&session->evlist, polls);
+	pointers_for_each(struct marker_source, source, session->sources)
+		if (source->ops->add_fds)
+			source->ops->add_fds(source, polls);
+	gates_add_fds(session->gates, polls);
 	poll_set_sleep(polls);
 
-	capture_drain(capture);
-	gates_update(capture->gates);
-	if (capture->attach)
-		err = attach_update(capture->attach);
-	return err ? err :
-		     rounds_update(&capture->rounds, capture->drain.writer,
-				   rings ? shm_transport_settled(rings) : UINT64_MAX);
+	session_drain(session);
+	gates_update(session->gates);
+	err = session->attach ? attach_update(session->attach) : 0;
+	pointers_for_each(struct marker_source, source, session->sources) {
+		const uint64_t own =
+			source->ops->watermark ? source->ops->watermark(source) : UINT64_MAX;
+
+		watermark = MIN(watermark, own);
+	}
+	return err ?: rounds_update(&session->rounds, session->drain.writer, watermark);
 }
 
-bool capture_switch(struct capture *capture, const char *name, bool on)
+bool session_switch(struct session *session, const char *name, bool on)
 {
 	if (!name || !event_spec_is_marker(name))
-		return gates_switch(capture->gates, name, on);
+		return gates_switch(session->gates, name, on);
 
-	if (capture->perf.markers)
-		evsel_switch(capture->perf.markers, on);
-	if (capture->drain.rings) {
-		capture_drain(capture);
-		shm_transport_mute(capture->drain.rings, !on);
-	}
+	pointers_for_each(struct marker_source, source, session->sources)
+		source->ops->pause(source, !on);
 	return true;
 }
 
-void capture_mark(struct capture *capture, const char *text)
+void session_mark(struct session *session, const char *text)
 {
-	const struct marker_format format = marker_format(capture->options);
 	const uint32_t pid = (uint32_t)getpid();
 	const struct marker_origin origin = { pid, pid, (uint32_t)MAX(sched_getcpu(), 0),
 					      clock_perf_now() };
 	struct marker marker = { .kind = PERFMARK_KIND_MARK,
 				 .text = text,
 				 .text_len = strlen(text) };
-	struct drain *drain = &capture->drain;
 
 	if (marker.text_len > PERFMARK_TEXT_MAX) {
 		marker.text_len = utf8_cut(text);
 		marker.flags = PERFMARK_FLAG_TRUNCATED;
 	}
-	if (!capture->own_markers++)
-		writer_add_comm(drain->writer, pid, pid, origin.time - 1, "markrec");
-	marker_sample_write(drain->writer, &format, &origin, &marker);
-	header_extend_time(drain->header, origin.time);
-	if (drain->tap.see)
-		drain->tap.see(drain->tap.context, &marker, origin.time);
-	gates_update(capture->gates);
+	if (!session->own_markers.written)
+		writer_add_comm(session->drain.writer, pid, pid, origin.time - 1, "markrec");
+	marker_writer_add(&session->own_markers, &origin, &marker);
+	gates_update(session->gates);
 }
 
-bool capture_sees_all_tasks(const struct capture *capture)
+bool session_has_tasks(struct session *session)
 {
-	return capture->choice.has_perf;
+	if (session->has_perf)
+		return evlist_has_tasks(&session->evlist);
+
+	pointers_for_each(struct marker_source, source, session->sources)
+		if (source->ops->has_tasks && source->ops->has_tasks(source))
+			return true;
+	return false;
 }
 
-bool capture_has_tasks(struct capture *capture)
+/* perf too writes each event's total loss, which "perf report --stats" shows. */
+static void write_lost_total(struct writer *writer, const struct event_totals *event)
 {
-	return capture->choice.has_perf ? evlist_has_tasks(&capture->perf) :
-					  shm_transport_has_writers(capture->drain.rings);
+	const struct record_trailer trailer = { .time = clock_perf_now(), .id = event->file_id };
+
+	if (event->lost)
+		writer_add(writer, PERF_RECORD_LOST_SAMPLES, 0, &event->lost, sizeof(event->lost),
+			   &trailer);
 }
 
-int capture_finish(struct capture *capture)
+int session_finish(struct session *session)
 {
-	struct shm_transport *rings = capture->drain.rings;
-	int err, unfinished;
+	struct record_totals *totals = &session->totals;
+	struct writer *writer = session->drain.writer;
+	int gates_err, evlist_err;
 
-	capture->drain.until = clock_perf_now();
-	if (rings)
-		shm_transport_stop(rings);
-	capture_drain(capture);
-	err = gates_finish(capture->gates, &capture->totals);
-	unfinished = evlist_finish(&capture->perf, &capture->totals);
-	err = err ? err : unfinished;
-	if (rings) {
-		shm_transport_drain(rings);
-		shm_transport_finish(rings, &capture->totals);
+	session->drain.until = clock_perf_now();
+	pointers_for_each(struct marker_source, source, session->sources)
+		if (source->ops->stop)
+			source->ops->stop(source);
+	session_drain(session);
+	gates_err = gates_finish(session->gates, totals);
+	evlist_err = evlist_finish(&session->evlist, totals);
+
+	totals->markers.written = session->own_markers.written;
+	totals->markers_emitted = session->own_markers.written;
+	pointers_for_each(struct marker_source, source, session->sources) {
+		source->ops->finish(source, totals);
+		totals->markers.written += source->out.written;
+		totals->markers.lost += source->out.lost;
 	}
-	capture->totals.markers.written += capture->own_markers;
-	capture->totals.markers_emitted += capture->own_markers;
-	if (capture->choice.has_perf)
-		target_note_new_cpus(&capture->target);
+	array_for_each(const struct event_totals, event, totals->sample_events)
+		write_lost_total(writer, event);
+	write_lost_total(writer, &totals->markers);
+	if (session->has_perf)
+		target_note_new_cpus(&session->target);
 
-	writer_end_round(capture->drain.writer);
-	return err ? err : writer_flush(capture->drain.writer);
-}
-
-const struct record_totals *capture_totals(const struct capture *capture)
-{
-	return &capture->totals;
+	writer_end_round(writer);
+	return gates_err ?: evlist_err ?: writer_flush(writer);
 }

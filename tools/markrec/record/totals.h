@@ -9,6 +9,7 @@
 
 struct event_totals {
 	const char *name;
+	uint64_t file_id;
 	uint64_t written;
 	uint64_t lost;
 	uint64_t running_ns; /* as the kernel counts it, over all threads and CPUs */
@@ -17,10 +18,10 @@ struct event_totals {
 struct record_totals {
 	struct event_totals markers;
 	uint64_t markers_emitted;
-	GArray *sample_events; /* struct event_totals; the names belong to the capture */
+	GArray *sample_events; /* struct event_totals; the names belong to the evlist */
 	uint64_t sideband_lost;
 	uint64_t throttles;
-	bool was_gated; /* the samplers were not on all the time */
+	bool was_gated; /* the sampling events were not on all the time */
 	/* The size of the rings of that kind if one overflowed, or else 0. */
 	size_t marker_ring_size;
 	size_t sample_ring_size;

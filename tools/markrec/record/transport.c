@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <linux/perfmark.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/diagnostic.h"
 #include "host/module.h"
 #include "host/perf_open.h"
+#include "proto/ring.h"
+#include "record/module_source.h"
+#include "record/shm/transport.h"
 #include "record/transport.h"
 
 static int require_kernel(void)
@@ -35,10 +39,10 @@ static enum transport best_transport(void)
 	return TRANSPORT_RING;
 }
 
-/* Rings are offered through the environment, which only a launched program gets. */
-static int choose_for_running(enum transport asked, const char *option, enum transport *transport)
+/* Programs find the rings through the environment, which only a launched program gets. */
+static int choose_for_running(const char *option, enum transport *transport)
 {
-	if (asked == TRANSPORT_RING) {
+	if (*transport == TRANSPORT_RING) {
 		note("%s cannot be used with --transport=ring, which reaches only a program that markrec launches",
 		     option);
 		suggest("--transport=kernel");
@@ -55,20 +59,61 @@ static int choose_for_running(enum transport asked, const char *option, enum tra
 	return 0;
 }
 
-int transport_choose(enum transport asked, const struct target_options *target,
-		     struct transport_choice *choice)
+/* Replaces TRANSPORT_AUTO by the best transport that can work. */
+static int choose(const struct target_options *target, enum transport *transport, bool *has_perf)
 {
-	*choice = (struct transport_choice){ .transport = asked, .has_perf = true };
-	if (asked == TRANSPORT_KERNEL)
+	*has_perf = true;
+	if (*transport == TRANSPORT_KERNEL)
 		return require_kernel();
 	if (target->kind != TARGET_COMMAND)
-		return choose_for_running(asked, target->option, &choice->transport);
+		return choose_for_running(target->option, transport);
 
-	if (!perf_open_is_allowed()) {
+	*has_perf = perf_open_is_allowed();
+	if (!*has_perf) {
 		note("recording markers alone, over the ring transport");
-		*choice = (struct transport_choice){ .transport = TRANSPORT_RING };
-	} else if (asked == TRANSPORT_AUTO) {
-		choice->transport = best_transport();
+		*transport = TRANSPORT_RING;
+	} else if (*transport == TRANSPORT_AUTO) {
+		*transport = best_transport();
 	}
+	return 0;
+}
+
+static int open_rings(const struct record_options *options, GPtrArray *sources)
+{
+	struct marker_source *source;
+	int err;
+
+	if (options->sampling.stacks)
+		note("stacks at markers need --transport=kernel: these will have only their caller");
+	if (getenv(RING_ENVIRONMENT))
+		note("the markrec that this one runs under will not get the program's markers");
+	err = shm_transport_new(&source, options->marker_ring_size);
+	g_ptr_array_add(sources, source);
+	return err;
+}
+
+int transport_open(const struct record_options *options, GPtrArray *sources, bool *has_perf)
+{
+	enum transport transport = options->transport;
+	const int err = choose(&options->target, &transport, has_perf);
+
+	if (err)
+		return err;
+	if (transport == TRANSPORT_KERNEL) {
+		g_ptr_array_add(sources, module_source_new(options->counters));
+		return 0;
+	}
+	if (options->counters) {
+		note("--count needs the kernel transport, since only the module can read counters at a marker");
+		if (*has_perf)
+			suggest("sudo modprobe perfmark, and --transport=kernel");
+		return -EOPNOTSUPP;
+	}
+	if (transport == TRANSPORT_RING)
+		return open_rings(options, sources);
+	if (options->sampling.events && !options->sampling.events->len)
+		return fail(-EINVAL, "with -e none, that leaves nothing to record");
+	if (gate_rules_actions(&options->gates))
+		return fail(-EINVAL, "without markers, --start-on and --stop-on cannot work");
 	return 0;
 }

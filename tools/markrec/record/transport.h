@@ -1,24 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which way the markers travel. */
+/* Chooses the sources of markers for a recording. */
 #ifndef MARKREC_RECORD_TRANSPORT_H
 #define MARKREC_RECORD_TRANSPORT_H
 
-#include "record/target.h"
+#include "record/options.h"
 
-enum transport {
-	TRANSPORT_AUTO,
-	TRANSPORT_KERNEL,
-	TRANSPORT_RING,
-	TRANSPORT_NONE, /* a target that is running already, without the module */
-};
-
-struct transport_choice {
-	enum transport transport; /* never TRANSPORT_AUTO */
-	bool has_perf; /* whether perf_event_open is allowed at all */
-};
-
-/* It says so when it settles for less than the default. */
-int transport_choose(enum transport asked, const struct target_options *target,
-		     struct transport_choice *choice);
+/*
+ * Appends each struct marker_source, even after an error, and gives whether perf_event_open() is
+ * allowed at all. A fallback from the default has a diagnostic.
+ */
+int transport_open(const struct record_options *options, GPtrArray *sources, bool *has_perf);
 
 #endif

@@ -51,7 +51,8 @@ static void see_marker(void *context, const struct marker *marker, uint64_t time
 	}
 }
 
-int gates_new(struct gates **result, const struct capture_options *options, struct evlist *evlist)
+int gates_new(struct gates **result, const struct record_options *options, struct evlist *evlist,
+	      struct marker_tap *tap)
 {
 	struct gates *gates = g_new0(struct gates, 1);
 
@@ -64,7 +65,7 @@ int gates_new(struct gates **result, const struct capture_options *options, stru
 	if (!gates->actions)
 		return 0;
 
-	evlist->drain->tap = (struct marker_tap){ see_marker, gates };
+	*tap = (struct marker_tap){ see_marker, gates };
 	return options->target.kind == TARGET_COMMAND ?
 		       gate_server_open(&gates->server, gates->rules) :
 		       0;

@@ -12,8 +12,9 @@
 
 struct gates;
 
-/* gates_free() must follow, even after an error. */
-int gates_new(struct gates **result, const struct capture_options *options, struct evlist *evlist);
+/* Sets the tap if the gates must see markers. gates_free() must follow, even after an error. */
+int gates_new(struct gates **result, const struct record_options *options, struct evlist *evlist,
+	      struct marker_tap *tap);
 void gates_free(struct gates *gates);
 
 /* Returns the value of GATE_ENVIRONMENT for the program, or NULL. */

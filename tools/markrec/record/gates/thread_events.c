@@ -34,7 +34,7 @@ static void thread_free(void *data)
 }
 
 void thread_events_init(struct thread_events *set, struct evlist *evlist,
-			const struct capture_options *options)
+			const struct record_options *options)
 {
 	const size_t usual = options->sampling.stack_copy ? RING_SIZE_FOR_STACK_COPIES : RING_SIZE;
 
@@ -55,7 +55,7 @@ static int open_leader(pid_t tid)
 {
 	struct perf_event_attr attr = perf_dummy_attr();
 
-	evsel_complete_attr(&attr);
+	mmap_complete_attr(&attr);
 	attr.remove_on_exec = 1;
 	return perf_open(attr, (struct scope){ .pid = tid }, -1, -1);
 }

@@ -20,7 +20,7 @@ struct thread_events {
 };
 
 void thread_events_init(struct thread_events *set, struct evlist *evlist,
-			const struct capture_options *options);
+			const struct record_options *options);
 void thread_events_release(struct thread_events *set);
 
 /* Tries a group on markrec itself, and gives the nanoseconds that switching it on and off takes. */

@@ -57,7 +57,7 @@ static int check_descriptors(const struct attach *attach, unsigned int threads)
 	const uint64_t cpus = evlist->target->online->len;
 	const uint64_t each = (evlist->evsels->len + !!attach->sentinel) * cpus +
 			      counter_group_size(&evlist->counters);
-	const uint64_t needed = threads * each + CHANNEL_KINDS * cpus + EXTRA_DESCRIPTORS;
+	const uint64_t needed = threads * each + MMAP_KINDS * cpus + EXTRA_DESCRIPTORS;
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) || needed <= limit.rlim_cur)
@@ -116,16 +116,12 @@ static void sentinel_create(struct attach *attach)
 	attach->evlist->drain->processes = attach->processes;
 }
 
-int attach_start(struct attach **result, struct evlist *evlist)
+static int open_present_threads(struct attach *attach)
 {
-	struct attach *attach = g_new0(struct attach, 1);
+	struct evlist *evlist = attach->evlist;
 	g_autoptr(GArray) tids = NULL;
 	int err;
 
-	*result = attach;
-	attach->evlist = evlist;
-	attach->processes = g_hash_table_new(NULL, NULL);
-	attach->attached = g_hash_table_new(NULL, NULL);
 	if (evlist->target->kind == TARGET_PROCESSES)
 		sentinel_create(attach);
 
@@ -192,7 +188,7 @@ static int scan(struct attach *attach)
 	return found;
 }
 
-int attach_settle(struct attach *attach)
+static int open_late_threads(struct attach *attach)
 {
 	int clean = attach->sentinel ? 0 : CLEAN_SCANS;
 
@@ -211,6 +207,46 @@ int attach_settle(struct attach *attach)
 	return 0;
 }
 
+static void synthesize_target(struct evlist *evlist)
+{
+	const bool is_all = evlist->target->kind == TARGET_CPUS;
+	g_autoptr(GArray) ids =
+		is_all ? procfs_processes() : g_array_ref(evlist->target->options->ids);
+	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+
+	array_for_each(const pid_t, id, ids) {
+		const pid_t pid = is_all ? *id : procfs_process_of(*id);
+
+		if (pid && g_hash_table_add(done, GINT_TO_POINTER(pid))) {
+			synthesize_process(evlist->drain->writer, evlist->drain->header, pid,
+					   evlist->sideband->attr.mmap_data);
+			evlist_drain(evlist);
+		}
+	}
+}
+
+int attach_start(struct attach **result, struct evlist *evlist)
+{
+	struct attach *attach = g_new0(struct attach, 1);
+	int err;
+
+	*result = attach;
+	attach->evlist = evlist;
+	attach->processes = g_hash_table_new(NULL, NULL);
+	attach->attached = g_hash_table_new(NULL, NULL);
+
+	evlist->drain->from = UINT64_MAX;
+	if (evlist->target->kind == TARGET_CPUS)
+		err = evlist_open(evlist, target_scope(evlist->target));
+	else
+		err = open_present_threads(attach) ?: open_late_threads(attach);
+	/* Synthesize after the events are open, so that no change falls between the two. */
+	if (!err)
+		synthesize_target(evlist);
+	evlist->drain->from = clock_perf_now();
+	return err;
+}
+
 int attach_update(struct attach *attach)
 {
 	struct drain *drain = attach->evlist->drain;
@@ -226,17 +262,4 @@ int attach_update(struct attach *attach)
 	drain->sentinel_tids = NULL;
 	drain->processes = NULL;
 	return evsel_close(attach->sentinel, NULL);
-}
-
-void attach_describe(const struct attach *attach)
-{
-	const struct target *target = attach->evlist->target;
-	g_autoptr(GHashTable) described = g_hash_table_new(NULL, NULL);
-
-	array_for_each(const pid_t, id, target->options->ids) {
-		const pid_t pid = procfs_process_of(*id);
-
-		if (pid && g_hash_table_add(described, GINT_TO_POINTER(pid)))
-			existing_describe(attach->evlist, pid);
-	}
 }

@@ -131,7 +131,6 @@ int counter_group_choose(struct counter_group *group, const GArray *specs,
 	if (err)
 		return fail(err, "cannot tie the counters to the markers: %s", g_strerror(-err));
 
-	markers->config |= PERFMARK_EVENT_COUNTERS;
 	markers->config1 = anchor.config1;
 	return 0;
 }
@@ -176,6 +175,6 @@ void counter_group_describe(const struct counter_group *group, struct header *he
 		struct event *event = header_add_event(header, &spec->attr, spec->name);
 
 		event->format = header_intern_format(header, spec->format);
-		evsel_complete_attr(&event->attr);
+		mmap_complete_attr(&event->attr);
 	}
 }

@@ -17,7 +17,7 @@ struct counter_group {
 void counter_group_init(struct counter_group *group);
 void counter_group_release(struct counter_group *group);
 
-/* Chooses what to count, and makes the markers' attr ask for the counts. */
+/* Chooses what to count, and pairs the markers' attr with the groups. */
 int counter_group_choose(struct counter_group *group, const GArray *specs,
 			 struct perf_event_attr *markers);
 

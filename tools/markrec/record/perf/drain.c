@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "record/perf/drain.h"
-#include "record/perf/mappings.h"
+#include "record/perf/synthesize.h"
 
 struct ring_pass {
 	struct drain *drain;
@@ -84,20 +84,20 @@ static void take_sample(const struct ring_pass *pass, const struct sample_head *
 		return;
 	}
 
+	if (evsel->source) {
+		evsel->source->ops->take_sample(evsel->source, sample);
+		return;
+	}
 	evsel->written++;
 	header_extend_time(drain->header, sample->time);
-	if (evsel->role == EVSEL_MARKERS)
-		marker_sample_copy(drain->writer, sample,
-				   evsel->attr.sample_type & PERF_SAMPLE_CALLCHAIN, &drain->tap);
-	else
-		((struct sample_head *)writer_copy(drain->writer, &sample->header))->id =
-			evsel->file_id;
+	((struct sample_head *)writer_copy(drain->writer, &sample->header))->id = evsel->file_id;
 }
 
 /* The kernel names whichever event wrote next. Only a markers' ring has a single event to blame. */
 static void write_lost(const struct ring_pass *pass, uint64_t count, struct record_trailer trailer)
 {
-	const struct lost_body lost = { pass->ring->holds_markers ? MARKER_FILE_ID : 0, count };
+	const struct lost_body lost = { pass->ring->kind == MMAP_MARKERS ? MARKER_FILE_ID : 0,
+					count };
 
 	trailer.id = lost.id;
 	writer_add(pass->drain->writer, PERF_RECORD_LOST, 0, &lost, sizeof(lost), &trailer);
@@ -111,7 +111,8 @@ static bool observe(struct drain *drain, const struct perf_event_header *record,
 
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
-		if (drain->rings && shm_transport_see_mapping(drain->rings, (const void *)record))
+		if (drain->filter_mapping &&
+		    drain->filter_mapping(drain->filter_context, (const void *)record))
 			return false;
 		/* --call-graph dwarf asks for data mappings, and needs only those of files. */
 		if (record->misc & PERF_RECORD_MISC_MMAP_DATA &&
@@ -183,7 +184,7 @@ void drain_finish_ring(struct drain *drain, struct perf_mmap *ring)
 	};
 
 	/* Newer kernels also count samples that never reached a ring. Those leave no gap in the ring. */
-	if (!ring->may_have_overflowed && !ring->holds_markers)
+	if (!ring->may_have_overflowed && ring->kind != MMAP_MARKERS)
 		ring->lost = ring->reported_lost;
 	if (ring->lost > ring->reported_lost)
 		write_lost(&(struct ring_pass){ drain, ring }, ring->lost - ring->reported_lost,

@@ -6,7 +6,7 @@
 #include "base/diagnostic.h"
 #include "host/perf_open.h"
 #include "record/perf/evlist.h"
-#include "record/perf/ring_budget.h"
+#include "record/perf/sample_events.h"
 
 void evlist_init(struct evlist *evlist, const struct target *target, struct drain *drain)
 {
@@ -14,23 +14,23 @@ void evlist_init(struct evlist *evlist, const struct target *target, struct drai
 		.target = target,
 		.drain = drain,
 		.sample_events = g_ptr_array_new_with_free_func(evsel_free),
+		.marker_events = g_ptr_array_new_with_free_func(evsel_free),
 		.evsels = g_ptr_array_new(),
+		.mmaps.rings = array_of(struct perf_mmap),
 	};
 	counter_group_init(&evlist->counters);
-	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		channel_init(&evlist->channels[kind]);
 }
 
 void evlist_release(struct evlist *evlist)
 {
 	pointers_for_each(struct evsel, evsel, evlist->evsels)
-		if (evsel->role != EVSEL_SAMPLING)
+		if (evsel->role == EVSEL_SIDEBAND || evsel->role == EVSEL_SWITCHES)
 			evsel_free(evsel);
 	g_ptr_array_unref(evlist->evsels);
 	g_ptr_array_unref(evlist->sample_events);
+	g_ptr_array_unref(evlist->marker_events);
 	counter_group_release(&evlist->counters);
-	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		channel_release(&evlist->channels[kind]);
+	mmaps_release(&evlist->mmaps);
 }
 
 static void attr_track_tasks(struct perf_event_attr *attr)
@@ -69,14 +69,20 @@ static void add_sideband(struct evlist *evlist, const struct sampling *sampling)
 		add_evsel(evlist, evsel_new(EVSEL_SWITCHES, "perf events", switches));
 }
 
-int evlist_prepare(struct evlist *evlist, const struct capture_options *options,
-		   const struct perf_event_attr *markers)
+struct evsel *evlist_add_markers(struct evlist *evlist, const char *name,
+				 struct perf_event_attr attr, struct marker_source *source)
 {
-	int err = channel_open(&evlist->channels[CHANNEL_SAMPLES], CHANNEL_SAMPLES, evlist->target);
+	struct evsel *evsel = evsel_new(EVSEL_MARKERS, name, attr);
 
-	if (!err && markers)
-		err = channel_open(&evlist->channels[CHANNEL_MARKERS], CHANNEL_MARKERS,
-				   evlist->target);
+	evsel->source = source;
+	g_ptr_array_add(evlist->marker_events, evsel);
+	return evsel;
+}
+
+int evlist_prepare(struct evlist *evlist, const struct record_options *options)
+{
+	int err = mmaps_open(&evlist->mmaps, evlist->target->online, evlist->marker_events->len);
+
 	if (!err)
 		err = sample_events_choose(evlist->sample_events, &options->sampling,
 					   evlist->target);
@@ -89,10 +95,9 @@ int evlist_prepare(struct evlist *evlist, const struct capture_options *options,
 		if (!options->sampling.by_thread)
 			add_evsel(evlist, evsel);
 	}
-	if (markers)
-		evlist->markers = add_evsel(
-			evlist, evsel_new(EVSEL_MARKERS, PERFMARK_PMU_NAME "/marker/", *markers));
-	return ring_budget_map(evlist->channels, options);
+	pointers_for_each(struct evsel, evsel, evlist->marker_events)
+		add_evsel(evlist, evsel);
+	return mmaps_map(&evlist->mmaps, options);
 }
 
 /* Sampling events go first, since some viewers take the first event for the profile. */
@@ -110,7 +115,7 @@ void evlist_describe(const struct evlist *evlist, struct perf_event_attr markers
 		evsel->file_id = ++id;
 		g_array_append_val(event->ids, evsel->file_id);
 	}
-	evsel_complete_attr(&markers);
+	mmap_complete_attr(&markers);
 	markers.inherit = !evlist->sideband || evlist->sideband->attr.inherit;
 	g_array_append_val(header_add_marker_event(header, &markers)->ids, marker_id);
 	counter_group_describe(&evlist->counters, header);
@@ -140,16 +145,15 @@ static int open_on_ring(struct evlist *evlist, struct evsel *evsel, struct scope
 
 int evlist_open_evsel(struct evlist *evlist, struct evsel *evsel, struct scope scope)
 {
-	const enum channel_kind kind =
-		evsel->role == EVSEL_MARKERS ? CHANNEL_MARKERS : CHANNEL_SAMPLES;
+	const enum mmap_kind kind = evsel->role == EVSEL_MARKERS ? MMAP_MARKERS : MMAP_SAMPLES;
 	/* A task may map its code on another CPU, or before it joins the cgroup. */
 	const bool everywhere =
 		evsel->role == EVSEL_SIDEBAND && evlist->target->kind == TARGET_CPUS;
 
-	array_for_each(struct perf_mmap, ring, evlist->channels[kind].rings) {
+	array_for_each(struct perf_mmap, ring, evlist->mmaps.rings) {
 		int err = 0;
 
-		if (everywhere || target_has_cpu(evlist->target, ring->cpu))
+		if (ring->kind == kind && (everywhere || target_has_cpu(evlist->target, ring->cpu)))
 			err = open_on_ring(evlist, evsel, everywhere ? SCOPE_ALL_TASKS : scope,
 					   ring);
 		/* From a hardware PMU, ENODEV may also mean that the event is unsupported. */
@@ -179,16 +183,14 @@ void evlist_add_fds(struct evlist *evlist, struct poll_set *polls)
 	if (evlist->took_wakeup)
 		poll_set_limit(polls, 0);
 	evlist->took_wakeup = false;
-	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		array_for_each(const struct perf_mmap, ring, evlist->channels[kind].rings)
-			poll_set_add(polls, ring->fd);
+	array_for_each(const struct perf_mmap, ring, evlist->mmaps.rings)
+		poll_set_add(polls, ring->fd);
 }
 
 void evlist_drain(struct evlist *evlist)
 {
-	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		array_for_each(struct perf_mmap, ring, evlist->channels[kind].rings)
-			drain_ring(evlist->drain, ring);
+	array_for_each(struct perf_mmap, ring, evlist->mmaps.rings)
+		drain_ring(evlist->drain, ring);
 	if (evlist->drain->duplicates)
 		duplicates_end_pass(evlist->drain->duplicates);
 }
@@ -210,41 +212,21 @@ bool evlist_has_tasks(struct evlist *evlist)
 	return false;
 }
 
-/* As perf does, it also writes each event's total, which "perf report --stats" shows. */
-static struct event_totals tally_up(const struct evlist *evlist, const struct evsel *evsel)
-{
-	if (evsel->lost)
-		writer_add(
-			evlist->drain->writer, PERF_RECORD_LOST_SAMPLES, 0, &evsel->lost,
-			sizeof(evsel->lost),
-			&(struct record_trailer){ .time = clock_perf_now(), .id = evsel->file_id });
-	return (struct event_totals){ evsel->name, evsel->written, evsel->lost, evsel->running_ns };
-}
-
 static void add_up(const struct evlist *evlist, struct record_totals *totals)
 {
-	uint64_t lost = 0;
-
 	totals->throttles = evlist->drain->throttles;
 	pointers_for_each(struct evsel, evsel, evlist->evsels)
 		if (evsel->role == EVSEL_SIDEBAND || evsel->role == EVSEL_SWITCHES)
 			totals->sideband_lost += evsel->lost;
 	pointers_for_each(struct evsel, evsel, evlist->sample_events) {
-		const struct event_totals row = tally_up(evlist, evsel);
+		const struct event_totals row = { evsel->name, evsel->file_id, evsel->written,
+						  evsel->lost, evsel->running_ns };
 
 		g_array_append_val(totals->sample_events, row);
 	}
-	array_for_each(const struct perf_mmap, ring, evlist->channels[CHANNEL_SAMPLES].rings)
-		lost += ring->lost;
-	if (lost)
-		totals->sample_ring_size = evlist->channels[CHANNEL_SAMPLES].ring_size;
-	if (!evlist->markers)
-		return;
-
-	totals->markers = tally_up(evlist, evlist->markers);
-	totals->markers_emitted = evlist->markers->count - evlist->markers->discarded;
-	if (totals->markers.lost)
-		totals->marker_ring_size = evlist->channels[CHANNEL_MARKERS].ring_size;
+	array_for_each(const struct perf_mmap, ring, evlist->mmaps.rings)
+		if (ring->kind == MMAP_SAMPLES && ring->lost)
+			totals->sample_ring_size = ring->size;
 }
 
 static void note_stopped_cpus(const struct evlist *evlist)
@@ -257,7 +239,11 @@ static void note_stopped_cpus(const struct evlist *evlist)
 
 static uint64_t markers_counted(const struct evlist *evlist)
 {
-	return evlist->markers ? evsel_count(evlist->markers) : 0;
+	uint64_t count = 0;
+
+	pointers_for_each(struct evsel, evsel, evlist->marker_events)
+		count += evsel_count(evsel);
+	return count;
 }
 
 /* A task that is forked meanwhile can inherit an enabled event, so repeat until no marker comes. */
@@ -285,9 +271,8 @@ int evlist_finish(struct evlist *evlist, struct record_totals *totals)
 		if (evsel_close(evsel, NULL))
 			err = -EIO;
 
-	for (int kind = 0; kind < CHANNEL_KINDS; kind++)
-		array_for_each(struct perf_mmap, ring, evlist->channels[kind].rings)
-			drain_finish_ring(evlist->drain, ring);
+	array_for_each(struct perf_mmap, ring, evlist->mmaps.rings)
+		drain_finish_ring(evlist->drain, ring);
 	add_up(evlist, totals);
 	return err;
 }

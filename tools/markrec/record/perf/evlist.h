@@ -1,42 +1,48 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All that comes through perf_event_open: samples, tasks and, from the module, markers. */
+/*
+ * In: the options' events and target, and the events that sources of markers add.
+ * Out: all that comes through perf_event_open(). Samples, side-band records and losses go to the
+ * writer, and the samples of a source's events go to that source.
+ * Called by: record/session.c, record/gates/, the sources of markers, and doctor/ for mmap.h.
+ */
 #ifndef MARKREC_RECORD_PERF_EVLIST_H
 #define MARKREC_RECORD_PERF_EVLIST_H
 
-#include "record/perf/channel.h"
 #include "record/perf/counter_group.h"
 #include "record/perf/drain.h"
-#include "record/session.h"
 
-/* Without evlist_prepare(), it is a set of no events. */
+/* Without evlist_prepare(), the list stays empty and every other call still works. */
 struct evlist {
 	const struct target *target;
 	struct drain *drain;
-	struct channel channels[CHANNEL_KINDS];
+	struct mmaps mmaps;
 	struct counter_group counters;
 	GPtrArray *sample_events; /* struct evsel */
-	GPtrArray *evsels; /* struct evsel: those that each watched task or CPU gets, in order */
+	GPtrArray *marker_events; /* struct evsel */
+	GPtrArray *evsels; /* all that each watched task or CPU gets, in the order of opening */
 	struct evsel *sideband;
-	struct evsel *markers; /* NULL unless they come through perf */
-	unsigned int hung_up; /* how many of the tasks' handles are known to have no task left */
-	bool took_wakeup; /* looking for that has used up a ring's wake-up */
+	unsigned int hung_up; /* how many of the side-band fds are known to have no task left */
+	bool took_wakeup; /* polling those fds has consumed a ring's wake-up */
 };
 
 void evlist_init(struct evlist *evlist, const struct target *target, struct drain *drain);
 void evlist_release(struct evlist *evlist);
 
-/* Settles what to open, and maps the rings. The markers' attr is NULL if they go another way. */
-int evlist_prepare(struct evlist *evlist, const struct capture_options *options,
-		   const struct perf_event_attr *markers);
+/* Before evlist_prepare(), adds an event whose samples go to a source of markers. */
+struct evsel *evlist_add_markers(struct evlist *evlist, const char *name,
+				 struct perf_event_attr attr, struct marker_source *source);
 
-/* Adds the samplers to the header, then the markers, then the counters. */
+/* Chooses the other events, and maps the rings. */
+int evlist_prepare(struct evlist *evlist, const struct record_options *options);
+
+/* Adds the sampling events to the header, then the markers' event, then the counters. */
 void evlist_describe(const struct evlist *evlist, struct perf_event_attr markers,
 		     struct header *header);
 
-/* Opens one source on each CPU. An error has a diagnostic, except -ESRCH. */
+/* Opens one evsel on each CPU. An error has a diagnostic, except -ESRCH. */
 int evlist_open_evsel(struct evlist *evlist, struct evsel *evsel, struct scope scope);
 
-/* Likewise for all the sources, and the counters. */
+/* Likewise for all the evsels, and the counters. */
 int evlist_open(struct evlist *evlist, struct scope scope);
 
 void evlist_add_fds(struct evlist *evlist, struct poll_set *polls);

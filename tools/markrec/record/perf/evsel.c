@@ -1,34 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "host/hybrid.h"
-#include "perfdata/format.h"
 #include "record/perf/evsel.h"
-
-void evsel_complete_attr(struct perf_event_attr *attr)
-{
-	attr->size = FILE_ATTR_SIZE;
-	attr->sample_type |= SAMPLE_TYPE_BASE;
-	attr->sample_id_all = 1;
-	/* A ring reports a loss only once it has room again, which may not happen before the end. */
-	attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
-	/* Newer kernels want privilege for any call chain without this flag. */
-	attr->exclude_callchain_kernel = attr->exclude_kernel;
-	attr->disabled = 1;
-	attr->use_clockid = 1;
-	attr->clockid = CLOCK_MONOTONIC;
-}
 
 struct evsel *evsel_new(enum evsel_role role, const char *name, struct perf_event_attr attr)
 {
 	struct evsel *evsel = g_new0(struct evsel, 1);
 
-	evsel_complete_attr(&attr);
+	mmap_complete_attr(&attr);
 	evsel->role = role;
 	evsel->name = g_strdup(name);
 	evsel->attr = attr;

@@ -4,6 +4,7 @@
 #define MARKREC_RECORD_PERF_EVSEL_H
 
 #include "events/parse.h"
+#include "record/marker_source.h"
 #include "record/perf/mmap.h"
 #include "record/target.h"
 
@@ -35,6 +36,7 @@ struct evsel {
 	struct perf_event_attr attr;
 	bool on_any_core; /* a raw event, which is not tied to one kind of core */
 	bool enabled;
+	struct marker_source *source; /* takes the samples of an EVSEL_MARKERS */
 	GArray *fds; /* struct evsel_fd */
 	uint64_t file_id; /* the one id that replaces all the fds' ids in the file */
 	uint64_t written;
@@ -44,9 +46,6 @@ struct evsel {
 	uint64_t count;
 	uint64_t running_ns;
 };
-
-/* Adds what every source has, as evsel_new() does. */
-void evsel_complete_attr(struct perf_event_attr *attr);
 
 struct evsel *evsel_new(enum evsel_role role, const char *name, struct perf_event_attr attr);
 void evsel_free(void *data);

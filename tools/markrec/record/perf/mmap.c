@@ -1,11 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/diagnostic.h"
 #include "record/perf/mmap.h"
+
+#define SAMPLES_SIZE (512 << 10)
+
+/* Markers come in bursts and copies of stacks are large, so their rings are larger where CPUs are few. */
+#define LARGE_SIZE_MAX (4 << 20)
+#define LARGE_TOTAL (64 << 20)
+
+void mmap_complete_attr(struct perf_event_attr *attr)
+{
+	attr->size = FILE_ATTR_SIZE;
+	attr->sample_type |= SAMPLE_TYPE_BASE;
+	attr->sample_id_all = 1;
+	/* A ring reports a loss only once it has room again, which may not happen before the end. */
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
+	/* Newer kernels want privilege for any call chain without this flag. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	attr->disabled = 1;
+	attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
 
 size_t perf_mmap_size_for(size_t asked)
 {
@@ -63,4 +85,104 @@ void perf_mmap_drain(struct perf_mmap *ring, perf_mmap_fn take, void *context)
 	ring->may_have_overflowed |=
 		__atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - first + UINT16_MAX >
 		ring->size;
+}
+
+int mmaps_open(struct mmaps *mmaps, const GArray *cpus, bool with_markers)
+{
+	struct perf_event_attr owner = perf_dummy_attr();
+
+	mmap_complete_attr(&owner);
+	mmaps->kinds = with_markers ? MMAP_KINDS : 1;
+	for (int kind = 0; kind < mmaps->kinds; kind++) {
+		array_for_each(const int, cpu, cpus) {
+			const int fd = perf_open(owner, SCOPE_SELF, *cpu, -1);
+			const struct perf_mmap ring = { .fd = fd, .cpu = *cpu, .kind = kind };
+
+			if (fd == -ENODEV)
+				return perf_open_explain_offline(*cpu);
+			if (fd < 0)
+				return perf_open_explain(fd, "perf events", &owner);
+			g_array_append_val(mmaps->rings, ring);
+		}
+	}
+	return 0;
+}
+
+void mmaps_release(struct mmaps *mmaps)
+{
+	array_for_each(struct perf_mmap, ring, mmaps->rings) {
+		perf_mmap_unmap(ring);
+		close(ring->fd);
+	}
+	g_array_unref(mmaps->rings);
+}
+
+static size_t large_size(unsigned int cpus)
+{
+	size_t size = LARGE_SIZE_MAX;
+
+	while (size > SAMPLES_SIZE && size * cpus > LARGE_TOTAL)
+		size /= 2;
+	return size;
+}
+
+static size_t default_size(enum mmap_kind kind, const struct sampling *sampling, unsigned int cpus)
+{
+	/* Leave an unprivileged user's locked memory to the per-thread rings of --only-in. */
+	if (sampling->by_thread && geteuid())
+		return kind == MMAP_MARKERS ? SAMPLES_SIZE / 2 : SAMPLES_SIZE / 4;
+	return kind == MMAP_MARKERS || (sampling->stack_copy && !sampling->by_thread) ?
+		       large_size(cpus) :
+		       SAMPLES_SIZE;
+}
+
+/* Maps all rings or none, so that the first CPUs do not starve the last. */
+static int map_all(struct mmaps *mmaps)
+{
+	int err = 0;
+
+	array_for_each(struct perf_mmap, ring, mmaps->rings)
+		err = err ?: perf_mmap_map(ring, mmaps->sizes[ring->kind]);
+	if (err)
+		array_for_each(struct perf_mmap, ring, mmaps->rings)
+			perf_mmap_unmap(ring);
+	return err;
+}
+
+/*
+ * The budget is perf_event_mlock_kb per CPU, shared by all of a user's recordings, and then
+ * RLIMIT_MEMLOCK. Only the kernel knows what is left of it, so this asks, and halves on refusal.
+ */
+int mmaps_map(struct mmaps *mmaps, const struct record_options *options)
+{
+	const unsigned int cpus = mmaps->rings->len / (unsigned int)mmaps->kinds;
+	const size_t general = options->perf_ring_size, for_markers = options->marker_ring_size;
+	const size_t asked[MMAP_KINDS] = { general, for_markers ? for_markers : general };
+	size_t *sizes = mmaps->sizes;
+	int err;
+
+	for (int kind = 0; kind < mmaps->kinds; kind++)
+		sizes[kind] = asked[kind] ? perf_mmap_size_for(asked[kind]) :
+					    default_size(kind, &options->sampling, cpus);
+
+	while ((err = map_all(mmaps))) {
+		const int larger =
+			sizes[MMAP_MARKERS] > sizes[MMAP_SAMPLES] ? MMAP_MARKERS : MMAP_SAMPLES;
+
+		if (err != -EPERM && err != -ENOMEM)
+			return fail(err, "cannot map perf's rings: %s", g_strerror(-err));
+		if (sizes[larger] <= (size_t)getpagesize()) {
+			note("cannot map perf's rings: this user's locked memory is used up");
+			suggest("ending other recordings, or a higher 'ulimit -l' or kernel.perf_event_mlock_kb");
+			return err;
+		}
+		sizes[larger] /= 2;
+	}
+
+	for (int kind = 0; kind < MMAP_KINDS; kind++)
+		if (sizes[kind] && sizes[kind] < asked[kind])
+			note("%s rings of %zu KiB do not fit the locked-memory limit (ulimit -l): using %zu KiB",
+			     kind == MMAP_MARKERS ? "marker" : "sample", asked[kind] >> 10,
+			     sizes[kind] >> 10);
+	return 0;
 }

@@ -10,6 +10,7 @@
 #include "host/perf_open.h"
 #include "host/sysfs.h"
 #include "perfdata/header.h"
+#include "record/perf/evsel.h"
 #include "record/perf/sample_events.h"
 #include "symbols/regs.h"
 

@@ -1,18 +1,110 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include "base/array.h"
 #include "base/cursor.h"
+#include "base/diagnostic.h"
 #include "host/procfs.h"
-#include "record/perf/mappings.h"
 #include "record/perf/synthesize.h"
+#include "symbols/elf.h"
+#include "symbols/kallsyms.h"
 
 struct process {
-	struct drain *drain;
+	struct writer *writer;
+	struct header *header;
 	pid_t pid;
 	bool wants_data;
 	char *root; /* /proc/TID/root if the process is in another mount namespace, or NULL */
 };
+
+static bool is_code_file(const struct mmap2_record *record)
+{
+	return !(record->header.misc & PERF_RECORD_MISC_MMAP_DATA) && record->path[0] == '/' &&
+	       record->path[1] != '/';
+}
+
+static bool build_id_read(const char *path, struct build_id *id)
+{
+	const int fd = regular_file_open(path);
+
+	if (fd < 0)
+		return false;
+	*id = elf_build_id(fd);
+	close(fd);
+	return true;
+}
+
+/* Reads the build id now and not at the end, since a file may be rebuilt during a long recording. */
+void synthesize_build_id(struct header *header, const struct mmap2_record *record)
+{
+	struct build_id id;
+
+	if (is_code_file(record) && !g_hash_table_contains(header->build_ids, record->path) &&
+	    build_id_read(record->path, &id))
+		header_add_build_id(header, record->path, &id);
+}
+
+/* For a file below another root. Its path may name another file here, so the record holds the id. */
+static void embed_build_id(struct mmap2_record *record, const char *root)
+{
+	g_autofree char *path = g_strconcat(root, record->path, NULL);
+	struct build_id id;
+
+	if (!is_code_file(record) || !build_id_read(path, &id) || !id.size)
+		return;
+
+	record->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+	record->extra.build_id_size = id.size;
+	memcpy(record->extra.build_id, id.bytes, sizeof(id.bytes));
+}
+
+static void write_kernel_mapping(struct writer *writer, const char *name, uint64_t start,
+				 uint64_t size, uint64_t offset)
+{
+	const struct mmap_body mapping = { UINT32_MAX, 0, start, size, offset };
+	g_autoptr(GByteArray) body = g_byte_array_new();
+
+	bytes_put(body, &mapping, sizeof(mapping));
+	bytes_put_string(body, name, sizeof(uint64_t));
+	writer_add(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, body->data, body->len,
+		   &(struct record_trailer){});
+}
+
+static void write_kernel_mappings(struct writer *writer)
+{
+	const uint64_t start = kernel_symbol_address(KERNEL_REF_SYMBOL);
+	g_autoptr(GArray) modules = kernel_modules();
+	uint64_t end = UINT64_MAX;
+
+	if (!start) {
+		note("kernel samples will have no names: /proc/kallsyms hides its addresses");
+		suggest("sudo sysctl kernel.kptr_restrict=0");
+		return;
+	}
+
+	/* The true end comes late in kallsyms, and reading that far would delay the start. */
+	array_for_each(const struct kernel_module, module, modules)
+		if (module->start > start)
+			end = MIN(end, module->start);
+
+	write_kernel_mapping(writer, KERNEL_DSO KERNEL_REF_SYMBOL, start, end - start, start);
+	array_for_each(const struct kernel_module, module, modules)
+		write_kernel_mapping(writer, module->name, module->start, module->size, 0);
+}
+
+void synthesize_kernel(struct writer *writer, struct header *header)
+{
+	const struct build_id id = kernel_build_id();
+	bool samples_kernel = false;
+
+	pointers_for_each(const struct event, event, header->events)
+		samples_kernel |= !event->attr.exclude_kernel;
+	header_add_build_id(header, KERNEL_DSO, &id);
+	if (samples_kernel)
+		write_kernel_mappings(writer);
+}
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH. Returns the path, or NULL. */
 static const char *mapping_parse(char *line, struct mmap2_record *record)
@@ -63,8 +155,8 @@ static void write_mapping(const struct process *process, char *line)
 	if (process->root)
 		embed_build_id(record, process->root);
 	else
-		synthesize_build_id(process->drain->header, record);
-	writer_add(process->drain->writer, PERF_RECORD_MMAP2, record->header.misc, &record->body,
+		synthesize_build_id(process->header, record);
+	writer_add(process->writer, PERF_RECORD_MMAP2, record->header.misc, &record->body,
 		   bytes->len - sizeof(record->header),
 		   &(struct record_trailer){ .pid = pid, .tid = pid });
 }
@@ -96,24 +188,14 @@ static void write_name(struct writer *writer, pid_t pid, pid_t tid)
 	writer_add_comm(writer, (uint32_t)pid, (uint32_t)tid, 0, comm);
 }
 
-void existing_describe(struct evlist *evlist, pid_t pid)
+void synthesize_process(struct writer *writer, struct header *header, pid_t pid, bool wants_data)
 {
-	const struct process process = { evlist->drain, pid, evlist->sideband->attr.mmap_data,
-					 NULL };
+	const struct process process = { writer, header, pid, wants_data, NULL };
 	g_autoptr(GArray) tids = procfs_threads(pid);
 
 	array_for_each(const pid_t, tid, tids)
-		write_name(evlist->drain->writer, pid, *tid);
+		write_name(writer, pid, *tid);
 	array_for_each(const pid_t, tid, tids)
 		if (write_mappings(process, *tid))
 			break;
-	evlist_drain(evlist);
-}
-
-void existing_describe_all(struct evlist *evlist)
-{
-	g_autoptr(GArray) pids = procfs_processes();
-
-	array_for_each(const pid_t, pid, pids)
-		existing_describe(evlist, *pid);
 }

@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The names and mappings that tasks had before the recording, of which the kernel tells nothing. */
+/* What readers need to name tasks and addresses, beyond the records that the kernel writes. */
 #ifndef MARKREC_RECORD_PERF_SYNTHESIZE_H
 #define MARKREC_RECORD_PERF_SYNTHESIZE_H
 
-#include "record/perf/evlist.h"
+#include "perfdata/writer.h"
 
-/* Both write records with time 0, and keep the rings drained meanwhile. */
-void existing_describe(struct evlist *evlist, pid_t pid);
-void existing_describe_all(struct evlist *evlist);
+/* Adds the build id of the file that a PERF_RECORD_MMAP2 names to the header. */
+void synthesize_build_id(struct header *header, const struct mmap2_record *record);
+
+/* Adds the kernel's build id, and if any event samples the kernel, its and its modules' mappings. */
+void synthesize_kernel(struct writer *writer, struct header *header);
+
+/* Writes the names and mappings that a running process has, with time 0. */
+void synthesize_process(struct writer *writer, struct header *header, pid_t pid, bool wants_data);
 
 #endif

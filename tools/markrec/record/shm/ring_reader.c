@@ -94,9 +94,7 @@ static inline uint64_t stamp_time(struct ring_reader *ring, struct ring_output *
 
 static void report_dropped(struct ring_reader *ring, struct ring_output *output)
 {
-	marker_loss_write(output->writer, &output->format, &ring->origin,
-			  ring->dropped - ring->reported);
-	output->lost += ring->dropped - ring->reported;
+	marker_writer_add_lost(output->markers, &ring->origin, ring->dropped - ring->reported);
 	ring->reported = ring->dropped;
 }
 
@@ -131,8 +129,8 @@ static void take_thread(struct ring_reader *ring, struct ring_output *output,
 		return;
 
 	memcpy(comm, name, MIN(entry->text_len, sizeof(comm) - 1));
-	writer_add_comm(output->writer, ring->origin.pid, ring->origin.tid, ring->origin.time,
-			comm);
+	writer_add_comm(output->markers->writer, ring->origin.pid, ring->origin.tid,
+			ring->origin.time, comm);
 }
 
 static inline void take_marker(struct ring_reader *ring, struct ring_output *output,
@@ -161,14 +159,8 @@ static inline void take_marker(struct ring_reader *ring, struct ring_output *out
 	}
 	if (G_UNLIKELY(ring->dropped != ring->reported))
 		report_dropped(ring, output);
-	if (G_UNLIKELY(output->muted))
-		return;
-	if (G_UNLIKELY(output->tap.see))
-		output->tap.see(output->tap.context, &marker, ring->origin.time);
-
-	marker_sample_write(output->writer, &output->format, &ring->origin, &marker);
-	header_extend_time(output->header, ring->origin.time);
-	output->written++;
+	if (G_LIKELY(!output->paused))
+		marker_writer_add(output->markers, &ring->origin, &marker);
 }
 
 /* Returns false if the entry is not one that the library could have written. */

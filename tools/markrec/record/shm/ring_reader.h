@@ -9,15 +9,10 @@
 
 /* Where the markers of all rings go. */
 struct ring_output {
-	struct marker_format format;
-	struct writer *writer;
-	struct header *header;
+	struct marker_writer *markers;
 	struct tsc_clock clock;
-	struct marker_tap tap;
-	bool muted;
+	bool paused; /* discard markers: version 1 has no way to pause the writers */
 	bool writes_names; /* since there are no comm records from perf */
-	uint64_t written;
-	uint64_t lost;
 };
 
 struct ring_reader {

@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/diagnostic.h"
+#include "record/perf/evlist.h"
 #include "record/shm/ring_reader.h"
 #include "record/shm/transport.h"
 
@@ -38,6 +39,8 @@ struct image {
 };
 
 struct shm_transport {
+	struct marker_source source;
+	struct evlist *evlist;
 	struct listener listener;
 	uint32_t chunks;
 	GArray *rings;
@@ -46,11 +49,16 @@ struct shm_transport {
 	struct ring_output output;
 	uint64_t accepted_until; /* every ring that was sent before this has been admitted */
 	uint64_t swept_at;
-	int sleep_ms;
+	int sleep_ms; /* writers make no system call to wake the recorder, so it polls */
 	uint64_t damaged;
 	uint64_t unmappable;
 	uint64_t untranslated;
 };
+
+static struct shm_transport *transport_of(struct marker_source *source)
+{
+	return (struct shm_transport *)source;
+}
 
 static uint32_t chunks_for(size_t size)
 {
@@ -63,27 +71,9 @@ static uint32_t chunks_for(size_t size)
 	return (uint32_t)CLAMP(chunks, RING_MIN_CHUNKS, RING_MAX_CHUNKS);
 }
 
-int shm_transport_open(struct shm_transport **result, size_t size)
+static void source_free(struct marker_source *source)
 {
-	struct shm_transport *transport = g_new0(struct shm_transport, 1);
-
-	*result = transport;
-	transport->chunks = chunks_for(size);
-	transport->rings = array_of(struct shm_ring);
-	transport->images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	transport->tids = g_hash_table_new(NULL, NULL);
-	transport->sleep_ms = BUSY_SLEEP_MS;
-	transport->accepted_until = clock_perf_now();
-	tsc_clock_init(&transport->output.clock);
-	return listener_open(&transport->listener,
-			     tsc_clock_is_usable() ? RING_CLOCK_COUNTER : RING_CLOCK_MONOTONIC,
-			     transport->chunks);
-}
-
-void shm_transport_free(struct shm_transport *transport)
-{
-	if (!transport)
-		return;
+	struct shm_transport *transport = transport_of(source);
 
 	array_for_each(struct shm_ring, ring, transport->rings)
 		ring_reader_unmap(&ring->reader);
@@ -93,27 +83,6 @@ void shm_transport_free(struct shm_transport *transport)
 	tsc_clock_release(&transport->output.clock);
 	listener_close(&transport->listener);
 	g_free(transport);
-}
-
-const char *shm_transport_address(const struct shm_transport *transport)
-{
-	return transport->listener.dir.path;
-}
-
-void shm_transport_begin(struct shm_transport *transport, struct writer *writer,
-			 struct header *header, struct marker_format format,
-			 const struct marker_tap *tap, bool writes_names)
-{
-	transport->output.tap = *tap;
-	transport->output.writer = writer;
-	transport->output.header = header;
-	transport->output.format = format;
-	transport->output.writes_names = writes_names;
-}
-
-void shm_transport_mute(struct shm_transport *transport, bool muted)
-{
-	transport->output.muted = muted;
 }
 
 static const struct image *image_of(const struct shm_transport *transport, pid_t pid)
@@ -136,13 +105,16 @@ static void add_ring(struct shm_transport *transport, const struct ring_request 
 	if (err)
 		return;
 
+	/* perf's record of the ring's mapping, which gives the tid, came before the request. */
+	if (ring.foreign)
+		evlist_drain(transport->evlist);
 	g_array_append_val(transport->rings, ring);
 	if (!known || known->serial < image.serial)
 		g_hash_table_insert(transport->images, GINT_TO_POINTER(request->pid),
 				    g_memdup2(&image, sizeof(image)));
 }
 
-void shm_transport_accept(struct shm_transport *transport)
+static void accept_rings(struct shm_transport *transport)
 {
 	g_autoptr(GArray) requests = array_of(struct ring_request);
 	const uint64_t now = clock_perf_now();
@@ -157,8 +129,11 @@ void shm_transport_accept(struct shm_transport *transport)
 		transport->accepted_until = now;
 }
 
-bool shm_transport_see_mapping(struct shm_transport *transport, const struct mmap2_record *record)
+/* The mapping of a ring is not for the file. */
+static bool filter_mapping(void *context, const struct mmap2_record *record)
 {
+	struct shm_transport *transport = context;
+
 	if (!g_str_has_prefix(record->path, "/memfd:" RING_MEMFD_NAME))
 		return false;
 
@@ -166,6 +141,16 @@ bool shm_transport_see_mapping(struct shm_transport *transport, const struct mma
 		g_hash_table_insert(transport->tids, GSIZE_TO_POINTER(record->extra.inode),
 				    GUINT_TO_POINTER(record->body.tid));
 	return true;
+}
+
+static int source_open(struct marker_source *source, struct evlist *evlist)
+{
+	struct shm_transport *transport = transport_of(source);
+
+	transport->evlist = evlist;
+	evlist->drain->filter_mapping = filter_mapping;
+	evlist->drain->filter_context = transport;
+	return 0;
 }
 
 static void translate_tid(struct shm_transport *transport, struct shm_ring *ring)
@@ -203,9 +188,9 @@ static void remove_ring(struct shm_transport *transport, unsigned int index, uin
 	g_array_remove_index_fast(transport->rings, index);
 }
 
-void shm_transport_drain(struct shm_transport *transport)
+static void drain_rings(struct shm_transport *transport)
 {
-	const uint64_t now = clock_perf_now(), before = transport->output.written;
+	const uint64_t now = clock_perf_now(), before = transport->source.out.written;
 	uint64_t found;
 
 	tsc_clock_tick(&transport->output.clock);
@@ -226,20 +211,37 @@ void shm_transport_drain(struct shm_transport *transport)
 			remove_ring(transport, i, now);
 	}
 
-	found = transport->output.written - before;
+	found = transport->source.out.written - before;
 	if (found)
 		transport->sleep_ms = found >= FLOOD_MARKERS ? 0 : BUSY_SLEEP_MS;
 	else
 		transport->sleep_ms = MIN(transport->sleep_ms + 1, IDLE_SLEEP_MS);
 }
 
-int shm_transport_patience(const struct shm_transport *transport)
+static void source_drain(struct marker_source *source)
 {
-	return transport->sleep_ms;
+	struct shm_transport *transport = transport_of(source);
+
+	transport->output.writes_names = !transport->evlist->sideband;
+	accept_rings(transport);
+	drain_rings(transport);
 }
 
-uint64_t shm_transport_settled(const struct shm_transport *transport)
+static void source_add_fds(struct marker_source *source, struct poll_set *polls)
 {
+	poll_set_limit(polls, transport_of(source)->sleep_ms);
+}
+
+/* Drains first, so that the change applies only to later markers. */
+static void source_pause(struct marker_source *source, bool paused)
+{
+	source_drain(source);
+	transport_of(source)->output.paused = paused;
+}
+
+static uint64_t source_watermark(struct marker_source *source)
+{
+	const struct shm_transport *transport = transport_of(source);
 	uint64_t watermark = transport->accepted_until;
 
 	array_for_each(const struct shm_ring, ring, transport->rings)
@@ -247,9 +249,11 @@ uint64_t shm_transport_settled(const struct shm_transport *transport)
 	return watermark;
 }
 
-bool shm_transport_has_writers(struct shm_transport *transport)
+static bool source_has_tasks(struct marker_source *source)
 {
-	shm_transport_accept(transport);
+	struct shm_transport *transport = transport_of(source);
+
+	accept_rings(transport);
 	find_orphans(transport);
 	array_for_each(const struct shm_ring, ring, transport->rings)
 		if (!ring->orphaned)
@@ -257,10 +261,10 @@ bool shm_transport_has_writers(struct shm_transport *transport)
 	return false;
 }
 
-void shm_transport_stop(struct shm_transport *transport)
+static void source_stop(struct marker_source *source)
 {
-	listener_stop(&transport->listener);
-	shm_transport_accept(transport);
+	listener_stop(&transport_of(source)->listener);
+	accept_rings(transport_of(source));
 }
 
 static void explain_ringless(uint64_t count, int reason)
@@ -306,29 +310,60 @@ static void explain_missing(const struct shm_transport *transport)
 		     transport->untranslated);
 }
 
-void shm_transport_finish(struct shm_transport *transport, struct record_totals *totals)
+static void source_finish(struct marker_source *source, struct record_totals *totals)
 {
-	struct ring_output *output = &transport->output;
-	const struct marker_origin no_thread = { .time = clock_perf_now() };
+	struct shm_transport *transport = transport_of(source);
+	struct marker_origin no_thread = {};
+	uint64_t ringless;
 	int reason = 0;
-	const uint64_t ringless = listener_lost(&transport->listener, &reason);
 
+	drain_rings(transport);
+	no_thread.time = clock_perf_now();
+	ringless = listener_lost(&transport->listener, &reason);
 	while (transport->rings->len)
 		remove_ring(transport, transport->rings->len - 1, no_thread.time);
 
-	totals->marker_ring_size = output->lost ? (size_t)transport->chunks * RING_CHUNK_SIZE : 0;
+	if (source->out.lost)
+		totals->marker_ring_size = (size_t)transport->chunks * RING_CHUNK_SIZE;
 	if (ringless) {
-		marker_loss_write(output->writer, &output->format, &no_thread, ringless);
+		marker_writer_add_lost(&source->out, &no_thread, ringless);
 		explain_ringless(ringless, reason);
 	}
 	explain_missing(transport);
+	totals->markers_emitted += source->out.written + source->out.lost;
+}
 
-	totals->markers = (struct event_totals){ .written = output->written,
-						 .lost = output->lost + ringless };
-	totals->markers_emitted = totals->markers.written + totals->markers.lost;
-	if (totals->markers.lost)
-		writer_add(output->writer, PERF_RECORD_LOST_SAMPLES, 0, &totals->markers.lost,
-			   sizeof(totals->markers.lost),
-			   &(struct record_trailer){ .time = no_thread.time,
-						     .id = output->format.id });
+static const struct marker_source_ops ops = {
+	.open = source_open,
+	.add_fds = source_add_fds,
+	.drain = source_drain,
+	.watermark = source_watermark,
+	.pause = source_pause,
+	.has_tasks = source_has_tasks,
+	.stop = source_stop,
+	.finish = source_finish,
+	.free = source_free,
+};
+
+int shm_transport_new(struct marker_source **result, size_t size)
+{
+	struct shm_transport *transport = g_new0(struct shm_transport, 1);
+	int err;
+
+	*result = &transport->source;
+	transport->source.ops = &ops;
+	transport->chunks = chunks_for(size);
+	transport->rings = array_of(struct shm_ring);
+	transport->images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	transport->tids = g_hash_table_new(NULL, NULL);
+	transport->sleep_ms = BUSY_SLEEP_MS;
+	transport->accepted_until = clock_perf_now();
+	transport->output.markers = &transport->source.out;
+	tsc_clock_init(&transport->output.clock);
+	err = listener_open(&transport->listener,
+			    tsc_clock_is_usable() ? RING_CLOCK_COUNTER : RING_CLOCK_MONOTONIC,
+			    transport->chunks);
+	transport->source.env_name = RING_ENVIRONMENT;
+	transport->source.env_value = transport->listener.dir.path;
+	return err;
 }

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/diagnostic.h"
 #include "cmd/parse.h"
-#include "cmd/record_retention.h"
+#include "cmd/record_keep_options.h"
 
 #define MAX_RULES 16
 #define MIN_FLIGHT_SIZE (1 << 20)
@@ -33,7 +34,7 @@ static int parse_keep_slow(struct keep_options *options, const char *text)
 	const char *equals = strrchr(text, '=');
 	g_autofree char *span =
 		equals ? g_strchomp(g_strndup(text, (size_t)(equals - text))) : NULL;
-	struct keep_rule kept = {};
+	struct keep_rule rule = {};
 
 	if (!span || !*span)
 		return fail(-EINVAL,
@@ -41,7 +42,7 @@ static int parse_keep_slow(struct keep_options *options, const char *text)
 			    text);
 	if (strchr(span, '=') && strchr(span, ','))
 		return fail(-EINVAL, "--keep-slow takes one span: repeat the option for each");
-	if (option_duration("--keep-slow", equals + 1, 0, &kept.above_ns))
+	if (option_duration("--keep-slow", equals + 1, 0, &rule.above_ns))
 		return -EINVAL;
 
 	if (!options->keep_slow)
@@ -52,8 +53,8 @@ static int parse_keep_slow(struct keep_options *options, const char *text)
 	if (options->keep_slow->len == MAX_RULES)
 		return fail(-E2BIG, "--keep-slow takes at most %d spans", MAX_RULES);
 
-	kept.span = g_steal_pointer(&span);
-	g_array_append_val(options->keep_slow, kept);
+	rule.span = g_steal_pointer(&span);
+	g_array_append_val(options->keep_slow, rule);
 	return 0;
 }
 
@@ -80,21 +81,21 @@ int record_keep_parse(struct keep_options *options, enum keep_option option, con
 {
 	struct flight_options *flight = &options->flight;
 
-	options->needs_flight |= option > KEEP_FLIGHT;
+	options->needs_flight |= option > OPTION_FLIGHT;
 	switch (option) {
-	case KEEP_KEEP_SLOW:
+	case OPTION_KEEP_SLOW:
 		return parse_keep_slow(options, text);
-	case KEEP_KEEP_NORMAL:
+	case OPTION_KEEP_NORMAL:
 		return parse_share(text, &options->normal_share);
-	case KEEP_FLIGHT:
+	case OPTION_FLIGHT:
 		return parse_flight_size(text, &flight->size);
-	case KEEP_SNAPSHOT_ON:
+	case OPTION_SNAPSHOT_ON:
 		if (!flight->patterns)
 			flight->patterns = g_ptr_array_new();
 		g_ptr_array_add(flight->patterns, (void *)text);
 		return *text ? 0 :
 			       fail(-EINVAL, "--snapshot-on needs a marker's text, or a pattern");
-	case KEEP_HOLDOFF:
+	case OPTION_SNAPSHOT_HOLDOFF:
 		return option_duration("--snapshot-holdoff", text, NSEC_PER_SEC,
 				       &flight->holdoff_ns);
 	default:
@@ -113,5 +114,62 @@ int record_keep_check(const struct record_options *options)
 	if (keep->flight.size && options->live)
 		return fail(-EINVAL,
 			    "--live prints the file as it grows, and with --flight there is none");
+	return 0;
+}
+
+int record_gates_add(struct record_options *options, enum gate_action action, const char *pattern)
+{
+	const char *option = action == GATE_START ? "--start-on" :
+			     action == GATE_STOP  ? "--stop-on" :
+						    "--only-in";
+	const size_t len = strlen(pattern);
+
+	if (!len)
+		return fail(-EINVAL, "%s needs a marker's text, or a pattern such as 'phase *'",
+			    option);
+	if (len > GATE_MAX_PATTERN)
+		return fail(-E2BIG, "the pattern of %s is longer than the limit of %d bytes",
+			    option, GATE_MAX_PATTERN);
+
+	options->starts_disabled |= action == GATE_START;
+	options->sampling.by_thread |= action == GATE_SPAN;
+	for (int i = 0; i < GATE_MAX_RULES; i++) {
+		struct gate_rule *rule = &options->gates.list[i];
+
+		if (rule->action)
+			continue;
+		*rule = (struct gate_rule){ .action = action, .pattern_len = (uint8_t)len };
+		memcpy(rule->pattern, pattern, len);
+		return 0;
+	}
+	return fail(-E2BIG, "--start-on, --stop-on and --only-in take at most %d patterns together",
+		    GATE_MAX_RULES);
+}
+
+int record_gates_delay(struct record_options *options, const char *text)
+{
+	g_autofree char *word = g_strstrip(g_strdup(text));
+	const bool forever = !strcmp(word, "-1");
+
+	options->delay_ns = 0;
+	if (!forever && option_duration("-D", word, NSEC_PER_MSEC, &options->delay_ns)) {
+		suggest("-D 500 for milliseconds, or -D -1 to wait for 'enable'");
+		return -EINVAL;
+	}
+	options->starts_disabled |= forever || options->delay_ns;
+	return 0;
+}
+
+int record_gates_check(const struct record_options *options)
+{
+	if (options->sampling.by_thread && options->target.kind != TARGET_COMMAND) {
+		note("--only-in cannot be used with %s: only a program that markrec launches can get per-thread events",
+		     options->target.option);
+		suggest("--start-on SPAN --stop-on SPAN, which switch the whole recording");
+		return -EINVAL;
+	}
+	if (options->starts_disabled && !options->delay_ns && !options->control &&
+	    !(gate_rules_actions(&options->gates) & GATE_START))
+		note("-D -1 takes no samples until 'enable', and there is no --control to send it");
 	return 0;
 }

@@ -2,9 +2,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/diagnostic.h"
 #include "cmd/parse.h"
-#include "cmd/record_target.h"
+#include "cmd/record_target_options.h"
 #include "host/sysfs.h"
 
 /* Parses into a new array, so that an empty list is refused even after a valid one. */
@@ -94,9 +95,9 @@ int record_target_parse(struct target_options *target, int letter, const char *t
 
 int record_target_check(const struct record_options *options)
 {
-	const struct target_options *target = &options->capture.target;
+	const struct target_options *target = &options->target;
 
-	if (target->kind == TARGET_CPUS && options->capture.counters) {
+	if (target->kind == TARGET_CPUS && options->counters) {
 		note("--count cannot be used with %s: counters at markers follow threads, not CPUs",
 		     target->option);
 		suggest("-p PID");

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The options that choose a target that is running. */
-#ifndef MARKREC_CMD_RECORD_TARGET_H
-#define MARKREC_CMD_RECORD_TARGET_H
+#ifndef MARKREC_CMD_RECORD_TARGET_OPTIONS_H
+#define MARKREC_CMD_RECORD_TARGET_OPTIONS_H
 
-#include "cmd/record_options.h"
+#include "record/options.h"
 
 /* Takes -p, -t, -a, -C or -G. */
 int record_target_parse(struct target_options *target, int letter, const char *text);

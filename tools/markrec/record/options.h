@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the user asked markrec record to do. cmd/record_options.c fills it in. */
+#ifndef MARKREC_RECORD_OPTIONS_H
+#define MARKREC_RECORD_OPTIONS_H
+
+#include "proto/gate.h"
+#include "record/keep/keep.h"
+#include "record/target.h"
+
+/* Off the beat of timers that tick at round rates. */
+#define DEFAULT_FREQUENCY 999
+
+enum transport {
+	TRANSPORT_AUTO,
+	TRANSPORT_KERNEL,
+	TRANSPORT_RING,
+	TRANSPORT_NONE, /* not an option: the result for a running target without the module */
+};
+
+struct sampling {
+	GArray *events; /* struct event_spec; NULL for the default */
+	uint64_t frequency; /* at most one of these two is not 0 */
+	uint64_t period;
+	bool stacks;
+	bool no_switches;
+	bool by_thread; /* --only-in: each thread gets its own events, when it asks for them */
+	uint32_t stack_copy; /* bytes of user stack to copy for unwinding; 0 for frame pointers */
+};
+
+struct record_options {
+	struct target_options target;
+	char **command; /* may be empty */
+	bool wait_all;
+	uint64_t duration_ns; /* 0 for no limit */
+
+	struct sampling sampling;
+	GArray *counters; /* struct event_spec, or NULL */
+	enum transport transport;
+	size_t perf_ring_size; /* 0 for the default */
+	size_t marker_ring_size; /* likewise */
+
+	struct gate_rules gates;
+	bool starts_disabled; /* applies to the sampling events */
+	uint64_t delay_ns; /* after which the sampling events are enabled, or 0 */
+	const char *control; /* or NULL */
+
+	struct keep_options keep;
+	const char *output;
+	bool to_pipe; /* the output is standard output */
+	bool live;
+};
+
+#endif
