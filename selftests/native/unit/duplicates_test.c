@@ -7,7 +7,7 @@ static const char evsel, ring, other_ring;
 
 static bool is_dropped(struct duplicates *duplicates, const void *on, uint32_t tid, uint64_t id)
 {
-	return duplicates_check(duplicates, &(struct key){ &evsel, on, tid, id });
+	return duplicates_check(duplicates, &(struct record_key){ &evsel, on, tid, id });
 }
 
 TEST(the_first_copy_keeps_a_thread_on_a_ring_until_after_its_exit)
@@ -29,8 +29,8 @@ TEST(the_first_copy_keeps_a_thread_on_a_ring_until_after_its_exit)
 
 static bool is_echo(struct duplicates *duplicates, uint64_t id, const char *raw)
 {
-	return duplicates_check_tracepoint(duplicates, (struct key){ &evsel, &ring, 7, id }, raw,
-					   strlen(raw));
+	return duplicates_check_tracepoint(duplicates, (struct record_key){ &evsel, &ring, 7, id },
+					   raw, strlen(raw));
 }
 
 TEST(a_tracepoint_is_dropped_only_as_another_copys_echo)
