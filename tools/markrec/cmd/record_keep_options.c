@@ -11,22 +11,6 @@
 #define MAX_RULES 16
 #define MIN_FLIGHT_SIZE (1 << 20)
 #define MAX_FLIGHT_SIZE ((size_t)MIN(UINT64_C(64) << 30, SIZE_MAX / 4))
-#define DEFAULT_HOLDOFF_NS (10 * NSEC_PER_SEC)
-#define DEFAULT_MAX_SNAPSHOTS 10
-
-void record_keep_init(struct keep_options *options)
-{
-	*options = (struct keep_options){
-		.flight = { .holdoff_ns = DEFAULT_HOLDOFF_NS,
-			    .max_snapshots = DEFAULT_MAX_SNAPSHOTS },
-	};
-}
-
-void record_keep_release(struct keep_options *options)
-{
-	g_clear_pointer(&options->keep_slow, g_array_unref);
-	g_clear_pointer(&options->flight.patterns, g_ptr_array_unref);
-}
 
 /* A span's name may hold an equals sign, and a time may not. */
 static int parse_keep_slow(struct keep_options *options, const char *text)

@@ -14,8 +14,6 @@ enum keep_option {
 	OPTION_SNAPSHOT_MAX,
 };
 
-void record_keep_init(struct keep_options *options);
-void record_keep_release(struct keep_options *options);
 int record_keep_parse(struct keep_options *options, enum keep_option option, const char *text);
 int record_keep_check(const struct record_options *options);
 

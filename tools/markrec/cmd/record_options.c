@@ -21,6 +21,8 @@
 #define MAX_RING_SIZE (1 << 30)
 #define DEFAULT_STACK_COPY 8192
 #define MAX_STACK_COPY 65528 /* the kernel's */
+#define DEFAULT_HOLDOFF_NS (10 * NSEC_PER_SEC)
+#define DEFAULT_MAX_SNAPSHOTS 10
 
 enum {
 	OPTION_LIVE = 256,
@@ -317,8 +319,11 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 	const struct sampling *sampling = &options->sampling;
 	int option, err = 0;
 
-	*options = (struct record_options){ .output = DEFAULT_FILE };
-	record_keep_init(&options->keep);
+	*options = (struct record_options){
+		.output = DEFAULT_FILE,
+		.keep.flight.holdoff_ns = DEFAULT_HOLDOFF_NS,
+		.keep.flight.max_snapshots = DEFAULT_MAX_SNAPSHOTS,
+	};
 	while (!err &&
 	       (option = getopt_long(argc, argv, "+:p:t:aC:G:D:e:F:c:gm:o:h", known, NULL)) != -1)
 		err = take_option(options, option, argv);
@@ -327,9 +332,9 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 
 	if (sampling->frequency && sampling->period)
 		return fail(-EINVAL, "-F and -c both set how often to sample: give one");
-	err = record_target_check(options)	  ?:
-		      record_gates_check(options) ?:
-						    record_keep_check(options);
+	err = record_target_check(options) ?: record_gates_check(options);
+	if (!err)
+		err = record_keep_check(options);
 	if (!err && options->to_pipe)
 		err = check_pipe(options);
 	if (err)
@@ -353,7 +358,10 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 void record_options_release(struct record_options *options)
 {
 	g_clear_pointer(&options->sampling.events, g_array_unref);
-	record_target_release(&options->target);
-	record_keep_release(&options->keep);
+	g_clear_pointer(&options->target.ids, g_array_unref);
+	g_clear_pointer(&options->target.cpus, g_array_unref);
+	g_clear_pointer(&options->target.cgroup, g_free);
+	g_clear_pointer(&options->keep.keep_slow, g_array_unref);
+	g_clear_pointer(&options->keep.flight.patterns, g_ptr_array_unref);
 	g_clear_pointer(&options->counters, g_array_unref);
 }

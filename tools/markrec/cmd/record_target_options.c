@@ -31,9 +31,7 @@ static int parse_cpus(struct target_options *target, const char *text)
 	if (!cpus)
 		return fail(-EINVAL, "-C needs CPUs such as 0 or 0,2-3, not '%s'", text);
 
-	if (!target->cpus)
-		target->cpus = array_of(int);
-	g_array_append_vals(target->cpus, cpus->data, cpus->len);
+	target->cpus = g_array_append_vals(target->cpus ?: array_of(int), cpus->data, cpus->len);
 	return 0;
 }
 
@@ -73,21 +71,15 @@ static int choose_kind(struct target_options *target, enum target_kind kind, con
 
 int record_target_parse(struct target_options *target, int letter, const char *text)
 {
-	int err;
-
 	switch (letter) {
 	case 'p':
-		err = choose_kind(target, TARGET_PROCESSES, "-p");
-		return err ? err : add_ids(target, text);
+		return choose_kind(target, TARGET_PROCESSES, "-p") ?: add_ids(target, text);
 	case 't':
-		err = choose_kind(target, TARGET_THREADS, "-t");
-		return err ? err : add_ids(target, text);
+		return choose_kind(target, TARGET_THREADS, "-t") ?: add_ids(target, text);
 	case 'C':
-		err = choose_kind(target, TARGET_CPUS, "-C");
-		return err ? err : parse_cpus(target, text);
+		return choose_kind(target, TARGET_CPUS, "-C") ?: parse_cpus(target, text);
 	case 'G':
-		err = choose_kind(target, TARGET_CPUS, "-G");
-		return err ? err : parse_cgroup(target, text);
+		return choose_kind(target, TARGET_CPUS, "-G") ?: parse_cgroup(target, text);
 	default:
 		return choose_kind(target, TARGET_CPUS, "-a");
 	}
@@ -108,11 +100,4 @@ int record_target_check(const struct record_options *options)
 			    "--wait-all cannot be used with %s: it follows a launched command",
 			    target->option);
 	return 0;
-}
-
-void record_target_release(struct target_options *target)
-{
-	g_clear_pointer(&target->ids, g_array_unref);
-	g_clear_pointer(&target->cpus, g_array_unref);
-	g_clear_pointer(&target->cgroup, g_free);
 }

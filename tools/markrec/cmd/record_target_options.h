@@ -11,6 +11,4 @@ int record_target_parse(struct target_options *target, int letter, const char *t
 /* Refuses the options that cannot work with the target. */
 int record_target_check(const struct record_options *options);
 
-void record_target_release(struct target_options *target);
-
 #endif

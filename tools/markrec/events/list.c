@@ -36,26 +36,22 @@ static void list_named(enum perf_type_id type, event_list_fn take, void *context
 	}
 }
 
-static void list_pmu(const char *pmu, event_list_fn take, void *context)
-{
-	g_auto(GStrv) events = sysfs_names(PMUS "/%s/events", pmu);
-
-	for (char **event = events; *event; event++) {
-		g_autofree char *terms = sysfs_read(PMUS "/%s/events/%s", pmu, *event);
-		g_autofree char *name = g_strdup_printf("%s/%s/", pmu, *event);
-
-		/* Files such as NAME.unit and NAME.scale describe an event. */
-		if (terms && !strchr(*event, '.'))
-			take(context, name, terms);
-	}
-}
-
 static void list_pmus(event_list_fn take, void *context)
 {
 	g_auto(GStrv) pmus = sysfs_names(PMUS);
 
-	for (char **pmu = pmus; *pmu; pmu++)
-		list_pmu(*pmu, take, context);
+	for (char **pmu = pmus; *pmu; pmu++) {
+		g_auto(GStrv) events = sysfs_names(PMUS "/%s/events", *pmu);
+
+		for (char **event = events; *event; event++) {
+			g_autofree char *terms = sysfs_read(PMUS "/%s/events/%s", *pmu, *event);
+			g_autofree char *name = g_strdup_printf("%s/%s/", *pmu, *event);
+
+			/* Files such as NAME.unit and NAME.scale describe an event. */
+			if (terms && !strchr(*event, '.'))
+				take(context, name, terms);
+		}
+	}
 }
 
 static void list_tracepoints(event_list_fn take, void *context)

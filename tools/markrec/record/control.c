@@ -46,7 +46,7 @@ static int open_fifo(const char *path)
 	return fd < 0 ? fail(-errno, "cannot use --control with '%s': %m", path) : fd;
 }
 
-/* Changes no flags, which the descriptor's opener shares. The command inherits it, as under perf. */
+/* Changes no flags, which the fd's opener shares. The command inherits the fd, as under perf. */
 static int take_descriptor(const char *text, int mode)
 {
 	guint64 fd;

@@ -33,14 +33,14 @@ struct marker_source_ops {
 
 	/* Tells the programs to stop marking. A drain follows. */
 	void (*stop)(struct marker_source *source);
-	/* Once the evlist is closed: completes out's counts, and adds to totals->markers_emitted. */
+	/* After evlist_finish(): completes out's counts, and adds to totals->markers_emitted. */
 	void (*finish)(struct marker_source *source, struct record_totals *totals);
 	void (*free)(struct marker_source *source);
 };
 
 struct marker_source {
 	const struct marker_source_ops *ops;
-	struct marker_writer out; /* the session sets it up before open, and its writer after */
+	struct marker_writer out; /* set by the session before open, except for its writer */
 	/* A variable for the launched program's environment, or NULL. */
 	const char *env_name;
 	const char *env_value;

@@ -82,7 +82,7 @@ void marker_writer_copy(struct marker_writer *out, const struct sample_head *sam
 		out->tap.see(out->tap.context, &marker, sample->time);
 }
 
-/* Stores straight into place, since a struct that is stored in pieces and then copied stalls the CPU. */
+/* Stores in place, since a struct that is stored in pieces and then copied stalls the CPU. */
 #define PUT(raw, field, value)                                              \
 	memcpy((raw) + offsetof(struct perfmark_record, field),             \
 	       &(typeof(((struct perfmark_record *)NULL)->field)){ value }, \

@@ -93,6 +93,18 @@ void runtime_dir_close(struct runtime_dir *dir)
 	g_free(dir->path);
 }
 
+void runtime_dir_write(const struct runtime_dir *dir, off_t offset, uint32_t value)
+{
+	if (dir->status_fd >= 0 && pwrite(dir->status_fd, &value, sizeof(value), offset) < 0)
+		note("cannot update the status file that the programs read: %m");
+}
+
+void runtime_dir_read(const struct runtime_dir *dir, void *status, size_t size)
+{
+	if (pread(dir->status_fd, status, size, 0) != (ssize_t)size)
+		memset(status, 0, size);
+}
+
 pid_t runtime_dir_trusted_peer(int connection)
 {
 	struct ucred peer;

@@ -37,8 +37,7 @@ void session_init(struct session *session, const struct record_options *options,
 		.totals.markers.file_id = MARKER_FILE_ID,
 		.totals.sample_events = array_of(struct event_totals),
 	};
-	drain_init(&session->drain, header);
-	evlist_init(&session->evlist, &session->target, &session->drain);
+	evlist_init(&session->evlist, &session->target, header);
 }
 
 void session_release(struct session *session)
@@ -49,7 +48,6 @@ void session_release(struct session *session)
 	gates_free(session->gates);
 	attach_free(session->attach);
 	evlist_release(&session->evlist);
-	drain_release(&session->drain);
 	target_close(&session->target);
 	g_array_unref(session->totals.sample_events);
 	header_free(session->header);
@@ -114,7 +112,7 @@ int session_begin(struct session *session, struct writer *writer, pid_t command)
 {
 	int err;
 
-	session->drain.writer = writer;
+	session->evlist.drain.writer = writer;
 	session->own_markers.writer = writer;
 	pointers_for_each(struct marker_source, source, session->sources)
 		source->out.writer = writer;
@@ -159,7 +157,7 @@ int session_poll(struct session *session, struct poll_set *polls)
 
 		watermark = MIN(watermark, own);
 	}
-	return err ?: rounds_update(&session->rounds, session->drain.writer, watermark);
+	return err ?: rounds_update(&session->rounds, session->evlist.drain.writer, watermark);
 }
 
 bool session_switch(struct session *session, const char *name, bool on)
@@ -186,7 +184,7 @@ void session_mark(struct session *session, const char *text)
 		marker.flags = PERFMARK_FLAG_TRUNCATED;
 	}
 	if (!session->own_markers.written)
-		writer_add_comm(session->drain.writer, pid, pid, origin.time - 1, "markrec");
+		writer_add_comm(session->evlist.drain.writer, pid, pid, origin.time - 1, "markrec");
 	marker_writer_add(&session->own_markers, &origin, &marker);
 	gates_update(session->gates);
 }
@@ -215,10 +213,10 @@ static void write_lost_total(struct writer *writer, const struct event_totals *e
 int session_finish(struct session *session)
 {
 	struct record_totals *totals = &session->totals;
-	struct writer *writer = session->drain.writer;
+	struct writer *writer = session->evlist.drain.writer;
 	int gates_err, evlist_err;
 
-	session->drain.until = clock_perf_now();
+	session->evlist.drain.until = clock_perf_now();
 	pointers_for_each(struct marker_source, source, session->sources)
 		if (source->ops->stop)
 			source->ops->stop(source);

@@ -30,7 +30,6 @@ struct session {
 	struct target target;
 	bool has_perf; /* without perf_event_open(), only tasks that have marked are known */
 	struct evlist evlist;
-	struct drain drain;
 	GPtrArray *sources; /* struct marker_source */
 	struct marker_writer own_markers;
 	struct attach *attach; /* NULL for a launched command */

@@ -74,7 +74,7 @@ static int open_cgroup(struct target *target, const char *name)
 	return -ENOENT;
 }
 
-/* Tries a dummy first, since the same errors from one of the user's events would blame that event. */
+/* Tries a dummy, since the same errors from one of the user's events would blame that event. */
 static int check_cpu_wide(const struct target *target)
 {
 	const struct perf_event_attr attr = perf_dummy_attr();

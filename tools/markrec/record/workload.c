@@ -58,7 +58,7 @@ static int take_over_signals(struct workload *workload)
 	/* A failed write must leave markrec alive, to finish the file. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	/* So must a signal to the whole job that is meant for the program, as log rotation sends. */
+	/* So must a signal that is sent to the whole job for the program, as in log rotation. */
 	signal(SIGUSR1, SIG_IGN);
 	signal(SIGUSR2, SIG_IGN);
 

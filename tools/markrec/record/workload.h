@@ -14,7 +14,7 @@ struct workload {
 	int signal_fd; /* readable when workload_update() has work */
 	sigset_t handled;
 	bool adopts;
-	bool has_children; /* after the program has exited: orphans that markrec adopted are alive */
+	bool has_children; /* after the program's exit: adopted orphans are alive */
 	bool exited;
 	int status; /* as a shell gives it */
 	bool terminated; /* markrec has sent it SIGTERM of its own accord */
@@ -24,9 +24,9 @@ struct workload {
 };
 
 /*
- * Forks a child that waits before its exec, with each NAME=VALUE added to its environment. Call this
- * before markrec changes its own limits or signals. Without a command, only signals are set up.
- * With redirects_stdout, the child's standard output goes to standard error, as under "perf record -o -".
+ * Forks a child that waits before its exec, with each NAME=VALUE added to its environment. Call
+ * this before markrec changes its own limits or signals. With no command, only signals are set up.
+ * redirects_stdout sends the child's output to standard error, as "perf record -o -" does.
  */
 int workload_prepare(struct workload *workload, char *const *command, char **variables,
 		     bool redirects_stdout);

@@ -8,10 +8,10 @@
 #include "record/gates/server.h"
 #include "record/gates/thread_events.h"
 
-/* A program that we did not launch cannot call us, so we must find its markers in the rings. */
+/* A program that markrec did not launch cannot send requests, so poll the rings for its markers. */
 #define ATTACHED_POLL_MS 1
 
-/* In spans shorter than this many times the cost of a switch, sampling all the time disturbs less. */
+/* In spans shorter than this multiple of a switch's cost, sampling all the time disturbs less. */
 #define WORTHWHILE_COSTS 4
 
 #define MANY_THREADS 16
@@ -83,7 +83,7 @@ void gates_free(struct gates *gates)
 
 const char *gates_address(const struct gates *gates)
 {
-	return gates->server ? gate_server_address(gates->server) : NULL;
+	return gates->server ? gates->server->dir.path : NULL;
 }
 
 static void publish(const struct gates *gates)
@@ -93,7 +93,8 @@ static void publish(const struct gates *gates)
 	pointers_for_each(struct evsel, evsel, gates->evlist->sample_events)
 		in_effect &= evsel->enabled ? GATE_START : GATE_STOP;
 	if (gates->server)
-		gate_server_publish(gates->server, in_effect);
+		runtime_dir_write(&gates->server->dir, offsetof(struct gate_status, in_effect),
+				  in_effect);
 }
 
 int gates_prepare(struct gates *gates)
@@ -253,7 +254,7 @@ int gates_finish(struct gates *gates, struct record_totals *totals)
 	struct gate_status status = {};
 
 	if (gates->server)
-		status = gate_server_status(gates->server);
+		runtime_dir_read(&gates->server->dir, &status, sizeof(status));
 	g_clear_pointer(&gates->server, gate_server_free);
 	thread_events_finish(&gates->threads);
 	totals->was_gated = gates->were_used;

@@ -4,18 +4,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/diagnostic.h"
 #include "record/gates/server.h"
-#include "record/runtime_dir.h"
 
 /* Each connection holds a descriptor. The rest wait in the socket's queue. */
 #define MAX_CONNECTIONS 64
-
-struct gate_server {
-	struct runtime_dir dir;
-	GArray *connections; /* int: the peers that have yet to send their request */
-	bool is_full; /* so polling the socket would return at once */
-};
 
 int gate_server_open(struct gate_server **result, const struct gate_rules *rules)
 {
@@ -32,29 +24,17 @@ int gate_server_open(struct gate_server **result, const struct gate_rules *rules
 	return runtime_dir_open(&server->dir, "the gates", &status, sizeof(status));
 }
 
-static void status_set(const struct gate_server *server, off_t offset, uint32_t value)
-{
-	if (pwrite(server->dir.status_fd, &value, sizeof(value), offset) < 0)
-		note("cannot tell the programs the state of the gates: %m");
-}
-
 void gate_server_free(struct gate_server *server)
 {
 	if (!server)
 		return;
 
-	if (server->dir.status_fd >= 0)
-		status_set(server, offsetof(struct gate_status, recording), 0);
+	runtime_dir_write(&server->dir, offsetof(struct gate_status, recording), 0);
 	array_for_each(const int, connection, server->connections)
 		close(*connection);
 	g_array_unref(server->connections);
 	runtime_dir_close(&server->dir);
 	g_free(server);
-}
-
-const char *gate_server_address(const struct gate_server *server)
-{
-	return server->dir.path;
 }
 
 void gate_server_add_fds(const struct gate_server *server, struct poll_set *polls)
@@ -120,22 +100,8 @@ bool gate_server_answer(const struct gate_server *server, const struct gate_call
 	rights.head.cmsg_type = SCM_RIGHTS;
 	memcpy(CMSG_DATA(&rights.head), &fd, sizeof(fd));
 
-	status_set(server, offsetof(struct gate_status, stalled), 0);
+	runtime_dir_write(&server->dir, offsetof(struct gate_status, stalled), 0);
 	sent = sendmsg(call->connection, &message, MSG_NOSIGNAL) == sizeof(reply);
 	close(call->connection);
 	return sent;
-}
-
-void gate_server_publish(const struct gate_server *server, uint32_t in_effect)
-{
-	status_set(server, offsetof(struct gate_status, in_effect), in_effect);
-}
-
-struct gate_status gate_server_status(const struct gate_server *server)
-{
-	struct gate_status status;
-
-	if (pread(server->dir.status_fd, &status, sizeof(status), 0) != sizeof(status))
-		memset(&status, 0, sizeof(status));
-	return status;
 }

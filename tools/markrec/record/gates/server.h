@@ -3,12 +3,15 @@
 #ifndef MARKREC_RECORD_GATES_SERVER_H
 #define MARKREC_RECORD_GATES_SERVER_H
 
-#include <sys/types.h>
-
 #include "proto/gate.h"
 #include "record/poll_set.h"
+#include "record/runtime_dir.h"
 
-struct gate_server;
+struct gate_server {
+	struct runtime_dir dir; /* its path is GATE_ENVIRONMENT's value */
+	GArray *connections; /* int: the peers that have yet to send their request */
+	bool is_full; /* so polling the socket would return at once */
+};
 
 struct gate_call {
 	struct gate_request request;
@@ -20,9 +23,6 @@ struct gate_call {
 int gate_server_open(struct gate_server **result, const struct gate_rules *rules);
 void gate_server_free(struct gate_server *server);
 
-/* The value of GATE_ENVIRONMENT for the program. */
-const char *gate_server_address(const struct gate_server *server);
-
 void gate_server_add_fds(const struct gate_server *server, struct poll_set *polls);
 
 /* Appends a struct gate_call for each request that has come. Each must be answered. */
@@ -31,11 +31,5 @@ void gate_server_collect(struct gate_server *server, GArray *calls);
 /* The descriptor may be -1. Returns false if the caller has given up. */
 bool gate_server_answer(const struct gate_server *server, const struct gate_call *call,
 			struct gate_reply reply, int fd);
-
-/* Sets gate_status.in_effect. */
-void gate_server_publish(const struct gate_server *server, uint32_t in_effect);
-
-/* The result is untrusted: the programs can write anything to the status file. */
-struct gate_status gate_server_status(const struct gate_server *server);
 
 #endif

@@ -121,7 +121,7 @@ int thread_events_try(struct thread_events *set, uint64_t *cost_ns)
 static void retire(struct thread_events *set, unsigned int index)
 {
 	struct perf_mmap *ring = &thread_at(set, index)->ring;
-	struct drain *drain = set->evlist->drain;
+	struct drain *drain = &set->evlist->drain;
 	struct evsel_counts leader;
 
 	ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, PERF_IOC_FLAG_GROUP);
@@ -154,7 +154,7 @@ static int open_members(struct thread_events *set, struct perf_mmap *ring, pid_t
 
 	pointers_for_each(struct evsel, evsel, set->evlist->sample_events) {
 		const int fd = open_member(evsel, tid, ring->fd, may_see_kernel);
-		const int err = fd < 0 ? fd : drain_add_fd(set->evlist->drain, evsel, fd, ring);
+		const int err = fd < 0 ? fd : drain_add_fd(&set->evlist->drain, evsel, fd, ring);
 
 		if (err)
 			return err;
@@ -224,7 +224,7 @@ void thread_events_drain(struct thread_events *set)
 		if (array_at(struct pollfd, polled, i)->revents & POLLHUP)
 			retire(set, i);
 		else
-			drain_ring(set->evlist->drain, &thread_at(set, i)->ring);
+			drain_ring(&set->evlist->drain, &thread_at(set, i)->ring);
 	}
 }
 

@@ -55,8 +55,8 @@ static int check_descriptors(const struct attach *attach, unsigned int threads)
 {
 	const struct evlist *evlist = attach->evlist;
 	const uint64_t cpus = evlist->target->online->len;
-	const uint64_t each = (evlist->evsels->len + !!attach->sentinel) * cpus +
-			      counter_group_size(&evlist->counters);
+	const uint64_t each =
+		(evlist->evsels->len + !!attach->sentinel) * cpus + evlist->counters.members->len;
 	const uint64_t needed = threads * each + MMAP_KINDS * cpus + EXTRA_DESCRIPTORS;
 	struct rlimit limit;
 
@@ -112,8 +112,8 @@ static void sentinel_create(struct attach *attach)
 	attach->sentinel = evsel_new(EVSEL_SENTINEL, "perf events", attr);
 	array_for_each(const pid_t, pid, pids)
 		g_hash_table_add(attach->processes, GINT_TO_POINTER(*pid));
-	attach->evlist->drain->sentinel_tids = attach->attached;
-	attach->evlist->drain->processes = attach->processes;
+	attach->evlist->drain.sentinel_tids = attach->attached;
+	attach->evlist->drain.processes = attach->processes;
 }
 
 static int open_present_threads(struct attach *attach)
@@ -166,7 +166,7 @@ static void await_sentinel(struct attach *attach, pid_t tid)
 /* Returns how many threads lacked the events, or an error. */
 static int scan(struct attach *attach)
 {
-	struct drain *drain = attach->evlist->drain;
+	struct drain *drain = &attach->evlist->drain;
 	g_autoptr(GArray) tids = list_threads(attach);
 	int found = 0, err;
 
@@ -218,7 +218,7 @@ static void synthesize_target(struct evlist *evlist)
 		const pid_t pid = is_all ? *id : procfs_process_of(*id);
 
 		if (pid && g_hash_table_add(done, GINT_TO_POINTER(pid))) {
-			synthesize_process(evlist->drain->writer, evlist->drain->header, pid,
+			synthesize_process(evlist->drain.writer, evlist->drain.header, pid,
 					   evlist->sideband->attr.mmap_data);
 			evlist_drain(evlist);
 		}
@@ -235,7 +235,7 @@ int attach_start(struct attach **result, struct evlist *evlist)
 	attach->processes = g_hash_table_new(NULL, NULL);
 	attach->attached = g_hash_table_new(NULL, NULL);
 
-	evlist->drain->from = UINT64_MAX;
+	evlist->drain.from = UINT64_MAX;
 	if (evlist->target->kind == TARGET_CPUS)
 		err = evlist_open(evlist, target_scope(evlist->target));
 	else
@@ -243,13 +243,13 @@ int attach_start(struct attach **result, struct evlist *evlist)
 	/* Synthesize after the events are open, so that no change falls between the two. */
 	if (!err)
 		synthesize_target(evlist);
-	evlist->drain->from = clock_perf_now();
+	evlist->drain.from = clock_perf_now();
 	return err;
 }
 
 int attach_update(struct attach *attach)
 {
-	struct drain *drain = attach->evlist->drain;
+	struct drain *drain = &attach->evlist->drain;
 	int found;
 
 	if (!drain->sentinel_tids)

@@ -121,7 +121,7 @@ int counter_group_choose(struct counter_group *group, const GArray *specs,
 	if (err)
 		return err;
 
-	/* The anchor comes last, since some events, such as Intel's topdown, need their own leader. */
+	/* The anchor is last, since events such as Intel's topdown need their own leader. */
 	anchor.type = markers->type;
 	anchor.config = PERFMARK_EVENT_COUNTERS;
 	anchor.config1 = (__u64)group->key;

@@ -10,7 +10,7 @@
 struct counter_group {
 	int key; /* the open device that pairs the groups with the markers, or -1 */
 	GArray *specs; /* struct event_spec, as they can be opened */
-	GArray *members; /* struct perf_event_attr: a group, which ends with its perfmark member, the anchor */
+	GArray *members; /* struct perf_event_attr: the last is the perfmark member, or anchor */
 	GArray *fds; /* int */
 };
 
@@ -23,11 +23,6 @@ int counter_group_choose(struct counter_group *group, const GArray *specs,
 
 /* Gives the thread a group, if there are counters. An error has a diagnostic, except -ESRCH. */
 int counter_group_open(struct counter_group *group, pid_t tid, enum target_kind kind);
-
-static inline unsigned int counter_group_size(const struct counter_group *group)
-{
-	return group->members->len;
-}
 
 /* Adds the counters to the header as events that take no samples, in the order of their values. */
 void counter_group_describe(const struct counter_group *group, struct header *header);

@@ -183,7 +183,7 @@ void drain_finish_ring(struct drain *drain, struct perf_mmap *ring)
 		.cpu = (uint32_t)MAX(ring->cpu, 0),
 	};
 
-	/* Newer kernels also count samples that never reached a ring. Those leave no gap in the ring. */
+	/* Newer kernels also count samples that never reached a ring. Those leave no gap. */
 	if (!ring->may_have_overflowed && ring->kind != MMAP_MARKERS)
 		ring->lost = ring->reported_lost;
 	if (ring->lost > ring->reported_lost)

@@ -8,16 +8,16 @@
 #include "record/perf/evlist.h"
 #include "record/perf/sample_events.h"
 
-void evlist_init(struct evlist *evlist, const struct target *target, struct drain *drain)
+void evlist_init(struct evlist *evlist, const struct target *target, struct header *header)
 {
 	*evlist = (struct evlist){
 		.target = target,
-		.drain = drain,
 		.sample_events = g_ptr_array_new_with_free_func(evsel_free),
 		.marker_events = g_ptr_array_new_with_free_func(evsel_free),
 		.evsels = g_ptr_array_new(),
 		.mmaps.rings = array_of(struct perf_mmap),
 	};
+	drain_init(&evlist->drain, header);
 	counter_group_init(&evlist->counters);
 }
 
@@ -31,6 +31,7 @@ void evlist_release(struct evlist *evlist)
 	g_ptr_array_unref(evlist->marker_events);
 	counter_group_release(&evlist->counters);
 	mmaps_release(&evlist->mmaps);
+	drain_release(&evlist->drain);
 }
 
 static void attr_track_tasks(struct perf_event_attr *attr)
@@ -120,7 +121,7 @@ void evlist_describe(const struct evlist *evlist, struct perf_event_attr markers
 	g_array_append_val(header_add_marker_event(header, &markers)->ids, marker_id);
 	counter_group_describe(&evlist->counters, header);
 
-	/* As in perf's own files, the first event has the side-band records, so no table is empty. */
+	/* As in perf's files, the first event has the side-band records, so no table is empty. */
 	first = header_event(header, 0);
 	attr_track_tasks(&first->attr);
 	pointers_for_each(struct evsel, evsel, evlist->evsels) {
@@ -136,7 +137,7 @@ static int open_on_ring(struct evlist *evlist, struct evsel *evsel, struct scope
 			struct perf_mmap *ring)
 {
 	const int fd = evsel_open_on(evsel, evlist->target, scope, ring->cpu);
-	const int err = fd < 0 ? fd : drain_add_fd(evlist->drain, evsel, fd, ring);
+	const int err = fd < 0 ? fd : drain_add_fd(&evlist->drain, evsel, fd, ring);
 
 	if (!err && evsel->enabled && !evsel->attr.enable_on_exec)
 		ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
@@ -190,9 +191,9 @@ void evlist_add_fds(struct evlist *evlist, struct poll_set *polls)
 void evlist_drain(struct evlist *evlist)
 {
 	array_for_each(struct perf_mmap, ring, evlist->mmaps.rings)
-		drain_ring(evlist->drain, ring);
-	if (evlist->drain->duplicates)
-		duplicates_end_pass(evlist->drain->duplicates);
+		drain_ring(&evlist->drain, ring);
+	if (evlist->drain.duplicates)
+		duplicates_end_pass(evlist->drain.duplicates);
 }
 
 /* An event hangs up when its task has gone, and so has every task that inherited the event. */
@@ -214,7 +215,7 @@ bool evlist_has_tasks(struct evlist *evlist)
 
 static void add_up(const struct evlist *evlist, struct record_totals *totals)
 {
-	totals->throttles = evlist->drain->throttles;
+	totals->throttles = evlist->drain.throttles;
 	pointers_for_each(struct evsel, evsel, evlist->evsels)
 		if (evsel->role == EVSEL_SIDEBAND || evsel->role == EVSEL_SWITCHES)
 			totals->sideband_lost += evsel->lost;
@@ -272,7 +273,7 @@ int evlist_finish(struct evlist *evlist, struct record_totals *totals)
 			err = -EIO;
 
 	array_for_each(struct perf_mmap, ring, evlist->mmaps.rings)
-		drain_finish_ring(evlist->drain, ring);
+		drain_finish_ring(&evlist->drain, ring);
 	add_up(evlist, totals);
 	return err;
 }

@@ -14,7 +14,7 @@
 /* Without evlist_prepare(), the list stays empty and every other call still works. */
 struct evlist {
 	const struct target *target;
-	struct drain *drain;
+	struct drain drain;
 	struct mmaps mmaps;
 	struct counter_group counters;
 	GPtrArray *sample_events; /* struct evsel */
@@ -25,7 +25,7 @@ struct evlist {
 	bool took_wakeup; /* polling those fds has consumed a ring's wake-up */
 };
 
-void evlist_init(struct evlist *evlist, const struct target *target, struct drain *drain);
+void evlist_init(struct evlist *evlist, const struct target *target, struct header *header);
 void evlist_release(struct evlist *evlist);
 
 /* Before evlist_prepare(), adds an event whose samples go to a source of markers. */

@@ -50,7 +50,7 @@ struct evsel {
 struct evsel *evsel_new(enum evsel_role role, const char *name, struct perf_event_attr attr);
 void evsel_free(void *data);
 
-/* Opens the event disabled. Returns a descriptor, or an error: -EXDEV if this CPU's PMU lacks it. */
+/* Opens the event disabled. Returns an fd, or an error: -EXDEV if this CPU's PMU lacks it. */
 int evsel_open_on(const struct evsel *evsel, const struct target *target, struct scope scope,
 		  int cpu);
 

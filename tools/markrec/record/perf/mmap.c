@@ -11,7 +11,7 @@
 
 #define SAMPLES_SIZE (512 << 10)
 
-/* Markers come in bursts and copies of stacks are large, so their rings are larger where CPUs are few. */
+/* Markers come in bursts and stack copies are large, so both get more room where CPUs are few. */
 #define LARGE_SIZE_MAX (4 << 20)
 #define LARGE_TOTAL (64 << 20)
 
@@ -20,7 +20,7 @@ void mmap_complete_attr(struct perf_event_attr *attr)
 	attr->size = FILE_ATTR_SIZE;
 	attr->sample_type |= SAMPLE_TYPE_BASE;
 	attr->sample_id_all = 1;
-	/* A ring reports a loss only once it has room again, which may not happen before the end. */
+	/* A ring reports a loss only once it has room again, which may be never. */
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
 	/* Newer kernels want privilege for any call chain without this flag. */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
@@ -78,7 +78,7 @@ void perf_mmap_drain(struct perf_mmap *ring, perf_mmap_fn take, void *context)
 		}
 		take(context, record);
 
-		/* Release each record at once: take() may wait for the disk, while the kernel needs the room. */
+		/* Release each record at once, since the next take() may wait for the disk. */
 		tail += size;
 		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 	}

@@ -51,7 +51,7 @@ static void set_rate(struct opener *opener, struct perf_event_attr *attr)
 	if (!attr->freq)
 		return;
 
-	/* Only here: asked for its period, a software event with a fixed one samples every count. */
+	/* Not for a fixed period, where this flag makes a software event sample every count. */
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
 	if (attr->sample_freq > opener->max_frequency) {
 		attr->sample_freq = opener->max_frequency;
@@ -109,7 +109,7 @@ static int try_evsel(struct opener *opener, const char *name, const struct event
 
 	evsel->on_any_core = spec->on_any_core;
 	evsel->format = g_strdup(spec->format);
-	/* Closing a tracepoint's event takes the kernel tens of milliseconds, and we have no fallback. */
+	/* A tracepoint is not tried: closing one takes tens of ms, and it has no fallback. */
 	err = evsel->format ? 0 : probe(evsel, opener->target);
 	if (err)
 		evsel_free(evsel);

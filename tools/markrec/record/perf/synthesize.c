@@ -36,7 +36,7 @@ static bool build_id_read(const char *path, struct build_id *id)
 	return true;
 }
 
-/* Reads the build id now and not at the end, since a file may be rebuilt during a long recording. */
+/* Reads the build id at once, since a file may be rebuilt during a long recording. */
 void synthesize_build_id(struct header *header, const struct mmap2_record *record)
 {
 	struct build_id id;
@@ -46,7 +46,7 @@ void synthesize_build_id(struct header *header, const struct mmap2_record *recor
 		header_add_build_id(header, record->path, &id);
 }
 
-/* For a file below another root. Its path may name another file here, so the record holds the id. */
+/* A path below another root may name a different file here, so the record holds the id. */
 static void embed_build_id(struct mmap2_record *record, const char *root)
 {
 	g_autofree char *path = g_strconcat(root, record->path, NULL);

@@ -8,7 +8,7 @@
 /* Adds the build id of the file that a PERF_RECORD_MMAP2 names to the header. */
 void synthesize_build_id(struct header *header, const struct mmap2_record *record);
 
-/* Adds the kernel's build id, and if any event samples the kernel, its and its modules' mappings. */
+/* Adds the kernel's build id, and the mappings of it and its modules if events sample them. */
 void synthesize_kernel(struct writer *writer, struct header *header);
 
 /* Writes the names and mappings that a running process has, with time 0. */

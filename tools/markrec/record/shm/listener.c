@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/diagnostic.h"
 #include "record/shm/listener.h"
 
 /* Each connection holds a descriptor. The rest wait in the socket's queue. */
@@ -40,8 +39,7 @@ void listener_close(struct listener *listener)
 	array_for_each(const struct connection, connection, listener->waiting)
 		close(connection->fd);
 	g_array_unref(listener->waiting);
-	if (listener->dir.status_fd >= 0)
-		listener_stop(listener);
+	listener_stop(listener);
 	runtime_dir_close(&listener->dir);
 }
 
@@ -123,19 +121,5 @@ bool listener_collect(struct listener *listener, GArray *requests)
 
 void listener_stop(const struct listener *listener)
 {
-	const uint32_t no = 0;
-
-	if (pwrite(listener->dir.status_fd, &no, sizeof(no),
-		   offsetof(struct ring_status, recording)) < 0)
-		note("cannot tell the programs that the recording has ended: %m");
-}
-
-uint64_t listener_lost(const struct listener *listener, int *reason)
-{
-	struct ring_status status;
-
-	if (pread(listener->dir.status_fd, &status, sizeof(status), 0) != sizeof(status))
-		return 0;
-	*reason = status.lost_error;
-	return status.lost;
+	runtime_dir_write(&listener->dir, offsetof(struct ring_status, recording), 0);
 }

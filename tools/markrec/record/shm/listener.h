@@ -5,7 +5,6 @@
 
 #include <glib.h>
 #include <stdbool.h>
-#include <sys/types.h>
 
 #include "proto/ring.h"
 #include "record/runtime_dir.h"
@@ -33,8 +32,5 @@ bool listener_collect(struct listener *listener, GArray *requests);
 
 /* Tells the programs to stop marking. */
 void listener_stop(const struct listener *listener);
-
-/* Returns how many markers had no ring, and gives the last reason as an errno. */
-uint64_t listener_lost(const struct listener *listener, int *reason);
 
 #endif

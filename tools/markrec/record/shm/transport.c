@@ -23,7 +23,7 @@
 
 #define SWEEP_NS (250 * NSEC_PER_MSEC)
 
-/* Bounds a pass, for a program that connects without end. The bound is above the socket's backlog. */
+/* Bounds a pass, for a program that connects without end. Above the socket's backlog. */
 #define MAX_BATCHES 64
 
 struct shm_ring {
@@ -148,8 +148,8 @@ static int source_open(struct marker_source *source, struct evlist *evlist)
 	struct shm_transport *transport = transport_of(source);
 
 	transport->evlist = evlist;
-	evlist->drain->filter_mapping = filter_mapping;
-	evlist->drain->filter_context = transport;
+	evlist->drain.filter_mapping = filter_mapping;
+	evlist->drain.filter_context = transport;
 	return 0;
 }
 
@@ -314,20 +314,19 @@ static void source_finish(struct marker_source *source, struct record_totals *to
 {
 	struct shm_transport *transport = transport_of(source);
 	struct marker_origin no_thread = {};
-	uint64_t ringless;
-	int reason = 0;
+	struct ring_status status;
 
 	drain_rings(transport);
 	no_thread.time = clock_perf_now();
-	ringless = listener_lost(&transport->listener, &reason);
+	runtime_dir_read(&transport->listener.dir, &status, sizeof(status));
 	while (transport->rings->len)
 		remove_ring(transport, transport->rings->len - 1, no_thread.time);
 
 	if (source->out.lost)
 		totals->marker_ring_size = (size_t)transport->chunks * RING_CHUNK_SIZE;
-	if (ringless) {
-		marker_writer_add_lost(&source->out, &no_thread, ringless);
-		explain_ringless(ringless, reason);
+	if (status.lost) {
+		marker_writer_add_lost(&source->out, &no_thread, status.lost);
+		explain_ringless(status.lost, status.lost_error);
 	}
 	explain_missing(transport);
 	totals->markers_emitted += source->out.written + source->out.lost;

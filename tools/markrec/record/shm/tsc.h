@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Turns the CPU's counter (the TSC, or Arm's generic timer) into perf's time, by interpolating between readings of both. No fixed
- * rate would do, since NTP steers CLOCK_MONOTONIC.
+ * Turns the CPU's counter (the TSC, or Arm's generic timer) into perf's time, by interpolating
+ * between readings of both. No fixed rate would do, since NTP steers CLOCK_MONOTONIC.
  */
 #ifndef MARKREC_RECORD_SHM_TSC_H
 #define MARKREC_RECORD_SHM_TSC_H
