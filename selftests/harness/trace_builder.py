@@ -26,7 +26,7 @@ COUNTERS = {
     "page-faults": (1, 2),
     "context-switches": (1, 3),
 }
-SAMPLING_EVENT, WAITS, MARKERS, FIRST_COUNTER = 1, 2, 3, 4
+SAMPLING_EVENT, WAITS, MARKERS, FIRST_COUNTER = 1, 2, 1 << 62, 4
 CODE, KERNEL = 0x10000, 0xFFFF_8000_0000_0000
 FIELDS = (
     ("kind", 9, 1),

@@ -29,7 +29,7 @@ BARE := $(patsubst %,ring/%_test.c,attach control distrust lifetime machine) lib
 PLAIN := $(patsubst %.c,$(O)/tests/%,$(filter $(BARE),$(PICKED)))
 COMPILED := $(patsubst %.c,$(S)/tests/%,$(filter-out $(BARE),$(filter %.c,$(PICKED))))
 SCRIPTED := $(wildcard $(addprefix $(TOP)/selftests/*/,$(filter-out %.c,$(PICKED))))
-APPS := $(addprefix $(S)/tests/apps/,spinner rare_slow watchdog)
+APPS := $(addprefix $(S)/tests/apps/,spinner rare_slow watchdog keep_slow)
 FUZZERS := $(patsubst ../fuzz/%_fuzzer.c,$(S)/fuzz/%,$(wildcard ../fuzz/*_fuzzer.c))
 
 .PHONY: check fuzz programs tools test-programs

@@ -4,24 +4,27 @@
 
 import os
 import pathlib
+import re
 import resource
 import signal
 import subprocess
+import sys
 
+import programs
 from rare_slow import KEEP, RARE_SLOW, RECORD, injected_ids, instances, snapshots, with_rare_work
-from tap import BUILD, as_json, contains, expect, markrec, run_tests, same
+from tap import BUILD, as_json, contains, expect, markrec, run, run_tests, same
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def test_a_selection_is_never_passed_off_as_the_whole():
+def test_a_tail_sampled_recording_is_never_passed_off_as_the_whole():
     markrec(*RECORD, *KEEP, "--", RARE_SLOW, 1000)
     row = as_json("report")["spans"][0]
     expect(row, p50_ns=None, p90_ns=None, p99_ns=None, mean_ns=None, damaged=0, stray=0)
     assert 20 < row["count"] < 200
     for view in ([], ["--span", "request"], ["--slow", "request"], ["--instances"]):
         contains(markrec("report", *view).out, "tail-sampled")
-    contains(markrec("report", "--slow=request", "--above=p90", status=1).err, "selection")
+    contains(markrec("report", "--slow=request", "--above=p90", status=1).err, "tail-sampled")
     contains(markrec("diff", "perf.data", "perf.data", status=1).err, "tail-sampled")
     contains(markrec("export", "--format=folded").err, "tail-sampled")
 
@@ -36,6 +39,72 @@ def test_async_spans_are_kept_with_their_samples():
     same(with_rare_work(), injected_ids(100_000))
     same({row["status"] for row in instances()}, {"ok"})
     assert len(instances()) < 1000
+
+
+def rows_of(program, *options):
+    """The instances of a real run, without the columns that differ from run to run."""
+    markrec(
+        "-e",
+        "none",
+        *options,
+        "--",
+        sys.executable,
+        programs.__file__,
+        input=repr(program).encode(),
+    )
+    return [
+        {
+            key: cell
+            for key, cell in row.items()
+            if cell is not None and not re.search("id$|_ns$", key)
+        }
+        | {"has_times": row["on_cpu_ns"] is not None}
+        for row in instances()
+    ]
+
+
+def test_generated_programs_keep_their_rows():
+    for seed in range(6):
+        program = programs.generate(seed, 400, is_broken=seed % 2)
+        ignored = {"depth": 0, "parent": 0} if seed % 2 else {}
+        full, kept = (
+            [
+                row | ignored
+                for row in rows_of(program, *options)
+                if (row["name"], row["status"]) == ("x", "ok")
+            ]
+            for options in ([], ["--keep-slow=x=1ns"])
+        )
+        assert len(full) > 10
+        same((seed, kept), (seed, full))
+    theirs = run("perf", "script")
+    same(theirs.err, "")
+    assert re.search(r"begin \d+ [yab] \[partial\]", theirs.out)
+
+
+def slow_requests(steps, *rules):
+    """Of 40 requests, every tenth sleeps. The steps lack the thread and the id."""
+    program = [
+        (0, action, number * (action != "no_context"), name)
+        for number in range(1, 41)
+        for action, name in steps
+        if action != "sleep" or number % 10 == 0
+    ]
+    rows = rows_of(program, *(f"--keep-slow={name}=20ms" for name in rules))
+    return [row for row in rows if row["name"] == "request" and int(row["value"]) % 10 == 0]
+
+
+def test_a_rule_for_an_inner_async_span_leaves_the_outer_ones_kept():
+    steps = [("async_begin", "request"), ("async_begin", "db"), ("async_end", "db")]
+    steps += [("sleep", ""), ("async_end", "request")]
+    same([row["status"] for row in slow_requests(steps, "request", "db")], ["ok"] * 4)
+
+
+def test_a_context_that_is_set_before_the_begin_keeps_its_labels_and_times():
+    steps = [("context", ""), ("async_begin", "request"), ("label", "customer"), ("sleep", "")]
+    steps += [("async_end", "request"), ("no_context", "")]
+    found = [(row["customer"], row["has_times"]) for row in slow_requests(steps, "request")]
+    same(found, [(number, True) for number in ("10", "20", "30", "40")])
 
 
 def test_a_begin_with_no_end_does_not_keep_everything():
@@ -53,7 +122,7 @@ def test_neither_a_handlers_markers_nor_a_loss_costs_a_slow_instance():
     assert markrec("script").out.count("rare_work") > 300
 
 
-def test_a_snapshot_of_a_selection_has_what_is_open():
+def test_a_snapshot_under_keep_slow_has_what_is_open():
     markrec(
         *RECORD,
         "--keep-slow=request=1h",

@@ -3,7 +3,7 @@
 #include "analysis/stats.h"
 #include "base/array.h"
 
-/* Damage shows only at a span's end, too late for the calls inside it, which are then left out. */
+/* An outer call's damage shows only at its end, too late to count the inner calls instead. */
 bool instance_is_counted_around(const struct instance *instance)
 {
 	for (; instance_is_recursive(instance); instance = instance->recursion)

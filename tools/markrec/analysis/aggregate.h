@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a set of instances adds up to. A zeroed struct is the empty set. */
+/* The statistics of a set of instances. A zeroed struct is the empty set. */
 #ifndef MARKREC_ANALYSIS_AGGREGATE_H
 #define MARKREC_ANALYSIS_AGGREGATE_H
 
 #include "analysis/instance.h"
 
 /*
- * A recursive call is in the count, the durations and the self time. The rest leave it out, since
- * the call around it has it already.
+ * A recursive call is in the count, the durations and the self time. The other totals leave it out,
+ * since they include it through the outer call.
  */
 struct aggregate {
 	uint64_t count;
-	unsigned int kinds; /* a bit for each enum instance_kind in the count */
+	unsigned int kinds; /* a bit for each enum span_kind in the count */
 	uint64_t outermost;
 	GArray *durations; /* uint64_t */
 	uint64_t duration_sum;
 	uint64_t total_ns;
 	uint64_t self_ns;
 	uint64_t samples;
-	uint64_t timed; /* the instances that are in parts */
+	uint64_t timed; /* how many instances are in state_ns */
 	uint64_t state_ns[STATE_COUNT];
-	uint64_t counted; /* those in counts */
+	uint64_t counted; /* how many are in counts */
 	uint64_t counts[PERFMARK_COUNTERS_MAX];
 	uint64_t statuses[SPAN_STATUS_COUNT];
 	uint64_t forked;
@@ -34,10 +34,10 @@ void aggregate_release(struct aggregate *aggregate);
 uint64_t aggregate_percentile(const struct aggregate *aggregate, double percent);
 uint64_t aggregate_mean(const struct aggregate *aggregate);
 
-/* Whether a call around the instance is in the same figures, and so has its time already. */
+/* Whether an outer call is in the same statistics, and so includes this instance's time. */
 bool instance_is_counted_around(const struct instance *instance);
 
-/* Whether a call around it has the same row, even if a flaw or the filter leaves that call out. */
+/* Whether an outer call has the same row, even if its status or the filter leaves it out. */
 static inline bool instance_is_recursive(const struct instance *instance)
 {
 	return instance->recursion && instance->recursion->group == instance->group;

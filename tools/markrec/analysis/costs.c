@@ -42,8 +42,8 @@ const GArray *costs_compact(GArray **costs)
 }
 
 /*
- * At each power of two. If that frees less than half, empty copies of the last charge carry the
- * length past it, or the next few additions would each bring on another sort.
+ * Compacts the array at each power of two. If that frees less than half, empty copies of the last
+ * cost pad it back to that length; otherwise each of the next few additions would sort it again.
  */
 static void make_room(GArray **costs)
 {

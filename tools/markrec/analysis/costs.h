@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What happened inside a span, added up by what it was. A NULL GArray holds no charges. */
+/* What happened inside a span, added up by what it was. A NULL GArray holds no costs. */
 #ifndef MARKREC_ANALYSIS_COSTS_H
 #define MARKREC_ANALYSIS_COSTS_H
 
@@ -8,11 +8,11 @@
 
 enum cost_kind {
 	COST_SAMPLE, /* what: a struct stack. The amount is in the event's own units */
-	COST_WAIT, /* what: a struct stack or NULL. where: the innermost span's name. In ns */
+	COST_WAIT, /* what: a struct call_path; or else where: the innermost span's name. In ns */
 	COST_CHILD, /* what: a nested span's name. In ns */
 	COST_LABEL, /* what: its text. where: its key */
 	COST_MAGNITUDE, /* what: a numeric label's width in bits. where: its key */
-	COST_MARK, /* what: a plain marker's pattern */
+	COST_MARK, /* what: a plain marker's template */
 };
 
 struct cost {
@@ -23,11 +23,11 @@ struct cost {
 	uint64_t amount;
 };
 
-/* Equal charges are joined from time to time, so memory follows the number of different ones. */
+/* Equal costs are merged from time to time, so memory follows the number of different ones. */
 void costs_add(GArray **costs, struct cost cost);
 void costs_merge(GArray **costs, const GArray *more);
 
-/* Leaves one of each. It returns them, never NULL. */
+/* Merges all equal costs, and returns the array, which is never NULL. */
 const GArray *costs_compact(GArray **costs);
 
 static inline void costs_clear(GArray **costs)

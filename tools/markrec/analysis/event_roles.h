@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What each of a recording's events is good for in a report. */
+/* The role of each of a recording's events in a report: the profile, a counter, or neither. */
 #ifndef MARKREC_ANALYSIS_EVENT_ROLES_H
 #define MARKREC_ANALYSIS_EVENT_ROLES_H
 
@@ -29,7 +29,7 @@ int event_roles_choose(struct event_roles *events, const struct header *header,
 		       const char *profile);
 void event_roles_release(struct event_roles *events);
 
-/* On a CPU with two kinds of core, one event is two. */
+/* On a hybrid CPU, the profile consists of one event for each kind of core. */
 bool event_roles_in_profile(const struct event_roles *events, const struct event *event);
 
 #endif

@@ -2,7 +2,7 @@
 #include "analysis/instance.h"
 #include "base/array.h"
 
-/* An instance may have millions of children, so only the latest are kept apart. */
+/* An instance may have millions of children, so only the latest keep their own intervals. */
 #define MAX_INTERVALS 8
 #define INTERVALS_JOINED 4
 
@@ -11,17 +11,20 @@ static uint64_t name_bit(const struct name *name)
 	return UINT64_C(1) << name->id % 64;
 }
 
-struct instance *instance_new(enum instance_kind kind, const struct name *name,
-			      struct instance *parent)
+struct instance *instance_new(const struct span *span, struct instance *parent)
 {
 	struct instance *instance =
 		g_malloc(sizeof(*instance) + MAX_INTERVALS * sizeof(struct child_interval));
 
 	*instance = (struct instance){
-		.kind = kind,
-		.name = name,
-		.recursion = instance_within(parent, name),
-		.ancestry = name_bit(name),
+		.kind = span->kind,
+		.status = span->status,
+		.name = span->name,
+		.value = span->value,
+		.ordinal = span->ordinal,
+		.start = span->start,
+		.recursion = instance_within(parent, span->name),
+		.ancestry = name_bit(span->name),
 		.references = 1,
 	};
 	if (parent) {
@@ -45,8 +48,9 @@ void instance_unref(struct instance *instance)
 	while (instance && !--instance->references) {
 		struct instance *parent = instance->parent;
 
-		if (instance->view_free)
-			instance->view_free(instance->view);
+		for (int i = 0; i < MAX_OBSERVERS; i++)
+			if (instance->slots[i].destroy)
+				instance->slots[i].destroy(instance->slots[i].data);
 		g_clear_pointer(&instance->labels, g_array_unref);
 		costs_clear(&instance->costs);
 		g_free(instance);
@@ -74,7 +78,7 @@ static void join_earliest_intervals(struct instance *instance)
 	instance->interval_count -= INTERVALS_JOINED - 1;
 }
 
-/* Puts it in the place of those that it overlaps. Returns the time that none of them had. */
+/* Merges the interval with those that it overlaps. Returns the time that is newly covered. */
 static uint64_t merge_interval(struct instance *instance, struct child_interval fresh)
 {
 	struct child_interval *const end = instance->intervals + instance->interval_count;
@@ -99,7 +103,7 @@ static uint64_t merge_interval(struct instance *instance, struct child_interval 
 	return fresh.ns;
 }
 
-/* Told and async spans may overlap the children before them, or lie between those. */
+/* Complete and async spans may overlap earlier children, or lie between them. */
 void instance_add_child(struct instance *instance, const struct instance *child)
 {
 	const struct child_interval interval = { child->start, child->end,
@@ -160,27 +164,4 @@ char *instance_describe_labels(const struct instance *instance)
 		g_string_append_printf(text, "%s%s=%s", text->len ? " " : "", label->key->text,
 				       label->text->text);
 	return g_string_free(text, FALSE);
-}
-
-const char *instance_kind_name(enum instance_kind kind)
-{
-	static const char *const names[] = {
-		[INSTANCE_SPAN] = "span",
-		[INSTANCE_PHASE] = "phase",
-		[INSTANCE_ASYNC] = "async",
-		[INSTANCE_COMPLETE] = "told",
-	};
-
-	return names[kind];
-}
-
-const char *span_status_name(enum span_status status)
-{
-	static const char *const names[SPAN_STATUS_COUNT] = {
-		[SPAN_OK] = "ok",	[SPAN_DOUBLED] = "doubled",	[SPAN_UNENDED] = "unended",
-		[SPAN_OPEN] = "open",	[SPAN_STRAY] = "stray",		[SPAN_DAMAGED] = "damaged",
-		[SPAN_EARLY] = "early", [SPAN_INHERITED] = "inherited",
-	};
-
-	return names[status];
 }

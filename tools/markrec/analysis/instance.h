@@ -3,30 +3,10 @@
 #ifndef MARKREC_ANALYSIS_INSTANCE_H
 #define MARKREC_ANALYSIS_INSTANCE_H
 
-#include <linux/perfmark.h>
-
 #include "analysis/costs.h"
-#include "base/intern.h"
+#include "spans/matcher.h"
 
-enum instance_kind {
-	INSTANCE_SPAN,
-	INSTANCE_PHASE, /* from a plain marker to its thread's next */
-	INSTANCE_ASYNC,
-	INSTANCE_COMPLETE, /* after the fact, so only its times are known */
-};
-
-/* An instance with a flaw has no duration, and no part in any figure. */
-enum span_status {
-	SPAN_OK,
-	SPAN_DOUBLED, /* it was begun again, and never ended */
-	SPAN_UNENDED, /* a span around it ended first */
-	SPAN_OPEN, /* its thread, or the recording, ended first */
-	SPAN_STRAY, /* an end with no begin */
-	SPAN_DAMAGED, /* some of its thread's markers are missing */
-	SPAN_EARLY, /* it began before the recording */
-	SPAN_INHERITED, /* a child process ended its copy of its parent's span */
-	SPAN_STATUS_COUNT
-};
+#define MAX_OBSERVERS 3
 
 enum thread_state {
 	STATE_ON_CPU,
@@ -39,7 +19,7 @@ enum thread_state {
 enum group_source {
 	GROUP_INHERITED,
 	GROUP_LABELLED,
-	GROUP_FORESEEN, /* an earlier reading saw its last label */
+	GROUP_FORESEEN, /* an earlier pass saw its last label */
 };
 
 struct label {
@@ -47,7 +27,7 @@ struct label {
 	const struct name *text;
 };
 
-/* A stretch that children cover: all of it, unless one had a flaw or several were joined. */
+/* Time in children: the whole interval, unless a child was incomplete or several were merged. */
 struct child_interval {
 	uint64_t start;
 	uint64_t end;
@@ -55,7 +35,7 @@ struct child_interval {
 };
 
 struct instance {
-	enum instance_kind kind;
+	enum span_kind kind;
 	enum span_status status;
 	const struct name *name;
 	const struct name *group; /* what --group-by gives it, or NULL */
@@ -67,7 +47,7 @@ struct instance {
 	uint64_t start;
 	uint64_t end;
 	uint64_t child_ns;
-	uint64_t samples; /* like parts, counts and charges, with those of the spans inside it */
+	uint64_t samples; /* like state_ns, counts and costs, it includes the spans inside */
 	uint64_t state_ns[STATE_COUNT];
 	uint64_t counts[PERFMARK_COUNTERS_MAX];
 	bool has_states;
@@ -86,23 +66,25 @@ struct instance {
 	uint32_t depth;
 	uint32_t references;
 
-	void *view; /* the observer's own */
-	GDestroyNotify view_free;
+	/* What each observer of the pass keeps for it. `destroy` is called when it is freed. */
+	struct {
+		void *data;
+		GDestroyNotify destroy;
+	} slots[MAX_OBSERVERS];
 
 	unsigned int interval_count;
 	struct child_interval intervals[]; /* disjoint, and in order */
 };
 
-/* It holds its parent, which may be NULL, and takes its group. */
-struct instance *instance_new(enum instance_kind kind, const struct name *name,
-			      struct instance *parent);
+/* The instance holds a reference to its parent, which may be NULL, and takes the parent's group. */
+struct instance *instance_new(const struct span *span, struct instance *parent);
 struct instance *instance_ref(struct instance *instance);
 void instance_unref(struct instance *instance);
 
 /* Returns the instance or its nearest ancestor with that name, or NULL. */
 struct instance *instance_within(struct instance *instance, const struct name *name);
 
-/* Takes a child that has ended out of its self time. */
+/* Subtracts a finished child from the instance's self time. */
 void instance_add_child(struct instance *instance, const struct instance *child);
 
 void instance_set_label(struct instance *instance, struct label label);
@@ -110,9 +92,6 @@ const struct name *instance_label(const struct instance *instance, const struct 
 
 /* "customer=acme items=3", for g_free(); or NULL without any. */
 char *instance_describe_labels(const struct instance *instance);
-
-const char *instance_kind_name(enum instance_kind kind);
-const char *span_status_name(enum span_status status);
 
 static inline uint64_t instance_duration(const struct instance *instance)
 {

@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "analysis/replay.h"
+#include "analysis/labels.h"
 #include "base/array.h"
 
-void labels_choose_group(struct replay *replay, struct instance *instance)
+void labeller_choose_group(struct labeller *labeller, struct instance *instance)
 {
-	const struct trace *trace = replay->trace;
+	if (!labeller->group_key)
+		instance->group = intern_number(labeller->names, instance->value);
 
-	if (!trace->group_key)
-		instance->group = intern_number(trace->names, instance->value);
-
-	for (; replay->next_late_group < trace->late_groups->len; replay->next_late_group++) {
-		const struct late_group *late =
-			array_at(struct late_group, trace->late_groups, replay->next_late_group);
+	for (; labeller->next_late_group < labeller->late_groups->len;
+	     labeller->next_late_group++) {
+		const struct late_group *late = array_at(struct late_group, labeller->late_groups,
+							 labeller->next_late_group);
 
 		if (late->ordinal > instance->ordinal)
 			break;
@@ -22,31 +21,32 @@ void labels_choose_group(struct replay *replay, struct instance *instance)
 	}
 }
 
-void labels_take(struct replay *replay, struct span_context where, const struct marker *marker)
+void labeller_take(const struct labeller *labeller, unsigned int needs, struct span_context where,
+		   const struct marker *marker)
 {
 	struct instance *instance = span_context_innermost(where);
 	const size_t key_len = label_key_len(marker), skip = MIN(key_len + 1, marker->text_len);
 	const bool is_number = marker->kind == PERFMARK_KIND_LABEL_U64;
-	const struct trace *trace = replay->trace;
+	const bool needs_all = needs & (NEED_LABELS | NEED_CONTENTS);
 	struct label label;
 
-	if (!instance || (!replay_needs(replay, NEED_LABELS | NEED_CONTENTS) && !trace->group_key))
+	if (!instance || (!needs_all && !labeller->group_key))
+		return;
+	label.key = intern_text(labeller->names, marker->text, key_len);
+	if (!needs_all && label.key != labeller->group_key)
 		return;
 
-	label.key = intern_text(trace->names, marker->text, key_len);
-	if (label.key != trace->group_key && !replay_needs(replay, NEED_LABELS | NEED_CONTENTS))
-		return;
-	label.text =
-		is_number ? intern_number(trace->names, marker->value) :
-			    intern_text(trace->names, marker->text + skip, marker->text_len - skip);
+	label.text = is_number ? intern_number(labeller->names, marker->value) :
+				 intern_text(labeller->names, marker->text + skip,
+					     marker->text_len - skip);
 	instance_set_label(instance, label);
-
-	if (label.key == trace->group_key && instance->group_source != GROUP_FORESEEN) {
+	if (label.key == labeller->group_key && instance->group_source != GROUP_FORESEEN) {
 		instance->group = label.text;
 		instance->group_source = GROUP_LABELLED;
 	}
-	if (!replay_needs(replay, NEED_CONTENTS))
+	if (!(needs & NEED_CONTENTS))
 		return;
+
 	span_context_add_cost(where, (struct cost){ COST_LABEL, label.text, label.key, 1, 0 });
 	if (is_number && marker->value)
 		span_context_add_cost(

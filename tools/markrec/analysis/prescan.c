@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 
-#include "analysis/fixups.h"
+#include "analysis/labels.h"
 #include "analysis/prescan.h"
 #include "base/array.h"
 #include "base/clock.h"
@@ -22,11 +22,10 @@ struct prescanner {
 	struct intern_table *names;
 	GHashTable *keys; /* a set of struct name */
 	const struct name *last_key;
-	struct fixups *fixups;
+	struct matcher matcher;
 	struct cpu cpus[MAX_CPUS];
-	uint64_t marker_losses;
 	uint64_t units;
-	/* From the stretches in which one thread is known to have run throughout. */
+	/* Over the intervals in which one thread is known to have run throughout. */
 	uint64_t timed_units;
 	uint64_t timed_ns;
 };
@@ -80,10 +79,8 @@ static void on_loss(struct prescanner *prescanner, const struct record *record, 
 	const struct time_range lost_windows = { cpu->last_record, record->time };
 	struct prescan *prescan = prescanner->prescan;
 
-	if (record_loses_markers(record, prescanner->header)) {
-		prescanner->marker_losses++;
-		prescan->last_marker_loss = record->time;
-	}
+	if (record_loses_markers(record, prescanner->header))
+		prescan->hindsight.last_marker_loss = record->time;
 	if (record->lost.markers) {
 		prescan->lost_markers += record->lost.count;
 	} else {
@@ -173,15 +170,22 @@ static int time_range_compare(const void *left, const void *right)
 		       ((const struct time_range *)right)->start);
 }
 
+static void on_fixup(void *fixups, const struct fixup *fixup)
+{
+	g_array_append_vals(fixups, fixup, 1);
+}
+
 struct prescanner *prescanner_new(struct prescan *prescan, const struct header *header,
 				  const struct event_roles *events, struct intern_table *names)
 {
+	static const struct matcher_ops ops = { sizeof(struct span), sizeof(struct span_thread),
+						.fixup = on_fixup };
 	struct prescanner *prescanner = g_new0(struct prescanner, 1);
 
 	*prescan = (struct prescan){
 		.templates = templates_new(names),
 		.label_keys = g_ptr_array_new(),
-		.fixups = array_of(struct fixup),
+		.hindsight.fixups = array_of(struct fixup),
 		.lost_windows = array_of(struct time_range),
 	};
 	prescanner->prescan = prescan;
@@ -189,15 +193,21 @@ struct prescanner *prescanner_new(struct prescan *prescan, const struct header *
 	prescanner->events = events;
 	prescanner->names = names;
 	prescanner->keys = g_hash_table_new(NULL, NULL);
-	prescanner->fixups = fixups_new(names);
+	prescanner->matcher =
+		(struct matcher){ &ops, prescan->hindsight.fixups, header, .names = names };
+	matcher_start(&prescanner->matcher);
 	return prescanner;
 }
 
 int prescanner_update(struct prescanner *prescanner, const struct record *record)
 {
 	const int err = on_record(prescanner, record);
+	struct matcher *matcher = &prescanner->matcher;
 
-	fixups_update(prescanner->fixups, record, prescanner->marker_losses);
+	if (record->kind == RECORD_MARKER)
+		matcher_apply_marker(matcher, matcher_count_marker(matcher, record), record);
+	else
+		matcher_take_sideband(matcher, record);
 	return err;
 }
 
@@ -205,27 +215,28 @@ void prescanner_finish(struct prescanner *prescanner)
 {
 	struct prescan *prescan = prescanner->prescan;
 
-	g_array_unref(prescan->fixups);
-	prescan->fixups = fixups_finish(prescanner->fixups);
+	matcher_finish(&prescanner->matcher);
+	fixups_sort(prescan->hindsight.fixups);
 	g_array_sort(prescan->lost_windows, time_range_compare);
 	weigh_samples(prescanner);
+	prescan->is_complete = true;
 	g_hash_table_unref(prescanner->keys);
 	g_free(prescanner);
 }
 
-/* A span that is only open at the end is no surprise: the reading finds that out by itself. */
+/* A span that is merely open at the end needs no hindsight: a pass finds that out by itself. */
 bool prescan_is_plain(const struct prescan *prescan)
 {
-	array_for_each(const struct fixup, fixup, prescan->fixups)
+	array_for_each(const struct fixup, fixup, prescan->hindsight.fixups)
 		if (fixup->missing || fixup->status != SPAN_OPEN)
 			return false;
-	return !prescan_surprises(prescan, 0);
+	return !prescan_needs_hindsight(prescan, 0);
 }
 
 void prescan_release(struct prescan *prescan)
 {
 	templates_free(prescan->templates);
 	g_clear_pointer(&prescan->label_keys, g_ptr_array_unref);
-	g_clear_pointer(&prescan->fixups, g_array_unref);
+	g_clear_pointer(&prescan->hindsight.fixups, g_array_unref);
 	g_clear_pointer(&prescan->lost_windows, g_array_unref);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/profile.h"
 #include "base/array.h"
-#include "base/intern.h"
 
 static int hot_compare(const void *left, const void *right)
 {
@@ -27,7 +26,7 @@ static void add_sample(struct profile *profile, const struct cost *cost)
 			hot->samples += cost->count;
 			hot->self += cost->amount;
 		}
-		/* Once, however often it recurs. */
+		/* A recursive function counts once for each stack. */
 		if (hot->last_seen != cost)
 			hot->inclusive += cost->amount;
 		hot->last_seen = cost;
@@ -49,80 +48,56 @@ void profile_release(struct profile *profile)
 	intern_set_release(&profile->functions);
 }
 
-static void path_free(void *path)
+static int site_compare(const void *left, const void *right)
 {
-	g_free(((struct path *)path)->text);
-	g_free(path);
-}
+	const struct site *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct call_path *x = a->path, *y = b->path;
 
-static int path_compare(const void *left, const void *right)
-{
-	const struct path *a = *(void *const *)left, *b = *(void *const *)right;
-
-	return a->amount != b->amount ? COMPARE(b->amount, a->amount) : strcmp(a->text, b->text);
-}
-
-/* A charge for which describe() gives NULL is left out. */
-static GPtrArray *rank_paths(const GArray *costs,
-			     char *(*describe)(const struct cost *cost, const void *context),
-			     const void *context)
-{
-	g_autoptr(GHashTable) by_text = g_hash_table_new(g_str_hash, g_str_equal);
-	GPtrArray *paths = g_ptr_array_new_with_free_func(path_free);
-
-	array_for_each(const struct cost, cost, costs) {
-		g_autofree char *text = describe(cost, context);
-		struct path *path = text ? g_hash_table_lookup(by_text, text) : NULL;
-
-		if (!text)
-			continue;
-		if (!path) {
-			path = g_new0(struct path, 1);
-			path->text = g_steal_pointer(&text);
-			g_hash_table_insert(by_text, path->text, path);
-			g_ptr_array_add(paths, path);
-		}
-		path->count += cost->count;
-		path->amount += cost->amount;
+	if (a->amount != b->amount)
+		return COMPARE(b->amount, a->amount);
+	if (a->span && b->span)
+		return strcmp(a->span->text, b->span->text);
+	while (x && y && x->label == y->label) {
+		x = x->caller;
+		y = y->caller;
 	}
-	g_ptr_array_sort(paths, path_compare);
-	return paths;
+	return x && y ? strcmp(x->label->text, y->label->text) : COMPARE(!y, !x);
 }
 
-static char *describe_callers(const struct cost *cost, const void *function)
+/* Ranks the callers of the function, or with NULL the waits. */
+static GPtrArray *rank_sites(const GArray *costs, const struct function *function,
+			     struct stacks *stacks)
 {
-	const struct stack *stack = cost->what;
-	GString *text;
+	struct intern_set sites;
+	GPtrArray *ranked;
 
-	if (cost->kind != COST_SAMPLE || stack->function != function || !stack->caller)
-		return NULL;
-	text = g_string_new(NULL);
-	stack_describe(stack->caller, text);
-	return g_string_free(text, FALSE);
+	intern_set_init(&sites, sizeof(struct site), g_free);
+	array_for_each(const struct cost, cost, costs) {
+		const struct stack *stack = cost->kind == COST_SAMPLE ? cost->what : NULL;
+		struct site *site;
+
+		if (!function && cost->kind == COST_WAIT)
+			site = intern_set_get(&sites, KEY(cost->what, cost->where));
+		else if (stack && stack->function == function && stack->caller)
+			site = intern_set_get(&sites, KEY(stacks_abridge(stacks, stack->caller)));
+		else
+			continue;
+		site->count += cost->count;
+		site->amount += cost->amount;
+	}
+	ranked = g_steal_pointer(&sites.all);
+	intern_set_release(&sites);
+	g_ptr_array_sort(ranked, site_compare);
+	return ranked;
 }
 
-GPtrArray *profile_callers(const GArray *costs, const struct function *function)
+GPtrArray *profile_callers(const GArray *costs, const struct function *function,
+			   struct stacks *stacks)
 {
-	return rank_paths(costs, describe_callers, function);
-}
-
-char *wait_describe(const struct cost *wait)
-{
-	GString *text = g_string_new(NULL);
-
-	if (wait->what)
-		stack_describe(stack_skip_scheduler(wait->what), text);
-	else
-		g_string_printf(text, "span '%s'", ((const struct name *)wait->where)->text);
-	return g_string_free(text, FALSE);
-}
-
-static char *describe_wait(const struct cost *cost, const void *context G_GNUC_UNUSED)
-{
-	return cost->kind == COST_WAIT ? wait_describe(cost) : NULL;
+	return rank_sites(costs, function, stacks);
 }
 
 GPtrArray *profile_waits(const GArray *costs)
 {
-	return rank_paths(costs, describe_wait, NULL);
+	return rank_sites(costs, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Ranks the samples and waits among a set of charges. */
+/* Ranks the functions, callers and off-CPU waits in a set of costs. */
 #ifndef MARKREC_ANALYSIS_PROFILE_H
 #define MARKREC_ANALYSIS_PROFILE_H
 
@@ -25,18 +25,22 @@ struct profile {
 void profile_init(struct profile *profile, const GArray *costs);
 void profile_release(struct profile *profile);
 
-/* Stacks that read alike are one path. */
-struct path {
-	char *text;
+/* Where some samples were called from, or where some waits were. */
+struct site {
+	union {
+		struct key key;
+		struct {
+			const struct call_path *path;
+			const struct name *span; /* for waits without a stack */
+		};
+	};
 	uint64_t count;
 	uint64_t amount;
 };
 
-/* These return a GPtrArray of struct path, the heaviest first. */
-GPtrArray *profile_callers(const GArray *costs, const struct function *function);
+/* These return a GPtrArray of struct site, the heaviest first. */
+GPtrArray *profile_callers(const GArray *costs, const struct function *function,
+			   struct stacks *stacks);
 GPtrArray *profile_waits(const GArray *costs);
-
-/* Where a COST_WAIT waited: its stack, or else its span. For g_free(). */
-char *wait_describe(const struct cost *wait);
 
 #endif

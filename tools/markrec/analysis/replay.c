@@ -1,33 +1,175 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 
-#include "analysis/fixups.h"
+#include "analysis/async.h"
 #include "analysis/replay.h"
+#include "analysis/wait.h"
 #include "base/array.h"
 #include "base/diagnostic.h"
+#include "events/classify.h"
 
 /* Bounds the search for a phase, among pids that may have been reused. */
 #define MAX_GENERATIONS 64
 
-void replay_init(struct replay *replay, struct trace *trace, const struct observer *observer)
+struct frame {
+	struct span span;
+	struct instance *instance;
+	struct async *async; /* an async span's own */
+	struct instance *context; /* the thread's at the begin, which its ancestry keeps alive */
+	struct thread_usage since;
+};
+
+struct thread {
+	struct span_thread spans;
+	struct thread_usage usage;
+	struct worker worker;
+	struct wait wait; /* the one that it is in, or was last in */
+};
+
+struct process {
+	uint32_t parent;
+	struct instance *phase; /* the latest, which threads and children without one share */
+};
+
+static struct instance *instance_of(const struct span *span)
 {
-	*replay = (struct replay){
-		.trace = trace,
-		.observer = observer,
-		.threads = g_hash_table_new(NULL, NULL),
-		.processes = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.has_spans = trace->prescan.has_spans || !trace->is_prescanned,
-		.fixups_left = trace->prescan.fixups->len,
-	};
+	return span ? ((const struct frame *)span)->instance : NULL;
 }
 
-static bool admits(const struct replay *replay, uint32_t pid, uint32_t tid, uint64_t time)
+static struct async *async_of(const struct span *span)
 {
-	return replay_needs(replay, NEED_EVERYTHING) ||
-	       filter_admits(&replay->trace->filter, pid, tid, time);
+	return span ? ((const struct frame *)span)->async : NULL;
 }
 
-static struct process *process_get(struct replay *replay, uint32_t pid)
+static struct span_context context_of(const struct thread *thread)
+{
+	return (struct span_context){ instance_of(thread->spans.top),
+				      instance_of(thread->spans.context) };
+}
+
+static void refuse_depth(struct replay *replay, const struct instance *instance)
+{
+	if (replay->prescan->is_complete && !replay->pass.error) {
+		note("spans are nested more than %d deep, at '%s'", MAX_DEPTH,
+		     instance->name->text);
+		suggest("an end for each begin, and fixed names");
+	}
+	replay->pass.error = replay->pass.error ?: -E2BIG;
+}
+
+static void on_open(void *client, struct span_thread *spans, struct span *span, struct span *around)
+{
+	const struct thread *thread = (struct thread *)spans;
+	struct instance *parent = instance_of(around), *instance;
+	struct frame *frame = (struct frame *)span;
+	struct replay *replay = client;
+
+	/* A complete span may start before the open one: its parent is an ancestor that it lies in. */
+	while (span->kind == SPAN_COMPLETE && parent && parent->start > span->start)
+		parent = parent->parent;
+
+	instance = instance_new(span, parent);
+	instance->pid = spans->pid;
+	instance->tid = spans->tid;
+	instance->is_admitted = !span->is_partial &&
+				filter_admits(replay->filter, spans->pid, spans->tid, span->start);
+	instance->has_counts = span->kind != SPAN_COMPLETE;
+	instance->has_states = instance->has_counts && replay->events->has_switches;
+	if (replay->is_grouped && span->ordinal)
+		labeller_choose_group(&replay->labeller, instance);
+	if (instance->depth >= MAX_DEPTH)
+		refuse_depth(replay, instance);
+
+	frame->instance = instance;
+	if (span->kind == SPAN_ASYNC) {
+		frame->async = async_begin(instance, async_of(span->outer), span->start);
+	} else {
+		frame->context = instance_of(spans->context);
+		frame->since = thread->usage;
+	}
+}
+
+/* A thread's exit is no marker, so its counters are not known there. */
+static void read_usage_at_exit(const struct replay *replay, struct thread *thread)
+{
+	usage_advance(&thread->usage, replay->matcher.now);
+	thread->usage.counters.count = 0;
+}
+
+static void close_on_thread(struct replay *replay, struct thread *thread, const struct frame *frame)
+{
+	struct instance *instance = frame->instance, *outer = instance_of(frame->span.outer);
+
+	if (thread->spans.has_exited)
+		read_usage_at_exit(replay, thread);
+	usage_add_times(&frame->since, &thread->usage, instance);
+	usage_add_counts(&frame->since, &thread->usage, instance);
+	if (outer) {
+		outer->samples += instance->samples;
+		costs_merge(&outer->costs, instance->costs);
+	}
+	pass_add_child(&replay->pass, outer, instance, true);
+	pass_add_child(&replay->pass, frame->context, instance, instance->parent == frame->context);
+}
+
+static void on_close(void *client, struct span_thread *spans, struct span *span)
+{
+	const struct frame *frame = (struct frame *)span;
+	struct instance *instance = frame->instance;
+	struct replay *replay = client;
+
+	instance->end = span->end;
+	instance->status = span->status;
+	instance->is_admitted &= !span->is_partial;
+	instance->has_lost_records = span->saw_loss;
+	if (span->kind == SPAN_ASYNC) {
+		async_end(frame->async, &replay->pass, span->end);
+		return;
+	}
+	if (span->kind == SPAN_COMPLETE)
+		pass_add_child(&replay->pass, instance->parent, instance, true);
+	else
+		close_on_thread(replay, (struct thread *)spans, frame);
+	pass_deliver(&replay->pass, instance);
+}
+
+static void on_context(void *client, struct span_thread *spans, struct span *left)
+{
+	struct thread *thread = (struct thread *)spans;
+	const struct replay *replay = client;
+	const uint64_t now = replay->matcher.now;
+
+	if (left) {
+		instance_of(left)->status = left->status;
+		usage_advance(&thread->usage, now);
+		if (left->end && replay->events->counter_count && spans->last_marker != now)
+			worker_defer_counts(&thread->worker);
+	}
+	worker_switch(&thread->worker, async_of(spans->context), &thread->usage, now);
+}
+
+static void settle_counts(struct replay *replay, struct thread *thread)
+{
+	if (!thread->worker.deferred)
+		return;
+	if (thread->spans.sequence.missing > thread->spans.context_missing)
+		thread->worker.deferred->instance->status = SPAN_DAMAGED;
+	worker_settle_counts(&thread->worker, &thread->usage, &replay->pass);
+}
+
+static void on_thread_exit(void *replay, struct span_thread *spans)
+{
+	read_usage_at_exit(replay, (struct thread *)spans);
+	settle_counts(replay, (struct thread *)spans);
+}
+
+static void process_free(void *process)
+{
+	instance_unref(((struct process *)process)->phase);
+	g_free(process);
+}
+
+static struct process *process_get(const struct replay *replay, uint32_t pid)
 {
 	struct process *process = g_hash_table_lookup(replay->processes, GUINT_TO_POINTER(pid));
 
@@ -38,304 +180,163 @@ static struct process *process_get(struct replay *replay, uint32_t pid)
 	return process;
 }
 
-static void process_reset(void *pid G_GNUC_UNUSED, void *data, void *replay)
+static void next_phase(struct replay *replay, struct thread *thread, const struct marker *marker)
 {
-	struct process *process = data;
+	struct process *process = process_get(replay, thread->spans.pid);
 
-	async_release(replay, process);
-	g_clear_pointer(&process->phase, instance_unref);
+	matcher_next_phase(&replay->matcher, &thread->spans,
+			   templates_phase(replay->prescan->templates, marker), marker);
+	instance_unref(process->phase);
+	process->phase = instance_ref(instance_of(thread->spans.top));
 }
 
-static struct thread *thread_get(struct replay *replay, uint32_t pid, uint32_t tid)
+static struct instance *shared_phase(const struct replay *replay, uint32_t pid)
 {
-	struct thread *thread = replay->last;
+	for (int up = 0; up < MAX_GENERATIONS && (pid || !up); up++) {
+		const struct process *process = process_get(replay, pid);
 
-	if (!thread || thread->tid != tid)
-		thread = g_hash_table_lookup(replay->threads, GUINT_TO_POINTER(tid));
-	if (!thread) {
-		thread = g_new0(struct thread, 1);
-		thread->pid = pid;
-		thread->tid = tid;
-		thread->process = process_get(replay, pid);
-		thread->usage.time = replay->now;
-		spans_init(thread);
-		g_hash_table_insert(replay->threads, GUINT_TO_POINTER(tid), thread);
+		if (process->phase && !process->phase->is_finished)
+			return process->phase;
+		pid = process->parent;
 	}
-	replay->last = thread;
+	return NULL;
+}
+
+/* Takes the kinds of marker that open and close no span. */
+static void annotate(struct replay *replay, struct thread *thread, const struct marker *marker)
+{
+	const struct span_context where = context_of(thread);
+
+	if (marker->kind == PERFMARK_KIND_LABEL || marker->kind == PERFMARK_KIND_LABEL_U64)
+		labeller_take(&replay->labeller, replay->pass.needs, where, marker);
+	else if (marker->kind == PERFMARK_KIND_GAUGE && span_context_innermost(where))
+		span_context_innermost(where)->shares_group = true;
+	else if (marker->kind == PERFMARK_KIND_MARK && !replay->has_spans)
+		next_phase(replay, thread, marker);
+	else if (marker->kind == PERFMARK_KIND_MARK && replay->pass.needs & NEED_CONTENTS)
+		span_context_add_cost(
+			where, (struct cost){ COST_MARK, template_of(replay->matcher.names, marker),
+					      NULL, 1, 0 });
+}
+
+static struct thread *thread_update(const struct replay *replay, struct span_thread *spans,
+				    const struct record *record)
+{
+	struct thread *thread = (struct thread *)spans;
+
+	thread->usage.time = thread->usage.time ?: replay->matcher.now;
+	usage_update(&thread->usage, record);
 	return thread;
-}
-
-static void thread_finish(void *tid G_GNUC_UNUSED, void *data, void *context)
-{
-	struct replay *replay = context;
-	struct thread *thread = data;
-
-	usage_advance(&thread->usage, replay->now);
-	usage_forget_counters(&thread->usage);
-	spans_release(replay, thread);
-	async_settle(replay, thread);
-	async_set_context(replay, thread, 0);
-	replay->last = NULL;
-	g_free(thread);
-}
-
-static void thread_forget(struct replay *replay, uint32_t tid)
-{
-	void *thread;
-
-	if (g_hash_table_steal_extended(replay->threads, GUINT_TO_POINTER(tid), NULL, &thread))
-		thread_finish(NULL, thread, replay);
-}
-
-struct instance *replay_begin(struct replay *replay, const struct thread *thread,
-			      const struct marker *marker, struct instance *instance)
-{
-	instance->pid = thread->pid;
-	instance->tid = thread->tid;
-	if (instance->kind != INSTANCE_COMPLETE)
-		instance->start = replay->now;
-	instance->is_admitted = admits(replay, thread->pid, thread->tid, instance->start);
-	instance->has_states = replay->trace->events.has_switches;
-	instance->has_counts = true;
-	if (marker) {
-		instance->value = marker->value;
-		instance->ordinal = replay->ordinal;
-		if (replay->trace->group_by)
-			labels_choose_group(replay, instance);
-	}
-
-	if (instance->depth >= MAX_DEPTH && !replay->trace->is_prescanned)
-		replay->error = TRACE_AGAIN;
-	if (instance->depth >= MAX_DEPTH && !replay->error) {
-		note("spans are nested more than %d deep, at '%s'", MAX_DEPTH,
-		     instance->name->text);
-		suggest("an end for each begin, and fixed names");
-		replay->error = -E2BIG;
-	}
-	return instance;
-}
-
-void replay_deliver(struct replay *replay, struct instance *instance)
-{
-	const struct observer *observer = replay->observer;
-
-	instance->is_finished = true;
-	instance->has_lost_records |=
-		instance->kind != INSTANCE_COMPLETE && replay->lost_until > instance->start;
-	instance->has_states &= !instance->has_lost_records && !instance->status;
-	instance->has_counts &= !instance->status;
-	if (!replay->error && observer->instance && instance->is_admitted)
-		replay->error = observer->instance(observer->context, instance);
-	costs_clear(&instance->costs);
-	instance_unref(instance);
-}
-
-void replay_credit_child(const struct replay *replay, struct instance *around,
-			 const struct instance *child, bool is_direct)
-{
-	if (!around || around->is_finished)
-		return;
-
-	if (is_direct)
-		instance_add_child(around, child);
-	if (replay_needs(replay, NEED_CONTENTS) && !child->status && !child->recursion)
-		costs_add(&around->costs, (struct cost){ COST_CHILD, child->name, NULL, 1,
-							 instance_duration(child) });
-}
-
-static struct span_context span_context_of(const struct thread *thread)
-{
-	return (struct span_context){ spans_innermost(thread), async_context(thread) };
-}
-
-static void on_mark(struct replay *replay, struct thread *thread, const struct marker *marker)
-{
-	if (!replay->has_spans)
-		spans_next_phase(replay, thread, marker);
-	else if (replay_needs(replay, NEED_CONTENTS))
-		span_context_add_cost(span_context_of(thread),
-				      (struct cost){ COST_MARK,
-						     template_of(replay->trace->names, marker),
-						     NULL, 1, 0 });
-}
-
-static void on_gauge(const struct thread *thread)
-{
-	struct instance *around = span_context_innermost(span_context_of(thread));
-
-	if (around)
-		around->shares_group = true;
-}
-
-static void route_marker(struct replay *replay, struct thread *thread, const struct record *record)
-{
-	const struct marker *marker = &record->marker;
-
-	switch (marker->kind) {
-	case PERFMARK_KIND_MARK:
-		on_mark(replay, thread, marker);
-		break;
-	case PERFMARK_KIND_BEGIN:
-		spans_begin(replay, thread, marker);
-		break;
-	case PERFMARK_KIND_END:
-		spans_end(replay, thread, marker);
-		break;
-	case PERFMARK_KIND_GAUGE:
-		if (replay->trace->group_key)
-			on_gauge(thread);
-		break;
-	case PERFMARK_KIND_LABEL:
-	case PERFMARK_KIND_LABEL_U64:
-		labels_take(replay, span_context_of(thread), marker);
-		break;
-	case PERFMARK_KIND_SPAN:
-		spans_complete(replay, thread, record);
-		break;
-	case PERFMARK_KIND_ASYNC_BEGIN:
-		async_begin(replay, thread, marker);
-		break;
-	case PERFMARK_KIND_ASYNC_END:
-		async_end(replay, thread, marker);
-		break;
-	case PERFMARK_KIND_CONTEXT:
-		async_set_context(replay, thread, marker->value);
-		break;
-	default:
-		break;
-	}
 }
 
 static void on_marker(struct replay *replay, const struct record *record)
 {
-	const struct observer *observer = replay->observer;
-	struct thread *thread = thread_get(replay, record->pid, record->tid);
-	const enum sequence_step step =
-		sequence_take(&thread->sequence, record->marker.seq, replay->losses);
+	struct thread *thread =
+		thread_update(replay, matcher_count_marker(&replay->matcher, record), record);
 
-	if (step == SEQUENCE_RESTART) {
-		thread_forget(replay, record->tid);
-		thread = thread_get(replay, record->pid, record->tid);
-		sequence_take(&thread->sequence, record->marker.seq, replay->losses);
-	}
-
-	replay->ordinal++;
-	thread->last_marker = replay->now;
-	usage_update(&thread->usage, record);
-	async_settle(replay, thread);
-	spans_fixup(replay, thread, step == SEQUENCE_GAP);
-	route_marker(replay, thread, record);
-	if (observer->marker && admits(replay, record->pid, record->tid, record->time))
-		observer->marker(observer->context, record, span_context_of(thread));
-}
-
-static struct instance *shared_phase(struct replay *replay, const struct process *process)
-{
-	for (int up = 0; process && up < MAX_GENERATIONS; up++) {
-		if (process->phase && !process->phase->is_finished)
-			return process->phase;
-		process = process->parent ? process_get(replay, process->parent) : NULL;
-	}
-	return NULL;
+	settle_counts(replay, thread);
+	matcher_apply_marker(&replay->matcher, &thread->spans, record);
+	if (record->marker.kind != PERFMARK_KIND_BEGIN && record->marker.kind != PERFMARK_KIND_END)
+		annotate(replay, thread, &record->marker);
+	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
+		if (each->marker &&
+		    filter_admits(replay->filter, record->pid, record->tid, record->time))
+			each->marker(each->context, record, context_of(thread));
 }
 
 static void on_profile_sample(struct replay *replay, const struct thread *thread,
 			      const struct record *record)
 {
-	const struct observer *observer = replay->observer;
-	struct trace *trace = replay->trace;
-	struct span_context where = span_context_of(thread);
+	struct span_context where = context_of(thread);
 	const struct stack *stack = NULL;
 
 	if (!where.span && !replay->has_spans)
-		where.span = shared_phase(replay, thread->process);
+		where.span = shared_phase(replay, thread->spans.pid);
 	if (where.span)
 		where.span->samples++;
 	if (where.async)
 		where.async->samples++;
 
-	if (replay_needs(replay, NEED_STACKS))
-		stack = stacks_whole(&trace->stacks, trace->machine, record);
-	else if (replay_needs(replay, NEED_FUNCTIONS))
-		stack = stacks_leaf(&trace->stacks, trace->machine, record);
+	if (replay->pass.needs & NEED_STACKS)
+		stack = stacks_whole(replay->stacks, replay->machine, record);
+	else if (replay->pass.needs & NEED_FUNCTIONS)
+		stack = stacks_leaf(replay->stacks, replay->machine, record);
 	if (stack)
 		span_context_add_cost(where,
 				      (struct cost){ COST_SAMPLE, stack, NULL, 1, record->period });
-	if (observer->sample && admits(replay, record->pid, record->tid, record->time))
-		observer->sample(observer->context, record, stack, where);
+	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
+		if (each->sample &&
+		    filter_admits(replay->filter, record->pid, record->tid, record->time))
+			each->sample(each->context, record, stack, where);
 }
 
 static void on_sample(struct replay *replay, const struct record *record)
 {
-	struct thread *thread = thread_get(replay, record->pid, record->tid);
-	struct trace *trace = replay->trace;
+	struct thread *thread = thread_update(
+		replay, matcher_thread(&replay->matcher, record->pid, record->tid), record);
 
-	usage_update(&thread->usage, record);
-	if (event_roles_in_profile(&trace->events, record->event))
+	if (event_roles_in_profile(replay->events, record->event))
 		on_profile_sample(replay, thread, record);
-	if (replay_needs(replay, NEED_WAITS) &&
+	if (replay->pass.needs & NEED_WAITS &&
 	    attr_samples_off_cpu(&record->event->attr, record->event->name) &&
-	    (spans_innermost(thread) || thread->context))
-		thread->wait_stack = stacks_whole(&trace->stacks, trace->machine, record);
+	    (thread->spans.top || thread->spans.context))
+		thread->wait.stack = stacks_whole(replay->stacks, replay->machine, record);
 }
 
 static void on_switch(struct replay *replay, const struct record *record)
 {
-	struct thread *thread = thread_get(replay, record->pid, record->tid);
+	struct thread *thread =
+		(struct thread *)matcher_thread(&replay->matcher, record->pid, record->tid);
 	const bool was_blocked = thread->usage.state == STATE_BLOCKED;
-	const struct span_context where = span_context_of(thread);
+	const struct span_context where = context_of(thread);
 	const struct instance *inner = span_context_innermost(where);
 
-	usage_update(&thread->usage, record);
+	thread_update(replay, &thread->spans, record);
 	if (thread->usage.state != STATE_ON_CPU) {
-		thread->left_cpu = replay->now;
+		thread->wait.start = replay->matcher.now;
 		return;
 	}
-	if (was_blocked && inner && replay_needs(replay, NEED_WAITS))
-		span_context_add_cost(
-			where, (struct cost){ COST_WAIT, thread->wait_stack, inner->name, 1,
-					      replay->now - MAX(thread->left_cpu, inner->start) });
-	thread->wait_stack = NULL;
+	thread->wait.end = replay->matcher.now;
+	if (was_blocked && inner && replay->pass.needs & NEED_WAITS)
+		span_context_add_cost(where, wait_cost(&thread->wait, inner, replay->stacks));
+	thread->wait.stack = NULL;
 }
 
-static void on_lifetime(struct replay *replay, const struct record *record)
+static void on_sideband(struct replay *replay, const struct record *record)
 {
 	struct process *process;
 
-	thread_forget(replay, record->tid);
-	if (record->kind == RECORD_EXIT || record->pid != record->tid)
+	matcher_take_sideband(&replay->matcher, record);
+	if (!record_ends_thread(record) || record->kind == RECORD_EXIT ||
+	    record->pid != record->tid)
 		return;
 
 	process = process_get(replay, record->pid);
-	process_reset(NULL, process, replay);
-	if (record->kind == RECORD_FORK) {
-		process->parent = record->parent.pid;
-		spans_note_fork(thread_get(replay, record->parent.pid, record->parent.tid));
-	}
-}
-
-static void advance(struct replay *replay, uint64_t time)
-{
-	const GArray *lost_windows = replay->trace->prescan.lost_windows;
-
-	replay->now = MAX(replay->now, time);
-	for (; replay->next_lost_window < lost_windows->len; replay->next_lost_window++) {
-		const struct time_range *next =
-			array_at(struct time_range, lost_windows, replay->next_lost_window);
-
-		if (next->start >= replay->now)
-			break;
-		replay->lost_until = MAX(replay->lost_until, next->end);
-	}
+	g_clear_pointer(&process->phase, instance_unref);
+	if (record->kind != RECORD_FORK)
+		return;
+	process->parent = record->parent.pid;
+	for (const struct span *span =
+		     matcher_thread(&replay->matcher, record->parent.pid, record->parent.tid)->top;
+	     span; span = span->outer)
+		instance_of(span)->has_forked |= span->kind == SPAN_SYNC;
 }
 
 void replay_update(struct replay *replay, const struct record *record)
 {
+	const GArray *windows = replay->prescan->lost_windows;
+
 	if (record->kind != RECORD_MARKER)
-		machine_update(replay->trace->machine, record);
-	/* The last losses are written after the program has gone, and must not prolong a phase. */
-	if (record->kind != RECORD_LOST && record->kind != RECORD_OTHER)
-		advance(replay, record->time);
+		machine_update(replay->machine, record);
+	matcher_advance(&replay->matcher, record);
+	for (; replay->next_lost_window < windows->len; replay->next_lost_window++) {
+		const struct time_range *next =
+			array_at(struct time_range, windows, replay->next_lost_window);
+
+		if (next->start >= replay->matcher.now)
+			break;
+		replay->pass.lost_until = MAX(replay->pass.lost_until, next->end);
+	}
 
 	if (record->kind == RECORD_MARKER)
 		on_marker(replay, record);
@@ -343,17 +344,33 @@ void replay_update(struct replay *replay, const struct record *record)
 		on_sample(replay, record);
 	else if (record->kind == RECORD_SWITCH)
 		on_switch(replay, record);
-	else if (record_ends_thread(record))
-		on_lifetime(replay, record);
-	else if (record_loses_markers(record, replay->trace->file.header))
-		replay->losses++;
+	else
+		on_sideband(replay, record);
+}
+
+void replay_start(struct replay *replay)
+{
+	static const struct matcher_ops ops = {
+		.span_size = sizeof(struct frame),
+		.thread_size = sizeof(struct thread),
+		.open = on_open,
+		.close = on_close,
+		.context = on_context,
+		.exit = on_thread_exit,
+	};
+	const struct prescan *prescan = replay->prescan;
+
+	replay->has_spans = prescan->has_spans || !prescan->is_complete;
+	replay->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
+	replay->matcher.ops = &ops;
+	replay->matcher.client = replay;
+	replay->matcher.hindsight = prescan->is_complete ? &prescan->hindsight : NULL;
+	matcher_start(&replay->matcher);
 }
 
 int replay_finish(struct replay *replay)
 {
-	g_hash_table_foreach(replay->threads, thread_finish, replay);
-	g_hash_table_foreach(replay->processes, process_reset, replay);
-	g_hash_table_unref(replay->threads);
+	matcher_finish(&replay->matcher);
 	g_hash_table_unref(replay->processes);
-	return replay->error;
+	return replay->pass.error;
 }

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "analysis/span_detail.h"
-#include "analysis/span_tree.h"
 #include "base/array.h"
 
 #define MAX_BUCKETS 16
@@ -20,22 +19,22 @@ static void child_events_free(void *data)
 	g_free(child_events);
 }
 
-static void add_child_event(struct instance *to, struct child_event what, const char *text,
-			    size_t len)
+static void add_child_event(const struct span_detail *detail, struct instance *to,
+			    struct child_event what, const char *text, size_t len)
 {
 	struct child_events *child_events;
 
 	if (!to || to->is_finished)
 		return;
-	if (!to->view) {
+	if (!span_detail_inside(detail, to)) {
 		child_events = g_new0(struct child_events, 1);
 		child_events->first = array_of(struct child_event);
 		g_array_set_clear_func(child_events->first, child_event_clear);
-		to->view = child_events;
-		to->view_free = child_events_free;
+		to->slots[detail->slot].data = child_events;
+		to->slots[detail->slot].destroy = child_events_free;
 	}
 
-	child_events = to->view;
+	child_events = span_detail_inside(detail, to);
 	if (child_events->first->len == MAX_CHILD_EVENTS) {
 		child_events->left_out++;
 		return;
@@ -52,8 +51,8 @@ static void on_marker(void *context, const struct record *record, struct span_co
 	const struct span_detail *detail = context;
 
 	if (marker->kind == PERFMARK_KIND_MARK || marker->kind == PERFMARK_KIND_GAUGE)
-		add_child_event(span_context_within(where, detail->name), child_event, marker->text,
-				marker->text_len);
+		add_child_event(detail, span_context_within(where, detail->name), child_event,
+				marker->text, marker->text_len);
 }
 
 static int child_event_compare(const void *left, const void *right)
@@ -84,8 +83,8 @@ static void keep_if_slow(const struct span_detail *detail, struct detail_group *
 	if (instance_duration(instance) < group->least_slow)
 		return;
 
-	if (instance->view)
-		g_array_sort(((struct child_events *)instance->view)->first, child_event_compare);
+	if (span_detail_inside(detail, instance))
+		g_array_sort(span_detail_inside(detail, instance)->first, child_event_compare);
 	g_ptr_array_add(group->slowest, instance_ref(instance));
 	if (group->slowest->len == 2 * detail->slowest_kept)
 		trim_slowest(detail, group);
@@ -100,8 +99,8 @@ static int on_instance(void *context, struct instance *instance)
 	struct detail_group *group;
 
 	if (!instance->status)
-		add_child_event(instance_within(instance->parent, detail->name), child_event,
-				instance->name->text, instance->name->len);
+		add_child_event(detail, instance_within(instance->parent, detail->name),
+				child_event, instance->name->text, instance->name->len);
 	if (instance->name != detail->name)
 		return 0;
 
@@ -111,7 +110,7 @@ static int on_instance(void *context, struct instance *instance)
 	aggregate_add(&group->aggregate, instance);
 	if (!instance->status)
 		keep_if_slow(detail, group, instance);
-	return rows_check_count(detail->groups.all->len, detail->trace);
+	return trace_check_rows(detail->trace, detail->groups.all->len);
 }
 
 static void group_free(void *data)
@@ -134,7 +133,7 @@ int span_detail_build(struct span_detail *detail, struct trace *trace, const cha
 		      unsigned int slowest_kept)
 {
 	const struct observer observer = { detail, NEED_STACKS | NEED_WAITS | NEED_LABELS,
-					   on_instance, on_marker, NULL };
+					   on_instance, on_marker, .slot = &detail->slot };
 	int err;
 
 	detail->trace = trace;
@@ -142,7 +141,7 @@ int span_detail_build(struct span_detail *detail, struct trace *trace, const cha
 	detail->slowest_kept = slowest_kept;
 	intern_set_init(&detail->groups, sizeof(struct detail_group), group_free);
 
-	err = trace_require_span(trace, detail->name) ?: trace_replay(trace, &observer);
+	err = trace_require_span(trace, detail->name) ?: trace_replay(trace, &observer, 1);
 	pointers_for_each(struct detail_group, group, detail->groups.all)
 		trim_slowest(detail, group);
 	g_ptr_array_sort(detail->groups.all, group_compare);

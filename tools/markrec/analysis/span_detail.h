@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All about the spans with one name. */
+/* The detail of the spans with one name: statistics, a histogram and the slowest instances. */
 #ifndef MARKREC_ANALYSIS_SPAN_DETAIL_H
 #define MARKREC_ANALYSIS_SPAN_DETAIL_H
 
 #include "analysis/aggregate.h"
 #include "analysis/trace.h"
 
-/* The most that is kept of what happened inside one instance. */
+/* How many markers and child spans are listed for one instance. */
 #define MAX_CHILD_EVENTS 20
 
 /* A marker or a span inside an instance. */
@@ -30,14 +30,14 @@ struct detail_group {
 	};
 	struct aggregate aggregate;
 	uint64_t least_slow; /* no shorter instance can be among the slowest */
-	GPtrArray *
-		slowest; /* struct instance, the slowest first; a view is its struct child_events */
+	GPtrArray *slowest; /* struct instance, the slowest first */
 };
 
 struct span_detail {
 	struct trace *trace;
 	const struct name *name;
 	unsigned int slowest_kept;
+	unsigned int slot;
 	struct intern_set groups; /* the longest first */
 };
 
@@ -45,6 +45,13 @@ struct span_detail {
 int span_detail_build(struct span_detail *detail, struct trace *trace, const char *name,
 		      unsigned int slowest_kept);
 void span_detail_release(struct span_detail *detail);
+
+/* What happened inside one of the slowest instances, or NULL if nothing did. */
+static inline struct child_events *span_detail_inside(const struct span_detail *detail,
+						      const struct instance *instance)
+{
+	return instance->slots[detail->slot].data;
+}
 
 struct bucket {
 	uint64_t from;

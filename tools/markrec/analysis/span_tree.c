@@ -1,22 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
-
 #include "analysis/span_tree.h"
 #include "base/array.h"
-#include "base/diagnostic.h"
-
-int rows_check_count(unsigned int count, const struct trace *trace)
-{
-	if (count <= MAX_ROWS)
-		return 0;
-	if (!trace->is_prescanned)
-		return TRACE_AGAIN;
-
-	note("the report would have more than %d rows", MAX_ROWS);
-	suggest(trace->group_by ? "markrec report --instances, or a label with fewer values" :
-				  "markrec report --instances, or fixed names for the spans");
-	return -E2BIG;
-}
 
 static void row_free(void *data)
 {
@@ -36,25 +20,31 @@ static struct row *row_get(struct span_tree *tree, const struct instance *instan
 		row->first_time = MAX(instance->start, 1);
 		row->kind = instance->kind;
 		row->depth = parent ? parent->depth + 1 : 0;
-	} else if (row->kind == INSTANCE_COMPLETE) {
+	} else if (row->kind == SPAN_COMPLETE) {
 		row->kind = instance->kind;
 	}
 	return row;
 }
 
+static struct row *row_known(const struct span_tree *tree, const struct instance *instance)
+{
+	return instance ? instance->slots[tree->slot].data : NULL;
+}
+
 /* An open instance keeps its row, so each is looked up once. */
 static struct row *row_of(struct span_tree *tree, struct instance *instance)
 {
-	while (!instance->view) {
+	while (!row_known(tree, instance)) {
 		struct instance *next = instance;
 
-		while (next->parent && !next->parent->view)
+		while (next->parent && !row_known(tree, next->parent))
 			next = next->parent;
-		next->view = instance_is_recursive(next) ?
-				     next->recursion->view :
-				     row_get(tree, next, next->parent ? next->parent->view : NULL);
+		next->slots[tree->slot].data =
+			instance_is_recursive(next) ?
+				row_known(tree, next->recursion) :
+				row_get(tree, next, row_known(tree, next->parent));
 	}
-	return instance->view;
+	return row_known(tree, instance);
 }
 
 static int on_instance(void *context, struct instance *instance)
@@ -64,7 +54,7 @@ static int on_instance(void *context, struct instance *instance)
 		tree->shape == TREE_FLAT ? row_get(tree, instance, NULL) : row_of(tree, instance);
 
 	aggregate_add(&row->aggregate, instance);
-	return rows_check_count(tree->rows.all->len, tree->trace);
+	return trace_check_rows(tree->trace, tree->rows.all->len);
 }
 
 static void on_marker(void *context, const struct record *record, struct span_context where)
@@ -100,7 +90,7 @@ static int row_compare_reversed(const void *left, const void *right)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
 
-	if (a->kind != INSTANCE_PHASE && a->aggregate.total_ns != b->aggregate.total_ns)
+	if (a->kind != SPAN_PHASE && a->aggregate.total_ns != b->aggregate.total_ns)
 		return COMPARE(a->aggregate.total_ns, b->aggregate.total_ns);
 	return COMPARE(b->first_time, a->first_time);
 }
@@ -127,25 +117,36 @@ static void put_in_order(struct span_tree *tree)
 	}
 }
 
-static int tree_read(struct span_tree *tree, struct trace *trace, enum tree_shape shape)
+static void reset_rows(void *context)
 {
-	const struct observer nested = { tree, NEED_FUNCTIONS, on_instance, on_marker, on_sample };
-	const struct observer flat = { .context = tree, .instance = on_instance };
+	struct span_tree *tree = context;
 
-	*tree = (struct span_tree){ .trace = trace, .shape = shape, .in_order = g_ptr_array_new() };
+	intern_set_release(&tree->rows);
 	intern_set_init(&tree->rows, sizeof(struct row), row_free);
+}
+
+static void reset_totals(void *context)
+{
+	struct span_tree *tree = context;
+
+	intern_set_release(&tree->gauges);
 	intern_set_init(&tree->gauges, sizeof(struct gauge), g_free);
-	return trace_replay(trace, shape == TREE_FLAT ? &flat : &nested);
+	costs_clear(&tree->profile);
+	tree->samples_outside = 0;
 }
 
 int span_tree_build(struct span_tree *tree, struct trace *trace, enum tree_shape shape)
 {
-	int err = tree_read(tree, trace, shape);
+	const struct observer observers[] = {
+		{ tree, .instance = on_instance, .restart = reset_rows, .slot = &tree->slot },
+		{ tree, NEED_FUNCTIONS, NULL, on_marker, on_sample, .restart = reset_totals },
+	};
+	int err;
 
-	if (err == TRACE_AGAIN) {
-		span_tree_release(tree);
-		err = tree_read(tree, trace, shape);
-	}
+	*tree = (struct span_tree){ .trace = trace, .shape = shape, .in_order = g_ptr_array_new() };
+	reset_rows(tree);
+	reset_totals(tree);
+	err = trace_replay(trace, observers, shape == TREE_FLAT ? 1 : 2);
 	if (!err)
 		put_in_order(tree);
 	return err;

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every span's figures, by its place among the others; the gauges; and the whole profile. */
+/* Every span's statistics, by its path in the tree of spans; the gauges; and the whole profile. */
 #ifndef MARKREC_ANALYSIS_SPAN_TREE_H
 #define MARKREC_ANALYSIS_SPAN_TREE_H
 
 #include "analysis/aggregate.h"
 #include "analysis/trace.h"
-
-#define MAX_ROWS 250000
 
 /* A recursion is one row, and so is each group. */
 struct row {
@@ -18,7 +16,7 @@ struct row {
 			struct row *parent;
 		};
 	};
-	enum instance_kind kind; /* its first instance's, but told only if all are */
+	enum span_kind kind; /* its first instance's, but SPAN_COMPLETE only if all are */
 	uint64_t first_time;
 	unsigned int depth;
 	struct aggregate aggregate;
@@ -48,17 +46,15 @@ struct span_tree {
 	struct trace *trace;
 	enum tree_shape shape;
 	struct intern_set rows;
+	unsigned int slot; /* where an open instance keeps its row */
 	GPtrArray *in_order; /* each row, and then those under it, the longest first */
 	struct intern_set gauges;
-	GArray *profile; /* the charges of all samples */
+	GArray *profile; /* the costs of all samples */
 	uint64_t samples_outside; /* of any span */
 };
 
 /* span_tree_release() must follow, even after an error. */
 int span_tree_build(struct span_tree *tree, struct trace *trace, enum tree_shape shape);
 void span_tree_release(struct span_tree *tree);
-
-/* Returns an error, and says what to do, if that many rows are too many. */
-int rows_check_count(unsigned int count, const struct trace *trace);
 
 #endif

@@ -4,26 +4,38 @@
 #include "analysis/stacks.h"
 
 #define UNKNOWN "[unknown]"
-#define DESCRIBED_FRAMES 4
+#define PATH_FRAMES 4
 
 void stacks_init(struct stacks *stacks)
 {
-	*stacks = (struct stacks){ .walk = g_ptr_array_new() };
+	*stacks = (struct stacks){ .walk = g_ptr_array_new(), .labels = intern_table_new() };
 	intern_set_init(&stacks->functions, sizeof(struct function), g_free);
 	intern_set_init(&stacks->frames, sizeof(struct stack), g_free);
+	intern_set_init(&stacks->paths, sizeof(struct call_path), g_free);
 }
 
 void stacks_release(struct stacks *stacks)
 {
 	intern_set_release(&stacks->functions);
 	intern_set_release(&stacks->frames);
+	intern_set_release(&stacks->paths);
+	g_clear_pointer(&stacks->labels, intern_table_free);
 	g_clear_pointer(&stacks->walk, g_ptr_array_unref);
 }
 
-/* Every architecture's entry and handlers have the word. Clearing the page is most of the rest. */
+/* On every architecture the fault handlers' names have "_fault". Most of the rest clears pages. */
 static bool is_fault_path(const char *name)
 {
 	return strstr(name, "_fault") || g_str_has_prefix(name, "clear_page");
+}
+
+static const struct name *label_of(struct stacks *stacks, const struct function *function)
+{
+	const char *file = function->is_named ? NULL : strrchr(function->dso, '/');
+	g_autofree char *bracketed = file ? g_strdup_printf("[%s]", file + 1) : NULL;
+
+	return intern_string(stacks->labels,
+			     function->is_named ? function->name : (bracketed ?: function->dso));
 }
 
 static const struct function *function_at(struct stacks *stacks, struct location location,
@@ -37,6 +49,7 @@ static const struct function *function_at(struct stacks *stacks, struct location
 		function->dso = location.dso ? dso_name(location.dso) : UNKNOWN;
 		function->id = stacks->functions.all->len - 1;
 		function->is_named = location.symbol;
+		function->label = label_of(stacks, function);
 		function->in_kernel = in_kernel;
 		function->handles_faults = in_kernel && is_fault_path(function->name);
 	}
@@ -76,7 +89,9 @@ const struct stack *stacks_whole(struct stacks *stacks, struct machine *machine,
 	g_ptr_array_set_size(stacks->walk, 0);
 	while (machine_next_frame(machine, sample, &frames, &location)) {
 		has_program |= !frames.in_kernel;
-		/* A return address where nothing is mapped was never one. */
+		/*
+		 * An address where nothing is mapped is junk on the stack, and no return address.
+		 */
 		if (!location.dso && stacks->walk->len)
 			continue;
 		in_program += !frames.in_kernel;
@@ -94,28 +109,20 @@ const struct stack *stacks_whole(struct stacks *stacks, struct machine *machine,
 	return stack ? stack : stacks_leaf(stacks, machine, sample);
 }
 
-char *function_describe(const struct function *function)
+const struct call_path *stacks_abridge(struct stacks *stacks, const struct stack *stack)
 {
-	const char *file = strrchr(function->dso, '/');
+	const struct name *labels[1 + PATH_FRAMES];
+	const struct call_path *path = NULL;
+	unsigned int count = 0, in_program = 0;
 
-	if (function->is_named)
-		return g_strdup(function->name);
-	return file ? g_strdup_printf("[%s]", file + 1) : g_strdup(function->dso);
-}
-
-void stack_describe(const struct stack *stack, GString *text)
-{
-	unsigned int in_program = 0;
-
-	for (const struct stack *at = stack; at && in_program < DESCRIBED_FRAMES; at = at->caller) {
-		g_autofree char *name = NULL;
-
-		if (at != stack && at->function->in_kernel)
-			continue;
-		in_program += !at->function->in_kernel;
-		name = function_describe(at->function);
-		g_string_append_printf(text, "%s%s", at == stack ? "" : " <- ", name);
+	for (; stack && in_program < PATH_FRAMES; stack = stack->caller) {
+		if (!count || !stack->function->in_kernel)
+			labels[count++] = stack->function->label;
+		in_program += !stack->function->in_kernel;
 	}
+	while (count)
+		path = intern_set_get(&stacks->paths, KEY(labels[--count], path));
+	return path;
 }
 
 const struct stack *stack_skip_scheduler(const struct stack *stack)

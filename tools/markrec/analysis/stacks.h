@@ -6,12 +6,13 @@
 #include "base/intern_set.h"
 #include "symbols/machine.h"
 
-/* All that has no symbol in an object counts as one. Its strings belong to the tasks. */
+/* All of a DSO's addresses without a symbol count as one function. The machine owns its strings. */
 struct function {
 	struct key key;
 	const char *name;
 	const char *dso;
-	uint32_t id; /* its place in stacks->functions */
+	const struct name *label; /* its name, or else its file's in brackets, as in perf */
+	uint32_t id; /* its index in stacks->functions */
 	bool is_named;
 	bool in_kernel;
 	bool handles_faults;
@@ -25,12 +26,25 @@ struct stack {
 			const struct stack *caller; /* NULL for the outermost frame */
 		};
 	};
-	uint32_t id; /* its place in stacks->frames, which is after its caller's */
+	uint32_t id; /* its index in stacks->frames, which is above its caller's */
+};
+
+/* The few frames by which a report names a stack. Stacks that read alike have the same path. */
+struct call_path {
+	union {
+		struct key key;
+		struct {
+			const struct name *label;
+			const struct call_path *caller;
+		};
+	};
 };
 
 struct stacks {
 	struct intern_set functions;
 	struct intern_set frames;
+	struct intern_set paths;
+	struct intern_table *labels;
 	GPtrArray *walk;
 	bool has_callers;
 	/* Samples whose frame pointers were followed, and those where they led nowhere. */
@@ -47,11 +61,8 @@ const struct stack *stacks_leaf(struct stacks *stacks, struct machine *machine,
 const struct stack *stacks_whole(struct stacks *stacks, struct machine *machine,
 				 const struct record *sample);
 
-/* Its name, or without one its file's in brackets, as perf has it. For g_free(). */
-char *function_describe(const struct function *function);
-
-/* Appends "f <- g <- h": at most one frame of the kernel, then a few of the program. */
-void stack_describe(const struct stack *stack, GString *text);
+/* At most one frame of the kernel, and then a few of the program. NULL gives NULL. */
+const struct call_path *stacks_abridge(struct stacks *stacks, const struct stack *stack);
 
 /* Passes over the scheduler's own frames, to the one that says what a thread waits for. */
 const struct stack *stack_skip_scheduler(const struct stack *stack);

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/templates.h"
 
-/* Past this, learning stops, and a pattern that is not known stands for all its texts. */
+/* Past this many, no more are learnt, and every marker goes by its template. */
 #define MAX_TEMPLATES 4096
 
 struct templates {
 	struct intern_table *names;
-	GHashTable *texts; /* pattern -> a set of names, which stops growing once it is too large */
+	GHashTable *texts; /* template -> a set of names, which stops growing at the limit */
 	bool joins_texts;
 };
 

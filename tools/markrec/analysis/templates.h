@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A plain marker's pattern is its text with # for each number, as in "request # done". */
+/* A plain marker's template is its text with # for each number, as in "request # done". */
 #ifndef MARKREC_ANALYSIS_TEMPLATES_H
 #define MARKREC_ANALYSIS_TEMPLATES_H
 
 #include "base/intern.h"
 #include "perfdata/marker.h"
 
-/* Up to this many texts with one pattern are phases of their own. */
+/* Up to this many texts with one template are phases of their own. */
 #define TEMPLATE_MAX_TEXTS 32
 
 struct templates;
@@ -19,7 +19,7 @@ const struct name *template_of(struct intern_table *names, const struct marker *
 /* Takes each plain marker of the recording. */
 void templates_learn(struct templates *templates, const struct marker *marker);
 
-/* The name of the phase that a marker starts: its text, or its pattern if that has many texts. */
+/* The name of the phase that a marker starts: its text, or its template if that has many texts. */
 const struct name *templates_phase(const struct templates *templates, const struct marker *marker);
 bool templates_join_texts(const struct templates *templates);
 

@@ -23,8 +23,9 @@ static enum thread_state state_after(const struct record *record)
 void usage_update(struct thread_usage *usage, const struct record *record)
 {
 	/*
-	 * A sample or a marker shows that the thread runs, even if its switch was lost. Not so a
-	 * marker without a number, which a child may have made for it.
+	 * A sample or a marker shows that the thread runs, even if its switch was lost. A marker
+	 * without a number does not, since a child process may have emitted it on the thread's
+	 * behalf.
 	 */
 	const bool shows_running = record->kind == RECORD_SAMPLE ||
 				   (record->kind == RECORD_MARKER && record->marker.seq &&
@@ -39,7 +40,7 @@ void usage_update(struct thread_usage *usage, const struct record *record)
 	if (record->kind == RECORD_MARKER && record->marker.counters)
 		memcpy(&usage->counters, record->marker.counters, sizeof(usage->counters));
 	else if (record->kind == RECORD_MARKER)
-		usage_forget_counters(usage);
+		usage->counters.count = 0;
 }
 
 void usage_add_times(const struct thread_usage *from, const struct thread_usage *to,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a thread has used so far. A span gets the difference between two readings. */
+/* A thread's on-CPU and off-CPU time and counters so far. A span gets the difference of two. */
 #ifndef MARKREC_ANALYSIS_THREAD_STATE_H
 #define MARKREC_ANALYSIS_THREAD_STATE_H
 
@@ -17,12 +17,6 @@ void usage_advance(struct thread_usage *usage, uint64_t time);
 
 /* Takes each of the thread's switches, samples and markers. */
 void usage_update(struct thread_usage *usage, const struct record *record);
-
-/* For a reading that is not at a marker. */
-static inline void usage_forget_counters(struct thread_usage *usage)
-{
-	usage->counters.count = 0;
-}
 
 void usage_add_times(const struct thread_usage *from, const struct thread_usage *to,
 		     struct instance *instance);

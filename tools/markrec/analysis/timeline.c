@@ -41,7 +41,7 @@ static struct track *track_get(struct timeline *timeline, uint32_t pid, uint32_t
 
 static int on_instance(void *context, struct instance *instance)
 {
-	const bool nests = instance->kind == INSTANCE_SPAN || instance->kind == INSTANCE_PHASE;
+	const bool nests = instance->kind == SPAN_SYNC || instance->kind == SPAN_PHASE;
 	struct timeline *timeline = context;
 
 	if (!timeline->span || instance_within(instance, timeline->span))
@@ -109,7 +109,8 @@ int timeline_read(struct timeline *timeline)
 	intern_set_init(&timeline->tracks, sizeof(struct track), track_free);
 	return trace_replay(timeline->trace,
 			    &(struct observer){ timeline, NEED_STACKS | NEED_LABELS, on_instance,
-						on_marker, on_sample });
+						on_marker, .sample = on_sample },
+			    1);
 }
 
 void timeline_release(struct timeline *timeline)

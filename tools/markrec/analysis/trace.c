@@ -2,74 +2,125 @@
 #include <errno.h>
 
 #include "analysis/replay.h"
+#include "analysis/trace.h"
+#include "perfdata/reader.h"
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "base/shell_quote.h"
 
 #define NAMES_LISTED 12
+
+/* After this many markers without a span, the recording is probably one of phases. */
 #define FEW_MARKERS 10000
 
-/* Ends a reading as an error would. */
+/* These end a pass as an error would. */
 #define FOUND 1
+#define REPLAY_AGAIN 2
 
-static void start_reading(struct trace *trace, struct replay *replay,
-			  const struct observer *observer)
+static void start_replay(struct trace *trace, struct replay *replay, struct pass pass)
 {
-	stacks_release(&trace->stacks);
-	stacks_init(&trace->stacks);
-	g_clear_pointer(&trace->machine, machine_free);
-	trace->machine = machine_new(trace->file.header);
-	replay_init(replay, trace, observer);
+	*replay = (struct replay){
+		.pass = pass,
+		.labeller = { trace->names, trace->group_key, trace->late_groups },
+		.matcher = { .header = trace->file.header, .names = trace->names },
+		.events = &trace->events,
+		.prescan = &trace->prescan,
+		.filter = &trace->filter,
+		.machine = trace->machine,
+		.stacks = &trace->stacks,
+		.is_grouped = trace->group_by,
+	};
+	machine_reset(trace->machine);
+	trace->stacks.walked = 0;
+	trace->stacks.broken = 0;
+	replay_start(replay);
 }
 
-/* With an observer, it also reads as if the survey will be plain, and says if that came true. */
-static int take_prescan(struct trace *trace, const struct observer *observer)
+/*
+ * Most recordings need nothing from the prescan, so a pass may run beside it to save a reading.
+ * Returns REPLAY_AGAIN if that pass does not stand.
+ */
+static int run_prescan(struct trace *trace, const struct pass *pass)
 {
 	struct prescanner *prescanner =
 		prescanner_new(&trace->prescan, trace->file.header, &trace->events, trace->names);
 	struct reader *reader = reader_new(&trace->file);
-	struct replay replay = { .error = TRACE_AGAIN };
+	struct replay replay = { .pass.error = REPLAY_AGAIN };
 	struct record record;
 	int status = 0, err = 0;
 
-	if (observer)
-		start_reading(trace, &replay, observer);
+	if (pass)
+		start_replay(trace, &replay, *pass);
 	while (!err && (status = reader_next(reader, &record)) > 0) {
 		err = prescanner_update(prescanner, &record);
-		if (!replay.error && prescan_surprises(&trace->prescan, FEW_MARKERS))
-			replay.error = TRACE_AGAIN;
-		if (!replay.error)
+		if (!replay.pass.error && prescan_needs_hindsight(&trace->prescan, FEW_MARKERS))
+			replay.pass.error = REPLAY_AGAIN;
+		if (!replay.pass.error)
 			replay_update(&replay, &record);
 	}
-	if (observer)
+	if (pass)
 		replay_finish(&replay);
 	reader_free(reader);
 	prescanner_finish(prescanner);
 
-	trace->is_prescanned = true;
 	trace->is_damaged = !err && status == -EINVAL;
 	if (err || (status < 0 && !trace->is_damaged))
 		return err ?: status;
-	return observer && (replay.error || !prescan_is_plain(&trace->prescan)) ? TRACE_AGAIN : 0;
+	return pass && (replay.pass.error || !prescan_is_plain(&trace->prescan)) ? REPLAY_AGAIN : 0;
 }
 
-int trace_replay(struct trace *trace, const struct observer *observer)
+static int run_pass(struct trace *trace, struct pass pass)
 {
-	struct reader *reader;
+	struct reader *reader = reader_new(&trace->file);
 	struct replay replay;
 	struct record record;
 	int status = 0, err;
 
-	if (!trace->is_prescanned)
-		return take_prescan(trace, observer);
-
-	reader = reader_new(&trace->file);
-	start_reading(trace, &replay, observer);
-	while (!replay.error && (status = reader_next(reader, &record)) > 0)
+	start_replay(trace, &replay, pass);
+	while (!replay.pass.error && (status = reader_next(reader, &record)) > 0)
 		replay_update(&replay, &record);
 	err = replay_finish(&replay);
 	reader_free(reader);
 	return err || trace->is_damaged ? err : status;
+}
+
+int trace_replay(struct trace *trace, const struct observer *observers, unsigned int count)
+{
+	struct pass pass = { observers, .end = observers + count };
+	bool can_restart = true;
+	int err;
+
+	g_assert(count <= MAX_OBSERVERS);
+	for (unsigned int i = 0; i < count; i++) {
+		pass.needs |= observers[i].needs;
+		can_restart &= observers[i].restart != NULL;
+		if (observers[i].slot)
+			*observers[i].slot = i;
+	}
+	if (trace->prescan.is_complete)
+		return run_pass(trace, pass);
+	if (!can_restart)
+		return run_prescan(trace, NULL) ?: run_pass(trace, pass);
+
+	err = run_prescan(trace, &pass);
+	if (err != REPLAY_AGAIN)
+		return err;
+	for (unsigned int i = 0; i < count; i++)
+		observers[i].restart(observers[i].context);
+	return run_pass(trace, pass);
+}
+
+int trace_check_rows(const struct trace *trace, unsigned int count)
+{
+	if (count <= MAX_ROWS)
+		return 0;
+	if (!trace->prescan.is_complete)
+		return REPLAY_AGAIN;
+
+	note("the report would have more than %d rows", MAX_ROWS);
+	suggest(trace->group_by ? "markrec report --instances, or a label with fewer values" :
+				  "markrec report --instances, or fixed names for the spans");
+	return -E2BIG;
 }
 
 static int keep_late_group(void *late_groups, struct instance *instance)
@@ -105,7 +156,7 @@ static char *list_names(const GPtrArray *names)
 static int group_by_label(struct trace *trace)
 {
 	g_autoptr(GArray) found = array_of(struct late_group);
-	const struct observer observer = { found, NEED_EVERYTHING, .instance = keep_late_group };
+	const struct observer observer = { found, NEED_UNFILTERED, .instance = keep_late_group };
 	int err;
 
 	trace->group_key = intern_string(trace->names, trace->group_by);
@@ -117,7 +168,7 @@ static int group_by_label(struct trace *trace)
 		return -ENOENT;
 	}
 
-	err = trace_replay(trace, &observer);
+	err = trace_replay(trace, &observer, 1);
 	g_array_sort(found, late_group_compare);
 	g_array_append_vals(trace->late_groups, found->data, found->len);
 	return err;
@@ -138,12 +189,14 @@ int trace_open(struct trace *trace, const char *input, const struct trace_option
 		err = event_roles_choose(&trace->events, trace->file.header, options->event);
 	if (err)
 		return err;
+	trace->machine = machine_new(trace->file.header);
+	stacks_init(&trace->stacks);
 
-	if (options->may_guess && !options->group_by && !trace->filter.from.kind &&
+	if (options->defers_prescan && !options->group_by && !trace->filter.from.kind &&
 	    !trace->filter.until.kind)
 		return filter_resolve(&trace->filter, (struct time_range){});
 
-	err = take_prescan(trace, NULL) ?: filter_resolve(&trace->filter, trace->prescan.times);
+	err = run_prescan(trace, NULL) ?: filter_resolve(&trace->filter, trace->prescan.times);
 	if (!err && trace->group_by && strcmp(trace->group_by, GROUP_BY_VALUE) != 0)
 		err = group_by_label(trace);
 	return err;
@@ -180,7 +233,7 @@ int trace_require_span(struct trace *trace, const struct name *name)
 	g_autoptr(GPtrArray) others = g_ptr_array_new();
 	struct search search = { name, others };
 	const int result = trace_replay(
-		trace, &(struct observer){ .context = &search, .instance = look_for_name });
+		trace, &(struct observer){ .context = &search, .instance = look_for_name }, 1);
 	g_autofree char *list = list_names(others);
 
 	if (result)

@@ -1,27 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One recording under analysis. It is read once for a survey, and again for each question. */
+/*
+ * One recording under analysis.
+ *
+ * In: a perf.data file, and the options that choose a part of it.
+ * Out: instances of spans, with their costs, for observers. The other headers here are such
+ * observers: each answers one question with plain structs.
+ * Called by: cmd/, which opens the trace, and output/, which asks the questions.
+ *
+ * A prescan reads the file first, for what a streaming pass cannot know in time. Each later pass
+ * holds only the open spans in memory.
+ */
 #ifndef MARKREC_ANALYSIS_TRACE_H
 #define MARKREC_ANALYSIS_TRACE_H
 
 #include "analysis/filter.h"
-#include "analysis/instance.h"
-#include "analysis/stacks.h"
+#include "analysis/observer.h"
+#include "analysis/prescan.h"
+#include "perfdata/infile.h"
 
 #define GROUP_BY_VALUE "value"
+#define MAX_ROWS 250000
 
 struct trace_options {
 	const char *event; /* the profile's, or NULL */
 	const char *group_by; /* GROUP_BY_VALUE, a label's key, or NULL */
 	struct filter filter;
-	bool may_guess; /* the caller can take TRACE_AGAIN from its first reading */
+	bool defers_prescan; /* the caller reads trace->prescan only after its first pass */
 };
 
-/* A span's label may come after the spans and gauges inside it, which share its group. */
-struct late_group {
-	uint64_t ordinal;
-	const struct name *group;
-};
-
+/* Outside analysis/, it is only read. Names, functions and stacks last as long as the trace. */
 struct trace {
 	struct infile file;
 	struct event_roles events;
@@ -29,71 +36,30 @@ struct trace {
 	struct filter filter;
 	struct intern_table *names;
 	struct stacks stacks;
-	struct machine *machine; /* of the latest reading */
+	struct machine *machine;
 	const char *group_by;
 	const struct name *group_key; /* NULL unless it groups by a label */
-	GArray *late_groups; /* by ordinal */
-	bool is_prescanned;
-	bool is_damaged; /* then the figures are of what could be read */
-};
-
-enum observer_need {
-	NEED_FUNCTIONS = 1 << 0, /* a charge for each sample, to its function */
-	NEED_STACKS = 1 << 1, /* the same, to its whole stack */
-	NEED_WAITS = 1 << 2, /* a charge for each time that a thread blocks */
-	NEED_LABELS = 1 << 3,
-	NEED_CONTENTS = 1 << 4, /* charges for the spans, labels and plain markers inside */
-	NEED_EVERYTHING = 1 << 5, /* whatever the filter says */
-};
-
-/* What a thread is working on. Either may be NULL. */
-struct span_context {
-	struct instance *span;
-	struct instance *async;
-};
-
-/* Any hook may be NULL. An instance comes as it ends, so children come before their parent. */
-struct observer {
-	void *context;
-	unsigned int needs;
-	int (*instance)(void *context, struct instance *instance);
-	void (*marker)(void *context, const struct record *marker, struct span_context where);
-	void (*sample)(void *context, const struct record *sample, const struct stack *stack,
-		       struct span_context where);
+	GArray *late_groups;
+	bool is_damaged; /* then the statistics are of what could be read */
 };
 
 /* trace_close() must follow, even after an error. */
 int trace_open(struct trace *trace, const char *input, const struct trace_options *options);
 void trace_close(struct trace *trace);
 
-/* The reading was also the survey, and guessed that wrong: forget what it gave, and read again. */
-#define TRACE_AGAIN 2
-
-/* Functions and stacks last until the next reading. */
-int trace_replay(struct trace *trace, const struct observer *observer);
+/* Makes one pass for all the observers, of which there are at most MAX_OBSERVERS. */
+int trace_replay(struct trace *trace, const struct observer *observers, unsigned int count);
 
 /* If no span has the name, it says so and lists some that there are. */
 int trace_require_span(struct trace *trace, const struct name *name);
+
+/* Returns an error, and says what to do, if a report may not have that many rows. */
+int trace_check_rows(const struct trace *trace, unsigned int count);
 
 /* Whether --keep-slow chose what is in the file. */
 static inline bool trace_is_tail_sampled(const struct trace *trace)
 {
 	return trace->file.header->keep_rules->len;
-}
-
-/* The one that a label, a gauge or a wait belongs to, or NULL. */
-static inline struct instance *span_context_innermost(struct span_context where)
-{
-	return where.span ? where.span : where.async;
-}
-
-/* The innermost span with that name that the place is in, or NULL. */
-static inline struct instance *span_context_within(struct span_context where,
-						   const struct name *name)
-{
-	struct instance *found = instance_within(where.span, name);
-
-	return found ? found : instance_within(where.async, name);
 }
 
 #endif

@@ -46,16 +46,16 @@ void intern_table_free(struct intern_table *names)
 	g_free(names);
 }
 
-static const struct name *look_up(struct intern_table *names, const char *text, size_t len)
+const struct name *intern_find(const struct intern_table *names, const char *text, size_t len)
 {
-	const struct name wanted = { text, (uint32_t)len, 0 };
-	struct name *name = g_hash_table_lookup(names->index, &wanted);
+	return g_hash_table_lookup(names->index, &(struct name){ text, (uint32_t)len, 0 });
+}
 
-	if (name)
-		return name;
+static const struct name *add(struct intern_table *names, const char *text, size_t len)
+{
+	struct name *name = g_malloc0(sizeof(*name) + len + 1);
 
-	name = g_malloc0(sizeof(*name) + len + 1);
-	*name = (struct name){ memcpy(name + 1, text, len), wanted.len, names->all->len };
+	*name = (struct name){ memcpy(name + 1, text, len), (uint32_t)len, names->all->len };
 	g_hash_table_add(names->index, name);
 	g_ptr_array_add(names->all, name);
 	return name;
@@ -68,7 +68,7 @@ const struct name *intern_text(struct intern_table *names, const char *text, siz
 		&names->recent[len ? (len + bytes[0] * 7UL + bytes[len - 1] * 31UL) % RECENT : 0];
 
 	if (!*recent || !name_is(*recent, text, len))
-		*recent = look_up(names, text, len);
+		*recent = intern_find(names, text, len) ?: add(names, text, len);
 	return *recent;
 }
 

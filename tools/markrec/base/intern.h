@@ -20,6 +20,9 @@ struct intern_table *intern_table_new(void);
 void intern_table_free(struct intern_table *names);
 const struct name *intern_text(struct intern_table *names, const char *text, size_t len);
 
+/* Adds nothing: it returns NULL for a new text. */
+const struct name *intern_find(const struct intern_table *names, const char *text, size_t len);
+
 /* Every struct name, by id. */
 const GPtrArray *intern_table_all(const struct intern_table *names);
 const struct name *intern_number(struct intern_table *names, uint64_t number);

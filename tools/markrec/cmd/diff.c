@@ -200,7 +200,7 @@ int cmd_diff(int argc, char **argv)
 
 	g_array_set_clear_func(limits, limit_clear);
 	reader_options_init(&options.reader);
-	options.reader.trace.may_guess = true;
+	options.reader.trace.defers_prescan = true;
 	result = parse_options(&options, argc, argv);
 	if (result) {
 		status = result == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;

@@ -132,7 +132,8 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 	if ((options->above.ns || options->above.percent > 0) && !options->slow)
 		return fail(-EINVAL,
 			    "--above says which instances are slow, so it needs --slow NAME");
-	options->reader.trace.may_guess = !options->slow && !options->span && !options->instances;
+	options->reader.trace.defers_prescan =
+		!options->slow && !options->span && !options->instances;
 	return reader_options_refuse_arguments("report", argc, argv);
 }
 

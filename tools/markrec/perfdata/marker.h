@@ -16,6 +16,13 @@
 /* The kernel hands out tracepoint ids from 1 up, so no real tracepoint will have this id. */
 #define MARKER_TRACEPOINT_ID 65000
 
+/*
+ * Only the tail sampler sets this flag: the file lacks some records of the span. Such a span places
+ * the spans inside it, and is itself in no report. On a begin or a context the flag also means that
+ * the marker is repeated here, and that start_ns is when the span began.
+ */
+#define MARKER_FLAG_PARTIAL 0x8000
+
 enum marker_field {
 	MARKER_KIND,
 	MARKER_FLAGS,

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/slow/causes.h"
-#include "analysis/slow/priority.h"
 #include "analysis/stats.h"
 #include "base/array.h"
 #include "base/clock.h"
@@ -11,14 +10,14 @@
 #define MIN_EXCESS 0.25
 #define MIN_EXCESS_OF_USUAL 0.5
 
-#define ARTEFACT_RATIO 2
-#define ARTEFACT_NEG_LOG_P 7
-#define ARTEFACT_COSTS 4
+#define ARTIFACT_RATIO 2
+#define ARTIFACT_NEG_LOG_P 7
+#define ARTIFACT_COSTS 4
 
-/* Dearer than any minor fault, so fewer faults than that cannot have taken the time. */
+/* No minor fault takes this long, so too few faults cannot explain the extra time. */
 #define MAX_FAULT_NS (100.0 * NSEC_PER_USEC)
 
-/* The slow instances of one part that have no cause yet. */
+/* The slow instances with one dominant thread state that have no cause yet. */
 struct pool {
 	const struct split *split;
 	const struct trace *trace;
@@ -57,7 +56,7 @@ static double extra_on_cpu(const struct split *split, const struct totals *total
 	return mean_on_cpu(totals) - mean_on_cpu(&split->normal);
 }
 
-/* Long work draws preemption, which is then its effect and not the cause. */
+/* Long work gets preempted more often. Preemption is then an effect, and not the cause. */
 static enum thread_state dominant_state(const struct split *split, const struct totals *totals)
 {
 	const double preempted = extra_in(split, totals, STATE_PREEMPTED);
@@ -123,7 +122,7 @@ static bool is_short(const struct pool *pool, const struct slow_instance *slow,
 	const double cost = (double)pool->split->sample_cost;
 
 	return mean_on_cpu(&slow->totals) < pool->trace->prescan.ns_per_sample / 2 &&
-	       (cost <= 0 || extra_on_cpu(pool->split, &slow->totals) <= ARTEFACT_COSTS * cost);
+	       (cost <= 0 || extra_on_cpu(pool->split, &slow->totals) <= ARTIFACT_COSTS * cost);
 }
 
 static bool is_short_and_sampled(const struct pool *pool, const struct slow_instance *slow,
@@ -132,7 +131,10 @@ static bool is_short_and_sampled(const struct pool *pool, const struct slow_inst
 	return slow->totals.samples && is_short(pool, slow, context);
 }
 
-/* A real cause draws samples in proportion to its time. These have more, since a sample made them. */
+/*
+ * Real work gets samples in proportion to its time. Short instances with far more than that are
+ * slow because taking the sample made them so.
+ */
 static void split_off_sampling(struct pool *pool)
 {
 	g_autoptr(GPtrArray) candidates = members_where(pool, is_short, NULL);
@@ -140,9 +142,9 @@ static void split_off_sampling(struct pool *pool)
 	const struct totals totals = totals_of_all(candidates);
 	const double due = mean_on_cpu(&totals) / pool->trace->prescan.ns_per_sample;
 
-	if (members->len && totals_sample_ratio(&totals, pool->trace) >= ARTEFACT_RATIO &&
+	if (members->len && totals_sample_ratio(&totals, pool->trace) >= ARTIFACT_RATIO &&
 	    stats_neg_log_p(candidates->len, (double)members->len / candidates->len, due) >
-		    ARTEFACT_NEG_LOG_P)
+		    ARTIFACT_NEG_LOG_P)
 		split_off(pool, members, CAUSE_SAMPLING, NULL);
 }
 
@@ -153,7 +155,7 @@ static struct feature_total total_of_kind(const struct pool *pool, const struct 
 				    features_find_whole(&pool->split->features, kind));
 }
 
-/* Many more faults than usual, and most of the extra time outside the program's own code. */
+/* Whether it has many more faults than usual, and most of its extra time outside user code. */
 static bool has_fault_burst(const struct pool *pool, const struct slow_instance *slow,
 			    const void *counter)
 {
@@ -181,7 +183,9 @@ static void split_off_counted_faults(struct pool *pool)
 	}
 }
 
-/* Without stacks, only some of a fault's functions can be told by their names. */
+/*
+ * Without stacks, only some of the kernel's fault handling is recognised by its functions' names.
+ */
 static bool is_mostly_faults(const struct pool *pool, const struct cause *cause)
 {
 	const double sampled =
@@ -208,7 +212,7 @@ static bool shows_feature(const struct pool *pool, const struct slow_instance *s
 	if (!total.instances || !feature_takes_time(feature))
 		return total.instances;
 
-	/* New code need only lead what was seen, if the kernel was not. */
+	/* If the kernel was not sampled, new code need only lead the sampled time. */
 	if (feature_is_sampled(feature))
 		extra = test->is_new && pool->trace->events.profile->attr.exclude_kernel ?
 				slow->totals.sampled_ns :
@@ -216,34 +220,38 @@ static bool shows_feature(const struct pool *pool, const struct slow_instance *s
 	return excess >= (test->is_new ? MIN_EXCESS : MIN_EXCESS_OF_USUAL) * extra;
 }
 
-static bool escapes_samples(const struct pool *pool, const struct totals *totals)
+static bool is_below_sampling_period(const struct pool *pool, const struct totals *totals)
 {
 	return extra_on_cpu(pool->split, totals) < 2 * pool->trace->prescan.ns_per_sample;
 }
 
-struct likeness {
+struct unsampled_match {
 	const struct feature_test *test;
-	double extra_ns; /* of those that show it, without their samples' cost */
+	double extra_ns; /* of the instances that show the feature, without the cost of sampling */
 };
 
 static bool may_have_feature(const struct pool *pool, const struct slow_instance *slow,
 			     const void *context)
 {
-	const struct likeness *likeness = context;
+	const struct unsampled_match *unsampled_match = context;
 
-	return shows_feature(pool, slow, likeness->test) ||
-	       (!slow->totals.samples && escapes_samples(pool, &slow->totals) &&
-		extra_on_cpu(pool->split, &slow->totals) >= likeness->extra_ns / 2);
+	return shows_feature(pool, slow, unsampled_match->test) ||
+	       (!slow->totals.samples && is_below_sampling_period(pool, &slow->totals) &&
+		extra_on_cpu(pool->split, &slow->totals) >= unsampled_match->extra_ns / 2);
 }
 
-/* Where most instances fall between two samples, the sampled speak for their like, if they add up. */
-static bool add_the_unsampled(const struct pool *pool, const struct feature_test *test,
-			      GPtrArray **members)
+/*
+ * A cause that is shorter than the sampling period leaves most of its instances without a sample.
+ * Those join the sampled ones if they are as slow, and the samples account for their time too.
+ */
+static bool add_unsampled_members(const struct pool *pool, const struct feature_test *test,
+				  GPtrArray **members)
 {
 	const struct totals sampled = totals_of_all(*members);
-	const struct likeness likeness = { test, extra_on_cpu(pool->split, &sampled) -
-							 (double)pool->split->sample_cost };
-	g_autoptr(GPtrArray) all = members_where(pool, may_have_feature, &likeness);
+	const struct unsampled_match unsampled_match = {
+		test, extra_on_cpu(pool->split, &sampled) - (double)pool->split->sample_cost
+	};
+	g_autoptr(GPtrArray) all = members_where(pool, may_have_feature, &unsampled_match);
 	const struct totals totals = totals_of_all(all);
 
 	if (all->len == (*members)->len ||
@@ -276,8 +284,8 @@ static bool split_off_feature(struct pool *pool, const struct feature_test *test
 	    (feature_is_sampled(feature) && pool->state == STATE_UNATTENDED))
 		return false;
 
-	is_estimate = feature_is_sampled(feature) && escapes_samples(pool, &totals) &&
-		      add_the_unsampled(pool, test, &members);
+	is_estimate = feature_is_sampled(feature) && is_below_sampling_period(pool, &totals) &&
+		      add_unsampled_members(pool, test, &members);
 	cause = split_off(pool, members, CAUSE_FEATURE, feature);
 	cause->is_estimate = is_estimate;
 	if (feature_is_sampled(feature) && is_mostly_faults(pool, cause))
@@ -291,8 +299,8 @@ static bool split_off_best_feature(struct pool *pool)
 	bool found = false;
 
 	feature_tests_init(&tests, pool->split, pool->rest);
-	for (enum priority priority = 0; priority < PRIORITY_COUNT && !found; priority++) {
-		const struct feature_test *best = priority_best(&tests, pool->split, priority);
+	for (enum priority priority = 0; priority < PRIORITY_NEVER && !found; priority++) {
+		const struct feature_test *best = feature_tests_best(&tests, pool->split, priority);
 
 		found = best && split_off_feature(pool, best);
 	}

@@ -6,10 +6,10 @@
 #include "analysis/slow/significance.h"
 
 enum cause_kind {
-	CAUSE_NONE, /* nothing stands out */
+	CAUSE_NONE, /* no feature is significant */
 	CAUSE_TOO_FEW,
 	CAUSE_SAMPLING,
-	CAUSE_STATE, /* all that is known is the part of their time */
+	CAUSE_STATE, /* only the thread state of their extra time is known */
 	CAUSE_FAULTS,
 	CAUSE_FEATURE,
 };
@@ -21,10 +21,10 @@ struct cause {
 	const struct span_feature *feature; /* NULL unless one leads */
 	GPtrArray *members; /* struct slow_instance */
 	struct totals totals;
-	bool is_estimate; /* most members hold no sample, and only look like those that do */
+	bool is_estimate; /* most members have no sample, and only resemble those that do */
 };
 
-/* Where the part is not known, work must stand for it. */
+/* Without context switches the state is not known, and the time is taken to be on-CPU. */
 static inline bool state_is_work(enum thread_state state)
 {
 	return state == STATE_ON_CPU || state == STATE_COUNT;
@@ -33,7 +33,7 @@ static inline bool state_is_work(enum thread_state state)
 /* Returns struct cause, those with the most extra time in all first. */
 GPtrArray *causes_find(const struct split *split, const struct trace *trace);
 
-/* How many separate times it struck. */
+/* The number of separate bursts that its instances came in. */
 double cause_bursts(const struct cause *cause);
 
 /* Samples taken over samples due, or 0 if none were due. */

@@ -4,7 +4,7 @@
 #include "analysis/slow/evidence.h"
 #include "base/array.h"
 
-/* Of the extra time: less than this is not worth a row. */
+/* A row must hold this share of the extra time. */
 #define MIN_SHARE 0.05
 
 #define ROWS_A_KIND 5
@@ -20,25 +20,6 @@ struct explainer {
 	const struct trace *trace;
 	double sample_scale; /* below 1 if the samples stand for more time than there was */
 };
-
-const char *feature_kind_name(enum feature_kind kind)
-{
-	static const char *const names[] = {
-		[FEATURE_FUNCTION] = "function", [FEATURE_KERNEL] = "kernel",
-		[FEATURE_FAULTS] = "faults",	 [FEATURE_WAIT] = "wait",
-		[FEATURE_SPAN] = "span",	 [FEATURE_LABEL] = "label",
-		[FEATURE_MAGNITUDE] = "label",	 [FEATURE_MARK] = "marker",
-	};
-
-	return names[kind];
-}
-
-const char *thread_state_name(enum thread_state state)
-{
-	static const char *const names[] = { "on-CPU", "blocked", "preempted", "unattended" };
-
-	return names[state];
-}
 
 static double extra_of(const struct evidence *evidence)
 {
@@ -56,7 +37,7 @@ static bool leads(const struct cause *cause, const struct span_feature *feature)
 					     feature == cause->feature;
 }
 
-/* Otherwise a few samples that fell by chance would read as a finding. */
+/* Functions are not ranked on a few samples, since chance would then read as a finding. */
 static bool ranks_functions(const struct explainer *explainer)
 {
 	const struct cause *cause = explainer->cause;
@@ -67,8 +48,8 @@ static bool ranks_functions(const struct explainer *explainer)
 	       cause->totals.samples >= MIN_SAMPLES && !explainer->out->is_same_code;
 }
 
-/* Whether samples saw the extra time, and few of them would have to move to give the normal profile. */
-static bool keeps_its_shape(const struct explainer *explainer, const struct intern_set *tests)
+/* Whether the samples cover the extra time, and their profile is close to the normal one. */
+static bool has_normal_profile(const struct explainer *explainer, const struct intern_set *tests)
 {
 	const struct totals *slow = &explainer->cause->totals, *normal = &explainer->split->normal;
 	double moved = 0;
@@ -91,7 +72,7 @@ static bool is_worth_a_row(const struct explainer *explainer, const struct featu
 {
 	const struct span_feature *feature = test->feature;
 	const struct cause *cause = explainer->cause;
-	const bool is_at_work = test->slow.self_ns > test->slow.ns / 2;
+	const bool is_leaf = test->slow.self_ns > test->slow.ns / 2;
 
 	if (evidence->leads || feature == cause->feature)
 		return true;
@@ -102,9 +83,9 @@ static bool is_worth_a_row(const struct explainer *explainer, const struct featu
 	if (!is_material(explainer, evidence) ||
 	    (cause->state == STATE_PREEMPTED && feature->kind != FEATURE_WAIT))
 		return false;
-	/* Every sample is under main(), so a caller must stand out to say anything. */
+	/* Every sample is under main(), so a caller gets a row only if it is significant. */
 	return !feature_is_sampled(feature) ||
-	       (ranks_functions(explainer) && (is_at_work || test->is_significant));
+	       (ranks_functions(explainer) && (is_leaf || test->is_significant));
 }
 
 static void add_feature(const struct explainer *explainer, const struct feature_test *test)
@@ -112,7 +93,7 @@ static void add_feature(const struct explainer *explainer, const struct feature_
 	const struct span_feature *feature = test->feature;
 	const double normals = (double)MAX(explainer->split->normal.instances, 1);
 	struct evidence evidence = {
-		.kind = feature_kind_name(feature->kind),
+		.kind = EVIDENCE_FEATURE,
 		.function = feature->function,
 		.unit = feature_takes_time(feature) ? UNIT_NS : UNIT_NONE,
 		.leads = leads(explainer->cause, feature),
@@ -124,30 +105,21 @@ static void add_feature(const struct explainer *explainer, const struct feature_
 		.normal_touched = (double)feature->normal.instances / normals,
 	};
 
-	if (is_worth_a_row(explainer, test, &evidence)) {
-		evidence.name = feature_describe(feature);
+	if (is_worth_a_row(explainer, test, &evidence))
 		g_array_append_val(explainer->out->evidence, evidence);
-	}
 }
 
-static void add_time(const struct explainer *explainer, const char *name, double slow,
-		     double normal, bool is_lead)
+static void add_time(const struct explainer *explainer, struct evidence evidence, double slow,
+		     double normal)
 {
-	struct evidence evidence = {
-		.kind = "time",
-		.unit = UNIT_NS,
-		.leads = is_lead,
-		.slow = slow,
-		.normal = normal,
-	};
-
-	if (is_lead || is_material(explainer, &evidence)) {
-		evidence.name = g_strdup(name);
+	evidence.unit = UNIT_NS;
+	evidence.slow = slow;
+	evidence.normal = normal;
+	if (evidence.leads || is_material(explainer, &evidence))
 		g_array_append_val(explainer->out->evidence, evidence);
-	}
 }
 
-/* Time off the CPU is measured. Time on it is explained as far as samples saw it. */
+/* Off-CPU time is measured. On-CPU time is explained only as far as samples cover it. */
 static void account_for_time(const struct explainer *explainer)
 {
 	const struct cause *cause = explainer->cause;
@@ -163,20 +135,21 @@ static void account_for_time(const struct explainer *explainer)
 		out->unexplained_ns -= mean_state_ns(slow, state) - mean_state_ns(normal, state);
 		if (state != STATE_BLOCKED || !cause->feature ||
 		    cause->feature->kind != FEATURE_WAIT)
-			add_time(explainer, thread_state_name(state), mean_state_ns(slow, state),
-				 mean_state_ns(normal, state), is_lead);
+			add_time(explainer,
+				 (struct evidence){ EVIDENCE_STATE, state, .leads = is_lead },
+				 mean_state_ns(slow, state), mean_state_ns(normal, state));
 	}
 
 	if (cause->kind == CAUSE_SAMPLING) {
-		add_time(explainer, "taking the samples", mean_on_cpu(slow), mean_on_cpu(normal),
-			 true);
+		add_time(explainer, (struct evidence){ EVIDENCE_SAMPLING, .leads = true },
+			 mean_on_cpu(slow), mean_on_cpu(normal));
 		out->unexplained_ns -= mean_on_cpu(slow) - mean_on_cpu(normal);
 	} else if (out->is_same_code || (ranks_functions(explainer) && slow->samples)) {
 		out->unexplained_ns -= sampled - mean_sampled_ns(normal);
 	}
 	if (out->is_same_code)
-		add_time(explainer, "the same code, more of it", sampled, mean_sampled_ns(normal),
-			 true);
+		add_time(explainer, (struct evidence){ EVIDENCE_SAME_CODE, .leads = true }, sampled,
+			 mean_sampled_ns(normal));
 }
 
 static void add_counters(const struct explainer *explainer)
@@ -187,8 +160,8 @@ static void add_counters(const struct explainer *explainer)
 	for (unsigned int i = 0; i < events->counter_count; i++) {
 		const struct event *event = events->counters[i];
 		const struct evidence evidence = {
-			.kind = "counter",
-			.name = g_strdup(event->name),
+			.kind = EVIDENCE_COUNTER,
+			.counter = event,
 			.unit = UNIT_COUNT,
 			.is_counted =
 				slow->counted && normal->counted && attr_can_count(&event->attr),
@@ -217,17 +190,15 @@ static int evidence_compare(const void *left, const void *right)
 }
 
 /* A fault's stack is ten kernel frames with the same time, which would crowd out the program's. */
-static void keep_the_first(GArray *rows)
+static void limit_rows(GArray *rows)
 {
-	unsigned int seen[FEATURE_MARK + 1] = {}, kept = 0, in_kernel = 0;
+	unsigned int seen[FEATURE_KIND_COUNT] = {}, kept = 0, in_kernel = 0;
 
 	array_for_each(struct evidence, row, rows) {
-		const bool is_kernels = row->function && row->function->in_kernel;
+		const bool is_in_kernel = row->function && row->function->in_kernel;
 
-		if (row->feature &&
-		    (is_kernels ? ++in_kernel > 2 : ++seen[row->feature->kind] > ROWS_A_KIND))
-			g_free(row->name);
-		else
+		if (!row->feature ||
+		    (is_in_kernel ? ++in_kernel <= 2 : ++seen[row->feature->kind] <= ROWS_A_KIND))
 			*array_at(struct evidence, rows, kept++) = *row;
 	}
 	g_array_set_size(rows, kept);
@@ -248,7 +219,7 @@ void explanation_init(struct explanation *explanation, const struct cause *cause
 		.extra_ns = mean_duration(&cause->totals) - mean_duration(&split->normal),
 	};
 	feature_tests_init(&tests, split, cause->members);
-	explanation->is_same_code = keeps_its_shape(&explainer, &tests);
+	explanation->is_same_code = has_normal_profile(&explainer, &tests);
 	pointers_for_each(const struct feature_test, test, tests.all)
 		add_feature(&explainer, test);
 	intern_set_release(&tests);
@@ -256,12 +227,10 @@ void explanation_init(struct explanation *explanation, const struct cause *cause
 	account_for_time(&explainer);
 	add_counters(&explainer);
 	g_array_sort(explanation->evidence, evidence_compare);
-	keep_the_first(explanation->evidence);
+	limit_rows(explanation->evidence);
 }
 
 void explanation_release(struct explanation *explanation)
 {
-	array_for_each(struct evidence, evidence, explanation->evidence)
-		g_free(evidence->name);
 	g_array_unref(explanation->evidence);
 }

@@ -5,7 +5,7 @@
 
 #include "analysis/slow/causes.h"
 
-/* With fewer, nothing is said of the shape of a profile. */
+/* With fewer samples than this, profiles are not compared. */
 #define MIN_SAMPLES 30
 
 enum evidence_unit {
@@ -14,9 +14,18 @@ enum evidence_unit {
 	UNIT_COUNT,
 };
 
+enum evidence_kind {
+	EVIDENCE_FEATURE,
+	EVIDENCE_STATE, /* all the time in one thread state */
+	EVIDENCE_SAMPLING, /* the time that taking the samples took */
+	EVIDENCE_SAME_CODE, /* the sampled time, where the profile keeps its shape */
+	EVIDENCE_COUNTER,
+};
+
 struct evidence {
-	const char *kind;
-	char *name;
+	enum evidence_kind kind;
+	enum thread_state state; /* for EVIDENCE_STATE */
+	const struct event *counter; /* for EVIDENCE_COUNTER */
 	const struct function *function; /* or NULL */
 	enum evidence_unit unit;
 	bool is_counted; /* only for UNIT_COUNT */
@@ -29,7 +38,7 @@ struct evidence {
 };
 
 struct explanation {
-	GArray *evidence; /* what leads; what took time, the most first; labels, markers, counters */
+	GArray *evidence; /* the cause; then time, the most first; labels, markers, counters */
 	double extra_ns; /* for each instance */
 	double unexplained_ns;
 	bool is_same_code; /* there are samples enough to say that the profile keeps its shape */
@@ -38,8 +47,5 @@ struct explanation {
 void explanation_init(struct explanation *explanation, const struct cause *cause,
 		      const struct split *split, const struct trace *trace);
 void explanation_release(struct explanation *explanation);
-
-const char *feature_kind_name(enum feature_kind kind);
-const char *thread_state_name(enum thread_state state);
 
 #endif

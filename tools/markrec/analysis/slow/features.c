@@ -1,9 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-
-#include "analysis/profile.h"
 #include "analysis/slow/features.h"
 #include "base/array.h"
+
+const struct feature_properties feature_kinds[FEATURE_KIND_COUNT] = {
+	[FEATURE_FUNCTION] = { "function", true, true, PRIORITY_MORE_OF_SOME_CODE },
+	[FEATURE_KERNEL] = { "kernel", true, true, PRIORITY_MORE_OF_SOME_CODE },
+	[FEATURE_FAULTS] = { "faults", true, true, PRIORITY_NEVER },
+	[FEATURE_WAIT] = { "wait", true, false, PRIORITY_NEVER },
+	[FEATURE_SPAN] = { "span", true, false, PRIORITY_SPAN },
+	[FEATURE_LABEL] = { "label", false, false, PRIORITY_LABEL },
+	[FEATURE_MAGNITUDE] = { "label", false, false, PRIORITY_MAGNITUDE },
+	[FEATURE_MARK] = { "marker", false, false, PRIORITY_MARK },
+};
 
 struct finder {
 	GArray *values;
@@ -28,7 +36,7 @@ static struct feature_value *value_get(const struct finder *finder, enum feature
 	return array_at(struct feature_value, values, feature->slot);
 }
 
-/* Once, however often a function recurs in the charge's stack. */
+/* A recursive function counts once for each stack. */
 static struct feature_value *value_add_cost(struct feature_value *value, const struct cost *cost,
 					    double ns)
 {
@@ -63,13 +71,10 @@ static void take_cost(const struct finder *finder, const struct trace *trace,
 		[COST_LABEL] = FEATURE_LABEL, [COST_MAGNITUDE] = FEATURE_MAGNITUDE,
 		[COST_MARK] = FEATURE_MARK,
 	};
-	g_autofree char *wait = cost->kind == COST_WAIT ? wait_describe(cost) : NULL;
 
 	if (cost->kind != COST_SAMPLE)
-		value_add_cost(value_get(finder, kinds[cost->kind],
-					 wait ? intern_string(trace->names, wait) : cost->what,
-					 wait ? NULL : cost->where),
-			       cost, (double)cost->amount);
+		value_add_cost(value_get(finder, kinds[cost->kind], cost->what, cost->where), cost,
+			       (double)cost->amount);
 	else if (trace->prescan.ns_per_unit > 0)
 		take_sample(finder, cost, (double)cost->amount * trace->prescan.ns_per_unit);
 }
@@ -108,27 +113,4 @@ void feature_total_add(struct feature_total *sum, struct feature_total more)
 struct span_feature *features_find_whole(const struct intern_set *features, enum feature_kind kind)
 {
 	return intern_set_find(features, KEY(NULL, NULL, GINT_TO_POINTER(kind)));
-}
-
-char *feature_describe(const struct span_feature *feature)
-{
-	const struct name *what = feature->key.field[0], *key = feature->key.field[1];
-	uint64_t lowest;
-
-	switch (feature->kind) {
-	case FEATURE_FUNCTION:
-		return function_describe(feature->function);
-	case FEATURE_KERNEL:
-		return g_strdup("all of the kernel");
-	case FEATURE_FAULTS:
-		return g_strdup("page faults");
-	case FEATURE_LABEL:
-		return g_strdup_printf("%s=%s", key->text, what->text);
-	case FEATURE_MAGNITUDE:
-		lowest = UINT64_C(1) << (GPOINTER_TO_INT(what) - 1);
-		return g_strdup_printf("%s=%" PRIu64 "..%" PRIu64, key->text, lowest,
-				       lowest + (lowest - 1));
-	default:
-		return g_strdup(what->text);
-	}
 }

@@ -1,5 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What instances can have in common, and so what can tell the slow ones from the rest. */
+/*
+ * Finds out why a span's slow instances were slow. Documentation/slow.md gives the method.
+ *
+ * In: a trace, a span's name and a threshold.
+ * Out: groups of slow instances, each with a cause (causes.h) and the evidence for it (evidence.h).
+ * Called by: output/report/slow.c.
+ *
+ * A feature is anything that instances can have in common, and so anything that can be a cause. A
+ * new kind of cause is a kind of feature: give it a row in feature_kinds[], have the replay add its
+ * cost (analysis/costs.h), and give it words in output/report/slow_text.c.
+ */
 #ifndef MARKREC_ANALYSIS_SLOW_FEATURES_H
 #define MARKREC_ANALYSIS_SLOW_FEATURES_H
 
@@ -7,14 +17,35 @@
 
 enum feature_kind {
 	FEATURE_FUNCTION,
-	FEATURE_KERNEL, /* all of it, whose time is spread thinly over its functions */
-	FEATURE_FAULTS, /* the part of it that handles page faults */
+	FEATURE_KERNEL, /* the whole kernel, whose time is spread thinly over its functions */
+	FEATURE_FAULTS, /* the kernel's handling of page faults */
 	FEATURE_WAIT,
 	FEATURE_SPAN,
 	FEATURE_LABEL,
 	FEATURE_MAGNITUDE,
 	FEATURE_MARK,
+	FEATURE_KIND_COUNT
 };
+
+/* The order in which significant features are tried as causes. */
+enum priority {
+	PRIORITY_NEW_CODE,
+	PRIORITY_LABEL,
+	PRIORITY_MORE_OF_SOME_CODE,
+	PRIORITY_SPAN,
+	PRIORITY_MARK,
+	PRIORITY_MAGNITUDE,
+	PRIORITY_NEVER
+};
+
+struct feature_properties {
+	const char *name; /* in CSV and JSON */
+	bool takes_time; /* or else an instance only has it or lacks it */
+	bool is_sampled; /* its time is estimated from samples, and not measured */
+	enum priority priority;
+};
+
+extern const struct feature_properties feature_kinds[FEATURE_KIND_COUNT];
 
 /* A feature's total over some instances. */
 struct feature_total {
@@ -24,7 +55,13 @@ struct feature_total {
 };
 
 struct span_feature {
-	struct key key;
+	union {
+		struct key key;
+		struct { /* as in the cost that it came from */
+			const void *what;
+			const void *where;
+		};
+	};
 	enum feature_kind kind;
 	const struct function *function; /* or NULL */
 	struct feature_total normal;
@@ -32,37 +69,34 @@ struct span_feature {
 	uint64_t seen;
 	uint64_t first_index;
 	uint64_t last_index;
-	unsigned int slot; /* its place among the traits that are being made */
+	unsigned int slot; /* its index in the array that feature_values_find() is filling */
 };
 
-/* One instance's part of a feature. */
+/* One instance's total for one feature. */
 struct feature_value {
 	struct span_feature *feature;
 	struct feature_total total;
 	const void *last_cost;
 };
 
-/* Fills a GArray with the instance's traits, and adds new features to the set. */
+/* Fills a GArray with the instance's struct feature_value, and adds new features to the set. */
 void feature_values_find(GArray *values, struct intern_set *features, const struct trace *trace,
 			 const struct instance *instance);
 
-/* A presence of nothing if there is no such trait. */
+/* Returns zeros if the instance lacks the feature. */
 struct feature_total feature_values_total(const GArray *values, const struct span_feature *feature);
 
 void feature_total_add(struct feature_total *sum, struct feature_total more);
 struct span_feature *features_find_whole(const struct intern_set *features, enum feature_kind kind);
 
-/* For g_free(). */
-char *feature_describe(const struct span_feature *feature);
-
 static inline bool feature_is_sampled(const struct span_feature *feature)
 {
-	return feature->kind <= FEATURE_FAULTS;
+	return feature_kinds[feature->kind].is_sampled;
 }
 
 static inline bool feature_takes_time(const struct span_feature *feature)
 {
-	return feature->kind <= FEATURE_SPAN;
+	return feature_kinds[feature->kind].takes_time;
 }
 
 #endif

@@ -5,7 +5,7 @@
 #include "analysis/stats.h"
 #include "base/array.h"
 
-/* The chance that anything stands out when nothing is different. */
+/* The chance that any feature is significant when nothing differs. */
 #define FALSE_ALARM 1e-3
 
 #define NEW_FACTOR 10
@@ -15,16 +15,16 @@
 #define MAX_SHARE 0.99
 
 /* No passing slowdown of the machine makes an instance this many times the median. */
-#define FAR 3
+#define FAR_SLOWER 3
 
-/* How many observations a set of instances is, by what is observed. */
+/* How many independent observations a set of instances gives, for each kind of feature. */
 struct weights {
-	double plain[FEATURE_MARK + 1];
-	double by_burst[FEATURE_MARK + 1];
+	double plain[FEATURE_KIND_COUNT];
+	double by_burst[FEATURE_KIND_COUNT];
 };
 
-/* What a feature's share is a share of. */
-static double whole_of(const struct span_feature *feature, const struct totals *totals)
+/* What a feature's share is relative to: sampled time, duration, or the count of instances. */
+static double denominator(const struct span_feature *feature, const struct totals *totals)
 {
 	if (feature_is_sampled(feature))
 		return totals->sampled_ns;
@@ -34,7 +34,7 @@ static double whole_of(const struct span_feature *feature, const struct totals *
 static double share_in(const struct span_feature *feature, struct feature_total total,
 		       const struct totals *totals)
 {
-	const double whole = whole_of(feature, totals);
+	const double whole = denominator(feature, totals);
 
 	if (whole <= 0)
 		return 0;
@@ -46,17 +46,18 @@ double feature_excess(const struct split *split, const struct span_feature *feat
 {
 	const double usual = share_in(feature, feature->normal, &split->normal);
 
-	return (total.ns - usual * whole_of(feature, &slow->totals)) / (1 - MIN(usual, MAX_SHARE));
+	return (total.ns - usual * denominator(feature, &slow->totals)) /
+	       (1 - MIN(usual, MAX_SHARE));
 }
 
-/* The normal share is itself an estimate, so the test takes the most that it may well be. */
+/* The normal share is itself an estimate, so the test uses its upper confidence bound. */
 static double share_ceiling(const struct span_feature *feature, const struct split *split)
 {
 	const double n = (double)MAX(
 		feature_is_sampled(feature) ? split->normal.samples : split->normal.instances, 1);
 	const double share = share_in(feature, feature->normal, &split->normal);
 
-	/* Then all that can be shown is that most of the time is in it. */
+	/* Without a baseline profile, only a feature with most of the time can be significant. */
 	if (lacks_baseline(split, feature))
 		return MAX(share, 0.5);
 	return share + (2 * sqrt(n * share * (1 - share)) + 2) / n;
@@ -69,10 +70,10 @@ static double share_ceiling(const struct span_feature *feature, const struct spl
 static double observations(const struct split *split, const struct slow_instance *slow,
 			   enum feature_kind kind, bool by_burst)
 {
-	if (kind <= FEATURE_SPAN && slow->totals.samples > 1 &&
-	    mean_on_cpu(&slow->totals) >= FAR * (double)split->median)
+	if (feature_kinds[kind].takes_time && slow->totals.samples > 1 &&
+	    mean_on_cpu(&slow->totals) >= FAR_SLOWER * (double)split->median)
 		return (double)slow->totals.samples;
-	if (kind <= FEATURE_FAULTS && !slow->totals.samples)
+	if (feature_kinds[kind].is_sampled && !slow->totals.samples)
 		return 0;
 	return by_burst ? slow->weight : 1;
 }
@@ -84,8 +85,8 @@ static double odds_ratio(double share, double normal_share)
 	return under > 0 ? share * (1 - normal_share) / under : share > normal_share ? INFINITY : 0;
 }
 
-/* An id or a batch's number is on nearly all the instances of one stretch, and on no others. */
-static bool marks_only_a_time(const struct feature_test *test, const struct split *split)
+/* An id or a batch number is on nearly all instances of one time range, and on no others. */
+static bool is_confined_to_a_range(const struct feature_test *test, const struct split *split)
 {
 	const struct span_feature *feature = test->feature;
 	const uint64_t range = feature->last_index - feature->first_index + 1;
@@ -101,8 +102,11 @@ static void judge(struct feature_test *test, const struct split *split,
 	const double count = weights->plain[feature->kind],
 		     bursts = weights->by_burst[feature->kind];
 	const double ceiling = share_ceiling(feature, split);
-	/* Bursts count for less, unless the feature came with them. */
-	const bool is_theirs =
+	/*
+	 * Consecutive slow instances count as one observation, unless the feature is nearly absent
+	 * from the baseline.
+	 */
+	const bool is_rare_in_baseline =
 		feature->normal.instances * (feature_takes_time(feature) ? 1 : NEW_FACTOR) <=
 		test->slow.instances;
 
@@ -111,14 +115,15 @@ static void judge(struct feature_test *test, const struct split *split,
 	test->odds_ratio = odds_ratio(test->share, test->normal_share);
 	test->is_new =
 		test->share >= NEW_FACTOR * test->normal_share && !lacks_baseline(split, feature);
-	test->neg_log_p = is_theirs ? stats_neg_log_p(count, test->share, ceiling) :
-				      stats_neg_log_p(bursts, test->weighted_sum / bursts, ceiling);
+	test->neg_log_p = is_rare_in_baseline ?
+				  stats_neg_log_p(count, test->share, ceiling) :
+				  stats_neg_log_p(bursts, test->weighted_sum / bursts, ceiling);
 
 	test->is_significant =
 		test->significant_alone >= MIN_SLOW ||
 		(test->slow.instances >= MIN_SLOW && test->odds_ratio >= MIN_ODDS_RATIO &&
 		 test->neg_log_p > log(split->features.all->len / FALSE_ALARM));
-	test->is_significant &= is_theirs || !marks_only_a_time(test, split);
+	test->is_significant &= is_rare_in_baseline || !is_confined_to_a_range(test, split);
 }
 
 static void observe(struct feature_test *test, const struct split *split,
@@ -134,7 +139,7 @@ static void observe(struct feature_test *test, const struct split *split,
 	test->weighted_sum += share * observations(split, slow, feature->kind, true);
 	test->excess_ns += MAX(excess, 0);
 
-	/* Two causes may cancel in the sum. For several instances to do this by chance is far rarer. */
+	/* Two causes may dilute each other in the mean, so each instance is also tested alone. */
 	test->significant_alone +=
 		count > 1 && stats_neg_log_p(count, share, share_ceiling(feature, split)) >
 				     log((double)split->slow->len) +
@@ -148,7 +153,7 @@ void feature_tests_init(struct intern_set *tests, const struct split *split,
 
 	intern_set_init(tests, sizeof(struct feature_test), g_free);
 	pointers_for_each(const struct slow_instance, slow, members) {
-		for (enum feature_kind kind = 0; kind <= FEATURE_MARK; kind++) {
+		for (enum feature_kind kind = 0; kind < FEATURE_KIND_COUNT; kind++) {
 			weights.plain[kind] += observations(split, slow, kind, false);
 			weights.by_burst[kind] += observations(split, slow, kind, true);
 		}
@@ -158,4 +163,46 @@ void feature_tests_init(struct intern_set *tests, const struct split *split,
 	}
 	pointers_for_each(struct feature_test, test, tests->all)
 		judge(test, split, &weights);
+}
+
+static enum priority priority_of(const struct feature_test *test, const struct split *split)
+{
+	const enum priority priority = feature_kinds[test->feature->kind].priority;
+
+	if (priority != PRIORITY_MORE_OF_SOME_CODE)
+		return priority;
+	if (test->is_new)
+		return PRIORITY_NEW_CODE;
+	/* A caller that most normal samples have too, such as the request's handler, says nothing. */
+	if ((test->normal_share > 0.5 || lacks_baseline(split, test->feature)) &&
+	    test->feature->function && test->slow.self_ns < test->slow.ns / 2)
+		return PRIORITY_NEVER;
+	return priority;
+}
+
+/* Of frames with about the same time, this prefers user code, and then the leaf function. */
+static double score_of(const struct feature_test *test)
+{
+	const struct function *function = test->feature->function;
+	/* Of two nested features, the inner has the smaller normal share, and wins. */
+	const double score = test->excess_ns * (1 - test->normal_share / 10);
+
+	if (!feature_takes_time(test->feature))
+		return test->neg_log_p;
+	if (!function)
+		return score;
+	return score * (function->in_kernel || !function->is_named ? 1.1 : 1.2) *
+	       (test->slow.self_ns > test->slow.ns / 2 ? 1.02 : 1);
+}
+
+const struct feature_test *feature_tests_best(const struct intern_set *tests,
+					      const struct split *split, enum priority priority)
+{
+	const struct feature_test *best = NULL;
+
+	pointers_for_each(const struct feature_test, test, tests->all)
+		if (test->is_significant && priority_of(test, split) == priority &&
+		    (!best || score_of(test) >= score_of(best)))
+			best = test;
+	return best;
 }

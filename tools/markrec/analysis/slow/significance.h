@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Sets some slow instances against the normal ones, feature by feature. */
+/* Tests each feature of some slow instances against the normal ones, and ranks the significant. */
 #ifndef MARKREC_ANALYSIS_SLOW_SIGNIFICANCE_H
 #define MARKREC_ANALYSIS_SLOW_SIGNIFICANCE_H
 
 #include "analysis/slow/split.h"
 
-/* No fewer instances than this make a pattern. */
+/* A cause needs at least this many instances. */
 #define MIN_SLOW 3
 
 struct feature_test {
@@ -14,21 +14,23 @@ struct feature_test {
 		const struct span_feature *feature;
 	};
 	struct feature_total slow;
-	/* Of its instances' samples or time if it takes time, or else of the instances. */
+	/*
+	 * The feature's share of the samples or of the time; if it takes no time, of the instances.
+	 */
 	double share;
 	double normal_share;
 	double odds_ratio; /* of the two */
 	double excess_ns; /* feature_excess(), over the instances where it is above 0 */
 	double neg_log_p; /* as stats_neg_log_p() */
-	bool is_significant; /* chance does not explain its share, though every feature was tried */
-	bool is_new; /* it is all but absent from the normal ones */
+	bool is_significant; /* after correcting for the number of features */
+	bool is_new; /* it is nearly absent from the normal instances */
 
 	double weighted_sum; /* of shares, with each burst as one instance */
 	double plain_sum;
-	uint64_t significant_alone; /* instances that would show it even alone */
+	uint64_t significant_alone; /* how many instances are significant on their own */
 };
 
-/* Instances far shorter than the sampling period may have next to no profile to compare with. */
+/* Instances far shorter than the sampling period may leave too few samples for a baseline. */
 static inline bool lacks_baseline(const struct split *split, const struct span_feature *feature)
 {
 	return feature_is_sampled(feature) && split->normal.samples < 10;
@@ -38,7 +40,11 @@ static inline bool lacks_baseline(const struct split *split, const struct span_f
 void feature_tests_init(struct intern_set *tests, const struct split *split,
 			const GPtrArray *members);
 
-/* How much of a feature's time in one instance is more than it would be, had it grown as the rest did. */
+/* Returns the best significant test of that priority, or NULL. */
+const struct feature_test *feature_tests_best(const struct intern_set *tests,
+					      const struct split *split, enum priority priority);
+
+/* The feature's time in one instance, less what it would be at its normal share. */
 double feature_excess(const struct split *split, const struct span_feature *feature,
 		      const struct slow_instance *slow, struct feature_total total);
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "analysis/slow/split.h"
-#include "analysis/span_tree.h"
+#include "analysis/aggregate.h"
 #include "analysis/stats.h"
 #include "base/array.h"
 #include "base/diagnostic.h"
@@ -10,7 +10,7 @@
 #define MIN_ONCE_SAMPLED 10
 #define DEFAULT_PERCENTILE 99
 
-static bool is_subject(const struct splits *splits, const struct instance *instance)
+static bool is_analysed(const struct splits *splits, const struct instance *instance)
 {
 	return instance->name == splits->name && !instance_is_counted_around(instance);
 }
@@ -21,7 +21,7 @@ static int measure(void *context, struct instance *instance)
 	struct splits *splits = context;
 	struct split *split;
 
-	if (!is_subject(splits, instance))
+	if (!is_analysed(splits, instance))
 		return 0;
 
 	split = intern_set_get(&splits->groups, KEY(instance->group));
@@ -38,7 +38,7 @@ static int measure(void *context, struct instance *instance)
 		    (double)duration < splits->trace->prescan.ns_per_sample / 2)
 			g_array_append_val(split->once_sampled, duration);
 	}
-	return rows_check_count(splits->groups.all->len, splits->trace);
+	return trace_check_rows(splits->trace, splits->groups.all->len);
 }
 
 static uint64_t median_below(const GArray *durations, uint64_t threshold)
@@ -61,7 +61,7 @@ static void set_threshold(struct split *split, struct threshold above, const str
 		split->threshold =
 			above.ns ? above.ns : stats_percentile(split->durations, above.percent);
 	}
-	/* Only where the usual instance has no sample. */
+	/* A sample's cost can be measured only where the usual instance has no sample. */
 	if (split->once_sampled->len >= MIN_ONCE_SAMPLED &&
 	    (double)split->median < ns_per_sample / 4) {
 		const uint64_t sampled = stats_percentile(split->once_sampled, 50);
@@ -75,7 +75,7 @@ static void set_threshold(struct split *split, struct threshold above, const str
 static int classify(void *context, struct instance *instance)
 {
 	struct splits *splits = context;
-	struct split *split = is_subject(splits, instance) ?
+	struct split *split = is_analysed(splits, instance) ?
 				      intern_set_find(&splits->groups, KEY(instance->group)) :
 				      NULL;
 	struct slow_instance slow;
@@ -111,7 +111,7 @@ static int classify(void *context, struct instance *instance)
 	return 0;
 }
 
-/* In a selection, those that came between two are not in the file. */
+/* A tail-sampled recording lacks the instances between two slow ones, so time must tell. */
 static bool follows_closely(const struct split *split, const struct slow_instance *before,
 			    const struct slow_instance *after, bool is_tail_sampled)
 {
@@ -155,8 +155,8 @@ static int split_compare(const void *left, const void *right)
 		       (*(struct split *const *)left)->count);
 }
 
-/* A selection has no percentiles, so its default is the threshold that it was made with. */
-static int settle_threshold(const struct trace *trace, const char *name, struct threshold *above)
+/* A tail-sampled recording has no percentiles, so the default is the threshold of its rule. */
+static int resolve_threshold(const struct trace *trace, const char *name, struct threshold *above)
 {
 	if (above->ns)
 		return 0;
@@ -170,7 +170,7 @@ static int settle_threshold(const struct trace *trace, const char *name, struct 
 			above->ns = kept->above_ns;
 	if (above->ns)
 		return 0;
-	note("%s is a selection from --keep-slow, so its percentiles are not the run's",
+	note("%s is tail-sampled (--keep-slow), so its percentiles are not the run's",
 	     trace->file.name);
 	suggest("--above with a time, such as 5ms");
 	return -EINVAL;
@@ -189,17 +189,17 @@ int splits_build(struct splits *splits, struct trace *trace, const char *name,
 	splits->values = array_of(struct feature_value);
 	intern_set_init(&splits->groups, sizeof(struct split), split_free);
 
-	err = trace_require_span(trace, splits->name) ?: settle_threshold(trace, name, &above);
+	err = trace_require_span(trace, splits->name) ?: resolve_threshold(trace, name, &above);
 	if (err)
 		return err;
 
-	err = trace_replay(trace, &first);
+	err = trace_replay(trace, &first, 1);
 	pointers_for_each(struct split, split, splits->groups.all)
 		set_threshold(split, above, trace);
 	if (err)
 		return err;
 
-	err = trace_replay(trace, &second);
+	err = trace_replay(trace, &second, 1);
 	pointers_for_each(const struct split, split, splits->groups.all)
 		weigh_bursts(split, trace_is_tail_sampled(trace));
 	g_ptr_array_sort(splits->groups.all, split_compare);

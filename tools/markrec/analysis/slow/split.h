@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Parts a span's instances into the slow ones, which it keeps, and the rest, which it adds up. */
+/*
+ * Splits a span's instances into the slow ones, which it keeps, and the normal, which it adds up.
+ */
 #ifndef MARKREC_ANALYSIS_SLOW_SPLIT_H
 #define MARKREC_ANALYSIS_SLOW_SPLIT_H
 
@@ -20,7 +22,9 @@ struct slow_instance {
 	uint64_t index; /* among all the instances, as they ended */
 	uint64_t start;
 	uint64_t end;
-	/* Those that came in one burst share a weight of 1, since one accident may have hit them all. */
+	/*
+	 * The instances of one burst share a weight of 1, since one accident may have hit them all.
+	 */
 	double weight;
 	GArray *values;
 };
@@ -31,7 +35,7 @@ struct split {
 		const struct name *group;
 	};
 	uint64_t count;
-	uint64_t left_out; /* for a flaw, or for lost records */
+	uint64_t left_out; /* incomplete, or with lost records */
 	uint64_t median;
 	uint64_t threshold;
 	uint64_t sample_cost; /* what a sample adds to an instance, or 0 if that cannot be seen */

@@ -40,7 +40,7 @@ static inline double mean_sampled_ns(const struct totals *totals)
 	return totals->sampled_ns / (double)MAX(totals->instances, 1);
 }
 
-/* Without switch records, the whole duration must stand for it. */
+/* Without context switches, the whole duration is taken to be on-CPU. */
 static inline double mean_on_cpu(const struct totals *totals)
 {
 	return totals->timed ? mean_state_ns(totals, STATE_ON_CPU) : mean_duration(totals);

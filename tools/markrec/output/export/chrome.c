@@ -132,7 +132,7 @@ static void put_track_name(struct json_writer *out, const struct track *track, c
 
 static void put_node(struct json_writer *out, const struct stack *stack)
 {
-	g_autofree char *name = stack ? function_describe(stack->function) : g_strdup("(root)");
+	const char *name = stack ? stack->function->label->text : "(root)";
 
 	json_open(out, NULL, '{');
 	json_u64(out, "id", stack ? stack->id + FIRST_NODE : ROOT_NODE);

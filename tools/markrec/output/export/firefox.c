@@ -220,9 +220,7 @@ static void put_gauge(struct json_writer *out, const struct gauge_track *gauge)
 
 static uint32_t function_string(const struct exporter *exporter, const struct function *function)
 {
-	g_autofree char *name = function_describe(function);
-
-	return intern_string(exporter->strings, name)->id;
+	return intern_string(exporter->strings, function->label->text)->id;
 }
 
 /* Each function is one frame, and the two tables match row for row. */

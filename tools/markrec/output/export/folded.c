@@ -81,9 +81,9 @@ static char *line_text(const struct line *line)
 	GString *text = g_string_new(NULL);
 
 	for (const struct stack *stack = line->stack; stack; stack = stack->caller) {
-		g_autofree char *name = function_describe(stack->function);
+		const struct name *label = stack->function->label;
 
-		prepend_frame(text, name, strlen(name));
+		prepend_frame(text, label->text, label->len);
 	}
 	for (const struct nest *nest = line->nest; nest; nest = nest->outer)
 		prepend_frame(text, nest->name->text, nest->name->len);
@@ -113,8 +113,8 @@ int export_folded(struct sink *sink, struct trace *trace, const struct name *spa
 
 	intern_set_init(&exporter.nests, sizeof(struct nest), g_free);
 	intern_set_init(&exporter.lines, sizeof(struct line), g_free);
-	err = trace_replay(trace,
-			   &(struct observer){ &exporter, NEED_STACKS, .sample = on_sample });
+	err = trace_replay(trace, &(struct observer){ &exporter, NEED_STACKS, .sample = on_sample },
+			   1);
 
 	/* Two functions may have the same name, so lines are merged by their text. */
 	pointers_for_each(const struct line, line, exporter.lines.all) {

@@ -14,6 +14,17 @@ void table_name(struct table *table, const char *key, const struct name *name)
 	table_text(table, key, name ? name->text : NULL, name ? name->len : 0);
 }
 
+char *site_text(const struct call_path *path, const struct name *span)
+{
+	GString *text = g_string_new(NULL);
+
+	if (!path)
+		g_string_printf(text, "span '%s'", span->text);
+	for (; path; path = path->caller)
+		g_string_append_printf(text, "%s%s", path->label->text, path->caller ? " <- " : "");
+	return g_string_free(text, FALSE);
+}
+
 char *span_title(const struct trace *trace, const struct name *name, const struct name *group)
 {
 	const char *text = name->len ? name->text : "(no text)";
@@ -24,10 +35,10 @@ char *span_title(const struct trace *trace, const struct name *name, const struc
 
 void states_put(struct table *table, const struct instance *instance, enum thread_state end)
 {
-	if (instance->status || instance->kind == INSTANCE_COMPLETE)
+	if (instance->status || instance->kind == SPAN_COMPLETE)
 		return;
 	for (enum thread_state state = 0; state < end; state++)
-		if (state != STATE_UNATTENDED || instance->kind == INSTANCE_ASYNC)
+		if (state != STATE_UNATTENDED || instance->kind == SPAN_ASYNC)
 			table_u64(table, state_keys[state],
 				  instance->has_states ? CELL_TIME : CELL_NOT_COUNTED,
 				  instance->state_ns[state]);
@@ -35,7 +46,7 @@ void states_put(struct table *table, const struct instance *instance, enum threa
 
 void samples_put(struct table *table, const struct instance *instance)
 {
-	if (!instance->status && instance->kind != INSTANCE_COMPLETE)
+	if (!instance->status && instance->kind != SPAN_COMPLETE)
 		table_u64(table, "samples", CELL_COUNT, instance->samples);
 }
 
@@ -125,8 +136,8 @@ void aggregate_put(struct table *table, const struct trace *trace,
 		   const struct aggregate *aggregate)
 {
 	/* A complete span has only its start and end: no thread states and no samples. */
-	const bool was_tracked = aggregate->kinds & ~(1U << INSTANCE_COMPLETE);
-	const bool has_async = aggregate->kinds & 1U << INSTANCE_ASYNC;
+	const bool was_tracked = aggregate->kinds & ~(1U << SPAN_COMPLETE);
+	const bool has_async = aggregate->kinds & 1U << SPAN_ASYNC;
 	const struct event_roles *events = &trace->events;
 
 	table_u64(table, "count", CELL_COUNT, aggregate->count);

@@ -14,6 +14,9 @@ void table_name(struct table *table, const char *key, const struct name *name);
 /* Returns "request", or "request [customer=acme]", for g_free(). */
 char *span_title(const struct trace *trace, const struct name *name, const struct name *group);
 
+/* Returns "f <- g <- h", or without a path "span 's'", for g_free(). */
+char *site_text(const struct call_path *path, const struct name *span);
+
 void aggregate_add_columns(struct table *table, const struct trace *trace,
 			   enum panel samples_panel);
 void aggregate_put(struct table *table, const struct trace *trace,

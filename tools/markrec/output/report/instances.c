@@ -59,7 +59,7 @@ static int put_instance(void *context, struct instance *instance)
 	states_put(table, instance, STATE_COUNT);
 	table_string(table, "status", span_status_name(instance->status));
 	table_u64(table, "forked", CELL_COUNT, instance->has_forked);
-	table_string(table, "kind", instance_kind_name(instance->kind));
+	table_string(table, "kind", span_kind_name(instance->kind));
 	table_name(table, "parent", instance->parent ? instance->parent->name : NULL);
 	table_u64(table, "depth", CELL_ID, instance->depth);
 	table_name(table, "group", instance->group);
@@ -113,7 +113,7 @@ int report_instances(struct document *document, struct trace *trace, const char 
 	counters_add_columns(view.table, &trace->events, PANEL_FIRST);
 
 	err = trace_replay(trace,
-			   &(struct observer){ &view, NEED_LABELS, .instance = put_instance });
+			   &(struct observer){ &view, NEED_LABELS, .instance = put_instance }, 1);
 	if (!view.listed)
 		document_note(document, filter_is_set(&trace->filter) ?
 						"No span passes the filters." :

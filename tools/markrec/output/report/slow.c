@@ -116,14 +116,16 @@ static void put_evidence(struct table *table, const struct ranked_cause *ranked)
 	const struct explanation *explanation = &ranked->explanation;
 
 	array_for_each(const struct evidence, evidence, explanation->evidence) {
+		g_autofree char *name = evidence_name(evidence);
+
 		start_evidence(table, ranked);
 		put_amounts(table, ranked, evidence);
 		table_u64(table, "touched", evidence->feature ? CELL_COUNT : CELL_EMPTY,
 			  evidence->touched);
 		table_real(table, "normal_touched_share",
 			   evidence->feature ? CELL_SHARE : CELL_EMPTY, evidence->normal_touched);
-		table_string(table, "kind", evidence->kind);
-		table_string(table, "name", evidence->name);
+		table_string(table, "kind", evidence_kind_name(evidence));
+		table_string(table, "name", name);
 		table_string(table, "object", evidence->function ? evidence->function->dso : NULL);
 	}
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+
 #include "base/array.h"
+#include "output/report/columns.h"
 #include "output/report/slow_text.h"
 #include "output/units.h"
 
@@ -15,6 +18,57 @@ static const char *const state_texts[STATE_COUNT + 1] = {
 	[STATE_COUNT] = "slower",
 };
 
+static const char *const state_names[STATE_COUNT] = { "on-CPU", "blocked", "preempted",
+						      "unattended" };
+
+static char *feature_describe(const struct span_feature *feature)
+{
+	const struct name *what = feature->what, *key = feature->where;
+	uint64_t lowest;
+
+	switch (feature->kind) {
+	case FEATURE_FUNCTION:
+		return g_strdup(feature->function->label->text);
+	case FEATURE_WAIT:
+		return site_text(feature->what, feature->where);
+	case FEATURE_KERNEL:
+		return g_strdup("all of the kernel");
+	case FEATURE_FAULTS:
+		return g_strdup("page faults");
+	case FEATURE_LABEL:
+		return g_strdup_printf("%s=%s", key->text, what->text);
+	case FEATURE_MAGNITUDE:
+		lowest = UINT64_C(1) << (GPOINTER_TO_INT(what) - 1);
+		return g_strdup_printf("%s=%" PRIu64 "..%" PRIu64, key->text, lowest,
+				       lowest + (lowest - 1));
+	default:
+		return g_strdup(what->text);
+	}
+}
+
+const char *evidence_kind_name(const struct evidence *evidence)
+{
+	if (evidence->feature)
+		return feature_kinds[evidence->feature->kind].name;
+	return evidence->kind == EVIDENCE_COUNTER ? "counter" : "time";
+}
+
+char *evidence_name(const struct evidence *evidence)
+{
+	switch (evidence->kind) {
+	case EVIDENCE_FEATURE:
+		return feature_describe(evidence->feature);
+	case EVIDENCE_STATE:
+		return g_strdup(state_names[evidence->state]);
+	case EVIDENCE_SAMPLING:
+		return g_strdup("taking the samples");
+	case EVIDENCE_SAME_CODE:
+		return g_strdup("the same code, more of it");
+	default:
+		return g_strdup(evidence->counter->name);
+	}
+}
+
 const char *cause_kind_name(const struct cause *cause)
 {
 	static const char *const names[] = {
@@ -25,8 +79,8 @@ const char *cause_kind_name(const struct cause *cause)
 	};
 
 	if (cause->kind == CAUSE_FEATURE)
-		return feature_kind_name(cause->feature->kind);
-	return cause->kind == CAUSE_STATE ? thread_state_name(cause->state) : names[cause->kind];
+		return feature_kinds[cause->feature->kind].name;
+	return cause->kind == CAUSE_STATE ? state_names[cause->state] : names[cause->kind];
 }
 
 char *cause_name(const struct cause *cause)
@@ -37,8 +91,8 @@ char *cause_name(const struct cause *cause)
 }
 
 /* The first user-space evidence of a kind that covers half the extra time or all members. */
-static const char *main_evidence(const struct cause *cause, const struct explanation *explanation,
-				 enum feature_kind kind)
+static char *main_evidence(const struct cause *cause, const struct explanation *explanation,
+			   enum feature_kind kind)
 {
 	array_for_each(const struct evidence, row, explanation->evidence) {
 		if (!row->feature || row->feature->kind != kind ||
@@ -46,7 +100,7 @@ static const char *main_evidence(const struct cause *cause, const struct explana
 			continue;
 		if (row->unit == UNIT_NS ? row->slow - row->normal >= explanation->extra_ns / 2 :
 					   row->touched == cause->members->len)
-			return row->name;
+			return evidence_name(row);
 	}
 	return NULL;
 }
@@ -64,12 +118,12 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 	};
 	const bool is_faults = cause->kind == CAUSE_FAULTS;
 	const bool names_code = !is_faults && cause->feature->kind == FEATURE_FUNCTION;
-	const char *function = names_code || cause->state == STATE_BLOCKED ?
-				       NULL :
-				       main_evidence(cause, explanation, FEATURE_FUNCTION);
-	const char *label = is_faults || feature_takes_time(cause->feature) ?
-				    main_evidence(cause, explanation, FEATURE_LABEL) :
-				    NULL;
+	g_autofree char *function = names_code || cause->state == STATE_BLOCKED ?
+					    NULL :
+					    main_evidence(cause, explanation, FEATURE_FUNCTION);
+	g_autofree char *label = is_faults || feature_takes_time(cause->feature) ?
+					 main_evidence(cause, explanation, FEATURE_LABEL) :
+					 NULL;
 	g_autofree char *name = cause_name(cause);
 	GString *text = g_string_new(name);
 
@@ -102,7 +156,8 @@ static char *summarise_none(const struct explanation *explanation)
 	if (explanation->is_same_code)
 		g_string_append(text, ": the same code, more of it");
 	if (inner)
-		g_string_append_printf(text, "; the time is in span %s", inner->name);
+		g_string_append_printf(text, "; the time is in span %s",
+				       ((const struct name *)inner->feature->what)->text);
 	return g_string_free(text, FALSE);
 }
 

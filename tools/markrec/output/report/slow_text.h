@@ -8,9 +8,11 @@
 
 /* The value of the column "kind". */
 const char *cause_kind_name(const struct cause *cause);
+const char *evidence_kind_name(const struct evidence *evidence);
 
-/* These return strings for g_free(). The name is NULL unless a cause is claimed. */
+/* These return strings for g_free(). A cause's name is NULL unless a cause is claimed. */
 char *cause_name(const struct cause *cause);
+char *evidence_name(const struct evidence *evidence);
 char *cause_summary(const struct cause *cause, const struct explanation *explanation,
 		    const struct trace *trace);
 

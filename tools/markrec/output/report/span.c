@@ -16,6 +16,7 @@
 #define SLOWEST_IN_FULL 3
 
 struct span_view {
+	const struct span_detail *detail;
 	const struct trace *trace;
 	const struct name *name;
 	struct table *summary;
@@ -141,7 +142,7 @@ static void start_inside_row(const struct span_view *view, const struct instance
 static void put_inside(const struct span_view *view, const struct instance *instance,
 		       unsigned int rank)
 {
-	const struct child_events *child_events = instance->view;
+	const struct child_events *child_events = span_detail_inside(view->detail, instance);
 	struct table *table = view->inside;
 
 	array_for_each(const struct child_event, child_event, child_events->first) {
@@ -189,7 +190,8 @@ static void put_slowest(const struct span_view *view, bool has_minor_rows)
 		table_u64(table, "start_ns", CELL_TIMESTAMP, instance->start);
 		counters_put(table, events, instance->has_counts ? instance->counts : NULL);
 		table_string(table, "labels", labels);
-		if (instance->view && (has_minor_rows || rank <= SLOWEST_IN_FULL))
+		if (span_detail_inside(view->detail, instance) &&
+		    (has_minor_rows || rank <= SLOWEST_IN_FULL))
 			put_inside(view, instance, rank);
 	}
 }
@@ -197,19 +199,19 @@ static void put_slowest(const struct span_view *view, bool has_minor_rows)
 static void put_callers(const struct span_view *view, const GArray *costs,
 			const struct profile *profile, const struct function *function)
 {
-	g_autoptr(GPtrArray) paths = profile_callers(costs, function);
+	g_autoptr(GPtrArray) paths = profile_callers(costs, function, &view->detail->trace->stacks);
 	struct table *table = view->callers;
 
 	for (unsigned int i = 0; i < MIN(paths->len, CALLERS_EACH); i++) {
-		const struct path *path = g_ptr_array_index(paths, i);
-		g_autofree char *name = function_describe(function);
+		const struct site *site = g_ptr_array_index(paths, i);
+		g_autofree char *callers = site_text(site->path, NULL);
 
 		start_row(table, view, "Callers of the hottest functions in");
 		table_real(table, "share", CELL_SHARE,
-			   (double)path->amount / (double)MAX(profile->weight, 1));
-		table_u64(table, "samples", CELL_COUNT, path->count);
-		table_string(table, "function", name);
-		table_string(table, "callers", path->text);
+			   (double)site->amount / (double)MAX(profile->weight, 1));
+		table_u64(table, "samples", CELL_COUNT, site->count);
+		table_string(table, "function", function->label->text);
+		table_string(table, "callers", callers);
 	}
 }
 
@@ -232,12 +234,13 @@ static void put_profile(const struct span_view *view, unsigned int top)
 	profile_release(&profile);
 
 	for (unsigned int i = 0; i < MIN(waits->len, top); i++) {
-		const struct path *wait = g_ptr_array_index(waits, i);
+		const struct site *wait = g_ptr_array_index(waits, i);
+		g_autofree char *where = site_text(wait->path, wait->span);
 
 		start_row(view->waits, view, "The waits of");
 		table_u64(view->waits, "blocked_ns", CELL_TIME, wait->amount);
 		table_u64(view->waits, "count", CELL_COUNT, wait->count);
-		table_string(view->waits, "where", wait->text);
+		table_string(view->waits, "where", where);
 	}
 }
 
@@ -245,7 +248,7 @@ static void put_groups(struct document *document, const struct span_detail *deta
 		       unsigned int top)
 {
 	const struct trace *trace = detail->trace;
-	struct span_view view = { .trace = trace, .name = detail->name };
+	struct span_view view = { .detail = detail, .trace = trace, .name = detail->name };
 
 	view.summary = document_table(document, "spans", summary_columns);
 	view.histogram = document_table(document, "histogram", histogram_columns);

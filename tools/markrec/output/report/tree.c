@@ -32,7 +32,7 @@ static void put_hottest(struct table *table, const struct profile *profile)
 
 	for (unsigned int i = 0; i < MIN(profile->functions.all->len, HOTTEST); i++) {
 		const struct hot_function *hot = g_ptr_array_index(profile->functions.all, i);
-		g_autofree char *name = function_describe(hot->function);
+		const char *name = hot->function->label->text;
 
 		g_string_append_printf(
 			text, "%s%.*s%s %s", i ? ", " : "", HOTTEST_NAME_MAX, name,
@@ -55,7 +55,7 @@ static void put_row(struct table *spans, struct table *functions, const struct t
 	table_name(spans, "name", row->name);
 	table_string(spans, "path", path);
 	table_u64(spans, "depth", CELL_ID, row->depth);
-	table_string(spans, "kind", instance_kind_name(row->kind));
+	table_string(spans, "kind", span_kind_name(row->kind));
 	table_name(spans, "group", row->group);
 	aggregate_put(spans, trace, &row->aggregate);
 
@@ -151,8 +151,7 @@ static void suggest_slow(struct document *document, const struct span_tree *tree
 	const struct row *best = NULL;
 
 	pointers_for_each(const struct row, row, tree->in_order)
-		if (!best && row->aggregate.count >= 100 * MIN_SLOW &&
-		    row->kind != INSTANCE_COMPLETE)
+		if (!best && row->aggregate.count >= 100 * MIN_SLOW && row->kind != SPAN_COMPLETE)
 			best = row;
 	if (best && document_includes(document, CONTENT_HINTS) && !tree->trace->group_by) {
 		g_autofree char *quoted = shell_quote(best->name->text);

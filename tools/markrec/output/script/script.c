@@ -72,6 +72,8 @@ static void put_marker(struct sink *sink, const struct marker *marker)
 	}
 	if (marker->flags & PERFMARK_FLAG_TRUNCATED)
 		sink_string(sink, "\ttruncated");
+	if (marker->flags & MARKER_FLAG_PARTIAL)
+		sink_string(sink, "\tpartial");
 }
 
 static void put_counters(struct sink *sink, const struct header *header,

@@ -1,24 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <string.h>
-
 #include "record/keep/backlog.h"
-
-struct watch *watch_ref(struct watch *watch)
-{
-	if (watch)
-		watch->references++;
-	return watch;
-}
-
-void watch_unref(struct watch *watch)
-{
-	while (watch && !--watch->references) {
-		struct watch *outer = watch->outer;
-
-		g_free(watch);
-		watch = outer;
-	}
-}
 
 void backlog_add(struct backlog *backlog, const struct backlog_entry *entry,
 		 const struct perf_event_header *record)
@@ -30,48 +11,31 @@ void backlog_add(struct backlog *backlog, const struct backlog_entry *entry,
 	memcpy(room + 1, record, record->size);
 }
 
-static enum fate fate_of(struct watch *watch, uint64_t now)
+static enum decision entry_decision(const struct backlog_entry *entry, uint64_t now)
 {
-	enum fate best = FATE_DROP;
+	enum decision best = entry->is_wanted ? DECISION_KEEP : DECISION_DROP;
 
-	for (; watch && best != FATE_KEEP; watch = watch->outer) {
-		if (watch->fate == FATE_UNKNOWN && watch_is_slow(watch, now))
-			watch->fate = FATE_KEEP;
-		best = MAX(best, watch->fate);
+	for (int role = 0; role < ROLE_COUNT && best != DECISION_KEEP; role++) {
+		const struct seen_span *span = entry->spans[role];
+		const enum decision decision =
+			span ? seen_span_decision(span,
+						  role == ROLE_LEFT ?
+							  MIN(span->closed_at, entry->serial) :
+							  entry->serial,
+						  now) :
+			       DECISION_DROP;
+
+		best = MAX(best, decision);
 	}
 	return best;
 }
 
-/* Returns FATE_UNKNOWN only if it may go on waiting. */
-static enum fate entry_fate(struct backlog *backlog, const struct backlog_entry *entry,
-			    uint64_t now)
+static void release(struct backlog *backlog, uint64_t now, bool keeps_pending)
 {
-	enum fate best = FATE_DROP;
-	bool is_owned = false;
-
-	for (int i = 0; i < OWNER_COUNT; i++) {
-		const enum fate fate = fate_of(entry->owners[i], now);
-
-		is_owned |= entry->owners[i] != NULL;
-		best = MAX(best, fate);
-	}
-	if (best != FATE_UNKNOWN || chunk_queue_size(&backlog->waiting) <= BACKLOG_MAX)
-		return is_owned ? best : FATE_KEEP;
-
-	backlog->forced++;
-	for (int i = 0; i < OWNER_COUNT; i++)
-		for (struct watch *watch = entry->owners[i]; watch; watch = watch->outer)
-			watch->fate = watch->fate == FATE_UNKNOWN ? FATE_KEEP : watch->fate;
-	return FATE_KEEP;
-}
-
-void backlog_release(struct backlog *backlog, uint64_t now)
-{
-	for (const struct chunk *chunk; (chunk = chunk_queue_oldest(&backlog->waiting));) {
-		const struct backlog_entry *entry =
-			(const void *)(chunk->bytes + backlog->released);
-		const struct perf_event_header *record = (const void *)(entry + 1);
-		enum fate fate;
+	for (struct chunk *chunk; (chunk = g_queue_peek_head(&backlog->waiting.chunks));) {
+		struct backlog_entry *entry = (void *)(chunk->bytes + backlog->released);
+		struct perf_event_header *record = (void *)(entry + 1);
+		enum decision decision;
 
 		if (backlog->released == chunk->used) {
 			if (backlog->waiting.chunks.length == 1)
@@ -81,13 +45,29 @@ void backlog_release(struct backlog *backlog, uint64_t now)
 			continue;
 		}
 
-		fate = entry_fate(backlog, entry, now);
-		if (fate == FATE_UNKNOWN)
-			return;
-		if (fate == FATE_KEEP)
-			backlog->pass(backlog->context, record);
-		for (int i = 0; i < OWNER_COUNT; i++)
-			watch_unref(entry->owners[i]);
+		decision = entry_decision(entry, now);
+		if (decision == DECISION_PENDING) {
+			if (!keeps_pending && chunk_queue_size(&backlog->waiting) <= BACKLOG_MAX)
+				return;
+			backlog->forced += !keeps_pending;
+			for (int role = 0; role < ROLE_COUNT; role++)
+				seen_span_keep(entry->spans[role]);
+		}
+		if (decision == DECISION_DROP)
+			excerpt_skip(&backlog->excerpt, entry, record);
+		else
+			excerpt_write(&backlog->excerpt, entry, record, now);
+		entry_release(entry);
 		backlog->released += sizeof(*entry) + record->size;
 	}
+}
+
+void backlog_release(struct backlog *backlog, uint64_t now)
+{
+	release(backlog, now, false);
+}
+
+void backlog_flush(struct backlog *backlog, uint64_t now)
+{
+	release(backlog, now, true);
 }

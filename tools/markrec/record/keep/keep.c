@@ -94,8 +94,7 @@ struct keep *keep_new(const struct keep_options *options, struct header *header,
 	if (options->flight.size)
 		keep->flight = flight_new(&options->flight, output, header);
 	if (options->keep_slow)
-		keep->tail_sampler =
-			tail_sampler_new(header->keep_rules, options->normal_share, pass, keep);
+		keep->tail_sampler = tail_sampler_new(header, options->normal_share, pass, keep);
 	return keep;
 }
 

@@ -1,402 +1,416 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
 
-#include "analysis/fixups.h"
 #include "base/array.h"
 #include "base/diagnostic.h"
-#include "base/hash.h"
+#include "record/keep/backlog.h"
 #include "record/keep/tail_sampler.h"
-#include "spans/sequence.h"
 
 /* A span that holds this many of its own name has lost its end, and would keep all that follows. */
 #define MAX_REPEATS 1000
 
-/* With more open than this, the async spans that are slow already have probably lost their ends. */
+/* With more open than this, the async spans that no decision waits for have probably lost their ends. */
 #define MAX_ASYNCS (1U << 18)
+
+/* Names that hold a number or an id must not fill the memory. */
+#define MAX_NAMES 4096
 
 /* The share of normal instances starts high, so that a short run has some, and then falls. */
 #define FIRST_NORMAL 20.0
 #define HIGHEST_SHARE 0.25
 #define LOWEST_SHARE 0.001
 
-struct thread {
-	struct sequence sequence;
-	struct watch *span; /* the innermost */
-	struct watch *context;
-	uint64_t context_id;
+struct frame {
+	struct span span;
+	struct seen_span *seen; /* NULL for an end without a begin */
+	struct candidate *candidate; /* its own, or NULL */
+	struct seen_span *repeat; /* see remember_repeat() */
 };
 
-struct async_id {
-	uint64_t id;
-	uint64_t pid;
+struct thread {
+	struct span_thread spans;
+	struct file_thread *in_file;
+	struct seen_span *left; /* for ROLE_LEFT of its next marker */
+	uint32_t first_seq;
 };
 
 struct tail_sampler {
-	GArray *rules;
+	struct matcher matcher;
+	GArray *rules; /* in the order of their names' ids */
 	double normal_share;
 	GRand *random;
-
-	GHashTable *threads; /* tid -> struct thread */
-	GHashTable *asyncs; /* struct async_id -> struct watch */
 	struct backlog backlog;
-	uint64_t now;
-	uint64_t losses;
+	uint64_t serial;
+	struct backlog_entry *entry; /* of the marker that the matcher is applying, or NULL */
 	uint64_t abandoned;
-	uint64_t irregular;
-	unsigned int async_limit;
+	uint64_t incomplete;
+	uint64_t async_limit;
 };
 
-static guint async_hash(const void *key)
+static struct seen_span *seen_of(const struct span *span)
 {
-	const struct async_id *async = key;
+	const struct frame *frame = (const struct frame *)span;
 
-	return hash_number(async->id + (async->pid << 40));
+	return frame ? (frame->repeat ?: frame->seen) : NULL;
 }
 
-static gboolean async_equal(const void *left, const void *right)
+static void set_role(const struct tail_sampler *sampler, enum role role, struct seen_span *span)
 {
-	return !memcmp(left, right, sizeof(struct async_id));
+	if (sampler->entry->spans[role])
+		seen_span_unref(sampler->entry->spans[role]);
+	sampler->entry->spans[role] = seen_span_ref(span);
 }
 
-struct tail_sampler *tail_sampler_new(GArray *kept, double normal_share, record_fn pass,
+static void candidate_close(struct tail_sampler *sampler, struct candidate *candidate, uint64_t end,
+			    bool is_complete)
+{
+	const bool is_slow = candidate_is_slow(candidate, end);
+	struct keep_rule *rule = candidate->rule;
+
+	if (candidate->closed_at != STILL_OPEN)
+		return;
+	candidate->closed_at = sampler->serial;
+	if (candidate->decision == DECISION_PENDING)
+		candidate->decision = is_slow ? DECISION_KEEP : DECISION_DROP;
+	sampler->incomplete += !is_complete && candidate->decision == DECISION_KEEP;
+	if (is_complete) {
+		rule->slow += is_slow;
+		rule->normal += !is_slow;
+		rule->normal_kept += !is_slow && candidate->decision == DECISION_KEEP;
+	}
+}
+
+static bool is_same_rule(const struct candidate *link, const struct candidate *fresh)
+{
+	return link->rule == fresh->rule && link->tid == fresh->tid &&
+	       link->closed_at == STILL_OPEN;
+}
+
+/* Stops keeping records for the earlier instances around a new one, if their ends seem lost. */
+static void give_up_around(struct tail_sampler *sampler, const struct candidate *fresh)
+{
+	struct candidate *outermost = NULL;
+
+	for (struct candidate *link = fresh->next; link; link = link->next)
+		outermost = is_same_rule(link, fresh) ? link : outermost;
+	if (!outermost ||
+	    (outermost->missing >= fresh->missing && ++outermost->repeats <= MAX_REPEATS))
+		return;
+
+	sampler->abandoned += outermost->repeats > MAX_REPEATS;
+	for (struct candidate *link = fresh->next; link; link = link->next)
+		if (is_same_rule(link, fresh))
+			candidate_close(sampler, link, sampler->matcher.now, false);
+}
+
+/* The random sample is drawn at the begin, so it cannot depend on the duration. */
+static struct candidate *candidate_open(struct tail_sampler *sampler, const struct span *span,
+					const struct span_thread *thread, struct candidate *next)
+{
+	struct keep_rule *rule = array_at(struct keep_rule, sampler->rules, span->name->id);
+	const double falling = FIRST_NORMAL / (double)(rule->normal + 1);
+	const double share = sampler->normal_share > 0 ?
+				     sampler->normal_share :
+				     CLAMP(falling, LOWEST_SHARE, HIGHEST_SHARE);
+	const bool is_drawn = g_rand_double(sampler->random) < share;
+	struct candidate *candidate = g_new(struct candidate, 1);
+
+	*candidate = (struct candidate){
+		.next = next,
+		.original = candidate,
+		.references = 1,
+		.reach = next ? next->reach + 1 : 0,
+		.decision = is_drawn ? DECISION_KEEP : DECISION_PENDING,
+		.rule = rule,
+		.start = span->start,
+		.closed_at = STILL_OPEN,
+		.missing = thread->sequence.missing,
+		.tid = span->kind == SPAN_SYNC ? thread->tid : 0,
+	};
+	if (candidate->tid)
+		give_up_around(sampler, candidate);
+	return candidate;
+}
+
+static void on_open(void *client, struct span_thread *thread, struct span *span,
+		    struct span *parent G_GNUC_UNUSED)
+{
+	struct frame *frame = (struct frame *)span;
+	struct tail_sampler *sampler = client;
+	struct seen_span *seen;
+
+	frame->seen = NULL;
+	frame->candidate = NULL;
+	frame->repeat = NULL;
+	if (span->status) {
+		sampler->entry->is_stray =
+			span->kind == SPAN_SYNC && thread->gap && !sampler->entry->is_wanted;
+		return;
+	}
+
+	seen = g_new(struct seen_span, 1);
+	*seen = (struct seen_span){
+		.outer = seen_span_ref(seen_of(span->outer)),
+		.context = span->kind == SPAN_SYNC ? seen_span_ref(seen_of(thread->context)) : NULL,
+		.name = span->name,
+		.value = span->value,
+		.start = span->start,
+		.closed_at = STILL_OPEN,
+		.seq_offset = sampler->entry->seq_offset,
+		.references = 1,
+		.is_async = span->kind == SPAN_ASYNC,
+	};
+	seen_span_inherit(seen, seen->outer);
+	if (seen->is_async)
+		seen_span_inherit(seen, seen_of(thread->top));
+	if (seen->is_async || !seen->outer || seen->outer->context != seen->context)
+		seen_span_inherit(seen, seen_of(thread->context));
+	if (span->name->id < sampler->rules->len) {
+		frame->candidate = candidate_open(sampler, span, thread, seen->candidates);
+		seen->candidates = frame->candidate;
+	}
+	frame->seen = seen;
+	set_role(sampler, ROLE_OPENED, seen);
+}
+
+/*
+ * If the outer span of a name turns out never to end, a reader closes it where that name was begun
+ * again. So the first such repeat stays among the spans that are written before a kept marker.
+ */
+static void remember_repeat(struct frame *outer, struct seen_span *repeat)
+{
+	for (const struct seen_span *known = outer->repeat; known && known != outer->seen;
+	     known = known->outer)
+		if (known->name == repeat->name)
+			return;
+	seen_span_unref(outer->repeat);
+	outer->repeat = seen_span_ref(repeat);
+}
+
+static void on_close(void *client, struct span_thread *thread G_GNUC_UNUSED, struct span *span)
+{
+	const struct frame *frame = (struct frame *)span;
+	struct tail_sampler *sampler = client;
+
+	if (!frame->seen)
+		return;
+	/* No marker closes what a thread was in the middle of as it crashed. */
+	if (frame->candidate && !sampler->entry && frame->candidate->closed_at == STILL_OPEN)
+		frame->candidate->decision = DECISION_KEEP;
+	if (frame->candidate)
+		candidate_close(sampler, frame->candidate, span->end, !span->status);
+	frame->seen->closed_at = sampler->serial;
+	if (sampler->entry && span->kind != SPAN_COMPLETE) {
+		set_role(sampler, ROLE_CLOSED, frame->seen);
+		sampler->entry->ends_closed = span->has_end_marker;
+	}
+	if (span->repeats_name && span->has_end_marker)
+		remember_repeat((struct frame *)span->outer, frame->seen);
+	seen_span_unref(frame->repeat);
+	seen_span_unref(frame->seen);
+}
+
+static void on_context(void *client, struct span_thread *spans, struct span *left)
+{
+	const struct tail_sampler *sampler = client;
+	struct thread *thread = (struct thread *)spans;
+
+	if (left && left->end && !thread->left && spans->last_marker != sampler->matcher.now &&
+	    sampler->backlog.excerpt.repeated.has_counters)
+		thread->left = seen_span_ref(seen_of(left));
+}
+
+static void on_thread_exit(void *client G_GNUC_UNUSED, struct span_thread *spans)
+{
+	const struct thread *thread = (struct thread *)spans;
+
+	seen_span_keep(seen_of(spans->context));
+	seen_span_unref(thread->left);
+	file_thread_unref(thread->in_file);
+}
+
+/* A reader needs the end of a span whose begin was in a gap, to place the spans inside it. */
+static void on_fixup(void *client, const struct fixup *fixup)
+{
+	if (fixup->missing)
+		((struct tail_sampler *)client)->entry->is_wanted = true;
+}
+
+struct tail_sampler *tail_sampler_new(struct header *header, double normal_share, record_fn pass,
 				      void *context)
 {
-	struct tail_sampler *tail_sampler = g_new(struct tail_sampler, 1);
+	static const struct matcher_ops ops = {
+		sizeof(struct frame), sizeof(struct thread), MAX_NAMES, on_open, on_close,
+		on_context,	      on_thread_exit,	     on_fixup,
+	};
+	struct tail_sampler *sampler = g_new(struct tail_sampler, 1);
 
-	*tail_sampler = (struct tail_sampler){
-		.rules = kept,
+	*sampler = (struct tail_sampler){
+		.matcher = { &ops, sampler, header, .names = intern_table_new() },
+		.rules = header->keep_rules,
 		.normal_share = normal_share,
 		.random = g_rand_new(),
 		.async_limit = MAX_ASYNCS,
-		.backlog = { .pass = pass, .context = context },
-		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.asyncs = g_hash_table_new_full(async_hash, async_equal, g_free, NULL),
 	};
-	return tail_sampler;
+	array_for_each(const struct keep_rule, rule, sampler->rules)
+		intern_string(sampler->matcher.names, rule->span);
+	matcher_start(&sampler->matcher);
+	excerpt_init(&sampler->backlog.excerpt, header, pass, context);
+	return sampler;
 }
 
-void tail_sampler_free(struct tail_sampler *tail_sampler)
+void tail_sampler_free(struct tail_sampler *sampler)
 {
-	if (!tail_sampler)
+	if (!sampler)
 		return;
 
-	chunk_queue_release(&tail_sampler->backlog.waiting);
-	g_hash_table_unref(tail_sampler->threads);
-	g_hash_table_unref(tail_sampler->asyncs);
-	g_rand_free(tail_sampler->random);
-	g_free(tail_sampler);
+	if (sampler->matcher.threads)
+		matcher_finish(&sampler->matcher);
+	chunk_queue_release(&sampler->backlog.waiting);
+	excerpt_release(&sampler->backlog.excerpt);
+	intern_table_free(sampler->matcher.names);
+	g_rand_free(sampler->random);
+	g_free(sampler);
 }
 
-static struct keep_rule *rule_for(const struct tail_sampler *tail_sampler,
-				  const struct marker *marker)
+/* Whether no decision waits for the async span. If so, it is given up. */
+static bool is_stale(void *client, struct span *span)
 {
-	array_for_each(struct keep_rule, rule, tail_sampler->rules)
-		if (strlen(rule->span) == marker->text_len &&
-		    !memcmp(rule->span, marker->text, marker->text_len))
-			return rule;
-	return NULL;
+	const struct frame *frame = (struct frame *)span;
+	struct tail_sampler *sampler = client;
+
+	for (const struct candidate *link = frame->seen->candidates; link; link = link->next)
+		if (link->original->closed_at == STILL_OPEN &&
+		    !candidate_is_slow(link->original, sampler->matcher.now))
+			return false;
+	sampler->abandoned += frame->candidate != NULL;
+	return true;
 }
 
-/* The lot is drawn at the begin, so it cannot depend on the duration. It takes over `outer`. */
-static struct watch *watch_open(struct tail_sampler *tail_sampler, struct keep_rule *rule,
-				struct watch *outer)
+static void bound_open_spans(struct tail_sampler *sampler, struct span_thread *thread)
 {
-	const double falling = FIRST_NORMAL / (double)(rule->normal + 1);
-	const double share = tail_sampler->normal_share > 0 ?
-				     tail_sampler->normal_share :
-				     CLAMP(falling, LOWEST_SHARE, HIGHEST_SHARE);
-	const bool is_lucky = g_rand_double(tail_sampler->random) < share;
-	struct watch *watch = g_new(struct watch, 1);
+	struct matcher *matcher = &sampler->matcher;
 
-	*watch = (struct watch){
-		.rule = rule,
-		.outer = outer,
-		.start = tail_sampler->now,
-		.references = 1,
-		.fate = is_lucky ? FATE_KEEP : FATE_UNKNOWN,
-		.is_open = true,
-	};
-	return watch;
-}
-
-static void watch_close(struct tail_sampler *tail_sampler, struct watch *watch, bool has_ended)
-{
-	const bool slow = watch_is_slow(watch, tail_sampler->now);
-
-	watch->is_open = false;
-	if (watch->fate == FATE_UNKNOWN)
-		watch->fate = slow ? FATE_KEEP : FATE_DROP;
-	tail_sampler->irregular += !has_ended && watch->fate == FATE_KEEP;
-	if (has_ended) {
-		watch->rule->slow += slow;
-		watch->rule->normal += !slow;
-		watch->rule->normal_kept += !slow && watch->fate == FATE_KEEP;
+	if (thread->depth > MAX_DEPTH)
+		matcher_abandon_thread(matcher, thread);
+	if (matcher->open_asyncs > sampler->async_limit) {
+		matcher_abandon_asyncs(matcher, is_stale);
+		sampler->async_limit = MAX(MAX_ASYNCS, 2 * matcher->open_asyncs);
 	}
 }
 
-static void close_innermost(struct tail_sampler *tail_sampler, struct thread *thread,
-			    bool has_ended)
+static void note_position(struct backlog_entry *entry, const struct span_thread *thread)
 {
-	struct watch *watch = thread->span;
-
-	watch_close(tail_sampler, watch, has_ended && watch->missing >= thread->sequence.missing);
-	thread->span = watch_ref(watch->outer);
-	watch_unref(watch);
+	entry->spans[ROLE_TOP] = seen_span_ref(seen_of(thread->top));
+	entry->spans[ROLE_CONTEXT] = seen_span_ref(seen_of(thread->context));
 }
 
-static void set_context(struct thread *thread, struct watch *watch)
+static void follow_marker(struct tail_sampler *sampler, struct backlog_entry *entry,
+			  const struct record *record)
 {
-	watch_unref(thread->context);
-	thread->context = watch_ref(watch);
-}
-
-static void thread_reset(struct tail_sampler *tail_sampler, struct thread *thread)
-{
-	while (thread->span)
-		close_innermost(tail_sampler, thread, false);
-	set_context(thread, NULL);
-}
-
-static void begin_span(struct tail_sampler *tail_sampler, struct thread *thread,
-		       struct keep_rule *rule)
-{
-	struct watch *outermost = NULL;
-
-	for (struct watch *watch = thread->span; watch; watch = watch->outer)
-		outermost = watch->rule == rule ? watch : outermost;
-	/* After a loss, its end was among what is missing. */
-	if (outermost &&
-	    (outermost->missing < thread->sequence.missing || ++outermost->repeats > MAX_REPEATS)) {
-		const struct watch *outside = outermost->outer;
-
-		tail_sampler->abandoned += outermost->repeats > MAX_REPEATS;
-		while (thread->span != outside)
-			close_innermost(tail_sampler, thread, false);
-	}
-	thread->span = watch_open(tail_sampler, rule, thread->span);
-	thread->span->missing = thread->sequence.missing;
-}
-
-static void end_span(struct tail_sampler *tail_sampler, struct thread *thread,
-		     const struct keep_rule *rule)
-{
-	const struct watch *named = thread->span;
-
-	while (named && named->rule != rule)
-		named = named->outer;
-	if (!named)
-		return;
-
-	while (thread->span != named)
-		close_innermost(tail_sampler, thread, false);
-	close_innermost(tail_sampler, thread, true);
-}
-
-/* These return a reference to the watch that the marker is about, or NULL. */
-static struct watch *end_async(struct tail_sampler *tail_sampler, struct async_id id,
-			       const struct keep_rule *rule, bool has_ended)
-{
-	struct watch *watch = g_hash_table_lookup(tail_sampler->asyncs, &id);
-
-	if (!watch || (has_ended && watch->rule != rule))
-		return NULL;
-	g_hash_table_remove(tail_sampler->asyncs, &id);
-	watch_close(tail_sampler, watch, has_ended);
-	return watch;
-}
-
-static gboolean forget_async(void *id G_GNUC_UNUSED, void *watch, void *tail_sampler)
-{
-	watch_close(tail_sampler, watch, false);
-	watch_unref(watch);
-	return TRUE;
-}
-
-static gboolean forget_slow_async(void *id, void *watch, void *tail_sampler)
-{
-	return watch_is_slow(watch, ((struct tail_sampler *)tail_sampler)->now) &&
-	       forget_async(id, watch, tail_sampler);
-}
-
-static void bound_asyncs(struct tail_sampler *tail_sampler)
-{
-	if (g_hash_table_size(tail_sampler->asyncs) < tail_sampler->async_limit)
-		return;
-	tail_sampler->abandoned +=
-		g_hash_table_foreach_remove(tail_sampler->asyncs, forget_slow_async, tail_sampler);
-	tail_sampler->async_limit = MAX(MAX_ASYNCS, 2 * g_hash_table_size(tail_sampler->asyncs));
-}
-
-static struct watch *begin_async(struct tail_sampler *tail_sampler, struct thread *thread,
-				 struct async_id id, struct keep_rule *rule)
-{
-	struct watch *watch = watch_open(tail_sampler, rule, NULL);
-
-	bound_asyncs(tail_sampler);
-	watch_unref(end_async(tail_sampler, id, rule, false));
-	g_hash_table_insert(tail_sampler->asyncs, g_memdup2(&id, sizeof(id)), watch);
-	if (thread->context_id == id.id)
-		set_context(thread, watch);
-	return watch_ref(watch);
-}
-
-static struct watch *change_context(const struct tail_sampler *tail_sampler, struct thread *thread,
-				    struct async_id id)
-{
-	struct watch *left = watch_ref(thread->context);
-
-	thread->context_id = id.id;
-	set_context(thread, g_hash_table_lookup(tail_sampler->asyncs, &id));
-	return left;
-}
-
-static struct watch *tell_span(struct tail_sampler *tail_sampler, struct keep_rule *rule,
-			       const struct marker *marker)
-{
-	struct watch *watch = watch_open(tail_sampler, rule, NULL);
-
-	watch->start -= marker->end_ns - marker->start_ns;
-	watch_close(tail_sampler, watch, true);
-	return watch;
-}
-
-static void follow_marker(struct tail_sampler *tail_sampler, struct thread *thread,
-			  const struct record *record, struct backlog_entry *entry)
-{
+	struct span_thread *spans = matcher_count_marker(&sampler->matcher, record);
+	struct thread *thread = (struct thread *)spans;
 	const struct marker *marker = &record->marker;
-	const struct async_id id = { marker->value, record->pid };
-	struct keep_rule *rule = rule_for(tail_sampler, marker);
-	struct watch **other = &entry->owners[OWNER_OTHER];
 
-	if (sequence_take(&thread->sequence, marker->seq, tail_sampler->losses) ==
-	    SEQUENCE_RESTART) {
-		thread_reset(tail_sampler, thread);
-		thread->sequence = (struct sequence){ .has_begun = true, .highest = marker->seq };
+	if (!thread->in_file) {
+		const struct file_thread fresh = { 1, record->pid, .tid = record->tid };
+
+		thread->in_file = g_memdup2(&fresh, sizeof(fresh));
 	}
+	thread->first_seq = thread->first_seq ?: marker->seq;
+	bound_open_spans(sampler, spans);
+	note_position(entry, spans);
+	entry->spans[ROLE_LEFT] = g_steal_pointer(&thread->left);
+	entry->thread = thread->in_file;
+	entry->thread->references++;
+	entry->context_id = spans->context_id;
+	if (span_thread_lost_context(spans)) {
+		entry->spans[ROLE_LEFT] =
+			entry->spans[ROLE_LEFT] ?: seen_span_ref(seen_of(spans->context));
+		g_clear_pointer(&entry->spans[ROLE_CONTEXT], seen_span_unref);
+		entry->context_id = 0;
+	}
+	entry->seq_offset = thread->first_seq - 1 + (uint32_t)spans->sequence.missing;
+	entry->kind = (uint8_t)marker->kind;
+	entry->is_numbered = marker->seq;
 
-	if (marker->kind == PERFMARK_KIND_CONTEXT)
-		*other = change_context(tail_sampler, thread, id);
-	else if (rule && marker->kind == PERFMARK_KIND_BEGIN)
-		begin_span(tail_sampler, thread, rule);
-	else if (rule && marker->kind == PERFMARK_KIND_ASYNC_BEGIN)
-		*other = begin_async(tail_sampler, thread, id, rule);
-	else if (rule && marker->kind == PERFMARK_KIND_ASYNC_END)
-		*other = end_async(tail_sampler, id, rule, true);
-	else if (rule && marker->kind == PERFMARK_KIND_SPAN)
-		*other = tell_span(tail_sampler, rule, marker);
-
-	entry->owners[OWNER_SPAN] = watch_ref(thread->span);
-	entry->owners[OWNER_CONTEXT] = watch_ref(thread->context);
-	if (rule && marker->kind == PERFMARK_KIND_END)
-		end_span(tail_sampler, thread, rule);
-	/* This marker had the thread's last counts for it. */
-	if (thread->context && !thread->context->is_open)
-		set_context(thread, NULL);
+	sampler->entry = entry;
+	matcher_apply_marker(&sampler->matcher, spans, record);
+	if (marker->kind == PERFMARK_KIND_CONTEXT) {
+		set_role(sampler, ROLE_OPENED, seen_of(spans->context));
+		entry->context_id = spans->context_id;
+	}
+	sampler->entry = NULL;
 }
 
-static struct backlog_entry owners_of(struct tail_sampler *tail_sampler,
-				      const struct record *record)
+/* Whether the record may be kept, or closes a span that may be in the file. */
+static bool may_matter(const struct backlog_entry *entry)
 {
-	struct thread *thread =
-		g_hash_table_lookup(tail_sampler->threads, GUINT_TO_POINTER(record->tid));
-	struct backlog_entry entry = {};
+	for (int role = 0; role < ROLE_COUNT; role++)
+		if (entry->spans[role] && entry->spans[role]->candidates)
+			return true;
+	return entry->is_wanted ||
+	       (entry->spans[ROLE_CLOSED] && entry->spans[ROLE_CLOSED]->is_queued);
+}
 
+static void mark_queued(struct seen_span *span)
+{
+	for (; span && !span->is_queued; span = span->outer) {
+		span->is_queued = true;
+		for (struct seen_span *context = span->context; context; context = context->outer)
+			context->is_queued = true;
+	}
+}
+
+void tail_sampler_take(struct tail_sampler *sampler, const struct record *record,
+		       const struct perf_event_header *bytes, bool is_wanted)
+{
+	struct backlog_entry entry = { .serial = ++sampler->serial, .is_wanted = is_wanted };
+	struct matcher *matcher = &sampler->matcher;
+
+	matcher_advance(matcher, record);
 	if (record->kind == RECORD_MARKER) {
-		if (!thread) {
-			thread = g_new0(struct thread, 1);
-			g_hash_table_insert(tail_sampler->threads, GUINT_TO_POINTER(record->tid),
-					    thread);
-		}
-		follow_marker(tail_sampler, thread, record, &entry);
-	} else if (thread) {
-		entry.owners[OWNER_SPAN] = watch_ref(thread->span);
-		if (thread->context && thread->context->is_open)
-			entry.owners[OWNER_CONTEXT] = watch_ref(thread->context);
+		entry.raw_at = (uint16_t)(record->raw - (const uint8_t *)bytes);
+		follow_marker(sampler, &entry, record);
+	} else if (record->kind == RECORD_SAMPLE || record->kind == RECORD_SWITCH) {
+		const struct span_thread *thread = matcher_find_thread(matcher, record->tid);
+
+		if (thread)
+			note_position(&entry, thread);
+	} else {
+		entry.is_wanted = true;
+		matcher_take_sideband(matcher, record);
 	}
-	return entry;
-}
 
-static gboolean forget_thread(void *tid G_GNUC_UNUSED, void *thread, void *tail_sampler)
-{
-	thread_reset(tail_sampler, thread);
-	return TRUE;
-}
-
-/* What a thread was in the middle of is kept, since a crash looks just so. */
-static void keep_open(struct thread *thread)
-{
-	for (struct watch *watch = thread->span; watch; watch = watch->outer)
-		watch->fate = FATE_KEEP;
-	if (thread->context && thread->context->is_open)
-		thread->context->fate = FATE_KEEP;
-}
-
-static void follow_task(struct tail_sampler *tail_sampler, const struct record *record)
-{
-	struct thread *thread =
-		g_hash_table_lookup(tail_sampler->threads, GUINT_TO_POINTER(record->tid));
-
-	tail_sampler->losses += record->kind == RECORD_LOST && record->lost.markers;
-	if (thread && record_ends_thread(record)) {
-		keep_open(thread);
-		thread_reset(tail_sampler, thread);
-		g_hash_table_remove(tail_sampler->threads, GUINT_TO_POINTER(record->tid));
+	if (may_matter(&entry)) {
+		for (int role = 0; role < ROLE_COUNT; role++)
+			mark_queued(entry.spans[role]);
+		backlog_add(&sampler->backlog, &entry, bytes);
+	} else {
+		entry_release(&entry);
 	}
+	backlog_release(&sampler->backlog, matcher->now);
 }
 
-void tail_sampler_take(struct tail_sampler *tail_sampler, const struct record *record,
-		       const struct perf_event_header *bytes, bool wanted)
+void tail_sampler_flush(struct tail_sampler *sampler)
 {
-	const bool is_activity = record->kind == RECORD_MARKER || record->kind == RECORD_SAMPLE ||
-				 record->kind == RECORD_SWITCH;
-	struct backlog_entry entry = {};
-
-	tail_sampler->now = MAX(tail_sampler->now, record->time);
-	if (is_activity)
-		entry = owners_of(tail_sampler, record);
-	else
-		follow_task(tail_sampler, record);
-
-	for (int i = 0; wanted && i < OWNER_COUNT; i++)
-		watch_unref(g_steal_pointer(&entry.owners[i]));
-	if (wanted || !is_activity || entry.owners[OWNER_SPAN] || entry.owners[OWNER_CONTEXT] ||
-	    entry.owners[OWNER_OTHER])
-		backlog_add(&tail_sampler->backlog, &entry, bytes);
-	backlog_release(&tail_sampler->backlog, tail_sampler->now);
+	backlog_flush(&sampler->backlog, sampler->matcher.now);
 }
 
-static void keep_thread_open(void *tid G_GNUC_UNUSED, void *thread, void *context G_GNUC_UNUSED)
+void tail_sampler_finish(struct tail_sampler *sampler)
 {
-	keep_open(thread);
-}
+	tail_sampler_flush(sampler);
+	matcher_finish(&sampler->matcher);
 
-static void keep_async_open(void *id G_GNUC_UNUSED, void *watch, void *context G_GNUC_UNUSED)
-{
-	((struct watch *)watch)->fate = FATE_KEEP;
-}
-
-void tail_sampler_flush(struct tail_sampler *tail_sampler)
-{
-	g_hash_table_foreach(tail_sampler->threads, keep_thread_open, NULL);
-	g_hash_table_foreach(tail_sampler->asyncs, keep_async_open, NULL);
-	backlog_release(&tail_sampler->backlog, tail_sampler->now);
-}
-
-void tail_sampler_finish(struct tail_sampler *tail_sampler)
-{
-	tail_sampler_flush(tail_sampler);
-	g_hash_table_foreach_remove(tail_sampler->threads, forget_thread, tail_sampler);
-	g_hash_table_foreach_remove(tail_sampler->asyncs, forget_async, tail_sampler);
-
-	if (tail_sampler->irregular)
+	if (sampler->incomplete)
 		note("--keep-slow also kept %" PRIu64
 		     " instances that never ended, or lost markers",
-		     tail_sampler->irregular);
-	if (tail_sampler->abandoned)
+		     sampler->incomplete);
+	if (sampler->abandoned)
 		note("--keep-slow gave up on %" PRIu64 " of those, whose ends seemed lost",
-		     tail_sampler->abandoned);
-	if (tail_sampler->backlog.forced)
+		     sampler->abandoned);
+	if (sampler->backlog.forced)
 		note("--keep-slow kept %" PRIu64
 		     " instances before their time, when %d MiB of records waited",
-		     tail_sampler->backlog.forced, BACKLOG_MAX >> 20);
+		     sampler->backlog.forced, BACKLOG_MAX >> 20);
 }

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Gives instances their labels, and their groups under --group-by. */
+#ifndef MARKREC_ANALYSIS_LABELS_H
+#define MARKREC_ANALYSIS_LABELS_H
+
+#include "analysis/observer.h"
+
+/* A span's label may come after the spans and gauges inside it, which share its group. */
+struct late_group {
+	uint64_t ordinal;
+	const struct name *group;
+};
+
+struct labeller {
+	struct intern_table *names;
+	const struct name *group_key; /* NULL unless instances are grouped by a label */
+	const GArray *late_groups; /* from an earlier pass, by ordinal */
+	unsigned int next_late_group;
+};
+
+/* For an instance that has just begun. */
+void labeller_choose_group(struct labeller *labeller, struct instance *instance);
+
+/* Takes a label marker. The needs are the pass's. */
+void labeller_take(const struct labeller *labeller, unsigned int needs, struct span_context where,
+		   const struct marker *marker);
+
+/* The length of the key in a label marker's text. */
+static inline size_t label_key_len(const struct marker *marker)
+{
+	return marker->kind == PERFMARK_KIND_LABEL ? MIN(marker->value, marker->text_len) :
+						     marker->text_len;
+}
+
+#endif

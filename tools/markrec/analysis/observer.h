@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a pass over a recording gives to the analyses that watch it. */
+#ifndef MARKREC_ANALYSIS_OBSERVER_H
+#define MARKREC_ANALYSIS_OBSERVER_H
+
+#include "analysis/instance.h"
+#include "analysis/stacks.h"
+
+/* A pass does the work that any of its observers needs. */
+enum observer_need {
+	NEED_FUNCTIONS = 1 << 0, /* a cost for each sample, with its function */
+	NEED_STACKS = 1 << 1, /* the same, with its whole stack */
+	NEED_WAITS = 1 << 2, /* a cost for each time that a thread blocks */
+	NEED_LABELS = 1 << 3,
+	NEED_CONTENTS = 1 << 4, /* costs for the spans, labels and plain markers inside */
+	NEED_UNFILTERED = 1 << 5, /* this observer also gets the instances that fail the filter */
+};
+
+/* What a thread is working on. Either may be NULL. */
+struct span_context {
+	struct instance *span;
+	struct instance *async;
+};
+
+/* Any hook may be NULL. */
+struct observer {
+	void *context;
+	unsigned int needs;
+	/* An instance comes as it ends, so children come before their parent. */
+	int (*instance)(void *context, struct instance *instance);
+	void (*marker)(void *context, const struct record *marker, struct span_context where);
+	void (*sample)(void *context, const struct record *sample, const struct stack *stack,
+		       struct span_context where);
+	/* Forgets all that it was given. With this hook, the first pass can double as the prescan. */
+	void (*restart)(void *context);
+	unsigned int *slot; /* if not NULL, it receives this observer's index in instance->slots */
+};
+
+struct pass {
+	const struct observer *observers;
+	const struct observer *end;
+	unsigned int needs;
+	int error; /* the first, which ends the pass */
+	uint64_t lost_until; /* samples and switches before this time may be missing */
+};
+
+/* Hands a finished instance to the observers, and drops the caller's reference. */
+void pass_deliver(struct pass *pass, struct instance *instance);
+
+/* Counts a finished span in one that encloses it, unless that is NULL or finished too. */
+void pass_add_child(const struct pass *pass, struct instance *around, const struct instance *child,
+		    bool is_direct);
+
+/* The instance that a label, a gauge or a wait belongs to, or NULL. */
+static inline struct instance *span_context_innermost(struct span_context where)
+{
+	return where.span ? where.span : where.async;
+}
+
+/* The innermost enclosing span with that name, or NULL. */
+static inline struct instance *span_context_within(struct span_context where,
+						   const struct name *name)
+{
+	return instance_within(where.span, name) ?: instance_within(where.async, name);
+}
+
+/* A thread's spans pass their costs outwards as they end, but never to an async span. */
+static inline void span_context_add_cost(struct span_context where, struct cost cost)
+{
+	if (where.span)
+		costs_add(&where.span->costs, cost);
+	if (where.async)
+		costs_add(&where.async->costs, cost);
+}
+
+#endif

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/array.h"
+#include "record/keep/excerpt.h"
+
+/* Without a bound, a program that leaks a begin in every request would have all of them written. */
+#define MAX_REPEATED 32
+
+/* The marker that is being written or skipped. */
+struct position {
+	struct excerpt *excerpt;
+	const struct backlog_entry *entry;
+	const struct sample_head *sample;
+};
+
+/* The writer is flushed after each record. */
+static int pass_one(void *data, const void *record, size_t size G_GNUC_UNUSED)
+{
+	const struct excerpt *excerpt = data;
+
+	excerpt->pass(excerpt->context, record);
+	return 0;
+}
+
+void excerpt_init(struct excerpt *excerpt, struct header *header, record_fn pass, void *context)
+{
+	static const struct writer_ops ops = { .write = pass_one };
+
+	*excerpt = (struct excerpt){
+		pass, context, { writer_new(&ops, excerpt, 0), .header = header }, g_ptr_array_new()
+	};
+	pointers_for_each(const struct event, event, header->events) {
+		if (event->is_marker) {
+			excerpt->repeated.has_stack =
+				event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+			excerpt->repeated.has_counters = event->layout.counters_offset;
+		}
+	}
+}
+
+void excerpt_release(struct excerpt *excerpt)
+{
+	writer_free(excerpt->repeated.writer);
+	g_ptr_array_unref(excerpt->unwritten);
+}
+
+void file_thread_unref(struct file_thread *thread)
+{
+	if (thread && !--thread->references) {
+		seen_span_unref(thread->context);
+		g_free(thread);
+	}
+}
+
+static uint32_t next_seq(const struct backlog_entry *entry)
+{
+	return entry->is_numbered ? entry->thread->seq_offset + ++entry->thread->markers : 0;
+}
+
+static void repeat(const struct position *at, enum perfmark_kind kind, uint64_t value,
+		   const struct seen_span *span)
+{
+	const struct file_thread *thread = at->entry->thread;
+	const struct marker_origin origin = { thread->pid, thread->tid, at->sample->cpu,
+					      at->sample->time };
+	const bool has_name = kind != PERFMARK_KIND_CONTEXT;
+	const struct marker marker = {
+		.kind = kind,
+		.flags = MARKER_FLAG_PARTIAL,
+		.seq = next_seq(at->entry),
+		.value = value,
+		.start_ns = span ? span->start : 0,
+		.text = has_name ? span->name->text : "",
+		.text_len = has_name ? span->name->len : 0,
+		.counters = (const uint8_t *)at->sample + at->entry->raw_at +
+			    offsetof(struct perfmark_record, data),
+	};
+
+	marker_writer_add(&at->excerpt->repeated, &origin, &marker);
+	writer_flush(at->excerpt->repeated.writer);
+}
+
+static bool is_closed(const struct position *at, const struct seen_span *span)
+{
+	return span->closed_at < at->entry->serial;
+}
+
+/* Appends the span and those around it that the file lacks. Returns how many were there before. */
+static unsigned int find_unwritten(const struct position *at, struct seen_span *span)
+{
+	const unsigned int before = at->excerpt->unwritten->len;
+
+	for (int i = 0; span && !span->is_written && i < MAX_REPEATED; span = span->outer, i++) {
+		span->is_written = true;
+		g_ptr_array_add(at->excerpt->unwritten, span);
+	}
+	return before;
+}
+
+static struct seen_span *next_unwritten(const struct position *at, unsigned int before)
+{
+	GPtrArray *spans = at->excerpt->unwritten;
+
+	return spans->len > before ? g_ptr_array_steal_index(spans, spans->len - 1) : NULL;
+}
+
+static void repeat_async(const struct position *at, struct seen_span *span)
+{
+	for (const unsigned int before = find_unwritten(at, span);
+	     (span = next_unwritten(at, before));)
+		repeat(at, PERFMARK_KIND_ASYNC_BEGIN, span->value, span);
+}
+
+static void note_context(struct file_thread *thread, uint64_t id, struct seen_span *span)
+{
+	seen_span_ref(span);
+	seen_span_unref(thread->context);
+	thread->context = span;
+	thread->context_id = id;
+}
+
+/* An id with no open span matters only to an async begin, which would become the context. */
+static void repeat_context(const struct position *at, uint64_t id, struct seen_span *span,
+			   bool id_matters)
+{
+	struct file_thread *thread = at->entry->thread;
+	const struct seen_span *in_file = thread->context;
+
+	while (in_file && is_closed(at, in_file))
+		in_file = in_file->outer;
+	if (in_file == span && (!id_matters || thread->context_id == id))
+		return;
+	repeat_async(at, span);
+	repeat(at, PERFMARK_KIND_CONTEXT, id, span);
+	note_context(thread, id, span);
+}
+
+static void repeat_sync(const struct position *at, struct seen_span *span)
+{
+	struct file_thread *thread = at->entry->thread;
+
+	for (const unsigned int before = find_unwritten(at, span);
+	     (span = next_unwritten(at, before));) {
+		/* The id of a context that has ended may be in use again. */
+		struct seen_span *context =
+			span->context && !is_closed(at, span->context) ? span->context : NULL;
+
+		/* A reader must see any later loss after this begin, since the end may be in it. */
+		thread->seq_offset = MAX(thread->seq_offset, span->seq_offset);
+		repeat_context(at, context ? context->value : 0, context, false);
+		repeat(at, PERFMARK_KIND_BEGIN, span->value, span);
+		if (is_closed(at, span))
+			repeat(at, PERFMARK_KIND_END, 0, span);
+	}
+}
+
+static void repeat_state(const struct position *at)
+{
+	const struct backlog_entry *entry = at->entry;
+	struct seen_span *opened = entry->spans[ROLE_OPENED];
+	const bool is_async_begin = entry->kind == PERFMARK_KIND_ASYNC_BEGIN && opened;
+
+	repeat_sync(at, entry->spans[ROLE_TOP]);
+	entry->thread->seq_offset = entry->seq_offset;
+	if (entry->kind == PERFMARK_KIND_CONTEXT) {
+		repeat_async(at, opened);
+		note_context(entry->thread, entry->context_id, opened);
+		return;
+	}
+	if (is_async_begin)
+		repeat_async(at, opened->outer);
+	if (entry->kind == PERFMARK_KIND_ASYNC_END)
+		repeat_async(at, entry->spans[ROLE_CLOSED]);
+	repeat_context(at, entry->context_id, entry->spans[ROLE_CONTEXT], is_async_begin);
+	if (opened)
+		opened->is_written = true;
+	if (is_async_begin && opened->value && opened->value == entry->context_id)
+		note_context(entry->thread, opened->value, opened);
+}
+
+void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
+		   struct perf_event_header *record, uint64_t now)
+{
+	uint8_t *raw = (uint8_t *)record + entry->raw_at;
+	struct perfmark_record fields;
+
+	if (entry->thread) {
+		repeat_state(&(struct position){ excerpt, entry, (void *)record });
+		memcpy(&fields, raw, offsetof(struct perfmark_record, value));
+		fields.seq = entry->is_numbered ? next_seq(entry) : fields.seq;
+		if (entry->is_stray ||
+		    (entry->ends_closed && seen_span_decision(entry->spans[ROLE_CLOSED],
+							      entry->serial, now) != DECISION_KEEP))
+			fields.flags |= MARKER_FLAG_PARTIAL;
+		memcpy(raw, &fields, offsetof(struct perfmark_record, value));
+	}
+	excerpt->pass(excerpt->context, record);
+}
+
+void excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
+		  const struct perf_event_header *record)
+{
+	const struct seen_span *closed = entry->spans[ROLE_CLOSED];
+
+	if (closed && closed->is_written)
+		repeat(&(struct position){ excerpt, entry, (const void *)record },
+		       closed->is_async ? PERFMARK_KIND_ASYNC_END : PERFMARK_KIND_END,
+		       closed->is_async ? closed->value : 0, closed);
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Writes the records that the tail sampler keeps, so that a reader pairs their markers just as it
+ * would in a full recording. The spans and the context around a kept marker are repeated before it
+ * with MARKER_FLAG_PARTIAL, and markers are renumbered so that only real losses leave gaps.
+ */
+#ifndef MARKREC_RECORD_KEEP_EXCERPT_H
+#define MARKREC_RECORD_KEEP_EXCERPT_H
+
+#include "record/keep/seen_span.h"
+#include "record/marker_writer.h"
+
+/* A thread as a reader of the file will know it. */
+struct file_thread {
+	uint32_t references;
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t markers; /* how many with a number have been written */
+	uint32_t seq_offset; /* what their numbers skip */
+	uint64_t context_id;
+	struct seen_span *context;
+};
+
+/* How a record concerns a span. */
+enum role {
+	ROLE_TOP, /* the thread's innermost span before the record */
+	ROLE_CONTEXT, /* and its context */
+	ROLE_OPENED, /* the span that the marker begins, or makes the context */
+	ROLE_CLOSED, /* the outermost span that the marker closes */
+	ROLE_LEFT, /* an earlier context, whose last counters or whose damage this marker shows */
+	ROLE_COUNT
+};
+
+/* The state of the spans at one record. The record follows it in the backlog. */
+struct backlog_entry {
+	struct seen_span *spans[ROLE_COUNT];
+	uint64_t serial;
+	/* The rest but is_wanted is only for a marker. */
+	struct file_thread *thread;
+	uint64_t context_id; /* before the marker; or the one that it sets */
+	uint32_t seq_offset; /* how many of the thread's markers the recorder never saw */
+	uint16_t raw_at; /* where the record has its struct perfmark_record */
+	uint8_t kind;
+	bool is_numbered : 1;
+	bool ends_closed : 1; /* it is the end marker of ROLE_CLOSED */
+	bool is_stray : 1; /* an end whose begin a reader might wrongly look for in a gap */
+	bool is_wanted : 1; /* whatever the decisions */
+};
+
+typedef void (*record_fn)(void *context, const struct perf_event_header *record);
+
+struct excerpt {
+	record_fn pass;
+	void *context;
+	struct marker_writer repeated;
+	GPtrArray *unwritten;
+};
+
+void excerpt_init(struct excerpt *excerpt, struct header *header, record_fn pass, void *context);
+void excerpt_release(struct excerpt *excerpt);
+
+/* Every record of the backlog goes to one of these, in order. */
+void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
+		   struct perf_event_header *record, uint64_t now);
+void excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
+		  const struct perf_event_header *record);
+
+void file_thread_unref(struct file_thread *thread);
+
+static inline void entry_release(const struct backlog_entry *entry)
+{
+	for (int role = 0; role < ROLE_COUNT; role++)
+		if (entry->spans[role])
+			seen_span_unref(entry->spans[role]);
+	file_thread_unref(entry->thread);
+}
+
+#endif

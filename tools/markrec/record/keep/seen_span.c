@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/keep/seen_span.h"
+
+/*
+ * Only begins that never end, or requests that each begin inside the one before, reach further.
+ * Following those would take time at each begin, and hold all earlier candidates in memory.
+ */
+#define MAX_REACH 32
+
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_REACH bounds it. */
+static void candidates_unref(struct candidate *link)
+{
+	while (link && !--link->references) {
+		struct candidate *next = link->next;
+
+		if (link->original != link)
+			candidates_unref(link->original);
+		g_free(link);
+		link = next;
+	}
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a context has no context. */
+void seen_span_unref(struct seen_span *span)
+{
+	while (span && !--span->references) {
+		struct seen_span *outer = span->outer;
+
+		seen_span_unref(span->context);
+		candidates_unref(span->candidates);
+		g_free(span);
+		span = outer;
+	}
+}
+
+static bool has_candidate(const struct seen_span *span, const struct candidate *candidate)
+{
+	for (const struct candidate *link = span->candidates; link; link = link->next)
+		if (link->original == candidate)
+			return true;
+	return false;
+}
+
+void seen_span_inherit(struct seen_span *span, const struct seen_span *other)
+{
+	struct candidate *link = other ? other->candidates : NULL;
+
+	while (link && link->original->closed_at != STILL_OPEN)
+		link = link->next;
+	if (!link || (other != span->outer && link->reach > MAX_REACH))
+		return;
+	if (!span->candidates) {
+		span->candidates = link;
+		link->references++;
+		return;
+	}
+	for (; link; link = link->next) {
+		const struct candidate copy = { span->candidates, link->original, 1,
+						.reach = MAX(span->candidates->reach, link->reach) +
+							 1 };
+
+		if (link->original->closed_at == STILL_OPEN &&
+		    !has_candidate(span, link->original)) {
+			link->original->references++;
+			span->candidates = g_memdup2(&copy, sizeof(copy));
+		}
+	}
+}
+
+void seen_span_keep(const struct seen_span *span)
+{
+	for (struct candidate *link = span ? span->candidates : NULL; link; link = link->next)
+		if (link->original->decision == DECISION_PENDING)
+			link->original->decision = DECISION_KEEP;
+}

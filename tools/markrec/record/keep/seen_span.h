@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the tail sampler remembers of a span, for as long as it is open or a record in it waits. */
+#ifndef MARKREC_RECORD_KEEP_SEEN_SPAN_H
+#define MARKREC_RECORD_KEEP_SEEN_SPAN_H
+
+#include "spans/matcher.h"
+
+/* A record's serial is its place among all records. This one stands for a close that is to come. */
+#define STILL_OPEN UINT64_MAX
+
+enum decision {
+	DECISION_DROP,
+	DECISION_PENDING,
+	DECISION_KEEP,
+};
+
+/* An instance of a rule's span, as a link in a list. If it is kept, so is all that it encloses. */
+struct candidate {
+	struct candidate *next;
+	struct candidate *original; /* itself; or the one, in another list, that has the rest */
+	uint32_t references;
+	uint32_t reach; /* the longest way from here through `next` and `original` */
+
+	enum decision decision;
+	struct keep_rule *rule;
+	uint64_t start;
+	uint64_t closed_at; /* a serial */
+	uint64_t missing; /* its thread's missing markers, at its begin */
+	uint32_t tid; /* 0 if it is async */
+	uint32_t repeats; /* how many more of its name have begun inside it */
+};
+
+struct seen_span {
+	struct seen_span *outer; /* on its thread, or with its id */
+	struct seen_span *context; /* its thread's at its begin; NULL if it is async itself */
+	struct candidate *candidates; /* itself, if a rule names it, and those that enclose it */
+	const struct name *name;
+	uint64_t value;
+	uint64_t start;
+	uint64_t closed_at; /* a serial */
+	uint32_t seq_offset; /* as in the backlog entry of its begin */
+	uint32_t references;
+	bool is_async;
+	bool is_queued; /* a record inside it has entered the backlog */
+	bool is_written; /* its begin is in the file */
+};
+
+/* All of these take NULL for a span too. */
+static inline struct seen_span *seen_span_ref(struct seen_span *span)
+{
+	if (span)
+		span->references++;
+	return span;
+}
+
+void seen_span_unref(struct seen_span *span);
+
+/* Adds the other span's open candidates to the span's. */
+void seen_span_inherit(struct seen_span *span, const struct seen_span *other);
+
+/* Keeps the candidates whose decision is pending. */
+void seen_span_keep(const struct seen_span *span);
+
+static inline bool candidate_is_slow(const struct candidate *candidate, uint64_t now)
+{
+	return now - candidate->start > candidate->rule->above_ns;
+}
+
+/* For the record with that serial inside the span. A candidate is kept as soon as it is slow. */
+static inline enum decision seen_span_decision(const struct seen_span *span, uint64_t serial,
+					       uint64_t now)
+{
+	enum decision best = DECISION_DROP;
+
+	for (struct candidate *link = span->candidates; link && best != DECISION_KEEP;
+	     link = link->next) {
+		struct candidate *candidate = link->original;
+
+		if (candidate->decision == DECISION_PENDING && candidate_is_slow(candidate, now))
+			candidate->decision = DECISION_KEEP;
+		if (candidate->closed_at >= serial)
+			best = MAX(best, candidate->decision);
+	}
+	return best;
+}
+
+#endif

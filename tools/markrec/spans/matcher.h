@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The one definition of how markers pair up into spans: begin, end, nesting, id and context.
+ *
+ * In: a recording's decoded records, in time order.
+ * Out: a callback as each span opens and closes, and as a thread changes its context.
+ * Called by: the prescan and the replay in analysis/, and the tail sampler in record/keep/.
+ *
+ * An end closes its thread's innermost open span of that name, and abandons the spans inside it.
+ * Async spans nest in the same way, but under an id of their process instead of on a thread.
+ */
+#ifndef MARKREC_SPANS_MATCHER_H
+#define MARKREC_SPANS_MATCHER_H
+
+#include "base/intern_set.h"
+#include "perfdata/decode.h"
+#include "spans/sequence.h"
+
+/* Reports refuse spans that nest deeper, and the tail sampler forgets them. */
+#define MAX_DEPTH 10000
+
+enum span_kind {
+	SPAN_SYNC, /* a begin and an end on one thread */
+	SPAN_PHASE, /* from a plain marker to its thread's next */
+	SPAN_ASYNC,
+	SPAN_COMPLETE, /* from one marker that gives both times, so nothing else is known */
+};
+
+/* A span with any status but the first is incomplete: it has no duration, and is in no statistic. */
+enum span_status {
+	SPAN_OK,
+	SPAN_DOUBLED, /* it never ended, and its name was begun again */
+	SPAN_UNENDED, /* a span around it ended first */
+	SPAN_OPEN, /* its thread, or the recording, ended first */
+	SPAN_STRAY, /* an end with no begin */
+	SPAN_DAMAGED, /* some of its thread's markers are missing */
+	SPAN_EARLY, /* it began before the recording */
+	SPAN_INHERITED, /* a child process ended its copy of its parent's span */
+	SPAN_STATUS_COUNT
+};
+
+/* The start of the client's own struct, which lives from the open callback to the close callback. */
+struct span {
+	enum span_kind kind;
+	enum span_status status;
+	const struct name *name;
+	uint64_t value; /* an async span's is its id */
+	uint64_t ordinal; /* of its begin among all markers, from 1; or 0 if the begin is missing */
+	uint64_t start;
+	uint64_t end; /* 0 while it is open */
+	struct span *outer; /* the next open span on its thread, or with its id */
+	bool has_end_marker;
+	bool is_partial; /* see MARKER_FLAG_PARTIAL */
+	bool repeats_name; /* of a span around it. This is known only with a fixup callback */
+	bool saw_loss; /* some thread lost markers during this async span */
+
+	/* The matcher's own. */
+	bool never_ends;
+	uint64_t missing; /* at the begin: its thread's missing markers, or if async all losses */
+	uint64_t context_ordinal; /* of its thread's context at the begin, or 0 */
+	union {
+		struct name_use *use;
+		struct span_thread *workers; /* the threads whose context it is */
+	};
+};
+
+/* Likewise the start of the client's struct, the rest of which is zeroed. */
+struct span_thread {
+	uint32_t pid;
+	uint32_t tid;
+	struct sequence sequence;
+	uint64_t last_marker; /* a time */
+	struct span *top; /* the innermost open span, or NULL */
+	unsigned int depth;
+	bool has_exited;
+	uint64_t context_id;
+	struct span *context; /* the async span that it works for; NULL if that id was not open */
+	uint64_t context_missing; /* sequence.missing as the context was set */
+	uint64_t gap; /* the ordinal of the marker after a gap that may hide begins, or 0 */
+
+	/* The matcher's own. */
+	enum span_status gap_status;
+	bool was_forked;
+	struct intern_set name_uses;
+	struct span_process *process;
+	struct span_thread *next_worker;
+};
+
+/*
+ * At a begin, nothing tells a recursion from a missing end. So a first pass collects these, and a
+ * later pass takes them as its hindsight.
+ */
+struct fixup {
+	uint64_t ordinal; /* of a marker */
+	const struct name *missing; /* a span to open before it; or NULL: its own span never ends */
+	enum span_status status;
+};
+
+struct hindsight {
+	GArray *fixups; /* struct fixup, in the order of fixups_sort() */
+	uint64_t last_marker_loss; /* a time, or 0 */
+};
+
+/* Any callback may be NULL. Without `context`, async and complete spans are passed over. */
+struct matcher_ops {
+	size_t span_size;
+	size_t thread_size;
+	unsigned int max_names; /* if not 0, spans with further names are passed over */
+
+	/* The parent is the span's `outer` or the thread's context, whichever came later; or NULL. */
+	void (*open)(void *client, struct span_thread *thread, struct span *span,
+		     struct span *parent);
+	/* Inner spans close first. The thread is NULL for an async span. */
+	void (*close)(void *client, struct span_thread *thread, struct span *span);
+	/* The thread has left that span, which may be NULL, for its present context. */
+	void (*context)(void *client, struct span_thread *thread, struct span *left);
+	/* The thread's spans have closed, and it is about to leave its context. */
+	void (*exit)(void *client, struct span_thread *thread);
+	void (*fixup)(void *client, const struct fixup *fixup);
+};
+
+struct matcher {
+	/* The client sets these, and then calls matcher_start(). */
+	const struct matcher_ops *ops;
+	void *client;
+	const struct header *header;
+	struct intern_table *names;
+	const struct hindsight *hindsight; /* or NULL */
+
+	uint64_t now; /* never falls, even if a record is out of order */
+	uint64_t ordinal; /* of the latest marker */
+	uint64_t losses; /* how many records have reported lost markers */
+	uint64_t open_asyncs;
+
+	GHashTable *threads; /* by tid */
+	GHashTable *processes; /* by pid */
+	struct span_thread *last_thread;
+	struct span *free_spans;
+	unsigned int fixups_left;
+	bool is_after_gap;
+};
+
+void matcher_start(struct matcher *matcher);
+
+/* Closes every open span, and frees all memory. */
+void matcher_finish(struct matcher *matcher);
+
+/* Every record comes here first. The last losses are written after the program has gone. */
+static inline void matcher_advance(struct matcher *matcher, const struct record *record)
+{
+	if (record->kind != RECORD_LOST && record->kind != RECORD_OTHER)
+		matcher->now = MAX(matcher->now, record->time);
+}
+
+/* A marker then takes two steps, so that the client can see its thread before any span changes. */
+struct span_thread *matcher_count_marker(struct matcher *matcher, const struct record *record);
+void matcher_apply_marker(struct matcher *matcher, struct span_thread *thread,
+			  const struct record *record);
+
+/* Any other record comes here instead. Only forks, exits, execs and losses have an effect. */
+void matcher_take_sideband(struct matcher *matcher, const struct record *record);
+
+/* For a new thread, the first returns NULL and the second adds it. */
+struct span_thread *matcher_find_thread(struct matcher *matcher, uint32_t tid);
+struct span_thread *matcher_thread(struct matcher *matcher, uint32_t pid, uint32_t tid);
+
+/* Closes the thread's phase, and opens the next. */
+void matcher_next_phase(struct matcher *matcher, struct span_thread *thread,
+			const struct name *name, const struct marker *marker);
+
+/* For a client that must bound its memory: these close spans whose ends seem lost. */
+void matcher_abandon_thread(struct matcher *matcher, struct span_thread *thread);
+void matcher_abandon_asyncs(struct matcher *matcher,
+			    bool (*is_stale)(void *client, struct span *span));
+
+void fixups_sort(GArray *fixups);
+
+/* As CSV and JSON have them. */
+const char *span_kind_name(enum span_kind kind);
+const char *span_status_name(enum span_status status);
+
+/* After a gap a thread's context is not known, so matcher_apply_marker() takes it away. */
+static inline bool span_thread_lost_context(const struct span_thread *thread)
+{
+	return thread->context && thread->sequence.missing > thread->context_missing;
+}
+
+/* Whether the thread that the record names starts afresh, or is gone. */
+static inline bool record_ends_thread(const struct record *record)
+{
+	return record->kind == RECORD_EXIT || record->kind == RECORD_FORK ||
+	       (record->kind == RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC);
+}
+
+/* Stock perf has one ring for everything, so any of its losses may be of markers. */
+static inline bool record_loses_markers(const struct record *record, const struct header *header)
+{
+	return record->kind == RECORD_LOST && (record->lost.markers || !header->by_markrec);
+}
+
+#endif
