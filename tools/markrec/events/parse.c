@@ -103,7 +103,7 @@ static int apply_number(const char *pmu, const char *term, const char *text,
 	const bool is_rate = !strcmp(term, "period") || !strcmp(term, "freq");
 	guint64 value;
 
-	if (!field && !is_rate && !format)
+	if (!is_rate && !field && !format)
 		return unknown_term(pmu, term);
 	if (!g_ascii_string_to_unsigned(text + (is_hex ? 2 : 0), is_hex ? 16 : 10, is_rate,
 					is_rate ? G_MAXINT64 : G_MAXUINT64, &value, NULL)) {

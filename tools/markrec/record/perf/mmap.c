@@ -161,7 +161,7 @@ int mmaps_map(struct mmaps *mmaps, const struct record_options *options)
 	size_t *sizes = mmaps->sizes;
 	int err;
 
-	for (int kind = 0; kind < mmaps->kinds; kind++)
+	for (int kind = 0; kind < MIN(mmaps->kinds, MMAP_KINDS); kind++)
 		sizes[kind] = asked[kind] ? perf_mmap_size_for(asked[kind]) :
 					    default_size(kind, &options->sampling, cpus);
 
