@@ -7,7 +7,7 @@
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 #define MLOCK "/proc/sys/kernel/perf_event_mlock_kb"
 
-/* To an ordinary user, its addresses are all 0. */
+/* The real /proc/kallsyms shows an ordinary user only zeros, and these tests must see that. */
 static void __attribute__((constructor)) use_real_kallsyms(void)
 {
 	kallsyms_uncover();

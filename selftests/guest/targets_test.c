@@ -82,7 +82,7 @@ TEST(a_cgroup_has_its_tasks_while_they_are_in_it)
 	EXPECT_EQ(1, touches_in(text, "touch_on_1"));
 }
 
-/* The list starts at 1, so a CPU's number is not its place in it. */
+/* The list of online CPUs starts at 1, so a CPU's number differs from its index. */
 TEST(a_gap_in_the_cpus_numbers_is_passed_over)
 {
 	const struct result result = shell(
@@ -146,7 +146,7 @@ static void request(unsigned int number)
 {
 	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
-	/* One at a time, or on the debug kernel the last would wait too long for markrec. */
+	/* Threads take turns. Otherwise the last one's gate times out on the debug kernel. */
 	pthread_mutex_lock(&turn);
 	perf_marker_begin("request", number);
 	pthread_mutex_unlock(&turn);
@@ -164,7 +164,7 @@ TEST(gated_threads_beyond_the_locked_memory_are_counted)
 {
 	const char *log;
 
-	/* While the arm64 guest waits for the host's files, its clock leaps past a gate's patience. */
+	/* While the arm64 guest waits for the host's files, its clock leaps past a gate's timeout. */
 	for (int run = 0; run < 2; run++)
 		log = shell_ok("ulimit -l 0; " AS_NOBODY
 			       "markrec --only-in request -- $SELF crowd 2>&1");

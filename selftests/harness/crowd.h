@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Processes that each repeat one thing, all at once. */
+/* A crowd is a set of processes that each repeat one action, all at once. */
 #ifndef SELFTESTS_CROWD_H
 #define SELFTESTS_CROWD_H
 
@@ -13,7 +13,7 @@ typedef bool (*crowd_round)(unsigned int number);
 pid_t crowd_add(const char *name, crowd_round round, unsigned int number, unsigned int min_rounds);
 
 /*
- * Lets them go on until each has done its rounds and STRESS_SECONDS have passed. It then stops
+ * Waits until each member has done its rounds and STRESS_SECONDS have passed. It then stops
  * them, the last added first, and requires that all have succeeded.
  */
 void crowd_run(void);

@@ -84,6 +84,6 @@ class Recording:
             at += len(feature)
 
         step = len(attrs) // len(self.events)
-        places = (104, step, 104 + len(ids), len(attrs), data_at, len(self.data), 0, 0)
-        head = struct.pack("<12Q", *places, sum(1 << bit for bit in self.features), 0, 0, 0)
+        sections = (104, step, 104 + len(ids), len(attrs), data_at, len(self.data), 0, 0)
+        head = struct.pack("<12Q", *sections, sum(1 << bit for bit in self.features), 0, 0, 0)
         return b"".join([b"PERFILE2", head, ids, attrs, self.data, table, *features])

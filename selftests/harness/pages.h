@@ -9,7 +9,7 @@
 #include "harness/require.h"
 #include "harness/stream.h"
 
-/* Without the kernel, whose symbols take a guest seconds to list. */
+/* User mode only, since a guest takes seconds to list the kernel's symbols. */
 #define FAULTS "-e page-faults:u -c 1"
 #define PAGES 100
 

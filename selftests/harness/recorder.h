@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* For scenarios: things to do to, or learn of, the markrec that is their parent. */
+/* Lets a scenario stop or inspect the markrec that is its parent. */
 #ifndef SELFTESTS_RECORDER_H
 #define SELFTESTS_RECORDER_H
 
 #include <sys/types.h>
 
-/* Returns once it has stopped. */
+/* Returns once the recorder has stopped. */
 void recorder_stop(void);
 void recorder_continue(void);
 

@@ -39,7 +39,7 @@ struct summary {
 /* Requires well-formed lines in time order. It passes over stack frames. */
 struct stream stream_parse(const char *text);
 
-/* Of perf.data. It requires that markrec script succeeds and has nothing to remark. */
+/* Reads perf.data. It requires that markrec script succeeds without a warning. */
 struct stream stream_read(void);
 
 /* Records a command's markers alone. It requires success, and that the file holds them all. */

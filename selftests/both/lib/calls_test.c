@@ -89,7 +89,7 @@ TEST(each_call_gives_its_marker_and_leaves_errno_alone)
 		     lines_of(markers_of("$SELF everything")));
 }
 
-/* As another language's FFI calls them: no inline check, and so no earlier set-up. */
+/* Calls the symbols as another language's FFI does: with no inline check, and so no set-up. */
 SCENARIO(symbols)
 {
 	REQUIRE(!(perf_marker)(1, "symbol"));
@@ -126,7 +126,7 @@ TEST(a_mistake_gets_an_error_and_no_marker)
 	EXPECT_EQ(0, markers_of("$SELF mistakes").count);
 }
 
-/* The argument's last character is four bytes, of which that many would still fit. */
+/* Returns text that ends in a four-byte character, of which "fitting" bytes are within the limit. */
 static char *text_ending_over(int fitting)
 {
 	return g_strconcat(g_strnfill(TEXT_MAX - fitting, 'x'), "\xf0\x9f\x98\x80", NULL);

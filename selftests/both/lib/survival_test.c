@@ -15,7 +15,7 @@
 
 static pthread_barrier_t together;
 
-/* The directory itself is one of them. */
+/* The count includes the descriptor of the directory itself. */
 static int descriptors_open(void)
 {
 	DIR *directory = opendir("/proc/self/fd");
@@ -186,7 +186,7 @@ SCENARIO(reuses)
 	REQUIRE(!fstat(file, &mine) && mine.st_size == 0);
 	for (int fd = file; fd < 100; fd++)
 		REQUIRE(!fstat(fd, &now) && now.st_ino == mine.st_ino);
-	/* Those, ".", "..", the directory, and at most one of the library's for each CPU. */
+	/* Our 100, ".", "..", the directory, and at most one of the library's for each CPU. */
 	REQUIRE(descriptors_open() <= 100 + 3 + sysconf(_SC_NPROCESSORS_CONF));
 }
 

@@ -6,7 +6,7 @@
 #include "harness/stream.h"
 #include "harness/test.h"
 
-TEST(it_is_private_and_the_earlier_one_becomes_old)
+TEST(the_file_is_private_and_the_earlier_one_becomes_old)
 {
 	shell_ok("umask 0; echo earlier >perf.data; echo oldest >perf.data.old; markrec -- true");
 	EXPECT_STREQ("600\n", shell_ok("stat -c %%a perf.data"));

@@ -126,8 +126,8 @@ SCENARIO(mostly_outside)
 	}
 }
 
-/* By the kernel's own account, it ran no longer than the spans after the start took. */
-TEST(the_sampler_is_stopped_and_not_filtered)
+/* The kernel's running time for the event is no longer than the spans that follow "go". */
+TEST(the_sampling_event_is_stopped_and_not_filtered)
 {
 	const char *log = shell_ok(
 		"markrec -e cpu-clock:u --start-on go --only-in early --only-in late -- $SELF mostly_outside 2>&1");

@@ -3,7 +3,7 @@
 #include "harness/stream.h"
 #include "harness/test.h"
 
-/* The shell runs the last command in its own place, and the namespace hides its real pid. */
+/* The shell execs its last command without a fork, and the namespace hides the real pid. */
 TEST(a_shells_markers_are_the_shells)
 {
 	const struct stream stream = markers_of(

@@ -52,7 +52,7 @@ GArray *__wrap_kernel_modules(void)
 	return array_of(struct kernel_module);
 }
 
-/* The only child runs libtraceevent, and is there because that crashes. */
+/* markrec forks only to run libtraceevent, whose crashes are not what this fuzzer looks for. */
 pid_t __wrap_fork(void)
 {
 	errno = EAGAIN;
@@ -94,7 +94,7 @@ static void field_mutate(uint8_t *data, size_t size, const GArray *offsets, GRan
 		memmove(data + to, data + from, width);
 }
 
-/* libFuzzer's own changes mostly move the sections, and such a file gets no further than them. */
+/* libFuzzer's own mutations mostly shift the sections, and the reader refuses such a file at once. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned int seed)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);

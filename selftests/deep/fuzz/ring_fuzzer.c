@@ -118,7 +118,7 @@ static void drain(struct ring_reader *ring, const struct scene *scene)
 	header_free(out.header);
 }
 
-/* Each chunk gets a share at its start and the rest as zeros, so that a short input reaches all. */
+/* Spreads the input over the starts of the chunks, so that a short input reaches every chunk. */
 static void fill(const struct ring_reader *ring, struct cursor *in)
 {
 	const size_t share = MIN(cursor_left(in) / ring->chunks, RING_CHUNK_SIZE);

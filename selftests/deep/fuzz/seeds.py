@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Each fuzzer's first inputs, the same on every run. They also write what it needs around it."""
+"""Each fuzzer's first inputs, the same on every run, and the other files that the fuzzer reads."""
 
 import pathlib
 import struct
@@ -79,9 +79,9 @@ def perfdata():
     files = [each().plain() for each in (slow_requests, every_kind, phases, group_with_user_stacks)]
     files += [small.piped(), small.compressed().plain(), small.compressed().piped()]
     files += [shortened(file).plain() for file in sorted(COMPAT.glob("*.data"))]
-    # With an empty feature.
+    # A pipe with an empty feature.
     files += [small.piped() + struct.pack("<IHHQ", 80, 0, 16, 5)]
-    # Cut short, and so read through its spare features.
+    # A truncated file, which is read through its backup features.
     files += [(COMPAT / "0.1-ring.data").read_bytes()[:8000]]
     return [file + bytes([command]) for file in files for command in range(COMMANDS)]
 

@@ -18,7 +18,7 @@ def install():
     """Installs, once for a program. Returns the prefix, and an environment that finds it."""
     prefix = Path(SCRATCH.name)
     run("make", "-s", "-C", TOP, "install-tools", f"O={BUILD}", f"PREFIX={prefix}")
-    # With the distribution's own compilers and interpreters, which are the oldest that we support.
+    # PATH has the distribution's compilers and interpreters, the oldest that we support.
     return prefix, os.environ | {
         "PATH": f"{prefix}/bin:/usr/bin:/bin",
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
@@ -38,7 +38,7 @@ def options_in(text):
 
 
 def options(*verb):
-    """Those in a verb's help, or without one in the general help."""
+    """The options in a verb's help, or in the general help if no verb is given."""
     return options_in(markrec(*verb, "--help").out.split("\nExample")[0])
 
 

@@ -69,7 +69,7 @@ printf '%s\\n' "${COMPREPLY[@]}"
 
 
 def offers(line):
-    """What a tab at the end of the line offers. Bash parts words at these characters too."""
+    """What a tab at the end of the line offers. Bash splits words at these characters too."""
     words = re.findall(r"[=:]|[^ =:]+|(?<= )$", line)
     script = TOP / "tools/packaging/markrec.bash"
     return set(run("bash", "-c", COMPLETE, "bash", script, line, *words).out.split())

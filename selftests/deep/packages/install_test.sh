@@ -9,7 +9,7 @@
 BUILT=$WORK/unpacked/.build/deb
 SOURCE=$BUILT/source
 
-# Only to save time.
+# An unoptimised build without debug information saves time.
 export DEB_BUILD_OPTIONS=noopt DEB_CFLAGS_STRIP=-g
 
 prepare() {
@@ -27,14 +27,14 @@ prepare() {
 	cp -a "$SOURCE/.build" "$WORK/to-install"
 }
 
-# In the root, with the packages' flags, so that their objects stay good.
+# Runs make in the throwaway root with the packages' flags, so that nothing is compiled again.
 make_source() {
 	local flags
 	flags=$(cd "$SOURCE" && DEB_BUILD_MAINT_OPTIONS=hardening=+all dpkg-buildflags --export=sh)
 	in_root sh -ec "$flags"'; make "$@"' sh -sC "$SOURCE" KDIR="/lib/modules/$RELEASE/build" "$@"
 }
 
-# The clone takes the place of the unpacked tarball, since the flags name that.
+# The clone is mounted over the unpacked tarball, because the build flags hold that path.
 make_root_with_clone() {
 	make_root
 	mount --bind "$WORK/to-install" "$ROOT$SOURCE"
@@ -120,7 +120,7 @@ test_the_packages_install_work_and_leave_nothing() {
 	local kernel module
 	make_root
 	in_root dpkg --install "$DEBS"/dkms_*.deb
-	# Or it depends on this machine's kernel which ones DKMS takes.
+	# Otherwise DKMS chooses which kernels to build for by this machine's running kernel.
 	echo autoinstall_all_kernels=yes >>"$ROOT/etc/dkms/framework.conf"
 	watch_for_loading
 	differences >before

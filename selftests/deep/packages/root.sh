@@ -56,7 +56,7 @@ mount_root() {
 	mount --bind -o X-mount.mkdir "$TMPDIR" "$ROOT$TMPDIR"
 }
 
-# It has kmod, and lasts until the script ends.
+# Makes a root that has kmod, and lasts until the script ends.
 make_root() {
 	local kernel release
 	LAYER=$(mktemp -u) ROOT=$LAYER/root
@@ -86,7 +86,7 @@ differences() {
 	done | sort
 }
 
-# With nothing but what is installed in the root.
+# Uses nothing but what is installed in the root.
 compile_record_and_report() {
 	cp "$TOP/selftests/deep/packages/app.c" .
 	# shellcheck disable=SC2016 # It is the root's shell that expands.

@@ -8,7 +8,7 @@ S := $(O)/sanitize
 # Left out: the first three cap or measure memory, and the last crashes libtraceevent on purpose.
 UNFIT := report/limits_test.py ring/limits_test.c unit/damage_test.c unit/tracepoint_test.c
 
-# Not with QUICK=1: programs, and tests in Python, that take long over paths which the rest cover.
+# QUICK=1 leaves out these slow programs and Python tests, whose code paths the others cover.
 ifdef QUICK
 UNFIT += ring/gates_test.c ring/control_test.c
 LONG := no_damage no_view_steers none_injected identical_runs among_many any_begins firefox chrome \

@@ -9,7 +9,7 @@
 
 #define COMMON "log_path='" REPORTS "/report':log_exe_name=1:print_stacktrace=1"
 
-/* Only test programs have it. */
+/* Only test programs define this symbol. */
 #pragma weak scenario_add
 
 /* clang puts libstdc++ before the runtime in a fuzzer, and nothing of ours calls that. */

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0
-"""It runs last, and finds the reports of every process that the other tests started."""
+"""This program runs last, and finds the sanitizer reports of every process that the tests ran."""
 
 import pathlib
 

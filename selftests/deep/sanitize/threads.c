@@ -32,7 +32,7 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 	return number == SYS_close ? close((int)a) : __real_syscall(number, a, b, c, d, e, f);
 }
 
-/* Nor does it see mremap(), and would remember what was last at the new address. */
+/* The sanitizer does not see mremap(), and would remember what was last at the new address. */
 void *__wrap_mremap(void *old, size_t old_size, size_t size, int flags)
 {
 	void *place = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -67,7 +67,7 @@ static void on_signal(int number)
 	count(perf_marker((uint64_t)number, "signal"));
 }
 
-/* It runs after the library's own destructors. */
+/* This destructor runs after the library's own. */
 static void on_thread_exit(void *unused __attribute__((unused)))
 {
 	count(perf_marker_begin("request", 0));

@@ -20,7 +20,7 @@ TEST(the_default_is_cycles_and_they_fall_between_the_right_markers)
 	EXPECT_ORDERED(ordering_by_perf("cycles"), 240);
 }
 
-TEST(so_they_do_over_rings)
+TEST(cycles_fall_between_the_right_markers_over_rings)
 {
 	shell_ok("markrec --transport=ring -- $APPS/spinner 30");
 	EXPECT_ORDERED(ordering_by_markrec("cycles"), 240);
@@ -122,7 +122,7 @@ TEST(threads_that_share_a_cpu_get_their_own_instructions)
 			most = MAX(most, extra);
 		}
 	}
-	/* The rest is the library's own, and the same for every thread. */
+	/* The extra instructions are the library's, and the same for every thread. */
 	EXPECT_GT(500, most);
 	EXPECT_EQ(least, most);
 }

@@ -47,7 +47,7 @@ static void start_group_with_anchor(int key)
 	REQUIRE(!ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
 }
 
-/* Or a marker's time with interrupts off would be its events times its anchors. */
+/* Without the limit, a marker would keep interrupts off for O(events * anchors). */
 TEST(a_marker_looks_at_the_first_64_anchors_only)
 {
 	struct probe probes[PERFMARK_ANCHORS_MAX + 1];

@@ -101,20 +101,20 @@ TEST(a_thread_is_recorded_alone_until_it_exits_and_its_markers_switch_sampling)
 #define LINES 3
 #define MARKS 8
 
-static atomic_uint births[LINES];
+static atomic_uint generations[LINES];
 static atomic_bool ending;
 static pthread_barrier_t ended;
 
-/* Each thread starts the next, so one that is missed takes its whole line with it. */
+/* Each thread starts the next, so missing one thread would lose all its successors. */
 static void *relay(void *data)
 {
 	const uintptr_t line = (uintptr_t)data;
-	const unsigned int birth = births[line]++;
+	const unsigned int generation = generations[line]++;
 	pthread_t next;
 
 	pthread_detach(pthread_self());
 	for (int i = 0; i < MARKS; i++) {
-		perf_marker_printf("%lu %u", line, birth * MARKS + i);
+		perf_marker_printf("%lu %u", line, generation * MARKS + i);
 		usleep(2000);
 	}
 	if (ending)
@@ -128,7 +128,8 @@ static void obey_relay(char order)
 {
 	if (order == 'w') {
 		for (int line = 0; line < LINES; line++)
-			for (const unsigned int enough = births[line] + 5; births[line] < enough;)
+			for (const unsigned int enough = generations[line] + 5;
+			     generations[line] < enough;)
 				usleep(1000);
 	} else {
 		ending = true;
@@ -146,7 +147,7 @@ SCENARIO(relays)
 	orders_serve(obey_relay);
 }
 
-TEST(threads_born_during_the_attach_are_recorded_exactly_once)
+TEST(threads_created_during_the_attach_are_recorded_exactly_once)
 {
 	const char *log = shell_ok(CONVERSATION "$SELF relays & service=$!; order w\n" ATTACH
 						"-e none -p $service 2>&1 &\n"
@@ -157,7 +158,7 @@ TEST(threads_born_during_the_attach_are_recorded_exactly_once)
 	EXPECT_EQ(stream.count, summary_parse(log).emitted);
 	entries_for_each(entry, stream) {
 		ASSERT_EQ(2, sscanf(entry->text, "%u %u", &line, &number));
-		/* On a machine too busy to catch them all, it must say so, and still have none twice. */
+		/* If markrec misses threads on a busy machine, it must say so, and double none. */
 		ASSERT_TRUE(!seen[line] || number == last[line] + 1 ||
 			    (number > last[line] && strstr(log, "some may be missing")))
 		TH_LOG("%s", log);

@@ -81,7 +81,7 @@ TEST(threads_that_migrate_or_share_a_cpu_get_their_own_faults)
 	EXPECT_EQ(THREADS, exact_spans("perf.data", "page-faults"));
 }
 
-TEST(so_they_do_with_perf_stat_below_a_forking_launcher)
+TEST(threads_get_their_own_faults_with_perf_stat_below_a_forking_launcher)
 {
 	for (int i = 0; i < 3; i++) {
 		shell_ok(

@@ -87,7 +87,7 @@ TEST(a_disabled_event_sees_nothing)
 	EXPECT_EQ(5, probe_drain(probe, 1));
 }
 
-TEST(it_can_join_a_group)
+TEST(the_event_can_join_a_group)
 {
 	struct perf_event_attr attr = probe_attr(), clock = attr;
 	int leader, member;

@@ -17,7 +17,7 @@ static int map_errno(size_t pages, int protection, int flags, off_t first_page)
 	return at == MAP_FAILED ? errno : 0;
 }
 
-TEST(it_follows_open_events_even_disabled_ones)
+TEST(the_count_follows_open_events_even_disabled_ones)
 {
 	struct perf_event_attr attr = probe_attr();
 	uint32_t before;
@@ -72,7 +72,7 @@ TEST(the_rest_of_the_page_is_zero)
 		ASSERT_EQ(0, bytes[i]);
 }
 
-TEST(it_cannot_be_written)
+TEST(the_page_cannot_be_written)
 {
 	void *at = (void *)listeners_map();
 
@@ -88,7 +88,7 @@ TEST(other_mappings_are_einval)
 	EXPECT_EQ(EINVAL, map_errno(1, PROT_READ, MAP_PRIVATE, 0));
 }
 
-TEST(it_stays_readable_after_madvise)
+TEST(the_page_stays_readable_after_madvise)
 {
 	const struct probe probe = probe_self();
 

@@ -51,7 +51,7 @@ SCENARIO(assorted)
 	perf_marker_label("key", "text");
 }
 
-/* The two record one run, so all but the times and the ids is the same. */
+/* Both recorders watch one run, so only the times and the event ids differ. */
 TEST(both_transports_can_listen_and_give_the_same_records)
 {
 	static const char *const views[] = {

@@ -16,7 +16,7 @@ static struct probe tracepoint_self(void)
 	return probe_map(event_open(attr, 0, -1, -1, 0));
 }
 
-TEST(it_counts_as_a_listener)
+TEST(the_tracepoint_counts_as_a_listener)
 {
 	const struct perfmark_listeners *page = listeners_map();
 	const uint32_t before = page->count;
@@ -27,7 +27,7 @@ TEST(it_counts_as_a_listener)
 	EXPECT_EQ(before, page->count);
 }
 
-TEST(its_padding_holds_nothing_of_an_earlier_record)
+TEST(the_padding_holds_nothing_of_an_earlier_record)
 {
 	const int loc_at =
 		atoi(shell_ok("grep -o 'text;.offset:[0-9]*' " EVENT "/format | cut -d: -f2"));

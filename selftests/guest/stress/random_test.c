@@ -29,7 +29,7 @@ static uint64_t any(void)
 	return (uint64_t)g_random_int() << 32 | g_random_int();
 }
 
-/* Mostly the usual value, or hardly any argument would pass all the checks. */
+/* Mostly returns the usual value. Otherwise hardly any argument would pass all the checks. */
 static uint64_t mostly(uint64_t usual, uint64_t limit)
 {
 	return one_in(8) ? ONE_OF(0, 1, limit - 1, limit, limit + 1, INT32_MAX, UINT64_MAX, any()) :
@@ -163,7 +163,7 @@ static struct perf_event_attr attr_random(void)
 	attr.sample_period = mostly(attr.sample_period, 1000);
 	attr.sample_type = some_bits(25, 6);
 	attr.read_format = some_bits(5, 4);
-	/* They are bit fields, after this one. */
+	/* The flags are bit fields, which follow read_format. */
 	memcpy(&attr.read_format + 1, &flags, sizeof(flags));
 	attr.sigtrap &= attr.type != PERF_TYPE_SOFTWARE;
 	attr.wakeup_events = mostly(0, 4096);

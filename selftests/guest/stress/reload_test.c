@@ -61,8 +61,8 @@ static bool use_device(unsigned int unused)
 }
 
 /*
- * The PMU gets the same number each time, since nothing else registers one. While it is away this
- * tries without a pause, so as to meet it half registered.
+ * The PMU gets the same type each time, since nothing else registers one. While it is gone, the loop
+ * retries without a pause, so as to meet the PMU half registered.
  */
 static bool use_event(unsigned int unused)
 {

@@ -18,7 +18,7 @@ static uint64_t *emitted;
 static pid_t emitters[MAX_CPUS], forker;
 static unsigned int cpus;
 
-/* The value gives the text, so any reader can check it. */
+/* A marker's text follows from its value, so any reader can check the text. */
 static unsigned int text_of(uint64_t value, char *text)
 {
 	const unsigned int len = value * 37 % LONGEST;
@@ -228,7 +228,7 @@ TEST(every_marker_is_accounted_for)
 	forker = crowd_add("forker", fork_many, 0, 10);
 	crowd_add("recorder", record_emitter, 0, 10);
 	crowd_add("killer", kill_recording, 0, 10);
-	/* In this crowd and on the debug kernel, it takes half a minute to start. */
+	/* Under this load on the debug kernel, markrec takes half a minute to start. */
 	if (!stress_is_quick() || access("/sys/kernel/debug/kmemleak", F_OK)) {
 		crowd_add("markrec", signal_markrec, SIGKILL, 1);
 		crowd_add("markrec", signal_markrec, SIGTERM, 1);

@@ -36,7 +36,7 @@ static __attribute__((noinline)) void *alternate(void *unused __attribute__((unu
 {
 	for (int round = 0; round < rounds; round++) {
 		perf_marker_printf("%c", 'a');
-		/* So that the marker and its samples are in different CPUs' rings. */
+		/* The move puts the marker and its samples into different CPUs' rings. */
 		if (round % 2)
 			move_to_next_cpu();
 		spin_a(SPIN_US);

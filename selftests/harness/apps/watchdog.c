@@ -50,7 +50,7 @@ static pid_t parent_of(pid_t pid)
 	return after_comm ? atoi(after_comm + strlen(") S ")) : 0;
 }
 
-/* Not from /proc/PID/task/TID/children, which some kernels lack. */
+/* Scans all processes, since some kernels lack /proc/PID/task/TID/children. */
 static void for_each_child(pid_t parent, void (*visit)(pid_t child))
 {
 	DIR *proc = opendir("/proc");

@@ -8,7 +8,7 @@ import time
 
 from tap import BUILD, contains, markrec, run, run_tests, same
 
-# It says where the recorder's directory is, and ends when the recorder has gone.
+# This script prints the recorder's runtime directory, and ends when the recorder has gone.
 TICKER = f"""
     echo $PERFMARK_RECORDER
     while kill -0 $PPID; do {BUILD}/bin/markrec mark tick; sleep 0.02; done 2>/dev/null
@@ -17,28 +17,28 @@ TICKER = f"""
 
 
 def killed(*options):
-    """Returns when that was."""
+    """Kills a recorder in mid-run, and returns the time of the kill."""
     words = [f"{BUILD}/bin/markrec", "--transport=ring", *options, "--", "sh", "-c", TICKER]
     with subprocess.Popen(
         words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     ) as recorder:
         directory = recorder.stdout.readline().strip()
         time.sleep(1.5)
-        moment = time.monotonic()
+        killed_at = time.monotonic()
         recorder.kill()
         recorder.wait()
         same(recorder.stdout.read(), "survived\n")
     shutil.rmtree(directory)
-    return moment
+    return killed_at
 
 
 def test_markers_and_samples_reach_to_the_last_second():
-    moment = killed("-e", "cpu-clock")
+    killed_at = killed("-e", "cpu-clock")
     done = markrec("script", status=1)
     contains(done.err, "never finished")
     for part in (" tick", " cpu-clock "):
         last = [line for line in done.out.splitlines() if part in line][-1]
-        assert float(last.split()[0]) > moment - 1, (moment, last)
+        assert float(last.split()[0]) > killed_at - 1, (killed_at, last)
     markrec("repair")
     same(run("perf", "script").out.count(" tick\n"), done.out.count(" tick\n"))
 

@@ -29,7 +29,7 @@ def check(*troubles):
     for trouble in troubles:
         kind, name = WANTED[trouble]
         groups = [each for each in found if each["kind"] == kind and re.search(name, each["name"])]
-        # Ten were injected.
+        # The shop injects each cause into ten requests.
         assert groups and groups[0]["count"] >= 5, (trouble, found)
 
 
@@ -54,7 +54,7 @@ def test_two_causes_at_once():
 
 
 def test_none_at_all():
-    # The machine may truly stall it in the kernel, or in a wait. The program has no cause.
+    # The machine may really stall the server in the kernel or in a wait, so those claims may stand.
     for cause in causes("none"):
         assert cause["kind"] not in ("label", "marker", "faults"), cause
         assert cause["name"] not in ("load_discounts", "price_basket", "render_reply"), cause
@@ -86,7 +86,7 @@ def test_the_top_ten_of_a_real_program_are_perfs():
     top_ten_agree()
 
 
-def test_so_they_are_in_a_file_from_stock_perf():
+def test_the_top_ten_are_perfs_in_a_file_from_stock_perf():
     record = ["perf", "record", "--no-bpf-event", "-N", "-e", "cpu-clock:u", "-o", "perf.data"]
     run(*record, "--", sys.executable, "-c", PYTHON_WORK)
     top_ten_agree()

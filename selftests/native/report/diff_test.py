@@ -41,7 +41,7 @@ def test_the_interval_is_students():
     expect(row["count"], change=0, finding="within noise")
 
 
-def test_so_it_is_with_an_odd_number_of_degrees():
+def test_the_interval_is_students_with_odd_degrees_of_freedom():
     # Where only one side varies, its runs less one are the degrees.
     for count, t in ((2, 12.706), (4, 3.182)):
         row = changes(*runs("old", [MS] * 3), "--vs", *runs("new", STEADY[:count]))["p50"]
@@ -97,7 +97,7 @@ def test_a_span_that_has_gone_is_no_pass():
     same({row["finding"] for row in report["changes"]}, {"only in old", "only in new"})
 
 
-def test_nor_is_one_that_hangs_or_has_no_baseline():
+def test_a_span_that_hangs_or_has_no_baseline_is_no_pass():
     old, new = runs("old", STEADY), runs("new", STEADY)
     limit = ["--fail-above", "p50=5%"]
     markrec("diff", *old, "--vs", *new, *limit)
@@ -127,7 +127,7 @@ def test_identical_runs_seldom_raise_an_alarm():
         drawn = chance.sample(files, 10)
         words = [*drawn[:5], "--vs", *drawn[5:], "--fail-above", "p50=0%"]
         statuses.append(markrec("diff", *words, status=None).returncode)
-    # The limit is 0, so 1 in 40 is due.
+    # With a limit of 0, one comparison in 40 should raise a false alarm.
     assert 1 <= statuses.count(3) <= 12, statuses.count(3)
     assert set(statuses) <= {0, 3, 4}
 

@@ -43,7 +43,7 @@ def read_back(form, *options):
     def ask(*words):
         return json.loads(run(READER, *words, "--json", "--session", "s").out)
 
-    # It gives its server only half a second to start, which a busy machine exceeds.
+    # The reader gives its server only half a second to start, which a busy machine exceeds.
     run(READER, "load", "out.json", "--session", "s", status=None)
     try:
         for _ in range(100):
@@ -94,7 +94,7 @@ def test_chrome():
     save_trace()
     threads, _ = read_back("chrome")
     check_timeline(threads, lambda *parts: {"detail": " ".join(map(str, parts))})
-    # That reader passes over counters.
+    # The Firefox Profiler ignores the counters in a Chrome trace.
     events = json.loads(pathlib.Path("out.json").read_text())["traceEvents"]
     gauges = [(e["name"], e["ts"], e["args"]["value"]) for e in events if e["ph"] == "C"]
     same(gauges, [("depth", (START + 2 * MS) / 1000, -5), ("depth", (START + 9 * MS) / 1000, 7)])

@@ -14,7 +14,7 @@ from tap import contains, markrec, run_tests, same
 
 MIB = 1 << 20
 
-# Each of these takes a fraction of a second, and minutes if its time grows as the square.
+# Each run takes a fraction of a second, and would take minutes with a quadratic algorithm.
 CPU_SECONDS = 15
 
 
@@ -61,7 +61,7 @@ def without_numbers(*markers):
     return [each for _, each in trace.records[2:]], trace.recording()
 
 
-# Where a marker's record has them.
+# The offsets of these fields in a marker's record.
 TID, VALUE, TEXT = 28, 68, 104
 
 

@@ -179,8 +179,8 @@ def test_what_holds_most_of_the_time_already_can_still_grow():
 
 def test_two_usual_functions_that_grow_in_turn_do_not_cancel():
     def request(thread, n):
-        for place, name in enumerate(("f1", "f2", "f3")):
-            thread.work((15 if n % 200 == 50 * place + 1 and place < 2 else 1) * 1010 * US, name)
+        for index, name in enumerate(("f1", "f2", "f3")):
+            thread.work((15 if n % 200 == 50 * index + 1 and index < 2 else 1) * 1010 * US, name)
 
     plain(2000, request)
     same(sorted(claims(slow())), [("function", "f1", 10), ("function", "f2", 10)])

@@ -194,7 +194,7 @@ def test_async_spans_get_their_costs_by_context():
     first.context(0).work(10 * MS, "poll", instructions=1000)
     second.wait(10 * MS).context(2).begin("send").work(7 * MS, "send", instructions=70).end("send")
     second.emit("async_end", 2, "call").work(MS, "poll", instructions=1000)
-    # It ends on one thread while it is still the other's context.
+    # The span ends on one thread while it is still the other thread's context.
     second.context(1).work(2 * MS, "send", instructions=20).wait(10 * MS).context(0)
     first.wait(2 * MS).emit("async_end", 1, "call")
     trace.save()

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Attaching on real CPUs, where threads are born much faster than in a guest. */
+/* Attaching on real CPUs, where threads are created much faster than in a guest. */
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -17,7 +17,7 @@ DEFINE_TOUCH(touch_counted)
 static atomic_int to_count[LINES];
 static sem_t counted;
 
-/* Each thread starts the next, so one that is missed or doubled takes its whole line with it. */
+/* Each thread starts the next, so a missed or doubled thread shows in all its successors. */
 static void *relay(void *data)
 {
 	atomic_int *left = data;
@@ -65,7 +65,7 @@ TEST(every_line_of_short_lived_threads_is_sampled_exactly_once)
 		const unsigned int touches =
 			touches_in(shell_ok("markrec script"), "touch_counted");
 
-		/* On a machine too busy to catch them, it must at least say so. */
+		/* On a machine too busy to catch every thread, markrec must at least say so. */
 		if (strstr(log, "some may be missing") && touches < LINES * COUNTED)
 			continue;
 		ASSERT_EQ(LINES * COUNTED, touches) TH_LOG("%s", log);

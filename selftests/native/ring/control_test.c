@@ -28,7 +28,7 @@ SCENARIO(servant)
 	orders_serve(obey);
 }
 
-/* Only $RECORD differs. It reads each acknowledgement as five raw bytes. */
+/* One script drives perf and markrec. It reads each acknowledgement as five raw bytes. */
 static const char script_for_perf[] = CONVERSATION
 	"exec {ctl}<>ctl\n"
 	"say() { printf \"$1\" >&$ctl; dd bs=5 count=${2-1} iflag=fullblock status=none <&$ack >>acks; }\n"

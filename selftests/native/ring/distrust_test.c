@@ -66,7 +66,7 @@ static int connection(void)
 	return fd;
 }
 
-static void offer_on(int socket, int fd, uint32_t version, uint32_t chunks)
+static void send_ring_on(int socket, int fd, uint32_t version, uint32_t chunks)
 {
 	struct ring_hello hello = { .version = version, .chunks = chunks };
 	struct {
@@ -83,9 +83,9 @@ static void offer_on(int socket, int fd, uint32_t version, uint32_t chunks)
 	REQUIRE(sendmsg(socket, &message, 0) == sizeof(hello));
 }
 
-static void offer(int fd, uint32_t version, uint32_t chunks)
+static void send_ring(int fd, uint32_t version, uint32_t chunks)
 {
-	offer_on(connection(), fd, version, chunks);
+	send_ring_on(connection(), fd, version, chunks);
 }
 
 static int memfd_with(uint32_t chunks, int seals)
@@ -96,13 +96,13 @@ static int memfd_with(uint32_t chunks, int seals)
 	return fd;
 }
 
-/* An empty message reads just as the hang-up does that the kernel can report before a hello. */
+/* The kernel can report a hang-up before a pending hello. An empty message looks the same. */
 SCENARIO(seems_to_leave)
 {
 	const int socket = connection();
 
 	REQUIRE(send(socket, "", 0, 0) == 0);
-	offer_on(socket, memfd_with(4, F_SEAL_SHRINK), RING_VERSION + 1, 4);
+	send_ring_on(socket, memfd_with(4, F_SEAL_SHRINK), RING_VERSION + 1, 4);
 }
 
 TEST(a_hello_behind_a_seeming_hang_up_is_read)
@@ -116,14 +116,14 @@ SCENARIO(misbehaves)
 	const int shrinkable = memfd_with(4, 0);
 
 	threads_run(1, innocent);
-	offer(memfd_with(4, F_SEAL_SHRINK), RING_VERSION, 4); /* the only good one */
-	offer(shrinkable, RING_VERSION, 4);
-	offer(memfd_with(2, F_SEAL_SHRINK), RING_VERSION, 4);
-	offer(memfd_with(4, F_SEAL_SHRINK | F_SEAL_WRITE), RING_VERSION, 4);
-	offer(memfd_with(4, F_SEAL_SHRINK), RING_VERSION + 1, 4);
-	offer(memfd_with(4, F_SEAL_SHRINK), RING_VERSION, 0);
-	offer(memfd_with(RING_MAX_CHUNKS, F_SEAL_SHRINK), RING_VERSION, RING_MAX_CHUNKS);
-	offer(open("/dev/zero", O_RDWR), RING_VERSION, 4);
+	send_ring(memfd_with(4, F_SEAL_SHRINK), RING_VERSION, 4); /* the only good one */
+	send_ring(shrinkable, RING_VERSION, 4);
+	send_ring(memfd_with(2, F_SEAL_SHRINK), RING_VERSION, 4);
+	send_ring(memfd_with(4, F_SEAL_SHRINK | F_SEAL_WRITE), RING_VERSION, 4);
+	send_ring(memfd_with(4, F_SEAL_SHRINK), RING_VERSION + 1, 4);
+	send_ring(memfd_with(4, F_SEAL_SHRINK), RING_VERSION, 0);
+	send_ring(memfd_with(RING_MAX_CHUNKS, F_SEAL_SHRINK), RING_VERSION, RING_MAX_CHUNKS);
+	send_ring(open("/dev/zero", O_RDWR), RING_VERSION, 4);
 	REQUIRE(write(connection(), "x", 1) == 1);
 	connection();
 	usleep(50000);
@@ -141,7 +141,7 @@ TEST(bad_rings_are_refused_and_counted)
 	EXPECT_EQ(100, stream_read().count);
 }
 
-/* The directory's mode would stop another user first, so this one opens it up. */
+/* The directory's mode would stop another user first, so the scenario opens it up. */
 SCENARIO(other_user)
 {
 	REQUIRE(!strcmp(

@@ -102,7 +102,7 @@ def test_a_cut_file_gives_every_whole_record():
     same(os.path.getsize("cut"), start)
 
 
-def test_so_does_a_cut_file_of_stock_perfs():
+def test_a_cut_file_from_stock_perf_gives_its_whole_records():
     # On one CPU, since perf writes one CPU's ring after another's, and the cut could take the mappings.
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     run(*pinned, *PERF_RECORD, "-e", "cpu-clock:u", "-o", "perf.data", "--", *SHOP)

@@ -24,7 +24,7 @@ static void request(unsigned int number)
 	touch_unwanted();
 }
 
-/* The same code twice, where each step waits for the last, so that both run at one speed. */
+/* Each step depends on the last, so every copy of this function runs at the same speed. */
 #define DEFINE_WORK(name)                                                           \
 	static __attribute__((noinline, no_icf, aligned(64))) void name(long steps) \
 	{                                                                           \
@@ -166,7 +166,7 @@ SCENARIO(careless)
 	REQUIRE(false);
 }
 
-TEST(closing_descriptors_or_an_exec_leaves_no_sampler_running)
+TEST(closing_descriptors_or_an_exec_leaves_no_sampling_event_running)
 {
 	shell_ok(GATED "$SELF careless");
 	EXPECT_EQ(3, touches_in(shell_ok("markrec script"), "touch_wanted"));
@@ -178,7 +178,7 @@ SCENARIO(two_threads)
 	threads_run(2, request);
 }
 
-TEST(threads_in_another_pid_namespace_get_their_own_samplers)
+TEST(threads_in_another_pid_namespace_get_their_own_sampling_events)
 {
 	shell_ok(GATED "unshare --pid --fork $SELF two_threads");
 	EXPECT_EQ(2, touches_in(shell_ok("markrec script"), "touch_wanted"));
@@ -225,7 +225,7 @@ TEST(a_program_with_less_privilege_is_given_no_kernel_addresses)
 	EXPECT_LACKS(shell_ok("markrec script"), "[kernel.kallsyms]");
 }
 
-/* If each call waited, it would take five minutes. */
+/* If every call waited for the recorder, this scenario would take five minutes. */
 SCENARIO(stops_the_recorder)
 {
 	recorder_stop();

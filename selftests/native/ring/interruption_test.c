@@ -143,7 +143,7 @@ SCENARIO(stalls_after_a_jump)
 	threads_run(2, slow_or_steady);
 }
 
-TEST(nor_does_it_once_the_recorder_has_given_up_on_another_thread)
+TEST(a_stall_keeps_the_order_after_the_recorder_has_given_up_on_another_thread)
 {
 	EXPECT_EQ(176, markers_of("$SELF stalls_after_a_jump").count);
 }

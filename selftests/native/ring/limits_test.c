@@ -11,7 +11,7 @@
 
 #define THREADS 4000
 
-/* Not the address space, which the rings fill. The program has no cap. */
+/* Caps markrec's data, and not its address space, which the rings fill. The program has no cap. */
 static struct result capped(unsigned int megabytes, const char *options, const char *command)
 {
 	return shell("ulimit -Sn hard -Sd %u; markrec %s -- prlimit --data=unlimited %s",

@@ -40,7 +40,7 @@ TEST(a_generic_event_goes_to_each_cpus_own_pmu)
 }
 
 /* The small cores' PMU is the kernel's software one in disguise, so that it can be opened. */
-TEST(one_kinds_event_is_opened_on_its_cpus_alone)
+TEST(an_event_of_one_core_type_is_opened_on_those_cpus_alone)
 {
 	const int little = cpu_hop(1), big = cpu_hop(0);
 

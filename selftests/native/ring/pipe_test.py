@@ -37,7 +37,7 @@ def test_both_readers_get_every_record_and_none_of_the_programs_output():
     same(as_json("report", "-i", "-", input=done.stdout)["spans"][0]["count"], 60)
 
 
-def test_build_ids_and_a_selections_counts_come_at_its_end():
+def test_build_ids_and_the_tail_sampling_counts_come_at_the_end():
     run("cp", RARE_SLOW, "app")
     library = {**os.environ, "LD_LIBRARY_PATH": f"{BUILD}/lib"}
     stream = markrec(*TO_PIPE, *KEEP, "--", "./app", 1000, errors="ignore", env=library).stdout

@@ -41,7 +41,7 @@ static unsigned int count_own_names(struct stream stream)
 }
 
 /* The names come from perf's records, so they match only if the ids do. */
-TEST(so_do_threads_that_are_gone_before_the_recorder_sees_their_rings)
+TEST(a_containers_threads_have_the_samples_ids_even_if_they_exit_at_once)
 {
 	EXPECT_EQ(50, count_own_names(markers_of(CONTAINER "$SELF named_threads")));
 }
@@ -62,7 +62,7 @@ TEST(where_perf_is_forbidden_it_says_so_and_records_the_markers_alone)
 	EXPECT_EQ(50, count_of(perf_read("script"), "perfmark:marker: mark 0 thread-"));
 }
 
-TEST(there_wait_all_still_waits_for_a_daemon_that_has_yet_to_mark)
+TEST(without_perf_wait_all_still_waits_for_a_daemon_that_has_yet_to_mark)
 {
 	shell_ok(
 		"$SELF without_perf 'markrec --wait-all -- setsid -f sh -c \"sleep 0.3; $APPS/spinner 1\"'");

@@ -27,7 +27,7 @@ static int compare(const char *fmt, ...)
 		       -1;
 }
 
-/* Mostly at the edges, where the number of digits or the sign changes. */
+/* Most values are at the edges, where the number of digits or the sign changes. */
 static uint64_t random_number(GRand *random)
 {
 	uint64_t edge = 1;

@@ -65,7 +65,7 @@ static uint64_t add_round(struct ordered *order, GRand *random, uint64_t floor, 
 	return newest;
 }
 
-TEST(it_equals_a_stable_sort_and_holds_only_two_rounds)
+TEST(the_order_equals_a_stable_sort_and_only_two_rounds_are_held)
 {
 	for (int seed = 0; seed < 300; seed++) {
 		GArray *file = g_array_new(FALSE, FALSE, sizeof(struct item));
