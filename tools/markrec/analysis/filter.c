@@ -48,10 +48,9 @@ static bool is_listed(const GArray *ids, uint32_t wanted)
 	return false;
 }
 
-bool filter_admits(const struct filter *filter, uint32_t pid, uint32_t tid, uint64_t time)
+bool filter_lists(const struct filter *filter, uint32_t pid, uint32_t tid)
 {
-	return time >= filter->window.start && time < filter->window.end &&
-	       is_listed(filter->pids, pid) && is_listed(filter->tids, tid);
+	return is_listed(filter->pids, pid) && is_listed(filter->tids, tid);
 }
 
 bool filter_is_set(const struct filter *filter)

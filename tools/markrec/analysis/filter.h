@@ -28,7 +28,14 @@ struct filter {
 
 /* Refuses a window that misses the recording. */
 int filter_resolve(struct filter *filter, struct time_range recording);
-bool filter_admits(const struct filter *filter, uint32_t pid, uint32_t tid, uint64_t time);
+bool filter_lists(const struct filter *filter, uint32_t pid, uint32_t tid);
 bool filter_is_set(const struct filter *filter);
+
+static inline bool filter_admits(const struct filter *filter, uint32_t pid, uint32_t tid,
+				 uint64_t time)
+{
+	return time >= filter->window.start && time < filter->window.end &&
+	       ((!filter->pids && !filter->tids) || filter_lists(filter, pid, tid));
+}
 
 #endif

@@ -20,7 +20,7 @@ struct span_process {
 				    (void)0)
 
 /* Returns NULL for a new name once there are ops->max_names. */
-static const struct name *name_of(const struct matcher *matcher, const struct marker *marker)
+static inline const struct name *name_of(const struct matcher *matcher, const struct marker *marker)
 {
 	if (matcher->ops->max_names &&
 	    intern_table_all(matcher->names)->len >= matcher->ops->max_names)
@@ -34,8 +34,8 @@ static bool is_partial(const struct matcher *matcher, const struct marker *marke
 }
 
 /* The marker is NULL if the begin is missing. */
-static struct span *span_new(struct matcher *matcher, enum span_kind kind, const struct name *name,
-			     const struct marker *marker)
+static inline struct span *span_new(struct matcher *matcher, enum span_kind kind,
+				    const struct name *name, const struct marker *marker)
 {
 	struct span *span = matcher->free_spans;
 
@@ -78,8 +78,8 @@ static struct span *parent_on(const struct span_thread *thread)
 	return context && (!top || top->context_ordinal != context->ordinal) ? context : top;
 }
 
-static void push(struct matcher *matcher, struct span_thread *thread, struct span *span,
-		 enum span_status status)
+static inline void push(struct matcher *matcher, struct span_thread *thread, struct span *span,
+			enum span_status status)
 {
 	struct span *parent = parent_on(thread);
 
@@ -92,7 +92,7 @@ static void push(struct matcher *matcher, struct span_thread *thread, struct spa
 	NOTIFY(matcher, open, thread, span, parent);
 }
 
-static void pop(struct matcher *matcher, struct span_thread *thread)
+static inline void pop(struct matcher *matcher, struct span_thread *thread)
 {
 	struct span *span = thread->top;
 
@@ -120,8 +120,8 @@ static void abandon(struct matcher *matcher, struct span_thread *thread, enum sp
 	pop(matcher, thread);
 }
 
-static void pop_down_to(struct matcher *matcher, struct span_thread *thread,
-			const struct span *span)
+static inline void pop_down_to(struct matcher *matcher, struct span_thread *thread,
+			       const struct span *span)
 {
 	while (thread->top != span)
 		abandon(matcher, thread, SPAN_UNENDED);
@@ -138,31 +138,21 @@ static const struct fixup *fixup_due(const struct matcher *matcher)
 	return next->ordinal <= matcher->ordinal ? next : NULL;
 }
 
-/* Does what the markers that are missing before this one must have done. */
-static void bridge_gap(struct matcher *matcher, struct span_thread *thread)
-{
-	/* The ends of these spans were in the gap, so what follows is not inside them. */
-	while (matcher->is_after_gap && thread->top && thread->top->never_ends &&
-	       thread->top->status != SPAN_OPEN)
-		pop(matcher, thread);
-
-	for (const struct fixup *fixup; (fixup = fixup_due(matcher)) && fixup->missing;
-	     matcher->fixups_left--)
-		push(matcher, thread, span_new(matcher, SPAN_SYNC, fixup->missing, NULL),
-		     fixup->status);
-}
-
 static struct name_use *use_of(const struct matcher *matcher, struct span_thread *thread,
 			       const struct name *name)
 {
 	return matcher->ops->fixup ? intern_set_get(&thread->name_uses, KEY(name)) : NULL;
 }
 
-static void begin_sync(struct matcher *matcher, struct span_thread *thread, const struct name *name,
-		       const struct marker *marker)
+static G_GNUC_NO_INLINE void begin_sync(struct matcher *matcher, struct span_thread *thread,
+					const struct marker *marker)
 {
+	const struct name *name = name_of(matcher, marker);
 	const struct fixup *fixup = fixup_due(matcher);
 	struct span *span = thread->top;
+
+	if (!name)
+		return;
 
 	/* The new span replaces one of its name that never ends, instead of nesting in it. */
 	while (span && span->never_ends && span->name != name)
@@ -182,8 +172,8 @@ static void begin_sync(struct matcher *matcher, struct span_thread *thread, cons
 }
 
 /* If the name has not been begun since the thread's last gap, then the begin was in that gap. */
-static void end_unmatched(struct matcher *matcher, struct span_thread *thread,
-			  const struct name *name, const struct marker *marker)
+static G_GNUC_NO_INLINE void end_unmatched(struct matcher *matcher, struct span_thread *thread,
+					   const struct name *name, const struct marker *marker)
 {
 	const struct name_use *use = use_of(matcher, thread, name);
 	struct span *span = span_new(matcher, SPAN_SYNC, name, NULL);
@@ -199,8 +189,8 @@ static void end_unmatched(struct matcher *matcher, struct span_thread *thread,
 	pop(matcher, thread);
 }
 
-static void end_sync(struct matcher *matcher, struct span_thread *thread,
-		     const struct marker *marker)
+static G_GNUC_NO_INLINE void end_sync(struct matcher *matcher, struct span_thread *thread,
+				      const struct marker *marker)
 {
 	struct span *span = thread->top;
 
@@ -400,7 +390,7 @@ static struct span_process *process_find(const struct matcher *matcher, uint32_t
 	return g_hash_table_lookup(matcher->processes, GUINT_TO_POINTER(pid));
 }
 
-static struct span_thread *thread_add(struct matcher *matcher, uint32_t pid, uint32_t tid)
+struct span_thread *matcher_add_thread(struct matcher *matcher, uint32_t pid, uint32_t tid)
 {
 	struct span_thread *thread = g_malloc0(matcher->ops->thread_size);
 
@@ -417,18 +407,6 @@ static struct span_thread *thread_add(struct matcher *matcher, uint32_t pid, uin
 		intern_set_init(&thread->name_uses, sizeof(struct name_use), g_free);
 	g_hash_table_insert(matcher->threads, GUINT_TO_POINTER(tid), thread);
 	return thread;
-}
-
-struct span_thread *matcher_find_thread(struct matcher *matcher, uint32_t tid)
-{
-	if (!matcher->last_thread || matcher->last_thread->tid != tid)
-		matcher->last_thread = g_hash_table_lookup(matcher->threads, GUINT_TO_POINTER(tid));
-	return matcher->last_thread;
-}
-
-struct span_thread *matcher_thread(struct matcher *matcher, uint32_t pid, uint32_t tid)
-{
-	return matcher_find_thread(matcher, tid) ?: thread_add(matcher, pid, tid);
 }
 
 void matcher_abandon_thread(struct matcher *matcher, struct span_thread *thread)
@@ -489,69 +467,79 @@ void matcher_take_sideband(struct matcher *matcher, const struct record *record)
 		matcher_thread(matcher, record->pid, record->tid)->was_forked = true;
 }
 
-struct span_thread *matcher_count_marker(struct matcher *matcher, const struct record *record)
+struct span_thread *matcher_take_step(struct matcher *matcher, struct span_thread *thread,
+				      const struct record *record, enum sequence_step step)
 {
-	struct span_thread *thread = matcher_thread(matcher, record->pid, record->tid);
-	const enum sequence_step step =
-		sequence_take(&thread->sequence, record->marker.seq, matcher->losses);
-
-	matcher->ordinal++;
-	matcher->is_after_gap = step == SEQUENCE_GAP;
-	if (G_UNLIKELY(step == SEQUENCE_RESTART)) {
+	if (step == SEQUENCE_RESTART) {
 		thread_forget(matcher, record->tid);
-		thread = matcher_thread(matcher, record->pid, record->tid);
+		thread = matcher_add_thread(matcher, record->pid, record->tid);
 		sequence_take(&thread->sequence, record->marker.seq, matcher->losses);
-	} else if (G_UNLIKELY(step != SEQUENCE_NEXT)) {
-		thread->gap = matcher->ordinal;
-		if (step == SEQUENCE_JOINED && thread->was_forked)
-			thread->gap_status = SPAN_INHERITED;
-		else
-			thread->gap_status =
-				step == SEQUENCE_GAP || matcher->losses ? SPAN_DAMAGED : SPAN_EARLY;
+		return thread;
 	}
-	thread->last_marker = matcher->now;
+	thread->gap = matcher->ordinal;
+	if (step == SEQUENCE_JOINED && thread->was_forked)
+		thread->gap_status = SPAN_INHERITED;
+	else
+		thread->gap_status =
+			step == SEQUENCE_GAP || matcher->losses ? SPAN_DAMAGED : SPAN_EARLY;
 	return thread;
 }
 
-static void apply_named(struct matcher *matcher, struct span_thread *thread,
-			const struct record *record)
+/* Does what the markers that are missing before this one must have done. */
+static G_GNUC_NO_INLINE void bridge_gap(struct matcher *matcher, struct span_thread *thread)
+{
+	if (span_thread_lost_context(thread)) {
+		thread->context->status = SPAN_DAMAGED;
+		set_context(matcher, thread, 0, NULL);
+	}
+
+	/* The ends of these spans were in the gap, so what follows is not inside them. */
+	while (thread->gap == matcher->ordinal && thread->top && thread->top->never_ends &&
+	       thread->top->status != SPAN_OPEN)
+		pop(matcher, thread);
+
+	for (const struct fixup *fixup; (fixup = fixup_due(matcher)) && fixup->missing;
+	     matcher->fixups_left--)
+		push(matcher, thread, span_new(matcher, SPAN_SYNC, fixup->missing, NULL),
+		     fixup->status);
+}
+
+static G_GNUC_NO_INLINE void apply_other(struct matcher *matcher, struct span_thread *thread,
+					 const struct record *record)
 {
 	const struct marker *marker = &record->marker;
-	const struct name *name = name_of(matcher, marker);
+	const struct name *name;
 
-	if (!name)
+	if (marker->kind == PERFMARK_KIND_CONTEXT) {
+		take_context(matcher, thread, marker);
 		return;
-	if (marker->kind == PERFMARK_KIND_BEGIN)
-		begin_sync(matcher, thread, name, marker);
-	else if (marker->kind == PERFMARK_KIND_SPAN)
+	}
+	name = name_of(matcher, marker);
+	if (name && marker->kind == PERFMARK_KIND_SPAN)
 		add_complete(matcher, thread, name, record);
-	else if (marker->kind == PERFMARK_KIND_ASYNC_BEGIN)
+	else if (name && marker->kind == PERFMARK_KIND_ASYNC_BEGIN)
 		begin_async(matcher, thread, name, marker);
-	else
+	else if (name)
 		end_async(matcher, thread, name, marker);
 }
 
+/* Every marker comes here. The cases are out of line, so that none pays for another's registers. */
 void matcher_apply_marker(struct matcher *matcher, struct span_thread *thread,
 			  const struct record *record)
 {
 	const enum perfmark_kind kind = record->marker.kind;
 
-	if (span_thread_lost_context(thread)) {
-		thread->context->status = SPAN_DAMAGED;
-		set_context(matcher, thread, 0, NULL);
-	}
-	if (G_UNLIKELY(matcher->is_after_gap || matcher->fixups_left))
+	if (G_UNLIKELY(thread->gap == matcher->ordinal || matcher->fixups_left ||
+		       span_thread_lost_context(thread)))
 		bridge_gap(matcher, thread);
 
-	if (kind == PERFMARK_KIND_END)
+	if (kind == PERFMARK_KIND_BEGIN)
+		begin_sync(matcher, thread, &record->marker);
+	else if (kind == PERFMARK_KIND_END)
 		end_sync(matcher, thread, &record->marker);
-	else if (kind != PERFMARK_KIND_BEGIN && !matcher->ops->context)
-		return;
-	else if (kind == PERFMARK_KIND_CONTEXT)
-		take_context(matcher, thread, &record->marker);
-	else if (kind == PERFMARK_KIND_BEGIN || kind == PERFMARK_KIND_SPAN ||
-		 kind == PERFMARK_KIND_ASYNC_BEGIN || kind == PERFMARK_KIND_ASYNC_END)
-		apply_named(matcher, thread, record);
+	else if (matcher->ops->context && kind >= PERFMARK_KIND_SPAN &&
+		 kind <= PERFMARK_KIND_CONTEXT)
+		apply_other(matcher, thread, record);
 }
 
 void matcher_start(struct matcher *matcher)

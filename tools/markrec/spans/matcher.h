@@ -137,7 +137,6 @@ struct matcher {
 	struct span_thread *last_thread;
 	struct span *free_spans;
 	unsigned int fixups_left;
-	bool is_after_gap;
 };
 
 void matcher_start(struct matcher *matcher);
@@ -152,17 +151,45 @@ static inline void matcher_advance(struct matcher *matcher, const struct record 
 		matcher->now = MAX(matcher->now, record->time);
 }
 
-/* A marker then takes two steps, so that the client can see its thread before any span changes. */
-struct span_thread *matcher_count_marker(struct matcher *matcher, const struct record *record);
+/* These two are only for the inline functions below. */
+struct span_thread *matcher_add_thread(struct matcher *matcher, uint32_t pid, uint32_t tid);
+struct span_thread *matcher_take_step(struct matcher *matcher, struct span_thread *thread,
+				      const struct record *record, enum sequence_step step);
+
+/* Returns NULL for a new thread. */
+static inline struct span_thread *matcher_find_thread(struct matcher *matcher, uint32_t tid)
+{
+	if (!matcher->last_thread || matcher->last_thread->tid != tid)
+		matcher->last_thread = g_hash_table_lookup(matcher->threads, GUINT_TO_POINTER(tid));
+	return matcher->last_thread;
+}
+
+static inline struct span_thread *matcher_thread(struct matcher *matcher, uint32_t pid,
+						 uint32_t tid)
+{
+	return matcher_find_thread(matcher, tid) ?: matcher_add_thread(matcher, pid, tid);
+}
+
+/* A marker takes two steps, so that the client can see its thread before any span changes. */
+static inline struct span_thread *matcher_count_marker(struct matcher *matcher,
+						       const struct record *record)
+{
+	struct span_thread *thread = matcher_thread(matcher, record->pid, record->tid);
+	const enum sequence_step step =
+		sequence_take(&thread->sequence, record->marker.seq, matcher->losses);
+
+	matcher->ordinal++;
+	if (G_UNLIKELY(step != SEQUENCE_NEXT))
+		thread = matcher_take_step(matcher, thread, record, step);
+	thread->last_marker = matcher->now;
+	return thread;
+}
+
 void matcher_apply_marker(struct matcher *matcher, struct span_thread *thread,
 			  const struct record *record);
 
 /* Any other record comes here instead. Only forks, exits, execs and losses have an effect. */
 void matcher_take_sideband(struct matcher *matcher, const struct record *record);
-
-/* For a new thread, the first returns NULL and the second adds it. */
-struct span_thread *matcher_find_thread(struct matcher *matcher, uint32_t tid);
-struct span_thread *matcher_thread(struct matcher *matcher, uint32_t pid, uint32_t tid);
 
 /* Closes the thread's phase, and opens the next. */
 void matcher_next_phase(struct matcher *matcher, struct span_thread *thread,

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/keep/backlog.h"
 
+/* How late a pending instance may be found to have grown slow. */
+#define LOOK_INTERVAL_NS 10000
+
 void backlog_add(struct backlog *backlog, const struct backlog_entry *entry,
 		 const struct perf_event_header *record)
 {
@@ -47,16 +50,18 @@ static void release(struct backlog *backlog, uint64_t now, bool keeps_pending)
 
 		decision = entry_decision(entry, now);
 		if (decision == DECISION_PENDING) {
-			if (!keeps_pending && chunk_queue_size(&backlog->waiting) <= BACKLOG_MAX)
+			if (!keeps_pending && chunk_queue_size(&backlog->waiting) <= BACKLOG_MAX) {
+				backlog->next_look = now + LOOK_INTERVAL_NS;
 				return;
+			}
 			backlog->forced += !keeps_pending;
 			for (int role = 0; role < ROLE_COUNT; role++)
 				seen_span_keep(entry->spans[role]);
 		}
-		if (decision == DECISION_DROP)
-			excerpt_skip(&backlog->excerpt, entry, record);
-		else
+		if (decision != DECISION_DROP)
 			excerpt_write(&backlog->excerpt, entry, record, now);
+		else if (entry->spans[ROLE_CLOSED])
+			excerpt_skip(&backlog->excerpt, entry, record);
 		entry_release(entry);
 		backlog->released += sizeof(*entry) + record->size;
 	}
@@ -64,7 +69,8 @@ static void release(struct backlog *backlog, uint64_t now, bool keeps_pending)
 
 void backlog_release(struct backlog *backlog, uint64_t now)
 {
-	release(backlog, now, false);
+	if (now >= backlog->next_look)
+		release(backlog, now, false);
 }
 
 void backlog_flush(struct backlog *backlog, uint64_t now)

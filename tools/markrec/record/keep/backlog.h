@@ -12,6 +12,7 @@ struct backlog {
 	struct excerpt excerpt;
 	struct chunk_queue waiting;
 	size_t released; /* bytes of the oldest chunk */
+	uint64_t next_look; /* a time before which the oldest record is taken to be still pending */
 	uint64_t forced; /* instances that were kept only because the backlog was full */
 };
 

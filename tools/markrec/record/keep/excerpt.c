@@ -201,7 +201,7 @@ void excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
 {
 	const struct seen_span *closed = entry->spans[ROLE_CLOSED];
 
-	if (closed && closed->is_written)
+	if (closed->is_written)
 		repeat(&(struct position){ excerpt, entry, (const void *)record },
 		       closed->is_async ? PERFMARK_KIND_ASYNC_END : PERFMARK_KIND_END,
 		       closed->is_async ? closed->value : 0, closed);

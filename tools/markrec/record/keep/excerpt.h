@@ -59,7 +59,7 @@ struct excerpt {
 void excerpt_init(struct excerpt *excerpt, struct header *header, record_fn pass, void *context);
 void excerpt_release(struct excerpt *excerpt);
 
-/* Every record of the backlog goes to one of these, in order. */
+/* The first takes a kept record, the second a dropped one that closes a span. */
 void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
 		   struct perf_event_header *record, uint64_t now);
 void excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
@@ -70,8 +70,7 @@ void file_thread_unref(struct file_thread *thread);
 static inline void entry_release(const struct backlog_entry *entry)
 {
 	for (int role = 0; role < ROLE_COUNT; role++)
-		if (entry->spans[role])
-			seen_span_unref(entry->spans[role]);
+		seen_span_unref(entry->spans[role]);
 	file_thread_unref(entry->thread);
 }
 

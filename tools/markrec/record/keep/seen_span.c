@@ -21,16 +21,17 @@ static void candidates_unref(struct candidate *link)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): a context has no context. */
-void seen_span_unref(struct seen_span *span)
+void seen_span_free(struct seen_span *span)
 {
-	while (span && !--span->references) {
+	do {
 		struct seen_span *outer = span->outer;
 
-		seen_span_unref(span->context);
+		if (span->context && !--span->context->references)
+			seen_span_free(span->context);
 		candidates_unref(span->candidates);
 		g_free(span);
 		span = outer;
-	}
+	} while (span && !--span->references);
 }
 
 static bool has_candidate(const struct seen_span *span, const struct candidate *candidate)

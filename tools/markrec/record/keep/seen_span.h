@@ -53,7 +53,13 @@ static inline struct seen_span *seen_span_ref(struct seen_span *span)
 	return span;
 }
 
-void seen_span_unref(struct seen_span *span);
+void seen_span_free(struct seen_span *span);
+
+static inline void seen_span_unref(struct seen_span *span)
+{
+	if (span && !--span->references)
+		seen_span_free(span);
+}
 
 /* Adds the other span's open candidates to the span's. */
 void seen_span_inherit(struct seen_span *span, const struct seen_span *other);

@@ -56,8 +56,7 @@ static struct seen_span *seen_of(const struct span *span)
 
 static void set_role(const struct tail_sampler *sampler, enum role role, struct seen_span *span)
 {
-	if (sampler->entry->spans[role])
-		seen_span_unref(sampler->entry->spans[role]);
+	seen_span_unref(sampler->entry->spans[role]);
 	sampler->entry->spans[role] = seen_span_ref(span);
 }
 
@@ -70,6 +69,7 @@ static void candidate_close(struct tail_sampler *sampler, struct candidate *cand
 	if (candidate->closed_at != STILL_OPEN)
 		return;
 	candidate->closed_at = sampler->serial;
+	sampler->backlog.next_look = 0;
 	if (candidate->decision == DECISION_PENDING)
 		candidate->decision = is_slow ? DECISION_KEEP : DECISION_DROP;
 	sampler->incomplete += !is_complete && candidate->decision == DECISION_KEEP;
