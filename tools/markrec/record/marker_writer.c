@@ -111,7 +111,7 @@ static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, size_t text_offse
 	memcpy(raw + text_offset, marker->text, marker->text_len);
 }
 
-void marker_writer_add(struct marker_writer *out, const struct marker_origin *origin,
+static void put_sample(const struct marker_writer *out, const struct marker_origin *origin,
 		       const struct marker *marker)
 {
 	const size_t text_offset =
@@ -141,10 +141,16 @@ void marker_writer_add(struct marker_writer *out, const struct marker_origin *or
 	}
 	put_raw(mempcpy(next, &raw_size, sizeof(raw_size)), raw_size, origin->tid, text_offset,
 		marker);
-	header_extend_time(out->header, origin->time);
-	out->written++;
+}
+
+void marker_writer_add(struct marker_writer *out, const struct marker_origin *origin,
+		       const struct marker *marker)
+{
 	if (G_UNLIKELY(out->tap.see))
 		out->tap.see(out->tap.context, marker, origin->time);
+	header_extend_time(out->header, origin->time);
+	out->written++;
+	put_sample(out, origin, marker);
 }
 
 void marker_writer_add_lost(struct marker_writer *out, const struct marker_origin *origin,
