@@ -26,7 +26,7 @@ COUNTERS = {
     "page-faults": (1, 2),
     "context-switches": (1, 3),
 }
-SAMPLING_EVENT, WAITS, MARKERS, FIRST_COUNTER = 1, 2, 1 << 62, 4
+SAMPLING_EVENT, WAITS, WAKEUPS, MARKERS, FIRST_COUNTER = 1, 2, 3, 1 << 62, 4
 CODE, KERNEL = 0x10000, 0xFFFF_8000_0000_0000
 FIELDS = (
     ("kind", 9, 1),
@@ -38,6 +38,23 @@ FIELDS = (
     ("end_ns", 40, 8),
     ("text", 48, 4),
 )
+WAKEUP_ID = 300
+WAKEUP_FORMAT = f"""name: sched_waking
+ID: {WAKEUP_ID}
+format:
+\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
+\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;
+\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;
+\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;
+
+\tfield:char comm[16];\toffset:8;\tsize:16;\tsigned:0;
+\tfield:pid_t pid;\toffset:24;\tsize:4;\tsigned:1;
+\tfield:int prio;\toffset:28;\tsize:4;\tsigned:1;
+\tfield:int target_cpu;\toffset:32;\tsize:4;\tsigned:1;
+
+print fmt: "pid=%d target_cpu=%03d", REC->pid, REC->target_cpu
+""".encode()
+IRQ_FLAGS = {None: 0, "hard": 0x08, "soft": 0x10}
 
 # The functions get their names as a JIT's do, from a file that is named after the process.
 PID = os.getpid()
@@ -60,7 +77,7 @@ def padded(data, size=8):
     return data + bytes(size - len(data) % size)
 
 
-pack_origin, pack_fields = struct.Struct("<IIQ").pack, struct.Struct("<IQ8xQQ").pack
+pack_origin, pack_fields = struct.Struct("<IIQI4x").pack, struct.Struct("<IQ8xQQ").pack
 
 
 @functools.lru_cache(maxsize=1024)
@@ -70,7 +87,7 @@ def marker_parts(kind, text, counters_size):
     tail = struct.pack("<I", len(text) << 16 | 52 + counters_size) + padded(text)
     raw_size = 48 + counters_size + len(tail)
     head = struct.pack("<IHHQQ", 9, 2, 52 + raw_size, MARKERS, 0)
-    return head, struct.pack("<8xI9xBH", raw_size, KINDS.index(kind), 0), tail
+    return head, struct.pack("<I9xBH", raw_size, KINDS.index(kind), 0), tail
 
 
 class Span:
@@ -87,6 +104,7 @@ class Span:
 class Thread:
     def __init__(self, trace, pid, tid, now):
         self.trace, self.pid, self.tid, self.now = trace, pid, tid, now
+        self.cpu = 0
         self.seq = 0
         self.until_sample = trace.period
         self.counts = [0] * len(trace.counters)
@@ -94,12 +112,12 @@ class Thread:
         self.is_losing = False
 
     def add(self, kind, body=b"", misc=0, event=SAMPLING_EVENT):
-        trailer = struct.pack("<IIQIIQ", self.pid, self.tid, self.now, 0, 0, event)
+        trailer = struct.pack("<IIQIIQ", self.pid, self.tid, self.now, self.cpu, 0, event)
         self.trace.add(self.now, kind, misc, body + trailer)
 
     def sample(self, event, stack):
         frames = [address_of(function) for function in stack]
-        body = struct.pack("<QQIIQII", event, frames[0], self.pid, self.tid, self.now, 0, 0)
+        body = struct.pack("<QQIIQII", event, frames[0], self.pid, self.tid, self.now, self.cpu, 0)
         in_kernel = frames[0] == KERNEL
         if self.trace.stacks:
             chain = [2**64 - 128, KERNEL] * in_kernel + [2**64 - 512] + frames[in_kernel:]
@@ -116,7 +134,7 @@ class Thread:
             values = self.counts + [0] * (8 - len(self.counts))
             counters = struct.pack("<IIQQ8Q", len(self.counts), 0, self.tid, self.missed, *values)
         head, middle, tail = marker_parts(kind, text, len(counters))
-        origin = pack_origin(self.pid, self.tid, self.now)
+        origin = pack_origin(self.pid, self.tid, self.now, self.cpu)
         fields = pack_fields(self.seq, value % 2**64, start, end)
         marker = b"".join((head, origin, middle, fields, tail[:4], counters, tail[4:]))
         self.trace.records.append((self.now, marker))
@@ -176,9 +194,28 @@ class Thread:
             self.add(14)
         return self
 
+    def wake(self, other, *kernel_stack, irq=None):
+        """
+        The stack starts with the innermost function. Only /proc/kallsyms can name an address in the
+        kernel, so the named frames follow one such address, and get their names from the JIT map.
+        """
+        chain = [2**64 - 128, KERNEL]
+        if kernel_stack:
+            chain += [2**64 - 512, *map(address_of, kernel_stack)]
+        raw = (WAKEUP_ID, IRQ_FLAGS[irq], self.tid, other.tid, 120, other.cpu)
+        body = struct.pack("<QQIIQII", WAKEUPS, KERNEL, self.pid, self.tid, self.now, self.cpu, 0)
+        body += struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain)
+        if self.trace.wakeups:
+            self.trace.add(self.now, 9, 1, body + struct.pack("<IHBxI16xIII", 36, *raw))
+        return self
+
+    def name(self, comm):
+        self.add(3, struct.pack("<II", self.pid, self.tid) + padded(encoded(comm)))
+        return self
+
     def fork(self, pid):
         child = Thread(self.trace, pid, pid, self.now)
-        child.seq = self.seq
+        child.seq, child.cpu = self.seq, self.cpu
         self.add(7, struct.pack("<IIIIQ", pid, self.pid, pid, self.tid, self.now))
         return child
 
@@ -195,6 +232,7 @@ class TraceBuilder:
         self.stacks, self.switches = stacks, switches
         self.sample_cost = options.pop("sample_cost", 0)
         self.user_only = options.pop("user_only", False)
+        self.wakeups = options.pop("wakeups", False)  # True for --wakeups=own, or "all"
         assert not options
         self.records, self.lost = [], 0
         self.main = Thread(self, PID, PID, START)
@@ -203,6 +241,12 @@ class TraceBuilder:
 
     def thread(self, number):
         return Thread(self, PID, PID + number, START)
+
+    def system_gauge(self, name, start, end, ns, pid=0, cpu=0):
+        """A counter that markrec polls, "throttled" or "steal", rose by ns from start to end."""
+        recorder = Thread(self, 1 << 22, 1 << 22, end)
+        recorder.seq, recorder.cpu = -1, cpu
+        recorder.emit("gauge", ns, f"markrec.{name}_ns", start, pid)
 
     def add(self, time, kind, misc, body):
         self.records.append((time, record(kind, body, misc)))
@@ -217,6 +261,8 @@ class TraceBuilder:
         yield "cpu-clock", self.attr(1, 0, self.period, self.stacks << 5), SAMPLING_EVENT
         if self.stacks:
             yield "context-switches", self.attr(1, 3, 1, 1 << 5), WAITS
+        if self.wakeups:
+            yield "sched:sched_waking", self.attr(2, WAKEUP_ID, 1, 1 << 5 | 1 << 10), WAKEUPS
         yield "perfmark:marker", self.attr(2, 65000, 1, 1 << 10), MARKERS
         for number, name in enumerate(self.counters, FIRST_COUNTER):
             yield name, self.attr(*COUNTERS[name], 0), number
@@ -227,7 +273,10 @@ class TraceBuilder:
         text = ("name: marker\nID: 65000\nformat:\n" + "".join(lines)).encode()
         head = b"\x17\x08Dtracing0.6\0\0\x08" + struct.pack("<I", 4096)
         head += b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8)
-        head += struct.pack("<II", 0, 1) + b"perfmark\0" + struct.pack("<IQ", 1, len(text))
+        head += struct.pack("<II", 0, 1 + bool(self.wakeups))
+        if self.wakeups:
+            head += b"sched\0" + struct.pack("<IQ", 1, len(WAKEUP_FORMAT)) + WAKEUP_FORMAT
+        head += b"perfmark\0" + struct.pack("<IQ", 1, len(text))
         return head + text + bytes(16)
 
     def recording(self):
@@ -239,7 +288,8 @@ class TraceBuilder:
             attr + struct.pack("<I", 1) + string(name) + ids for name, attr, ids in events
         )
         data = b"".join([each for _, each in sorted(self.records, key=operator.itemgetter(0))])
-        features = {1: self.tracing_data(), 5: string("markrec 0"), 12: names, 21: bytes(16)}
+        version = "markrec 0" + "; all wake-ups" * (self.wakeups == "all")
+        features = {1: self.tracing_data(), 5: string(version), 12: names, 21: bytes(16)}
         return Recording([(attr, ids) for _, attr, ids in events], data, features)
 
     def save(self, path="perf.data"):

@@ -4,6 +4,7 @@
 #include "events/parse.h"
 #include "base/diagnostic.h"
 #include "output/script/tracepoint.h"
+#include "perfdata/tracing_data.h"
 #include "harness/shell.h"
 #include "harness/test.h"
 
@@ -55,6 +56,33 @@ TEST(a_damaged_format_costs_the_text_and_is_named)
 		ASSERT_NE(NULL, strstr(diagnostic_take()->text, "damaged"));
 	}
 	EXPECT_LT(50, undecoded);
+}
+
+TEST(a_wakeup_is_decoded_by_the_names_of_its_fields)
+{
+	const struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_RAW };
+	struct header *header = header_new();
+	struct event *event = header_add_event(header, &attr, WAKEUP_EVENT);
+	uint8_t bytes[] = { 0, 0x10, 0, 0, 1, 1, 1, 1, 7, 7, 7, 7 };
+	struct record sample = { RECORD_SAMPLE, .event = event, .raw = bytes, .raw_size = 12 };
+	struct wakeup wakeup;
+
+	event_set_format(header, event, format);
+	EXPECT_FALSE(record_wakeup(&sample, &wakeup));
+	event_set_format(header, event,
+			 "name: sched_waking\n"
+			 "\tfield:unsigned char common_flags;\toffset:1;\tsize:1;\n"
+			 "\tfield:int common_pid;\toffset:4;\tsize:4;\n"
+			 "\tfield:pid_t pid;\toffset:8;\tsize:4;\n");
+	ASSERT_TRUE(record_wakeup(&sample, &wakeup));
+	EXPECT_EQ(0x07070707, wakeup.tid);
+	EXPECT_TRUE(wakeup.in_softirq && !wakeup.in_hardirq);
+
+	bytes[1] = 0x40;
+	EXPECT_TRUE(record_wakeup(&sample, &wakeup) && wakeup.in_hardirq && !wakeup.in_softirq);
+	sample.raw_size--;
+	EXPECT_FALSE(record_wakeup(&sample, &wakeup));
+	header_free(header);
 }
 
 TEST(names_take_globs_and_any_case_and_are_listed)

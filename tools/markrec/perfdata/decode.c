@@ -9,6 +9,11 @@
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
+/* In a tracepoint's common_flags: the kernel's enum trace_flag_type. */
+#define TRACE_FLAG_HARDIRQ 0x08
+#define TRACE_FLAG_SOFTIRQ 0x10
+#define TRACE_FLAG_NMI 0x40
+
 struct decoder {
 	const struct header *header;
 	GHashTable *events; /* id -> struct event */
@@ -244,6 +249,20 @@ static bool decode_sample(struct cursor *in, struct record *record)
 	record->kind = RECORD_MARKER;
 	return record->raw && marker_decode(&record->event->layout, record->raw, record->raw_size,
 					    &record->marker);
+}
+
+bool wakeup_decode(const struct event *event, const uint8_t *raw, size_t size,
+		   struct wakeup *wakeup)
+{
+	const size_t tid_at = event->wakeup_layout.tid_at, flags_at = event->wakeup_layout.flags_at;
+
+	if (tid_at + sizeof(wakeup->tid) > size || flags_at >= size)
+		return false;
+
+	memcpy(&wakeup->tid, raw + tid_at, sizeof(wakeup->tid));
+	wakeup->in_hardirq = raw[flags_at] & (TRACE_FLAG_HARDIRQ | TRACE_FLAG_NMI);
+	wakeup->in_softirq = raw[flags_at] & TRACE_FLAG_SOFTIRQ;
+	return true;
 }
 
 /* Decodes and removes the sample_id trailer of a record that is not a sample. */

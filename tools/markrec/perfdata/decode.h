@@ -78,6 +78,24 @@ struct record {
 
 #define CPU_UNKNOWN UINT32_MAX
 
+/* The record's own tid is the thread that was on the CPU: the waker, unless it was interrupted. */
+struct wakeup {
+	uint32_t tid; /* the thread that is woken */
+	bool in_hardirq; /* or in an NMI */
+	bool in_softirq; /* can be true as well, when an interrupt came during a softirq */
+};
+
+/* Returns false if the raw data is too short. */
+bool wakeup_decode(const struct event *event, const uint8_t *raw, size_t size,
+		   struct wakeup *wakeup);
+
+/* Returns false for any record but a sample of sched:sched_waking. */
+static inline bool record_wakeup(const struct record *record, struct wakeup *wakeup)
+{
+	return record->kind == RECORD_SAMPLE && record->event->is_wakeup &&
+	       wakeup_decode(record->event, record->raw, record->raw_size, wakeup);
+}
+
 struct decoder;
 
 struct decoder *decoder_new(const struct header *header);

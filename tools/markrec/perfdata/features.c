@@ -14,6 +14,7 @@
 
 #define VERSION_PREFIX "markrec "
 #define ENDS_EARLY " ends early"
+#define ALL_WAKEUPS " all wake-ups"
 #define MAX_VERSION_PARTS 256
 #define KEEP_RULE_FORMAT(u64) \
 	" selection above_ns=%" u64 " slow=%" u64 " normal=%" u64 " kept=%" u64 " span="
@@ -109,6 +110,8 @@ static void version_write(const struct header *header, GByteArray *out)
 
 	if (header->ends_early)
 		g_string_append(text, ";" ENDS_EARLY);
+	if (header->sees_all_wakeups)
+		g_string_append(text, ";" ALL_WAKEUPS);
 	array_for_each(const struct keep_rule, rule, header->keep_rules) {
 		g_string_append_printf(text, ";" KEEP_RULE_FORMAT(PRIu64), rule->above_ns,
 				       rule->slow, rule->normal, rule->normal_kept);
@@ -128,6 +131,7 @@ static void version_read(struct header *header, struct cursor *in)
 		int name_at = 0;
 
 		header->ends_early |= !strcmp(*part, ENDS_EARLY);
+		header->sees_all_wakeups |= !strcmp(*part, ALL_WAKEUPS);
 		if (sscanf(*part, KEEP_RULE_FORMAT(SCNu64) "%n", &rule.above_ns, &rule.slow,
 			   &rule.normal, &rule.normal_kept, &name_at) < 4 ||
 		    !name_at)

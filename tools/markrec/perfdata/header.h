@@ -10,6 +10,9 @@
 #include "perfdata/format.h"
 #include "perfdata/marker.h"
 
+#define WAKEUP_NAME "sched_waking"
+#define WAKEUP_EVENT "sched:" WAKEUP_NAME
+
 struct build_id {
 	uint8_t size;
 	uint8_t bytes[BUILD_ID_MAX];
@@ -22,6 +25,11 @@ struct event {
 	bool is_marker;
 	struct marker_layout layout;
 	const char *format; /* tracefs's text for any other tracepoint, or NULL */
+	bool is_wakeup; /* sched:sched_waking, with raw data in a format that is understood */
+	struct {
+		uint16_t tid_at;
+		uint16_t flags_at;
+	} wakeup_layout;
 };
 
 /* One --keep-slow rule, with the instances that it saw and kept. "Normal" ones are the baseline. */
@@ -41,6 +49,7 @@ struct header {
 	char **command;
 	bool by_markrec;
 	bool ends_early; /* a write failed, and the recorder finished the file at that point */
+	bool sees_all_wakeups; /* also those that no watched thread raised */
 	uint64_t first_time;
 	uint64_t last_time;
 };

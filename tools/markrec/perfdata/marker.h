@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/intern.h"
 
@@ -22,6 +23,16 @@
  * the marker is repeated here, and that start_ns is when the span began.
  */
 #define MARKER_FLAG_PARTIAL 0x8000
+
+/*
+ * markrec's own gauges, which it writes unnumbered, on its own thread, when a counter has risen.
+ * The value is the rise in ns, and start_ns is the time of the reading before.
+ *
+ * For a cgroup's CPU quota, end_ns is the pid of a watched process in the cgroup, or 0 for every
+ * process. For a hypervisor's steal time, the sample's CPU is the one that was stolen from.
+ */
+#define MARKER_GAUGE_THROTTLED "markrec.throttled_ns"
+#define MARKER_GAUGE_STEAL "markrec.steal_ns"
 
 enum marker_field {
 	MARKER_KIND,
@@ -64,6 +75,19 @@ const char *marker_field_name(enum marker_field field);
 const char *marker_kind_name(enum perfmark_kind kind);
 bool marker_decode(const struct marker_layout *layout, const uint8_t *raw, size_t size,
 		   struct marker *marker);
+
+static inline bool marker_has_text(const struct marker *marker, const char *text)
+{
+	return marker->text_len == strlen(text) && !memcmp(marker->text, text, marker->text_len);
+}
+
+/* Whether this is one of markrec's own gauges, and so none of the program's markers. */
+static inline bool marker_is_system_gauge(const struct marker *marker)
+{
+	return marker->kind == PERFMARK_KIND_GAUGE && !marker->seq &&
+	       (marker_has_text(marker, MARKER_GAUGE_THROTTLED) ||
+		marker_has_text(marker, MARKER_GAUGE_STEAL));
+}
 
 static inline const struct name *marker_intern(struct intern_table *names,
 					       const struct marker *marker)

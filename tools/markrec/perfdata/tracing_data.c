@@ -167,6 +167,38 @@ static bool layout_parse(const char *format, struct marker_layout *layout)
 	return true;
 }
 
+/* Returns the offset of the field with that " name;" and size, or -1. */
+static long field_offset(const char *format, const char *name, long size)
+{
+	const char *field = strstr(format, name);
+	const long offset = number_after(field, "offset:");
+
+	return number_after(field, "size:") == size && offset <= UINT16_MAX ? offset : -1;
+}
+
+static void find_wakeup_fields(struct event *event)
+{
+	const long tid_at = field_offset(event->format, " pid;", sizeof(uint32_t));
+	const long flags_at = field_offset(event->format, " common_flags;", sizeof(uint8_t));
+
+	event->is_wakeup = tid_at >= 0 && flags_at >= 0;
+	event->wakeup_layout.tid_at = (uint16_t)tid_at;
+	event->wakeup_layout.flags_at = (uint16_t)flags_at;
+}
+
+static void set_interned_format(struct event *event, const char *format)
+{
+	event->format = format;
+	if (format && event->attr.sample_type & PERF_SAMPLE_RAW &&
+	    g_str_has_prefix(format, "name: " WAKEUP_NAME "\n"))
+		find_wakeup_fields(event);
+}
+
+void event_set_format(struct header *header, struct event *event, const char *format)
+{
+	set_interned_format(event, header_intern_format(header, format));
+}
+
 /* Returns a table from each tracepoint's id to a GPtrArray of the events that have it. */
 static GHashTable *tracepoints_by_id(const struct header *header)
 {
@@ -203,7 +235,7 @@ static bool read_format(struct header *header, GHashTable *waiting, const char *
 	pointers_for_each(struct event, event, events) {
 		event->is_marker = is_marker;
 		event->layout = layout;
-		event->format = interned;
+		set_interned_format(event, interned);
 	}
 	g_hash_table_remove(waiting, &id);
 	return true;

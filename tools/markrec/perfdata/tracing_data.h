@@ -9,4 +9,7 @@
 void tracing_data_write(const struct header *header, GByteArray *out);
 void tracing_data_read(struct header *header, struct cursor *in);
 
+/* Gives the event a copy of its tracefs format, which may be NULL, and recognises wake-ups. */
+void event_set_format(struct header *header, struct event *event, const char *format);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "host/perf_open.h"
+#include "perfdata/tracing_data.h"
 #include "record/perf/evlist.h"
 #include "record/perf/sample_events.h"
 
@@ -112,7 +113,7 @@ void evlist_describe(const struct evlist *evlist, struct perf_event_attr markers
 	pointers_for_each(struct evsel, evsel, evlist->sample_events) {
 		struct event *event = header_add_event(header, &evsel->attr, evsel->name);
 
-		event->format = header_intern_format(header, evsel->format);
+		event_set_format(header, event, evsel->format);
 		evsel->file_id = ++id;
 		g_array_append_val(event->ids, evsel->file_id);
 	}
