@@ -47,6 +47,13 @@ static struct span_context context_of(const struct thread *thread)
 				      instance_of(thread->spans.context) };
 }
 
+struct span_context replay_context(struct replay *replay, uint32_t tid)
+{
+	const struct thread *thread = (struct thread *)matcher_find_thread(&replay->matcher, tid);
+
+	return thread ? context_of(thread) : (struct span_context){};
+}
+
 static void refuse_depth(struct replay *replay, const struct instance *instance)
 {
 	if (replay->prescan->is_complete && !replay->pass.error) {

@@ -27,6 +27,9 @@ struct replay {
 void replay_start(struct replay *replay);
 void replay_update(struct replay *replay, const struct record *record);
 
+/* What the thread is working on now. */
+struct span_context replay_context(struct replay *replay, uint32_t tid);
+
 /* Closes the spans that are still open, and returns the pass's first error. */
 int replay_finish(struct replay *replay);
 

@@ -17,7 +17,7 @@
 #define FOUND 1
 #define REPLAY_AGAIN 2
 
-static void start_replay(struct trace *trace, struct replay *replay, struct pass pass)
+void trace_start_replay(struct trace *trace, struct replay *replay, struct pass pass)
 {
 	*replay = (struct replay){
 		.pass = pass,
@@ -50,7 +50,7 @@ static int run_prescan(struct trace *trace, const struct pass *pass)
 	int status = 0, err = 0;
 
 	if (pass)
-		start_replay(trace, &replay, *pass);
+		trace_start_replay(trace, &replay, *pass);
 	while (!err && (status = reader_next(reader, &record)) > 0) {
 		err = prescanner_update(prescanner, &record);
 		if (!replay.pass.error && prescan_needs_hindsight(&trace->prescan, FEW_MARKERS))
@@ -76,7 +76,7 @@ static int run_pass(struct trace *trace, struct pass pass)
 	struct record record;
 	int status = 0, err;
 
-	start_replay(trace, &replay, pass);
+	trace_start_replay(trace, &replay, pass);
 	while (!replay.pass.error && (status = reader_next(reader, &record)) > 0)
 		replay_update(&replay, &record);
 	err = replay_finish(&replay);
@@ -228,20 +228,30 @@ static int look_for_name(void *context, struct instance *instance)
 	return instance->name == search->wanted ? FOUND : 0;
 }
 
-int trace_require_span(struct trace *trace, const struct name *name)
+static int require_span(struct trace *trace, const struct name *name, unsigned int needs)
 {
 	g_autoptr(GPtrArray) others = g_ptr_array_new();
 	struct search search = { name, others };
 	const int result = trace_replay(
-		trace, &(struct observer){ .context = &search, .instance = look_for_name }, 1);
+		trace, &(struct observer){ &search, needs, .instance = look_for_name }, 1);
 	g_autofree char *list = list_names(others);
 
 	if (result)
 		return result == FOUND ? 0 : result;
 
 	note("%s has no span '%s'%s", trace->file.name, name->text,
-	     filter_is_set(&trace->filter) ? " that passes the filters" : "");
+	     !needs && filter_is_set(&trace->filter) ? " that passes the filters" : "");
 	if (others->len)
 		suggest("one of %s", list);
 	return -ENOENT;
+}
+
+int trace_require_span(struct trace *trace, const struct name *name)
+{
+	return require_span(trace, name, 0);
+}
+
+int trace_require_span_anywhere(struct trace *trace, const struct name *name)
+{
+	return require_span(trace, name, NEED_UNFILTERED);
 }

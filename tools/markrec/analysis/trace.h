@@ -50,8 +50,15 @@ void trace_close(struct trace *trace);
 /* Makes one pass for all the observers, of which there are at most MAX_OBSERVERS. */
 int trace_replay(struct trace *trace, const struct observer *observers, unsigned int count);
 
+/* For a caller that reads the records itself, and gives each to replay_update(). */
+struct replay;
+void trace_start_replay(struct trace *trace, struct replay *replay, struct pass pass);
+
 /* If no span has the name, it says so and lists some that there are. */
 int trace_require_span(struct trace *trace, const struct name *name);
+
+/* The same, but a span that fails the filter will do. */
+int trace_require_span_anywhere(struct trace *trace, const struct name *name);
 
 /* Returns an error, and says what to do, if a report may not have that many rows. */
 int trace_check_rows(const struct trace *trace, unsigned int count);

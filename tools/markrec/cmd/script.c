@@ -7,41 +7,64 @@
 #include "cmd/reader_options.h"
 #include "output/script/script.h"
 
-static const char help[] = "Usage: markrec script [-i FILE]\n"
-			   "\n"
-			   "Print a recording's markers and samples as one stream, in time order:\n"
-			   "\n"
-			   "  TIME COMM PID/TID [CPU] KIND VALUE TEXT\n"
-			   "  TIME COMM PID/TID [CPU] EVENT SYMBOL+OFFSET (OBJECT)\n"
-			   "\n"
-			   "  -i, --input FILE   the recording (default: " DEFAULT_FILE ")\n"
-			   "  -h, --help         print this help\n"
-			   "\n"
-			   "Example:\n"
-			   "  markrec script | grep -A20 'begin  *4711 request'\n";
+#define OPTION_SPAN READER_OPTION_END
 
-static int parse_options(int argc, char **argv, const char **input)
+struct script_options {
+	struct reader_options reader;
+	const char *span;
+};
+
+static const char help[] =
+	"Usage: markrec script [OPTION]...\n"
+	"\n"
+	"Print a recording's markers and samples as one stream, in time order:\n"
+	"\n"
+	"  TIME COMM PID/TID [CPU] KIND VALUE TEXT\n"
+	"  TIME COMM PID/TID [CPU] EVENT SYMBOL+OFFSET (OBJECT)\n"
+	"\n"
+	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
+	"      --span NAME        only what lies inside these spans\n" READER_FILTERS_HELP
+	"  -h, --help             print this help\n"
+	"\n"
+	"Examples:\n"
+	"  markrec script --span request --time +2s,+2.1s\n"
+	"  markrec script | grep -A20 'begin  *4711 request'\n";
+
+static const struct option long_options[] = {
+	{ "input", required_argument, NULL, 'i' },
+	{ "span", required_argument, NULL, OPTION_SPAN },
+	{ "pid", required_argument, NULL, READER_PID },
+	{ "tid", required_argument, NULL, READER_TID },
+	{ "time", required_argument, NULL, READER_TIME },
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+static int take_option(struct script_options *options, int option, char *const *argv)
 {
-	static const struct option long_options[] = {
-		{ "input", required_argument, NULL, 'i' },
-		{ "help", no_argument, NULL, 'h' },
-		{},
-	};
-	int option;
-
-	while ((option = getopt_long(argc, argv, ":i:h", long_options, NULL)) != -1) {
-		if (option == 'h') {
-			fputs(help, stdout);
-			return OPTIONS_DONE;
-		}
-		if (option != 'i')
-			return option_refuse("script", option, argv);
-		*input = optarg;
+	switch (option) {
+	case OPTION_SPAN:
+		options->span = optarg;
+		return 0;
+	case 'h':
+		fputs(help, stdout);
+		return OPTIONS_DONE;
+	default:
+		return reader_options_take(&options->reader, "script", option, argv);
 	}
-	return reader_options_refuse_arguments("script", argc, argv);
 }
 
-static int print_file(const struct infile *file)
+static int parse_options(struct script_options *options, int argc, char **argv)
+{
+	int option, err = 0;
+
+	while (!err && (option = getopt_long(argc, argv, ":i:h", long_options, NULL)) != -1)
+		err = take_option(options, option, argv);
+	options->reader.trace.defers_prescan = !options->span;
+	return err ?: reader_options_refuse_arguments("script", argc, argv);
+}
+
+static int print_records(const struct infile *file, struct record_filter *filter)
 {
 	struct reader *reader = reader_new(file);
 	struct sink sink;
@@ -49,23 +72,60 @@ static int print_file(const struct infile *file)
 
 	progress_line_start(true);
 	results_open(&sink, STDOUT_FILENO);
-	err = results_close(&sink, script_print(reader, file->header, &sink));
+	err = results_close(&sink, script_print(reader, file->header, filter, &sink));
 	reader_free(reader);
+	return err;
+}
+
+/* Without a filter nothing is analysed, so none of the analysis's limits applies. */
+static int print_all(const char *input)
+{
+	struct infile file;
+	const int err = infile_open(&file, input) ?: print_records(&file, NULL);
+
+	infile_close(&file);
+	return err;
+}
+
+static int print_part(struct trace *trace, const char *name)
+{
+	const struct name *span = name ? intern_string(trace->names, name) : NULL;
+	struct record_filter *filter;
+	int err = span ? trace_require_span_anywhere(trace, span) : 0;
+
+	if (err)
+		return err;
+	filter = record_filter_new(trace, span);
+	err = print_records(&trace->file, filter);
+	return record_filter_free(filter) ?: err;
+}
+
+static int print(const struct script_options *options)
+{
+	struct trace trace;
+	int err;
+
+	if (!options->span && !filter_is_set(&options->reader.trace.filter))
+		return print_all(options->reader.input);
+
+	err = trace_open(&trace, options->reader.input, &options->reader.trace);
+	if (!err)
+		err = print_part(&trace, options->span);
+	trace_close(&trace);
 	return err;
 }
 
 int cmd_script(int argc, char **argv)
 {
-	const char *input = DEFAULT_FILE;
-	int err = parse_options(argc, argv, &input);
-	struct infile file;
+	struct script_options options = {};
+	int status, err;
 
+	reader_options_init(&options.reader);
+	err = parse_options(&options, argc, argv);
 	if (err)
-		return err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
-
-	err = infile_open(&file, input);
-	if (!err)
-		err = print_file(&file);
-	infile_close(&file);
-	return err ? STATUS_ERROR : STATUS_OK;
+		status = err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
+	else
+		status = print(&options) ? STATUS_ERROR : STATUS_OK;
+	reader_options_release(&options.reader);
+	return status;
 }

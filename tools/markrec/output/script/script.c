@@ -151,7 +151,8 @@ static void put_record(struct sink *sink, const struct header *header, struct ma
 		put_stack(sink, machine, record);
 }
 
-int script_print(struct reader *reader, const struct header *header, struct sink *sink)
+int script_print(struct reader *reader, const struct header *header, struct record_filter *filter,
+		 struct sink *sink)
 {
 	struct machine *machine = machine_new(header);
 	struct tracepoint_printer *printer = tracepoint_printer_new();
@@ -159,11 +160,13 @@ int script_print(struct reader *reader, const struct header *header, struct sink
 	int status = 0;
 
 	while (!sink->error && (status = reader_next(reader, &record)) > 0) {
-		if (record.kind == RECORD_MARKER || record.kind == RECORD_SAMPLE ||
-		    record.kind == RECORD_LOST)
-			put_record(sink, header, machine, printer, &record);
-		else
+		const bool is_wanted = !filter || record_filter_admits(filter, &record);
+
+		if (record.kind != RECORD_MARKER && record.kind != RECORD_SAMPLE &&
+		    record.kind != RECORD_LOST)
 			machine_update(machine, &record);
+		else if (is_wanted)
+			put_record(sink, header, machine, printer, &record);
 	}
 	sink_flush(sink);
 	tracepoint_printer_free(printer);

@@ -9,10 +9,15 @@
 #ifndef MARKREC_OUTPUT_SCRIPT_SCRIPT_H
 #define MARKREC_OUTPUT_SCRIPT_SCRIPT_H
 
+#include "analysis/record_filter.h"
 #include "output/sink.h"
 #include "perfdata/reader.h"
 
-/* Returns the reader's error. A write error stops the printing, and stays in the sink. */
-int script_print(struct reader *reader, const struct header *header, struct sink *sink);
+/*
+ * The filter may be NULL. Returns the reader's error. A write error stops the printing, and stays
+ * in the sink.
+ */
+int script_print(struct reader *reader, const struct header *header, struct record_filter *filter,
+		 struct sink *sink);
 
 #endif
