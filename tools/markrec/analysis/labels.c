@@ -4,7 +4,11 @@
 
 void labeller_choose_group(struct labeller *labeller, struct instance *instance)
 {
-	if (!labeller->group_key)
+	struct group_keys *keys = labeller->group_keys;
+
+	if (keys)
+		instance->group = group_with_value(keys, instance->group, instance->value);
+	else if (!labeller->group_key)
 		instance->group = intern_number(labeller->names, instance->value);
 
 	for (; labeller->next_late_group < labeller->late_groups->len;
@@ -15,10 +19,31 @@ void labeller_choose_group(struct labeller *labeller, struct instance *instance)
 		if (late->ordinal > instance->ordinal)
 			break;
 		if (late->ordinal == instance->ordinal) {
-			instance->group = late->group;
+			instance->group =
+				keys ? group_with_group(keys, instance->group, late->group) :
+				       late->group;
 			instance->group_source = GROUP_FORESEEN;
 		}
 	}
+}
+
+const struct name *labeller_own_group(const struct labeller *labeller,
+				      const struct instance *instance)
+{
+	const struct name *group = NULL;
+
+	if (!labeller->group_keys)
+		return instance_label(instance, labeller->group_key);
+	if (instance->labels)
+		array_for_each(const struct label, label, instance->labels)
+			group = group_with_label(labeller->group_keys, group, *label);
+	return group;
+}
+
+static bool groups_by(const struct labeller *labeller, const struct name *key)
+{
+	return labeller->group_keys ? group_keys_has_label(labeller->group_keys, key) :
+				      key == labeller->group_key;
 }
 
 void labeller_take(const struct labeller *labeller, unsigned int needs, struct span_context where,
@@ -30,18 +55,20 @@ void labeller_take(const struct labeller *labeller, unsigned int needs, struct s
 	const bool needs_all = needs & (NEED_LABELS | NEED_CONTENTS);
 	struct label label;
 
-	if (!instance || (!needs_all && !labeller->group_key))
+	if (!instance || (!needs_all && !labeller->group_key && !labeller->group_keys))
 		return;
 	label.key = intern_text(labeller->names, marker->text, key_len);
-	if (!needs_all && label.key != labeller->group_key)
+	if (!needs_all && !groups_by(labeller, label.key))
 		return;
 
 	label.text = is_number ? intern_number(labeller->names, marker->value) :
 				 intern_text(labeller->names, marker->text + skip,
 					     marker->text_len - skip);
 	instance_set_label(instance, label);
-	if (label.key == labeller->group_key && instance->group_source != GROUP_FORESEEN) {
-		instance->group = label.text;
+	if (groups_by(labeller, label.key) && instance->group_source != GROUP_FORESEEN) {
+		instance->group = labeller->group_keys ? group_with_label(labeller->group_keys,
+									  instance->group, label) :
+							 label.text;
 		instance->group_source = GROUP_LABELLED;
 	}
 	if (!(needs & NEED_CONTENTS))

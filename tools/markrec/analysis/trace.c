@@ -17,11 +17,17 @@
 #define FOUND 1
 #define REPLAY_AGAIN 2
 
+static struct labeller labeller_of(const struct trace *trace)
+{
+	return (struct labeller){ trace->names, trace->group_key, trace->group_keys,
+				  .late_groups = trace->late_groups };
+}
+
 void trace_start_replay(struct trace *trace, struct replay *replay, struct pass pass)
 {
 	*replay = (struct replay){
 		.pass = pass,
-		.labeller = { trace->names, trace->group_key, trace->late_groups },
+		.labeller = labeller_of(trace),
 		.matcher = { .header = trace->file.header, .names = trace->names },
 		.events = &trace->events,
 		.prescan = &trace->prescan,
@@ -123,12 +129,20 @@ int trace_check_rows(const struct trace *trace, unsigned int count)
 	return -E2BIG;
 }
 
-static int keep_late_group(void *late_groups, struct instance *instance)
-{
-	const struct late_group late = { instance->ordinal, instance->group };
+struct late_search {
+	struct labeller labeller;
+	GArray *found;
+};
 
-	if (instance->group_source == GROUP_LABELLED && instance->shares_group && instance->ordinal)
-		g_array_append_val(late_groups, late);
+static int keep_late_group(void *context, struct instance *instance)
+{
+	const struct late_search *search = context;
+	struct late_group late = { .ordinal = instance->ordinal };
+
+	if (instance->group_source != GROUP_LABELLED || !instance->shares_group || !late.ordinal)
+		return 0;
+	late.group = labeller_own_group(&search->labeller, instance);
+	g_array_append_val(search->found, late);
 	return 0;
 }
 
@@ -153,25 +167,72 @@ static char *list_names(const GPtrArray *names)
 	return g_string_free(list, FALSE);
 }
 
-static int group_by_label(struct trace *trace)
+static bool has_label(const struct trace *trace, const char *key)
 {
-	g_autoptr(GArray) found = array_of(struct late_group);
-	const struct observer observer = { found, NEED_UNFILTERED, .instance = keep_late_group };
-	int err;
+	return g_ptr_array_find(trace->prescan.label_keys, intern_string(trace->names, key), NULL);
+}
 
-	trace->group_key = intern_string(trace->names, trace->group_by);
-	if (!g_ptr_array_find(trace->prescan.label_keys, trace->group_key, NULL)) {
-		g_autofree char *keys = list_names(trace->prescan.label_keys);
+static int add_group_key(const struct trace *trace, GPtrArray *keys, const char *text)
+{
+	const struct name *key = intern_string(trace->names, text);
 
-		note("%s has no label '%s'", trace->file.name, trace->group_by);
-		suggest("--group-by " GROUP_BY_VALUE "%s%s", *keys ? ", or one of " : "", keys);
+	if (strcmp(text, GROUP_BY_VALUE) != 0 && !has_label(trace, text)) {
+		g_autofree char *known = list_names(trace->prescan.label_keys);
+
+		note("%s has no label '%s'", trace->file.name, text);
+		suggest("--group-by " GROUP_BY_VALUE "%s%s", *known ? ", or one of " : "", known);
 		return -ENOENT;
 	}
+	if (!g_ptr_array_find(keys, key, NULL))
+		g_ptr_array_add(keys, (void *)key);
+	return 0;
+}
 
-	err = trace_replay(trace, &observer, 1);
+/* Commas separate keys, unless a label has that very key. */
+static int add_group_keys(const struct trace *trace, GPtrArray *keys, const char *text)
+{
+	g_auto(GStrv) words = g_strsplit(text, ",", 0);
+	int err = 0;
+
+	if (!strchr(text, ',') || has_label(trace, text))
+		return add_group_key(trace, keys, text);
+	for (char **word = words; *word && !err; word++)
+		err = add_group_key(trace, keys,
+				    has_label(trace, *word) ? *word : g_strstrip(*word));
+	return err;
+}
+
+static int find_late_groups(struct trace *trace)
+{
+	g_autoptr(GArray) found = array_of(struct late_group);
+	struct late_search search = { labeller_of(trace), found };
+	const struct observer observer = { &search, NEED_UNFILTERED, .instance = keep_late_group };
+	const int err = trace_replay(trace, &observer, 1);
+
 	g_array_sort(found, late_group_compare);
 	g_array_append_vals(trace->late_groups, found->data, found->len);
 	return err;
+}
+
+static int choose_groups(struct trace *trace, const GPtrArray *group_by)
+{
+	g_autoptr(GPtrArray) keys = g_ptr_array_new();
+	const struct name *first;
+
+	pointers_for_each(const char, text, group_by) {
+		const int err = add_group_keys(trace, keys, text);
+
+		if (err)
+			return err;
+	}
+
+	first = g_ptr_array_index(keys, 0);
+	trace->group_by = first->text;
+	if (keys->len > 1)
+		trace->group_keys = group_keys_new(trace->names, keys);
+	else if (strcmp(first->text, GROUP_BY_VALUE) != 0)
+		trace->group_key = first;
+	return trace->group_keys || trace->group_key ? find_late_groups(trace) : 0;
 }
 
 int trace_open(struct trace *trace, const char *input, const struct trace_options *options)
@@ -181,7 +242,6 @@ int trace_open(struct trace *trace, const char *input, const struct trace_option
 	*trace = (struct trace){
 		.filter = options->filter,
 		.names = intern_table_new(),
-		.group_by = options->group_by,
 		.late_groups = array_of(struct late_group),
 	};
 	err = infile_open(&trace->file, input);
@@ -197,8 +257,8 @@ int trace_open(struct trace *trace, const char *input, const struct trace_option
 		return filter_resolve(&trace->filter, (struct time_range){});
 
 	err = run_prescan(trace, NULL) ?: filter_resolve(&trace->filter, trace->prescan.times);
-	if (!err && trace->group_by && strcmp(trace->group_by, GROUP_BY_VALUE) != 0)
-		err = group_by_label(trace);
+	if (!err && options->group_by)
+		err = choose_groups(trace, options->group_by);
 	return err;
 }
 
@@ -208,6 +268,7 @@ void trace_close(struct trace *trace)
 	g_clear_pointer(&trace->machine, machine_free);
 	prescan_release(&trace->prescan);
 	event_roles_release(&trace->events);
+	g_clear_pointer(&trace->group_keys, group_keys_free);
 	g_array_unref(trace->late_groups);
 	intern_table_free(trace->names);
 	infile_close(&trace->file);

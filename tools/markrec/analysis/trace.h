@@ -14,16 +14,16 @@
 #define MARKREC_ANALYSIS_TRACE_H
 
 #include "analysis/filter.h"
+#include "analysis/group_keys.h"
 #include "analysis/observer.h"
 #include "analysis/prescan.h"
 #include "perfdata/infile.h"
 
-#define GROUP_BY_VALUE "value"
 #define MAX_ROWS 250000
 
 struct trace_options {
 	const char *event; /* the profile's, or NULL */
-	const char *group_by; /* GROUP_BY_VALUE, a label's key, or NULL */
+	GPtrArray *group_by; /* each --group-by as it was typed, or NULL */
 	struct filter filter;
 	bool defers_prescan; /* the caller reads trace->prescan only after its first pass */
 };
@@ -37,8 +37,9 @@ struct trace {
 	struct intern_table *names;
 	struct stacks stacks;
 	struct machine *machine;
-	const char *group_by;
-	const struct name *group_key; /* NULL unless it groups by a label */
+	const char *group_by; /* the first key, or NULL */
+	const struct name *group_key; /* NULL unless it groups by one label */
+	struct group_keys *group_keys; /* NULL unless it groups by several keys */
 	GArray *late_groups;
 	bool is_damaged; /* then the statistics are of what could be read */
 };

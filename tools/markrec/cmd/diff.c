@@ -34,7 +34,7 @@ static const char help[] =
 	"runs a side, and best five, a change is tested against run-to-run noise.\n"
 	"\n"
 	"      --fail-above LIMIT,...  such as p50=5%, or request:instructions=1% for one span\n"
-	"      --group-by WHAT    split by a label's key, or by 'value'\n"
+	"      --group-by KEY,... split by these labels, or by 'value'; may be repeated\n"
 	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n" READER_FILTERS_HELP
 	"  -h, --help             print this help\n"
 	"\n"

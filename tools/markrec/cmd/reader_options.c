@@ -21,6 +21,7 @@ void reader_options_release(struct reader_options *options)
 {
 	g_clear_pointer(&options->trace.filter.pids, g_array_unref);
 	g_clear_pointer(&options->trace.filter.tids, g_array_unref);
+	g_clear_pointer(&options->trace.group_by, g_ptr_array_unref);
 }
 
 /* Returns the pattern's groups after the whole text, for g_strfreev(), or NULL. */
@@ -107,7 +108,8 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 	case READER_TIME:
 		return parse_time(optarg, &options->trace.filter);
 	case READER_GROUP_BY:
-		options->trace.group_by = optarg;
+		options->trace.group_by = options->trace.group_by ?: g_ptr_array_new();
+		g_ptr_array_add(options->trace.group_by, optarg);
 		return 0;
 	case READER_FORMAT:
 		index = reader_options_choose_format(optarg, FORMAT_NAMES);

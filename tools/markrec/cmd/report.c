@@ -41,7 +41,7 @@ static const char help[] =
 	"      --slow NAME        what that span's slow instances did that the rest did not\n"
 	"      --above LIMIT      the threshold for slow: a time or a percentile (default: p99)\n"
 	"      --instances        a row for each instance, of every span or of --span\n"
-	"      --group-by WHAT    split by a label's key, or by 'value'\n"
+	"      --group-by KEY,... split by these labels, or by 'value'; may be repeated\n"
 	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n"
 	"      --top N            how many functions and instances to list (default: 10)\n"
 	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READER_FILTERS_HELP

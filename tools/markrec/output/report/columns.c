@@ -29,6 +29,8 @@ char *span_title(const struct trace *trace, const struct name *name, const struc
 {
 	const char *text = name->len ? name->text : "(no text)";
 
+	if (group && trace->group_keys)
+		return g_strdup_printf("%s [%s]", text, group->text);
 	return group ? g_strdup_printf("%s [%s=%s]", text, trace->group_by, group->text) :
 		       g_strdup(text);
 }
