@@ -281,6 +281,31 @@ class CyclesBuilder(TraceBuilder):
         return [("cycles", self.attr(0, 0, self.period), SAMPLING_EVENT), *others]
 
 
+class FrequencyBuilder(CyclesBuilder):
+    """As from -e cycles -F 1000, whatever the kernel made of that."""
+
+    def attr(self, kind, config, period, more_fields=0):
+        if kind:
+            return super().attr(kind, config, period, more_fields)
+        attr = bytearray(super().attr(kind, config, 1000, more_fields))
+        attr[41] |= 1 << 2
+        return bytes(attr)
+
+
+def test_a_frequency_that_the_kernel_missed_is_timed_by_the_switches():
+    trace = FrequencyBuilder(period=350 * US)
+    for n in range(1000):
+        with trace.main.span("request", n) as thread:
+            thread.work(700 * US, "serve").work(7 * MS * (n % 100 == 50), "reindex")
+        # A gap with no switch, as where the recording was paused.
+        trace.main.now += 500 * MS * (n == 300)
+        trace.main.work(350 * US).wait(3 * MS)
+    trace.save()
+    report = slow()
+    assert abs(report["causes"][0]["sample_ratio"] - 1) < 0.01
+    assert abs(evidence(report)[0]["in_slow"] - 7 * MS) < 20 * US
+
+
 def count_cycles(preempted_at=(), **options):
     trace = CyclesBuilder(period=100 * US, **options)
     for n in range(1000):

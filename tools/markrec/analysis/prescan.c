@@ -9,6 +9,9 @@
 
 #define MAX_CPUS 8192
 
+/* In frequency mode, this many periods without a sample are a gap in the recording. */
+#define MAX_SILENT_PERIODS 20
+
 struct cpu {
 	uint64_t last_record; /* a time, from the ring of samples */
 	uint64_t running_since; /* its switch in, or its latest sample */
@@ -93,10 +96,16 @@ static void on_loss(struct prescanner *prescanner, const struct record *record, 
 static void add_timed_range(struct prescanner *prescanner, const struct record *record,
 			    const struct cpu *cpu, uint64_t units)
 {
-	if (record->tid && record->tid == cpu->running_tid && record->time >= cpu->running_since) {
-		prescanner->timed_ns += record->time - cpu->running_since;
-		prescanner->timed_units += units;
-	}
+	const struct event *profile = prescanner->events->profile;
+	const uint64_t ns = record->time - cpu->running_since;
+
+	if (!record->tid || record->tid != cpu->running_tid || record->time < cpu->running_since)
+		return;
+	if (profile && profile->attr.freq &&
+	    ns > MAX_SILENT_PERIODS * NSEC_PER_SEC / MAX(profile->attr.sample_freq, 1))
+		return;
+	prescanner->timed_ns += ns;
+	prescanner->timed_units += units;
 }
 
 static void on_switch(struct prescanner *prescanner, const struct record *record, struct cpu *cpu)
@@ -143,6 +152,18 @@ static int on_record(struct prescanner *prescanner, const struct record *record)
 	return record->kind == RECORD_MARKER ? on_marker(prescanner, &record->marker) : 0;
 }
 
+/*
+ * Without switches, the time between two samples may hold a wait. A frequency is only a fallback:
+ * the kernel misjudges the period of a thread that often sleeps, and samples it several times as
+ * often as was asked.
+ */
+static bool is_timed_by_switches(const struct prescanner *prescanner)
+{
+	return prescanner->events->has_switches && prescanner->timed_units &&
+	       (!prescanner->events->profile->attr.freq ||
+		prescanner->timed_units >= prescanner->units / 2);
+}
+
 static void weigh_samples(const struct prescanner *prescanner)
 {
 	const struct event *profile = prescanner->events->profile;
@@ -155,11 +176,10 @@ static void weigh_samples(const struct prescanner *prescanner)
 
 	if (attr_is_clock(&profile->attr))
 		ns = units;
+	else if (is_timed_by_switches(prescanner))
+		ns = units * (double)prescanner->timed_ns / (double)prescanner->timed_units;
 	else if (profile->attr.freq)
 		ns = (double)prescan->samples * NSEC_PER_SEC / (double)profile->attr.sample_freq;
-	/* Without switches, the time between two samples may hold a wait. */
-	else if (prescanner->events->has_switches && prescanner->timed_units)
-		ns = units * (double)prescanner->timed_ns / (double)prescanner->timed_units;
 	prescan->ns_per_unit = ns / units;
 	prescan->ns_per_sample = ns / (double)prescan->samples;
 }
