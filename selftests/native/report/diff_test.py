@@ -3,8 +3,10 @@
 """markrec diff, on runs whose noise is known."""
 
 import math
+import pathlib
 import random
 import statistics
+import struct
 
 from trace_builder import MS, US, TraceBuilder
 from tap import as_csv, as_json, contains, expect, markrec, run_tests, same
@@ -89,6 +91,29 @@ def test_limits_can_name_a_span_and_a_counter():
             (limits, markrec("diff", *files, "--fail-above", limits, status=None).returncode),
             (limits, status),
         )
+
+
+def test_sides_that_were_not_recorded_in_turns_get_a_note_and_the_same_status():
+    def run_at(second, has_rebooted):
+        trace = TraceBuilder()
+        trace.main.now += 0 if has_rebooted else second * 1000 * MS
+        trace.main.begin("request").work(MS).end("request")
+        recording = trace.recording()
+        if has_rebooted:
+            recording.features[29] = struct.pack("<IIQQ", 1, 1, (10**9 + second) * 1000 * MS, 0)
+        pathlib.Path(f"run{second}").write_bytes(recording.plain())
+        return f"run{second}"
+
+    for old, new, is_noted in (
+        ((1, 2, 3), (4, 5, 6), True),
+        ((6, 4, 5), (1, 2, 3), True),
+        ((1, 3, 5), (2, 4, 6), False),
+        ((1, 4), (2, 3), False),
+    ):
+        for has_rebooted in (False, True):
+            olds, news = ([run_at(second, has_rebooted) for second in side] for side in (old, new))
+            notes = as_json("diff", *olds, "--vs", *news, "--fail-above", "p50=5%")["notes"]
+            same("not recorded in turns" in " ".join(notes), is_noted)
 
 
 def test_a_span_that_has_gone_is_no_pass():

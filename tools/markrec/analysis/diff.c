@@ -5,6 +5,7 @@
 #include "analysis/diff.h"
 #include "analysis/span_tree.h"
 #include "base/array.h"
+#include "base/cursor.h"
 #include "base/diagnostic.h"
 
 #define CONFIDENCE 0.95
@@ -122,6 +123,43 @@ static int observe_trace(struct diff *diff, enum side side, struct trace *trace)
 	return err;
 }
 
+/* Returns what turns the file's times into wall-clock times, or 0 if it does not say. */
+static uint64_t wall_clock_offset(const struct infile *file)
+{
+	GBytes *bytes = file->features.by_bit[FEATURE_CLOCK_DATA];
+	uint64_t wall_clock, own_clock;
+	struct cursor in;
+
+	if (!bytes)
+		return 0;
+	in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	cursor_take(&in, 2 * sizeof(uint32_t)); /* the version, and the clock's id */
+	wall_clock = cursor_u64(&in);
+	own_clock = cursor_u64(&in);
+	return in.overrun ? 0 : wall_clock - own_clock;
+}
+
+static void observe_start(struct diff *diff, enum side side, const struct trace *trace)
+{
+	const uint64_t offset = wall_clock_offset(&trace->file);
+	const uint64_t start = trace->prescan.times.start + offset;
+	struct time_range *starts = &diff->starts[side];
+
+	starts->start = diff->runs[side] ? MIN(starts->start, start) : start;
+	starts->end = MAX(starts->end, start);
+	diff->dated_runs += offset != 0;
+}
+
+bool diff_sides_are_consecutive(const struct diff *diff)
+{
+	const struct time_range *old = &diff->starts[SIDE_OLD], *new = &diff->starts[SIDE_NEW];
+
+	if (diff->dated_runs && diff->dated_runs < diff->runs[SIDE_OLD] + diff->runs[SIDE_NEW])
+		return false;
+	return MIN(diff->runs[SIDE_OLD], diff->runs[SIDE_NEW]) > 1 &&
+	       (old->end < new->start || new->end < old->start);
+}
+
 int diff_add(struct diff *diff, enum side side, const char *input,
 	     const struct trace_options *options)
 {
@@ -133,6 +171,8 @@ int diff_add(struct diff *diff, enum side side, const char *input,
 			   "%s is tail-sampled (--keep-slow), so its statistics are biased", input);
 	if (!err)
 		err = observe_trace(diff, side, &trace);
+	if (!err)
+		observe_start(diff, side, &trace);
 	diff->runs[side]++;
 	diff->has_damage |= trace.is_damaged;
 	trace_close(&trace);

@@ -79,6 +79,8 @@ struct diff {
 	struct intern_table *names;
 	struct intern_set series; /* sorted by block */
 	unsigned int runs[SIDE_COUNT];
+	struct time_range starts[SIDE_COUNT]; /* of each side's earliest run and its latest */
+	unsigned int dated_runs; /* those whose start is wall-clock time, and not time since boot */
 	uint64_t incomplete; /* instances that were left out for their status */
 	bool has_damage;
 
@@ -92,6 +94,9 @@ void diff_init(struct diff *diff);
 void diff_release(struct diff *diff);
 int diff_add(struct diff *diff, enum side side, const char *input,
 	     const struct trace_options *options);
+
+/* Whether each side has several runs, and all of one side's came before all of the other's. */
+bool diff_sides_are_consecutive(const struct diff *diff);
 
 /* Call after the last diff_add(). The GArray of struct limit may be empty, and must outlive diff. */
 int diff_judge(struct diff *diff, const GArray *limits);

@@ -96,6 +96,10 @@ static void note_runs(struct document *document, const struct diff *diff)
 			document,
 			"%u old runs against %u new. The bounds are 95%% confidence intervals, so about 1 metric in 20 reads higher or lower by chance.",
 			diff->runs[SIDE_OLD], diff->runs[SIDE_NEW]);
+	if (diff_sides_are_consecutive(diff))
+		document_note(
+			document,
+			"The sides were not recorded in turns: all runs of one came before those of the other. A drift in the machine then reads as a change, more often than the intervals allow for. Alternate old and new runs.");
 	if (diff->incomplete)
 		document_note(document, "%s incomplete instances are left out.",
 			      units_count(diff->incomplete).text);
