@@ -38,6 +38,7 @@ void aggregate_add(struct aggregate *aggregate, const struct instance *instance)
 	aggregate->timed += instance->has_states;
 	for (int state = 0; instance->has_states && state < STATE_COUNT; state++)
 		aggregate->state_ns[state] += instance->state_ns[state];
+	aggregate->runqueue_ns += instance->has_states ? instance->runqueue_ns : 0;
 	aggregate->counted += instance->has_counts;
 	for (int i = 0; instance->has_counts && i < PERFMARK_COUNTERS_MAX; i++)
 		aggregate->counts[i] += instance->counts[i];

@@ -17,6 +17,7 @@ static void deliver(struct async *async, struct pass *pass)
 
 	if (parent) {
 		parent->samples += instance->samples;
+		parent->runqueue_ns += instance->runqueue_ns;
 		parent->has_counts &= instance->has_counts;
 		costs_merge(&parent->costs, instance->costs);
 		for (int i = 0; i < PERFMARK_COUNTERS_MAX; i++)

@@ -97,6 +97,7 @@ int event_roles_choose(struct event_roles *events, const struct header *header, 
 		if (profile_rank(event, profile) > profile_rank(events->profile, profile))
 			events->profile = event;
 		markers_count |= event->is_marker && event->layout.counters_offset;
+		events->has_wakeups |= event->is_wakeup;
 		events->has_switches |= event->attr.context_switch;
 		events->has_wait_stacks |= attr_samples_off_cpu(&event->attr, event->name);
 	}

@@ -22,6 +22,7 @@ struct event_roles {
 	bool has_switches;
 	bool has_stacks;
 	bool has_wait_stacks;
+	bool has_wakeups;
 };
 
 /* The profile is the event with that name; with NULL, the first that measures time, if any. */

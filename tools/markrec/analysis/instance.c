@@ -52,6 +52,7 @@ void instance_unref(struct instance *instance)
 			if (instance->slots[i].destroy)
 				instance->slots[i].destroy(instance->slots[i].data);
 		g_clear_pointer(&instance->labels, g_array_unref);
+		g_clear_pointer(&instance->stints, g_array_unref);
 		costs_clear(&instance->costs);
 		g_free(instance);
 		instance = parent;

@@ -34,6 +34,15 @@ struct child_interval {
 	uint64_t ns;
 };
 
+/* A time in which a thread had an async span, or one inside it, as its context. */
+struct stint {
+	uint32_t tid;
+	uint64_t start;
+	uint64_t end;
+};
+
+#define MAX_STINTS 4096
+
 struct instance {
 	enum span_kind kind;
 	enum span_status status;
@@ -49,6 +58,7 @@ struct instance {
 	uint64_t child_ns;
 	uint64_t samples; /* like state_ns, counts and costs, it includes the spans inside */
 	uint64_t state_ns[STATE_COUNT];
+	uint64_t runqueue_ns; /* the part of the blocked time that came after a recorded wake-up */
 	uint64_t counts[PERFMARK_COUNTERS_MAX];
 	bool has_states;
 	bool has_counts;
@@ -59,6 +69,9 @@ struct instance {
 	bool is_finished;
 	GArray *labels; /* struct label, or NULL */
 	GArray *costs;
+	/* These two are only for a pass with a history. */
+	GArray *stints; /* struct stint, or NULL */
+	const struct call_path *path; /* its name and its ancestors' */
 
 	struct instance *parent; /* in the tree of spans */
 	struct instance *recursion; /* the nearest ancestor with the same name */

@@ -34,12 +34,14 @@ struct observer {
 	/* Forgets all that it was given. With this hook, the first pass can double as the prescan. */
 	void (*restart)(void *context);
 	unsigned int *slot; /* if not NULL, it receives this observer's index in instance->slots */
+	uint64_t history_ns; /* how far back it looks in trace->history, or 0 */
 };
 
 struct pass {
 	const struct observer *observers;
 	const struct observer *end;
 	unsigned int needs;
+	uint64_t history_ns;
 	int error; /* the first, which ends the pass */
 	uint64_t lost_until; /* samples and switches before this time may be missing */
 };

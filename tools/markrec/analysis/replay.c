@@ -3,7 +3,6 @@
 
 #include "analysis/async.h"
 #include "analysis/replay.h"
-#include "analysis/wait.h"
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "events/classify.h"
@@ -23,7 +22,9 @@ struct thread {
 	struct span_thread spans;
 	struct thread_usage usage;
 	struct worker worker;
-	struct wait wait; /* the one that it is in, or was last in */
+	uint64_t context_since;
+	uint64_t left_cpu;
+	const struct stack *wait_stack; /* from just before it leaves the CPU until it is back */
 };
 
 struct process {
@@ -87,6 +88,11 @@ static void on_open(void *client, struct span_thread *spans, struct span *span, 
 	if (instance->depth >= MAX_DEPTH)
 		refuse_depth(replay, instance);
 
+	if (replay->history)
+		instance->path = instance->recursion ? parent->path :
+						       stacks_path(replay->stacks, span->name,
+								   parent ? parent->path : NULL);
+
 	frame->instance = instance;
 	if (span->kind == SPAN_ASYNC) {
 		frame->async = async_begin(instance, async_of(span->outer), span->start);
@@ -140,6 +146,21 @@ static void on_close(void *client, struct span_thread *spans, struct span *span)
 	pass_deliver(&replay->pass, instance);
 }
 
+static void add_stint(struct instance *instance, struct stint stint)
+{
+	struct stint *last;
+
+	if (!instance->stints)
+		instance->stints = array_of(struct stint);
+	last = instance->stints->len ?
+		       array_at(struct stint, instance->stints, instance->stints->len - 1) :
+		       NULL;
+	if (last && last->tid == stint.tid && last->end == stint.start)
+		last->end = stint.end;
+	else if (instance->stints->len < MAX_STINTS)
+		g_array_append_val(instance->stints, stint);
+}
+
 static void on_context(void *client, struct span_thread *spans, struct span *left)
 {
 	struct thread *thread = (struct thread *)spans;
@@ -152,6 +173,10 @@ static void on_context(void *client, struct span_thread *spans, struct span *lef
 		if (left->end && replay->events->counter_count && spans->last_marker != now)
 			worker_defer_counts(&thread->worker);
 	}
+	for (; left && replay->history; left = left->outer)
+		add_stint(instance_of(left),
+			  (struct stint){ spans->tid, thread->context_since, now });
+	thread->context_since = now;
 	worker_switch(&thread->worker, async_of(spans->context), &thread->usage, now);
 }
 
@@ -236,6 +261,30 @@ static struct thread *thread_update(const struct replay *replay, struct span_thr
 	return thread;
 }
 
+/* The history takes the innermost span's path; or the context's, if that was set inside it. */
+static void add_slice(const struct replay *replay, const struct thread *thread,
+		      const struct record *record)
+{
+	static const enum slice_state states[] = {
+		[STATE_ON_CPU] = SLICE_RUNNING,
+		[STATE_BLOCKED] = SLICE_BLOCKED,
+		[STATE_PREEMPTED] = SLICE_PREEMPTED,
+	};
+	const struct frame *top = (const struct frame *)thread->spans.top;
+	const struct instance *async = instance_of(thread->spans.context);
+	const struct instance *inner =
+		top && (!async || top->context == async) ? top->instance : async;
+
+	history_add_slice(
+		replay->history, record,
+		(struct slice){
+			.spans = inner ? inner->path : NULL,
+			.stack = thread->usage.state == STATE_BLOCKED ? thread->wait_stack : NULL,
+			.state = thread->usage.is_woken ? SLICE_WOKEN : states[thread->usage.state],
+			.cpu = (uint16_t)MIN(record->cpu, UINT16_MAX),
+		});
+}
+
 static void on_marker(struct replay *replay, const struct record *record)
 {
 	struct thread *thread =
@@ -245,6 +294,10 @@ static void on_marker(struct replay *replay, const struct record *record)
 	matcher_apply_marker(&replay->matcher, &thread->spans, record);
 	if (record->marker.kind != PERFMARK_KIND_BEGIN && record->marker.kind != PERFMARK_KIND_END)
 		annotate(replay, thread, &record->marker);
+	if (replay->history && record->marker.kind == PERFMARK_KIND_GAUGE)
+		history_add_gauge(replay->history, record);
+	else if (replay->history)
+		add_slice(replay, thread, record);
 	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
 		if (each->marker &&
 		    filter_admits(replay->filter, record->pid, record->tid, record->time))
@@ -268,6 +321,8 @@ static void on_profile_sample(struct replay *replay, const struct thread *thread
 		stack = stacks_whole(replay->stacks, replay->machine, record);
 	else if (replay->pass.needs & NEED_FUNCTIONS)
 		stack = stacks_leaf(replay->stacks, replay->machine, record);
+	if (stack && replay->history)
+		history_add_sample(replay->history, record, stack);
 	if (stack)
 		span_context_add_cost(where,
 				      (struct cost){ COST_SAMPLE, stack, NULL, 1, record->period });
@@ -277,17 +332,51 @@ static void on_profile_sample(struct replay *replay, const struct thread *thread
 			each->sample(each->context, record, stack, where);
 }
 
+static void on_wakeup(struct replay *replay, const struct record *record,
+		      const struct wakeup *wakeup)
+{
+	struct thread *wakee = (struct thread *)matcher_find_thread(&replay->matcher, wakeup->tid);
+
+	if (!wakee || wakee->usage.state != STATE_BLOCKED || wakee->usage.is_woken)
+		return;
+	usage_advance(&wakee->usage, replay->matcher.now);
+	wakee->usage.is_woken = true;
+	if (replay->history)
+		history_add_wakeup(replay->history, record, wakeup->tid,
+				   waker_of(record, wakeup, replay->machine));
+}
+
+/* Outside spans, waits are many and seldom matter, so their copies of the stack are not unwound. */
+static void on_wait_stack(struct replay *replay, struct thread *thread, struct record record)
+{
+	const bool in_span = thread->spans.top || thread->spans.context;
+
+	if (!in_span)
+		record.user.registers = NULL;
+	if (replay->history || (in_span && replay->pass.needs & NEED_WAITS))
+		thread->wait_stack = stacks_whole(replay->stacks, replay->machine, &record);
+}
+
 static void on_sample(struct replay *replay, const struct record *record)
 {
-	struct thread *thread = thread_update(
-		replay, matcher_thread(&replay->matcher, record->pid, record->tid), record);
+	const bool in_profile = event_roles_in_profile(replay->events, record->event);
+	struct wakeup wakeup;
+	struct thread *thread;
 
-	if (event_roles_in_profile(replay->events, record->event))
+	/* The waker need not be a recorded thread, so its state is left alone. */
+	if (record_wakeup(record, &wakeup)) {
+		on_wakeup(replay, record, &wakeup);
+		if (!in_profile)
+			return;
+	}
+	thread = thread_update(replay, matcher_thread(&replay->matcher, record->pid, record->tid),
+			       record);
+	if (replay->history)
+		add_slice(replay, thread, record);
+	if (in_profile)
 		on_profile_sample(replay, thread, record);
-	if (replay->pass.needs & NEED_WAITS &&
-	    attr_samples_off_cpu(&record->event->attr, record->event->name) &&
-	    (thread->spans.top || thread->spans.context))
-		thread->wait.stack = stacks_whole(replay->stacks, replay->machine, record);
+	if (attr_samples_off_cpu(&record->event->attr, record->event->name))
+		on_wait_stack(replay, thread, *record);
 }
 
 static void on_switch(struct replay *replay, const struct record *record)
@@ -297,16 +386,20 @@ static void on_switch(struct replay *replay, const struct record *record)
 	const bool was_blocked = thread->usage.state == STATE_BLOCKED;
 	const struct span_context where = context_of(thread);
 	const struct instance *inner = span_context_innermost(where);
+	const uint64_t now = replay->matcher.now;
 
 	thread_update(replay, &thread->spans, record);
+	if (replay->history)
+		add_slice(replay, thread, record);
 	if (thread->usage.state != STATE_ON_CPU) {
-		thread->wait.start = replay->matcher.now;
+		thread->left_cpu = now;
 		return;
 	}
-	thread->wait.end = replay->matcher.now;
 	if (was_blocked && inner && replay->pass.needs & NEED_WAITS)
-		span_context_add_cost(where, wait_cost(&thread->wait, inner, replay->stacks));
-	thread->wait.stack = NULL;
+		span_context_add_cost(where, wait_cost(thread->wait_stack,
+						       now - MAX(thread->left_cpu, inner->start),
+						       inner, replay->stacks));
+	thread->wait_stack = NULL;
 }
 
 static void on_sideband(struct replay *replay, const struct record *record)
@@ -314,6 +407,9 @@ static void on_sideband(struct replay *replay, const struct record *record)
 	struct process *process;
 
 	matcher_take_sideband(&replay->matcher, record);
+	if (replay->history && record->kind == RECORD_EXIT)
+		history_add_slice(replay->history, record,
+				  (struct slice){ .state = SLICE_UNKNOWN });
 	if (!record_ends_thread(record) || record->kind == RECORD_EXIT ||
 	    record->pid != record->tid)
 		return;
@@ -336,6 +432,8 @@ void replay_update(struct replay *replay, const struct record *record)
 	if (record->kind != RECORD_MARKER)
 		machine_update(replay->machine, record);
 	matcher_advance(&replay->matcher, record);
+	if (replay->history)
+		replay->history->now = replay->matcher.now;
 	for (; replay->next_lost_window < windows->len; replay->next_lost_window++) {
 		const struct time_range *next =
 			array_at(struct time_range, windows, replay->next_lost_window);

@@ -4,6 +4,7 @@
 #define MARKREC_ANALYSIS_REPLAY_H
 
 #include "analysis/filter.h"
+#include "analysis/history.h"
 #include "analysis/labels.h"
 #include "analysis/prescan.h"
 
@@ -17,6 +18,7 @@ struct replay {
 	const struct filter *filter;
 	struct machine *machine;
 	struct stacks *stacks;
+	struct history *history; /* or NULL */
 	bool is_grouped;
 
 	bool has_spans; /* or else plain markers start phases */

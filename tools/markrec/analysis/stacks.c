@@ -121,7 +121,7 @@ const struct call_path *stacks_abridge(struct stacks *stacks, const struct stack
 		in_program += !stack->function->in_kernel;
 	}
 	while (count)
-		path = intern_set_get(&stacks->paths, KEY(labels[--count], path));
+		path = stacks_path(stacks, labels[--count], path);
 	return path;
 }
 

@@ -61,6 +61,12 @@ const struct stack *stacks_leaf(struct stacks *stacks, struct machine *machine,
 const struct stack *stacks_whole(struct stacks *stacks, struct machine *machine,
 				 const struct record *sample);
 
+static inline const struct call_path *stacks_path(struct stacks *stacks, const struct name *label,
+						  const struct call_path *caller)
+{
+	return intern_set_get(&stacks->paths, KEY(label, caller));
+}
+
 /* At most one frame of the kernel, and then a few of the program. NULL gives NULL. */
 const struct call_path *stacks_abridge(struct stacks *stacks, const struct stack *stack);
 

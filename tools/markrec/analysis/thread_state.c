@@ -9,6 +9,7 @@ void usage_advance(struct thread_usage *usage, uint64_t time)
 {
 	if (time > usage->time) {
 		usage->state_ns[usage->state] += time - usage->time;
+		usage->runqueue_ns += usage->is_woken ? time - usage->time : 0;
 		usage->time = time;
 	}
 }
@@ -36,6 +37,7 @@ void usage_update(struct thread_usage *usage, const struct record *record)
 		usage->state = state_after(record);
 	else if (shows_running)
 		usage->state = STATE_ON_CPU;
+	usage->is_woken &= record->kind != RECORD_SWITCH && !shows_running;
 
 	if (record->kind == RECORD_MARKER && record->marker.counters)
 		memcpy(&usage->counters, record->marker.counters, sizeof(usage->counters));
@@ -48,6 +50,7 @@ void usage_add_times(const struct thread_usage *from, const struct thread_usage 
 {
 	for (size_t state = 0; state < G_N_ELEMENTS(to->state_ns); state++)
 		instance->state_ns[state] += to->state_ns[state] - from->state_ns[state];
+	instance->runqueue_ns += to->runqueue_ns - from->runqueue_ns;
 }
 
 void usage_add_counts(const struct thread_usage *from, const struct thread_usage *to,

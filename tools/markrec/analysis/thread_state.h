@@ -9,7 +9,9 @@
 struct thread_usage {
 	uint64_t time;
 	enum thread_state state;
+	bool is_woken; /* it is blocked, but only waits for a CPU */
 	uint64_t state_ns[STATE_UNATTENDED];
+	uint64_t runqueue_ns;
 	struct perfmark_counters counters; /* at its last marker */
 };
 

@@ -34,9 +34,11 @@ void trace_start_replay(struct trace *trace, struct replay *replay, struct pass 
 		.filter = &trace->filter,
 		.machine = trace->machine,
 		.stacks = &trace->stacks,
+		.history = pass.history_ns && trace->events.has_switches ? trace->history : NULL,
 		.is_grouped = trace->group_by,
 	};
 	machine_reset(trace->machine);
+	history_reset(trace->history, pass.history_ns);
 	trace->stacks.walked = 0;
 	trace->stacks.broken = 0;
 	replay_start(replay);
@@ -99,6 +101,7 @@ int trace_replay(struct trace *trace, const struct observer *observers, unsigned
 	g_assert(count <= MAX_OBSERVERS);
 	for (unsigned int i = 0; i < count; i++) {
 		pass.needs |= observers[i].needs;
+		pass.history_ns = MAX(pass.history_ns, observers[i].history_ns);
 		can_restart &= observers[i].restart != NULL;
 		if (observers[i].slot)
 			*observers[i].slot = i;
@@ -250,6 +253,7 @@ int trace_open(struct trace *trace, const char *input, const struct trace_option
 	if (err)
 		return err;
 	trace->machine = machine_new(trace->file.header);
+	trace->history = history_new(trace->machine);
 	stacks_init(&trace->stacks);
 
 	if (options->defers_prescan && !options->group_by && !trace->filter.from.kind &&
@@ -264,6 +268,7 @@ int trace_open(struct trace *trace, const char *input, const struct trace_option
 
 void trace_close(struct trace *trace)
 {
+	g_clear_pointer(&trace->history, history_free);
 	stacks_release(&trace->stacks);
 	g_clear_pointer(&trace->machine, machine_free);
 	prescan_release(&trace->prescan);

@@ -37,6 +37,7 @@ struct trace {
 	struct intern_table *names;
 	struct stacks stacks;
 	struct machine *machine;
+	struct history *history; /* of the latest pass */
 	const char *group_by; /* the first key, or NULL */
 	const struct name *group_key; /* NULL unless it groups by one label */
 	struct group_keys *group_keys; /* NULL unless it groups by several keys */

@@ -6,6 +6,9 @@
 
 #define MAX_CAUSES_PER_STATE 8
 
+/* Past this many for one cause, its other instances stay together under what they waited in. */
+#define MAX_CULPRITS 64
+
 /* A feature is an instance's cause if it holds this much of the instance's extra time. */
 #define MIN_EXCESS 0.25
 #define MIN_EXCESS_OF_USUAL 0.5
@@ -378,6 +381,33 @@ static void pool_explain(struct pool *pool)
 		split_off(pool, pool->rest, is_working ? CAUSE_NONE : CAUSE_STATE, NULL);
 }
 
+/* Splits a cause by who its members waited for. Those without a culprit stay one cause. */
+static void split_by_culprit(GPtrArray *causes, const struct cause *cause,
+			     const struct split *split, const struct trace *trace)
+{
+	const bool is_on_cpu = cause->state == STATE_ON_CPU;
+	const bool is_explained =
+		is_on_cpu && cause->kind != CAUSE_NONE && cause->kind != CAUSE_TOO_FEW;
+	struct pool pool = { split, trace, cause->state, g_ptr_array_ref(cause->members), causes };
+
+	for (int round = 0; pool.rest->len; round++) {
+		struct culprit culprit = {};
+		g_autoptr(GPtrArray) members =
+			is_explained || round == MAX_CULPRITS ?
+				NULL :
+				culprit_find(&culprit, split, pool.rest, is_on_cpu);
+		struct cause *part =
+			split_off(&pool, members ?: pool.rest, cause->kind, cause->feature);
+		const struct cause fresh = *part;
+
+		*part = *cause;
+		part->members = fresh.members;
+		part->totals = fresh.totals;
+		part->culprit = culprit;
+	}
+	g_ptr_array_unref(pool.rest);
+}
+
 static void cause_free(void *cause)
 {
 	g_ptr_array_unref(((struct cause *)cause)->members);
@@ -395,10 +425,11 @@ static int cause_compare(const void *left, const void *right, void *normal)
 
 GPtrArray *causes_find(const struct split *split, const struct trace *trace)
 {
+	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(cause_free);
 	GPtrArray *causes = g_ptr_array_new_with_free_func(cause_free);
 
 	for (enum thread_state state = 0; state <= STATE_COUNT; state++) {
-		struct pool pool = { split, trace, state, g_ptr_array_new(), causes };
+		struct pool pool = { split, trace, state, g_ptr_array_new(), found };
 
 		pointers_for_each(struct slow_instance, slow, split->slow)
 			if (dominant_state(split, &slow->totals) == state)
@@ -407,6 +438,8 @@ GPtrArray *causes_find(const struct split *split, const struct trace *trace)
 			pool_explain(&pool);
 		g_ptr_array_unref(pool.rest);
 	}
+	pointers_for_each(const struct cause, cause, found)
+		split_by_culprit(causes, cause, split, trace);
 	g_ptr_array_sort_with_data(causes, cause_compare, (void *)&split->normal);
 	return causes;
 }

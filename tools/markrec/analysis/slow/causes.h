@@ -3,6 +3,7 @@
 #ifndef MARKREC_ANALYSIS_SLOW_CAUSES_H
 #define MARKREC_ANALYSIS_SLOW_CAUSES_H
 
+#include "analysis/slow/culprit.h"
 #include "analysis/slow/significance.h"
 
 enum cause_kind {
@@ -21,6 +22,7 @@ struct cause {
 	const struct span_feature *feature; /* NULL unless one leads */
 	GPtrArray *members; /* struct slow_instance */
 	struct totals totals;
+	struct culprit culprit; /* who they waited for, which refines the kind */
 	bool is_estimate; /* most members have no sample, and only resemble those that do */
 };
 

@@ -6,9 +6,19 @@
 #include "analysis/stats.h"
 #include "base/array.h"
 #include "base/diagnostic.h"
+#include "base/hash.h"
 
 #define MIN_ONCE_SAMPLED 10
 #define DEFAULT_PERCENTILE 99
+
+/* About this many of a group's normal instances give the baseline of its suspects. */
+#define PROBES 1024
+
+struct untraced {
+	struct split *split;
+	struct slow_instance *slow;
+	struct instance *instance;
+};
 
 static bool is_analysed(const struct splits *splits, const struct instance *instance)
 {
@@ -34,6 +44,7 @@ static int measure(void *context, struct instance *instance)
 		split->left_out++;
 	} else {
 		g_array_append_val(split->durations, duration);
+		splits->longest_ns = MAX(splits->longest_ns, duration);
 		if (instance->samples == 1 &&
 		    (double)duration < splits->trace->prescan.ns_per_sample / 2)
 			g_array_append_val(split->once_sampled, duration);
@@ -72,6 +83,46 @@ static void set_threshold(struct split *split, struct threshold above, const str
 	g_clear_pointer(&split->once_sampled, g_array_unref);
 }
 
+/* Traces the waits of the slow instances that ended before that time. */
+static void trace_waits(struct splits *splits, uint64_t time)
+{
+	struct untraced *next;
+
+	while ((next = g_queue_peek_head(&splits->untraced)) &&
+	       next->slow->end + BLAME_LOOKAHEAD_NS < time) {
+		next->slow->shares = suspects_blame(&next->split->suspects, splits->trace,
+						    next->instance, next->slow->totals.sampled_ns);
+		instance_unref(next->instance);
+		g_free(g_queue_pop_head(&splits->untraced));
+	}
+	splits->trace->history->pinned =
+		next ? next->slow->end - MIN(next->slow->end, splits->longest_ns) : UINT64_MAX;
+}
+
+static void on_sample(void *splits, const struct record *sample,
+		      const struct stack *stack G_GNUC_UNUSED,
+		      struct span_context where G_GNUC_UNUSED)
+{
+	trace_waits(splits, sample->time);
+}
+
+static void take_waits(struct splits *splits, struct split *split, struct slow_instance *slow,
+		       struct instance *instance)
+{
+	const struct untraced untraced = { split, slow, instance };
+
+	if (!splits->trace->events.has_switches)
+		return;
+	if (slow) {
+		instance_ref(instance);
+		g_queue_push_tail(&splits->untraced, g_memdup2(&untraced, sizeof(untraced)));
+	} else if (split->count <= PROBES ||
+		   hash_number(split->normal.instances) <= UINT_MAX / split->count * PROBES) {
+		suspects_probe(&split->suspects, splits->trace, instance);
+	}
+	trace_waits(splits, splits->trace->history->now);
+}
+
 static int classify(void *context, struct instance *instance)
 {
 	struct splits *splits = context;
@@ -90,6 +141,7 @@ static int classify(void *context, struct instance *instance)
 		.totals = totals_of(splits->trace, instance),
 		.value = instance->value,
 		.index = split->normal.instances + split->slow->len,
+		.pid = instance->pid,
 		.start = instance->start,
 		.end = instance->end,
 	};
@@ -103,8 +155,11 @@ static int classify(void *context, struct instance *instance)
 	if (instance_duration(instance) > split->threshold) {
 		slow.values = g_array_copy(splits->values);
 		g_ptr_array_add(split->slow, g_memdup2(&slow, sizeof(slow)));
+		take_waits(splits, split, g_ptr_array_index(split->slow, split->slow->len - 1),
+			   instance);
 		return 0;
 	}
+	take_waits(splits, split, NULL, instance);
 	totals_add(&split->normal, &slow.totals);
 	array_for_each(const struct feature_value, value, splits->values)
 		feature_total_add(&value->feature->normal, value->total);
@@ -142,10 +197,12 @@ static void split_free(void *data)
 
 	pointers_for_each(struct slow_instance, slow, split->slow) {
 		g_array_unref(slow->values);
+		g_clear_pointer(&slow->shares, g_array_unref);
 		g_free(slow);
 	}
 	g_ptr_array_unref(split->slow);
 	intern_set_release(&split->features);
+	suspects_release(&split->suspects);
 	g_free(split);
 }
 
@@ -180,11 +237,11 @@ int splits_build(struct splits *splits, struct trace *trace, const char *name,
 		 struct threshold above)
 {
 	const struct observer first = { .context = splits, .instance = measure };
-	const struct observer second = { splits, NEED_STACKS | NEED_WAITS | NEED_CONTENTS,
-					 .instance = classify };
+	struct observer second = { splits, NEED_STACKS | NEED_WAITS | NEED_CONTENTS,
+				   .instance = classify, .sample = on_sample };
 	int err;
 
-	splits->trace = trace;
+	*splits = (struct splits){ .trace = trace };
 	splits->name = intern_string(trace->names, name);
 	splits->values = array_of(struct feature_value);
 	intern_set_init(&splits->groups, sizeof(struct split), split_free);
@@ -199,7 +256,9 @@ int splits_build(struct splits *splits, struct trace *trace, const char *name,
 	if (err)
 		return err;
 
+	second.history_ns = splits->longest_ns + 1;
 	err = trace_replay(trace, &second, 1);
+	trace_waits(splits, UINT64_MAX);
 	pointers_for_each(const struct split, split, splits->groups.all)
 		weigh_bursts(split, trace_is_tail_sampled(trace));
 	g_ptr_array_sort(splits->groups.all, split_compare);

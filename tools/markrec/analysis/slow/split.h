@@ -6,6 +6,7 @@
 #define MARKREC_ANALYSIS_SLOW_SPLIT_H
 
 #include "analysis/slow/features.h"
+#include "analysis/slow/suspects.h"
 #include "analysis/slow/totals.h"
 
 /* With fewer normal instances than this, there is nothing to compare with. */
@@ -27,6 +28,8 @@ struct slow_instance {
 	 */
 	double weight;
 	GArray *values;
+	GArray *shares; /* struct share: who it waited for. NULL without context switches */
+	uint32_t pid;
 };
 
 struct split {
@@ -42,6 +45,7 @@ struct split {
 	struct totals normal;
 	GPtrArray *slow;
 	struct intern_set features;
+	struct suspects suspects;
 
 	GArray *durations;
 	GArray *once_sampled; /* the durations of the short ones with one sample */
@@ -52,6 +56,8 @@ struct splits {
 	const struct name *name;
 	struct intern_set groups; /* struct split, the most numerous first */
 	GArray *values;
+	uint64_t longest_ns;
+	GQueue untraced; /* slow instances whose waits the history does not reach far enough beyond yet */
 };
 
 /* splits_release() must follow, even after an error. */

@@ -9,6 +9,7 @@ void totals_add(struct totals *sum, const struct totals *more)
 	sum->timed += more->timed;
 	for (int state = 0; state < STATE_COUNT; state++)
 		sum->state_ns[state] += more->state_ns[state];
+	sum->runqueue_ns += more->runqueue_ns;
 	sum->counted += more->counted;
 	for (int i = 0; i < PERFMARK_COUNTERS_MAX; i++)
 		sum->counts[i] += more->counts[i];
@@ -22,6 +23,7 @@ struct totals totals_of(const struct trace *trace, const struct instance *instan
 		.instances = 1,
 		.duration = (double)instance_duration(instance),
 		.timed = instance->has_states,
+		.runqueue_ns = instance->has_states ? (double)instance->runqueue_ns : 0,
 		.counted = instance->has_counts,
 		.samples = instance->samples,
 	};

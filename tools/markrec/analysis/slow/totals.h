@@ -10,6 +10,7 @@ struct totals {
 	double duration;
 	uint64_t timed;
 	double state_ns[STATE_COUNT];
+	double runqueue_ns;
 	uint64_t counted;
 	double counts[PERFMARK_COUNTERS_MAX];
 	uint64_t samples;
@@ -28,6 +29,11 @@ static inline double mean_duration(const struct totals *totals)
 static inline double mean_state_ns(const struct totals *totals, enum thread_state state)
 {
 	return totals->state_ns[state] / (double)MAX(totals->timed, 1);
+}
+
+static inline double mean_runqueue_ns(const struct totals *totals)
+{
+	return totals->runqueue_ns / (double)MAX(totals->timed, 1);
 }
 
 static inline double mean_count(const struct totals *totals, unsigned int counter)

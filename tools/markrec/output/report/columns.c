@@ -46,6 +46,18 @@ void states_put(struct table *table, const struct instance *instance, enum threa
 				  instance->state_ns[state]);
 }
 
+void runqueue_add_column(struct table *table, const struct event_roles *events)
+{
+	if (events->has_wakeups)
+		table_add_column(table, "runqueue_ns", "RUNQUEUE", PANEL_FIRST);
+}
+
+void runqueue_put(struct table *table, const struct event_roles *events, bool is_timed, uint64_t ns)
+{
+	if (events->has_wakeups && is_timed)
+		table_u64(table, "runqueue_ns", CELL_TIME, ns);
+}
+
 void samples_put(struct table *table, const struct instance *instance)
 {
 	if (!instance->status && instance->kind != SPAN_COMPLETE)
@@ -99,6 +111,7 @@ void aggregate_add_columns(struct table *table, const struct trace *trace, enum 
 				 PANEL_FOURTH);
 	}
 	table_add_column(table, "forked", "FORKED", PANEL_FOURTH);
+	runqueue_add_column(table, events);
 	counters_add_columns(table, events, PANEL_SECOND);
 	for (const struct rate *rate = events->rates; rate < events->rates + events->rate_count;
 	     rate++)
@@ -150,6 +163,7 @@ void aggregate_put(struct table *table, const struct trace *trace,
 			table_u64(table, state_keys[state],
 				  aggregate->timed ? CELL_TIME : CELL_NOT_COUNTED,
 				  aggregate->state_ns[state]);
+	runqueue_put(table, events, aggregate->timed, aggregate->runqueue_ns);
 	table_u64(table, "timed", CELL_COUNT, aggregate->timed);
 	table_u64(table, "counted", CELL_COUNT, aggregate->counted);
 	if (was_tracked && events->profile)

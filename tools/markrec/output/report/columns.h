@@ -26,6 +26,11 @@ void aggregate_put(struct table *table, const struct trace *trace,
 void states_put(struct table *table, const struct instance *instance, enum thread_state end);
 void samples_put(struct table *table, const struct instance *instance);
 
+/* The wait for a CPU after a wake-up. Only a recording with wake-ups has this column. */
+void runqueue_add_column(struct table *table, const struct event_roles *events);
+void runqueue_put(struct table *table, const struct event_roles *events, bool is_timed,
+		  uint64_t ns);
+
 /* A column for each counter. With NULL counts, each reads "not counted". */
 void counters_add_columns(struct table *table, const struct event_roles *events, enum panel panel);
 void counters_put(struct table *table, const struct event_roles *events, const uint64_t *counts);

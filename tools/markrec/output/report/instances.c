@@ -57,6 +57,7 @@ static int put_instance(void *context, struct instance *instance)
 	table_u64(table, "self_ns", instance->status ? CELL_EMPTY : CELL_TIME,
 		  instance_self(instance));
 	states_put(table, instance, STATE_COUNT);
+	runqueue_put(table, &trace->events, instance->has_states, instance->runqueue_ns);
 	table_string(table, "status", span_status_name(instance->status));
 	table_u64(table, "forked", CELL_COUNT, instance->has_forked);
 	table_string(table, "kind", span_kind_name(instance->kind));
@@ -108,6 +109,7 @@ int report_instances(struct document *document, struct trace *trace, const char 
 		return err;
 
 	view.first_label = view.table->columns->len;
+	runqueue_add_column(view.table, &trace->events);
 	pointers_for_each(const struct name, key, trace->prescan.label_keys)
 		add_label_column(view.table, &trace->events, key->text);
 	counters_add_columns(view.table, &trace->events, PANEL_FIRST);

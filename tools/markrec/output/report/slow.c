@@ -5,6 +5,7 @@
 #include "analysis/slow/evidence.h"
 #include "base/array.h"
 #include "output/report/columns.h"
+#include "output/report/culprit_text.h"
 #include "output/report/notes.h"
 #include "output/report/report.h"
 #include "output/report/slow_text.h"
@@ -204,6 +205,8 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 	table_string(table, "kind", cause_kind_name(cause));
 	table_string(table, "name", name);
 	table_string(table, "summary", summary);
+	culprit_put(table, cause, ranked->split, trace);
+	culprit_note(view->document, cause, trace);
 
 	ranked->heading = heading;
 	/* For preemption alone, the evidence only repeats the row of the cause. */
@@ -257,6 +260,7 @@ int report_slow(struct document *document, struct trace *trace, const char *name
 	keep_rules_put(document, trace);
 	view.summary = document_table(document, "spans", summary_columns);
 	view.causes = document_table(document, "causes", cause_columns);
+	culprit_add_columns(view.causes);
 	view.evidence = document_table(document, "evidence", evidence_columns);
 	if (!err) {
 		pointers_for_each(const struct split, split, splits.groups.all)

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "output/report/columns.h"
+#include "output/report/culprit_text.h"
 #include "output/report/slow_text.h"
 #include "output/units.h"
 
@@ -161,8 +162,8 @@ static char *summarise_none(const struct explanation *explanation)
 	return g_string_free(text, FALSE);
 }
 
-char *cause_summary(const struct cause *cause, const struct explanation *explanation,
-		    const struct trace *trace)
+static char *summarise_own(const struct cause *cause, const struct explanation *explanation,
+			   const struct trace *trace)
 {
 	switch (cause->kind) {
 	case CAUSE_NONE:
@@ -178,6 +179,17 @@ char *cause_summary(const struct cause *cause, const struct explanation *explana
 	default:
 		return summarise_feature(cause, explanation);
 	}
+}
+
+char *cause_summary(const struct cause *cause, const struct explanation *explanation,
+		    const struct trace *trace)
+{
+	const bool is_traced = cause->culprit.ns > 0;
+	g_autofree char *own = is_traced && cause->kind == CAUSE_TOO_FEW ?
+				       g_strdup(state_texts[cause->state]) :
+				       summarise_own(cause, explanation, trace);
+
+	return is_traced ? culprit_summary(cause, own) : g_steal_pointer(&own);
 }
 
 static const char *why_unexplained(const struct trace *trace)

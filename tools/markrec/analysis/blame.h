@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Who a wait was for. A thread that blocks until another wakes it has waited for all that the other
+ * did meanwhile, and for whoever the other waited for in turn. Documentation/slow.md has the rules.
+ */
+#ifndef MARKREC_ANALYSIS_BLAME_H
+#define MARKREC_ANALYSIS_BLAME_H
+
+#include "analysis/history.h"
+#include "base/clock.h"
+
+/* A chain of wakers is followed through at most this many threads. */
+#define BLAME_MAX_DEPTH 256
+
+/* Quotas, steal time and coincidences show only in this much of the history after a wait. */
+#define BLAME_LOOKAHEAD_NS (30 * NSEC_PER_MSEC)
+
+enum blame_kind {
+	BLAME_WAKER, /* a thread in the chain of wakers */
+	BLAME_QUEUE, /* the thread that then took up the span */
+	BLAME_COINCIDENCE, /* without wake-ups: a thread whose work stopped as the wait ended */
+	BLAME_CPU, /* a thread that had the CPU; or with no thread, all the time that it was runnable */
+	BLAME_SOURCE, /* an interrupt ended the wait */
+	BLAME_QUOTA,
+	BLAME_STEAL,
+};
+
+/* A part of a wait. A running thread's samples follow as further parts, which overlap its time. */
+struct blame {
+	enum blame_kind kind;
+	const struct thread_history *thread; /* or NULL */
+	enum slice_state state; /* of that thread */
+	enum waker_kind source; /* what ended the wait, or that thread's own */
+	uint64_t start;
+	double ns;
+	bool is_sample;
+	const struct stack *stack; /* a sample's, or where the thread was blocked; or NULL */
+	const struct call_path *spans;
+	/* For a coincidence: the stack and the spans that the thread went on with, or NULL. */
+	const struct stack *next_stack;
+	const struct call_path *next_spans;
+};
+
+struct blamer {
+	const struct history *history;
+	double ns_per_unit; /* of the samples' periods; with 0, no samples are given */
+	bool has_wakeups;
+	bool tries_coincidence;
+	void (*take)(void *context, const struct blame *blame);
+	void *context;
+};
+
+/* Returns the instance's struct wait, in time order for each thread. */
+GArray *instance_waits(const struct history *history, const struct instance *instance);
+
+/* The instance is the one that the wait is in. */
+void blame_wait(const struct blamer *blamer, const struct instance *instance,
+		const struct wait *wait);
+
+/* Returns the steal time of the instance's CPUs while it ran. It is known only to 10 ms. */
+uint64_t instance_steal_ns(const struct history *history, const struct instance *instance);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Chooses, among the suspects of some slow instances, who most of their extra time was spent on. */
+#ifndef MARKREC_ANALYSIS_SLOW_CULPRIT_H
+#define MARKREC_ANALYSIS_SLOW_CULPRIT_H
+
+#include "analysis/slow/split.h"
+
+struct culprit {
+	enum blame_kind kind;
+	double ns; /* for each instance; 0 if there is no culprit */
+	enum waker_kind source; /* what ended their wait, or the thread's own */
+
+	const struct name *comm; /* NULL if it is no thread, and then so is all the rest */
+	uint32_t pid; /* 0 if it is several processes */
+	uint32_t tid; /* 0 if it is several threads */
+	enum slice_state state; /* its state for most of that time */
+	bool is_usual; /* it did only what it also does beside normal instances, so no work is named */
+	const struct function *function; /* each of these may be NULL */
+	const struct name *span;
+	const struct call_path *site;
+};
+
+/*
+ * Takes struct slow_instance. Returns those of them that have one culprit, in their order, or NULL.
+ * With is_on_cpu, only steal time can be one.
+ */
+GPtrArray *culprit_find(struct culprit *culprit, const struct split *split,
+			const GPtrArray *members, bool is_on_cpu);
+
+#endif

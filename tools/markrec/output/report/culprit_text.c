@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <math.h>
+
+#include "output/report/columns.h"
+#include "output/report/culprit_text.h"
+
+static const struct {
+	const char *name;
+	const char *text;
+} sources[] = {
+	[WAKER_TIMER] = { "timer", "a timer" },
+	[WAKER_DISK] = { "disk", "a disk" },
+	[WAKER_NETWORK] = { "network", "the network" },
+	[WAKER_INTERRUPT] = { "interrupt", "an interrupt" },
+};
+
+const char *waker_kind_text(enum waker_kind kind)
+{
+	return sources[kind].text;
+}
+
+/* Whether all that is known of the thread is that it ended the wait. */
+static bool only_woke(const struct culprit *culprit)
+{
+	return culprit->kind == BLAME_WAKER &&
+	       (culprit->is_usual || culprit->state == SLICE_UNKNOWN);
+}
+
+static const char *kind_name(const struct culprit *culprit)
+{
+	static const char *const names[] = {
+		[BLAME_WAKER] = "thread",
+		[BLAME_QUEUE] = "queue",
+		[BLAME_COINCIDENCE] = "coincidence",
+		[BLAME_CPU] = "cpu",
+		[BLAME_QUOTA] = "quota",
+		[BLAME_STEAL] = "steal",
+	};
+
+	if (culprit->kind == BLAME_SOURCE)
+		return sources[culprit->source].name;
+	return only_woke(culprit) ? "woken_by" : names[culprit->kind];
+}
+
+static void add_thread(GString *text, const struct cause *cause)
+{
+	const struct slow_instance *first = g_ptr_array_index(cause->members, 0);
+	const struct culprit *culprit = &cause->culprit;
+
+	g_string_append_printf(text, "thread %s", culprit->comm->text);
+	if (culprit->pid && culprit->pid != first->pid)
+		g_string_append_printf(text, " of process %u", culprit->pid);
+}
+
+/* `verb` leads to a function, as in ", in" or " ran". */
+static void add_work(GString *text, const struct culprit *culprit, const char *verb)
+{
+	g_autofree char *site = culprit->site ? site_text(culprit->site, NULL) : NULL;
+	const char *which = *verb == ',' ? ", which" : "";
+
+	if (culprit->function)
+		g_string_append_printf(text, "%s %s", verb, culprit->function->label->text);
+	else if (culprit->state == SLICE_BLOCKED)
+		g_string_append_printf(text, "%s was blocked%s%s%s%s", which, site ? " in " : "",
+				       site ?: "", culprit->source ? ", waiting for " : "",
+				       culprit->source ? waker_kind_text(culprit->source) : "");
+	else if (culprit->state == SLICE_PREEMPTED)
+		g_string_append_printf(text, "%s was waiting for a CPU", which);
+	else if (!*which)
+		g_string_append(text, culprit->is_usual ? " was busy with its usual work" : " ran");
+	if (culprit->span)
+		g_string_append_printf(text, " (span %s)", culprit->span->text);
+}
+
+static void add_named(GString *text, const struct cause *cause, const char *own)
+{
+	const struct culprit *culprit = &cause->culprit;
+
+	if (only_woke(culprit))
+		g_string_printf(text, "%s; woken by ", own);
+	else if (culprit->kind == BLAME_COINCIDENCE)
+		g_string_printf(text, "%s, while ", own);
+	else if (culprit->kind == BLAME_CPU)
+		g_string_assign(text, cause->state == STATE_PREEMPTED ?
+					      "preempted by " :
+					      "waited for a CPU after a wake-up, behind ");
+	else
+		g_string_assign(text,
+				culprit->kind == BLAME_QUEUE ? "waited while " : "waited for ");
+
+	add_thread(text, cause);
+	if (culprit->kind == BLAME_QUEUE)
+		g_string_append(text, ", which took them up,");
+	if (!only_woke(culprit))
+		add_work(text, culprit,
+			 culprit->kind == BLAME_WAKER || culprit->kind == BLAME_CPU ? ", in" :
+										      " ran");
+}
+
+char *culprit_summary(const struct cause *cause, const char *own)
+{
+	const struct culprit *culprit = &cause->culprit;
+	GString *text = g_string_new(own);
+
+	if (culprit->comm)
+		add_named(text, cause, own);
+	else if (culprit->kind == BLAME_QUOTA)
+		g_string_assign(text, "throttled by their cgroup's CPU quota");
+	else if (culprit->kind == BLAME_STEAL)
+		g_string_assign(text, "the hypervisor took their CPU (steal time)");
+	else if (culprit->kind == BLAME_SOURCE)
+		g_string_append_printf(text, "; woken by %s", waker_kind_text(culprit->source));
+	else if (culprit->kind == BLAME_CPU && cause->state != STATE_PREEMPTED)
+		g_string_assign(text, "waited for a CPU after a wake-up");
+	return g_string_free(text, FALSE);
+}
+
+void culprit_add_columns(struct table *table)
+{
+	static const struct column columns[] = {
+		{ .key = "extra_runqueue_ns" }, { .key = "culprit_kind" },
+		{ .key = "culprit_ns" },	{ .key = "culprit_thread" },
+		{ .key = "culprit_pid" },	{ .key = "culprit_tid" },
+		{ .key = "culprit_span" },	{ .key = "culprit_function" },
+		{ .key = "culprit_wait" },	{},
+	};
+
+	table_add_columns(table, columns);
+}
+
+void culprit_put(struct table *table, const struct cause *cause, const struct split *split,
+		 const struct trace *trace)
+{
+	const struct culprit *culprit = &cause->culprit;
+	g_autofree char *site = culprit->site ? site_text(culprit->site, NULL) : NULL;
+
+	if (trace->events.has_wakeups && cause->totals.timed && split->normal.timed)
+		table_s64(table, "extra_runqueue_ns", CELL_TIME_DELTA,
+			  llround(mean_runqueue_ns(&cause->totals) -
+				  mean_runqueue_ns(&split->normal)));
+	if (culprit->ns <= 0)
+		return;
+	table_string(table, "culprit_kind", kind_name(culprit));
+	table_u64(table, "culprit_ns", CELL_TIME, (uint64_t)llround(culprit->ns));
+	table_name(table, "culprit_thread", culprit->comm);
+	table_u64(table, "culprit_pid", culprit->pid ? CELL_ID : CELL_EMPTY, culprit->pid);
+	table_u64(table, "culprit_tid", culprit->tid ? CELL_ID : CELL_EMPTY, culprit->tid);
+	table_name(table, "culprit_span", culprit->span);
+	table_name(table, "culprit_function", culprit->function ? culprit->function->label : NULL);
+	table_string(table, "culprit_wait", site);
+}
+
+void culprit_note(struct document *document, const struct cause *cause, const struct trace *trace)
+{
+	const bool is_traced = cause->culprit.ns > 0;
+
+	if (is_traced && cause->culprit.kind == BLAME_COINCIDENCE)
+		document_note(
+			document,
+			"\"While\" is a coincidence in time: that work ran through the waits, stopped as they ended, and is rare otherwise. To see who woke them, record with --wakeups=own, which takes root and tracefs.");
+	else if (!is_traced && cause->state == STATE_BLOCKED && !trace->events.has_wakeups)
+		document_note(
+			document,
+			"To see who ended their waits, record with --wakeups=own, which takes root and tracefs.");
+	else if (!is_traced && cause->state == STATE_BLOCKED &&
+		 !trace->file.header->sees_all_wakeups)
+		document_note(
+			document,
+			"The recorded threads do not explain some waits. To see whether a timer, a disk, the network or another program ended them, record with --wakeups=all.");
+	if (trace->history->was_cut && !state_is_work(cause->state))
+		document_note(
+			document,
+			"So much happened during some waits that only their last part was traced.");
+}
