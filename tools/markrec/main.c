@@ -16,6 +16,7 @@ static const struct verb {
 	{ "record", cmd_record, "run a command, and record its markers beside samples" },
 	{ "report", cmd_report,
 	  "show each span's statistics, or why its slow instances were slow" },
+	{ "show", cmd_show, "show one instance of a span as a waterfall, with what it waited for" },
 	{ "diff", cmd_diff, "compare the spans of old runs and new ones" },
 	{ "export", cmd_export, "write a timeline or folded stacks for another tool" },
 	{ "script", cmd_script, "print a recording's markers and samples in time order" },

@@ -20,6 +20,8 @@ static const struct command {
 	const char *words;
 } commands[] = {
 	{ cmd_script, "script" },
+	{ cmd_script, "script --span=request --time=10%,90%" },
+	{ cmd_show, "show request --top=3" },
 	{ cmd_report, "report" },
 	{ cmd_report, "report --format=json --group-by=customer" },
 	{ cmd_report, "report --format=csv --group-by=value --time=10%,90%" },

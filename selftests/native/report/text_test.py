@@ -38,6 +38,7 @@ def views(name):
     for options in ([], ["--span", name], ["--slow", name, "--above=p75"], ["--instances"]):
         yield ["report", *options]
     yield ["report", "--group-by", name]
+    yield ["show", name] if name[0] != "-" else ["show", "a"]
     yield ["diff", "perf.data", "perf.data"]
 
 

@@ -108,6 +108,7 @@ static int on_instance(void *context, struct instance *instance)
 	if (!group->slowest)
 		group->slowest = g_ptr_array_new_with_free_func((GDestroyNotify)instance_unref);
 	aggregate_add(&group->aggregate, instance);
+	value_index_add(&detail->values, instance);
 	if (!instance->status)
 		keep_if_slow(detail, group, instance);
 	return trace_check_rows(detail->trace, detail->groups.all->len);
@@ -139,6 +140,7 @@ int span_detail_build(struct span_detail *detail, struct trace *trace, const cha
 	detail->trace = trace;
 	detail->name = intern_string(trace->names, name);
 	detail->slowest_kept = slowest_kept;
+	detail->values = (struct value_index){};
 	intern_set_init(&detail->groups, sizeof(struct detail_group), group_free);
 
 	err = trace_require_span(trace, detail->name) ?: trace_replay(trace, &observer, 1);
@@ -151,6 +153,7 @@ int span_detail_build(struct span_detail *detail, struct trace *trace, const cha
 void span_detail_release(struct span_detail *detail)
 {
 	intern_set_release(&detail->groups);
+	value_index_release(&detail->values);
 }
 
 GArray *aggregate_histogram(const struct aggregate *aggregate)

@@ -5,6 +5,7 @@
 
 #include "analysis/aggregate.h"
 #include "analysis/trace.h"
+#include "analysis/value_index.h"
 
 /* How many markers and child spans are listed for one instance. */
 #define MAX_CHILD_EVENTS 20
@@ -39,6 +40,7 @@ struct span_detail {
 	unsigned int slowest_kept;
 	unsigned int slot;
 	struct intern_set groups; /* the longest first */
+	struct value_index values;
 };
 
 /* span_detail_release() must follow, even after an error. */

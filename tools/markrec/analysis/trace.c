@@ -246,6 +246,8 @@ int trace_open(struct trace *trace, const char *input, const struct trace_option
 		.filter = options->filter,
 		.names = intern_table_new(),
 		.late_groups = array_of(struct late_group),
+		.given_input = options->given_input,
+		.given_event = options->event,
 	};
 	err = infile_open(&trace->file, input);
 	if (!err)

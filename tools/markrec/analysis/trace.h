@@ -22,6 +22,7 @@
 #define MAX_ROWS 250000
 
 struct trace_options {
+	const char *given_input; /* from -i, or NULL */
 	const char *event; /* the profile's, or NULL */
 	GPtrArray *group_by; /* each --group-by as it was typed, or NULL */
 	struct filter filter;
@@ -42,6 +43,8 @@ struct trace {
 	const struct name *group_key; /* NULL unless it groups by one label */
 	struct group_keys *group_keys; /* NULL unless it groups by several keys */
 	GArray *late_groups;
+	const char *given_input; /* this and the next are for suggested commands, and may be NULL */
+	const char *given_event;
 	bool is_damaged; /* then the statistics are of what could be read */
 };
 

@@ -97,6 +97,7 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 	switch (option) {
 	case 'i':
 		options->input = optarg;
+		options->trace.given_input = optarg;
 		return 0;
 	case 'e':
 		options->trace.event = optarg;

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/array.h"
 #include "output/report/columns.h"
+#include "output/units.h"
+
+#define HOTTEST 3
+#define HOTTEST_NAME_MAX 60
 
 static const char *const state_keys[STATE_COUNT] = {
 	[STATE_ON_CPU] = "on_cpu_ns",
@@ -177,6 +181,22 @@ void aggregate_put(struct table *table, const struct trace *trace,
 		counters_put(table, events, aggregate->counted ? aggregate->counts : NULL);
 		put_rates(table, events, aggregate);
 	}
+}
+
+char *profile_hottest(const struct profile *profile)
+{
+	GString *text = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < MIN(profile->functions.all->len, HOTTEST); i++) {
+		const struct hot_function *hot = g_ptr_array_index(profile->functions.all, i);
+		const char *name = hot->function->label->text;
+
+		g_string_append_printf(
+			text, "%s%.*s%s %s", i ? ", " : "", HOTTEST_NAME_MAX, name,
+			strlen(name) > HOTTEST_NAME_MAX ? "..." : "",
+			units_share((double)hot->self / (double)MAX(profile->weight, 1)).text);
+	}
+	return g_string_free(text, !text->len);
 }
 
 struct table *functions_table(struct document *document, const char *name, const char *span_key)

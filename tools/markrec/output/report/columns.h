@@ -35,6 +35,9 @@ void runqueue_put(struct table *table, const struct event_roles *events, bool is
 void counters_add_columns(struct table *table, const struct event_roles *events, enum panel panel);
 void counters_put(struct table *table, const struct event_roles *events, const uint64_t *counts);
 
+/* Returns "parse 80%, reply 12%" for g_free(), or NULL without samples. */
+char *profile_hottest(const struct profile *profile);
+
 /* The column span_key names the span that was profiled, and is empty for the whole recording. */
 struct table *functions_table(struct document *document, const char *name, const char *span_key);
 void functions_put(struct table *table, const struct trace *trace, const struct profile *profile,

@@ -3,24 +3,30 @@
 #include "output/report/notes.h"
 #include "output/units.h"
 
-void aggregate_note(struct document *document, const struct trace *trace,
-		    const struct aggregate *aggregate)
+const char *span_status_meaning(enum span_status status)
 {
-	static const char *const meanings[SPAN_INHERITED] = {
+	static const char *const meanings[SPAN_STATUS_COUNT] = {
 		[SPAN_DOUBLED] = "was begun again on its thread, and never ended",
 		[SPAN_UNENDED] = "had not ended when its parent span did",
 		[SPAN_OPEN] = "had not ended when its thread or the recording did",
 		[SPAN_STRAY] = "is an end with no begin",
 		[SPAN_DAMAGED] = "lacks some of its thread's markers",
 		[SPAN_EARLY] = "began before the recording",
+		[SPAN_INHERITED] = "was begun by the parent of its process",
 	};
 
+	return meanings[status];
+}
+
+void aggregate_note(struct document *document, const struct trace *trace,
+		    const struct aggregate *aggregate)
+{
 	for (enum span_status status = SPAN_DOUBLED; status < SPAN_INHERITED; status++)
 		if (aggregate->statuses[status])
 			document_note(
 				document,
 				"An instance with status '%s' %s. The statistics leave it out.",
-				span_status_name(status), meanings[status]);
+				span_status_name(status), span_status_meaning(status));
 	if (aggregate->forked)
 		document_note(
 			document,

@@ -7,6 +7,9 @@
 #include "analysis/trace.h"
 #include "output/table/document.h"
 
+/* Goes on from "A span ...", for any status but SPAN_OK. */
+const char *span_status_meaning(enum span_status status);
+
 void aggregate_note(struct document *document, const struct trace *trace,
 		    const struct aggregate *aggregate);
 

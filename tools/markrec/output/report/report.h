@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The views of "markrec report" and "markrec diff". A view decides nothing and knows no format.
+ * The views of markrec's report, show and diff. A view decides nothing and knows no format.
  *
  * In: a trace, on which the view runs one analysis of analysis/; or a judged diff.
  * Out: tables and notes, in a document of output/table/.
- * Called by: cmd/report.c and cmd/diff.c.
+ * Called by: cmd/report.c, cmd/show.c and cmd/diff.c.
  *
  * The words for a new kind of cause go in slow_text.c.
  */
@@ -13,6 +13,7 @@
 
 #include "analysis/diff.h"
 #include "analysis/slow/split.h"
+#include "analysis/waterfall/choice.h"
 #include "output/table/document.h"
 
 /* `top` bounds the lists of functions and of instances. */
@@ -23,6 +24,10 @@ int report_slow(struct document *document, struct trace *trace, const char *name
 
 /* With a NULL name, lists the instances of every span. */
 int report_instances(struct document *document, struct trace *trace, const char *name);
+
+/* `top` bounds the steps of each kind. */
+int report_show(struct document *document, struct trace *trace, const struct instance_query *query,
+		unsigned int top);
 
 void report_diff(struct document *document, const struct diff *diff);
 

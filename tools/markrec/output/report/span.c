@@ -6,6 +6,7 @@
 #include "output/report/columns.h"
 #include "output/report/notes.h"
 #include "output/report/report.h"
+#include "output/report/show_command.h"
 #include "output/units.h"
 
 #define BAR_WIDTH 50
@@ -244,6 +245,17 @@ static void put_profile(const struct span_view *view, unsigned int top)
 	}
 }
 
+/* Of the groups, only the first few: their lines would otherwise push the report off the screen. */
+static void suggest_show(struct document *document, const struct span_view *view)
+{
+	const struct instance *slowest = g_ptr_array_index(view->group->slowest, 0);
+	g_autofree char *command = show_command(view->trace, view->name, &view->detail->values,
+						slowest->value, slowest->start);
+
+	if (document->commands->len < SLOWEST_IN_FULL)
+		document_suggest(document, command);
+}
+
 static void put_groups(struct document *document, const struct span_detail *detail,
 		       unsigned int top)
 {
@@ -276,6 +288,7 @@ static void put_groups(struct document *document, const struct span_detail *deta
 			put_histogram(&view);
 			put_slowest(&view, document_includes(document, CONTENT_MINOR_ROWS));
 			put_profile(&view, top);
+			suggest_show(document, &view);
 		}
 	}
 }

@@ -8,9 +8,6 @@
 #include "output/report/report.h"
 #include "output/units.h"
 
-#define HOTTEST 3
-#define HOTTEST_NAME_MAX 60
-
 /* Deeper rows are indented no further, and their paths start with "...". */
 #define MAX_LEVELS 32
 
@@ -26,28 +23,13 @@ static char *path_of(const struct row *row)
 	return g_string_free(path, FALSE);
 }
 
-static void put_hottest(struct table *table, const struct profile *profile)
-{
-	g_autoptr(GString) text = g_string_new(NULL);
-
-	for (unsigned int i = 0; i < MIN(profile->functions.all->len, HOTTEST); i++) {
-		const struct hot_function *hot = g_ptr_array_index(profile->functions.all, i);
-		const char *name = hot->function->label->text;
-
-		g_string_append_printf(
-			text, "%s%.*s%s %s", i ? ", " : "", HOTTEST_NAME_MAX, name,
-			strlen(name) > HOTTEST_NAME_MAX ? "..." : "",
-			units_share((double)hot->self / (double)MAX(profile->weight, 1)).text);
-	}
-	table_string(table, "hottest", text->len ? text->str : NULL);
-}
-
 static void put_row(struct table *spans, struct table *functions, const struct trace *trace,
 		    struct row *row, unsigned int top)
 {
 	const bool shows_group = !row->parent || row->parent->group != row->group;
 	g_autofree char *title = span_title(trace, row->name, shows_group ? row->group : NULL);
 	g_autofree char *path = path_of(row);
+	g_autofree char *hottest = NULL;
 	struct profile profile;
 
 	table_add_row(spans);
@@ -60,7 +42,8 @@ static void put_row(struct table *spans, struct table *functions, const struct t
 	aggregate_put(spans, trace, &row->aggregate);
 
 	profile_init(&profile, costs_compact(&row->aggregate.costs));
-	put_hottest(spans, &profile);
+	hottest = profile_hottest(&profile);
+	table_string(spans, "hottest", hottest);
 	if (functions)
 		functions_put(functions, trace, &profile, top, NULL, "path", path, row->group);
 	profile_release(&profile);

@@ -11,6 +11,7 @@ void document_init(struct document *document, const struct format_ops *format, s
 		.sink = sink,
 		.tables = g_ptr_array_new_with_free_func(table_free),
 		.notes = g_ptr_array_new_with_free_func(g_free),
+		.commands = g_ptr_array_new_with_free_func(g_free),
 	};
 }
 
@@ -18,6 +19,7 @@ void document_release(struct document *document)
 {
 	g_ptr_array_unref(document->tables);
 	g_ptr_array_unref(document->notes);
+	g_ptr_array_unref(document->commands);
 }
 
 struct table *document_table(struct document *document, const char *name,
@@ -40,6 +42,11 @@ void document_note(struct document *document, const char *fmt, ...)
 	va_end(args);
 	if (!g_ptr_array_find_with_equal_func(document->notes, text, g_str_equal, NULL))
 		g_ptr_array_add(document->notes, g_steal_pointer(&text));
+}
+
+void document_suggest(struct document *document, const char *command)
+{
+	g_ptr_array_add(document->commands, g_strdup(command));
 }
 
 static void write_rows(struct document *document, bool is_last)

@@ -29,6 +29,7 @@ struct document {
 	struct sink *sink;
 	GPtrArray *tables;
 	GPtrArray *notes; /* char * */
+	GPtrArray *commands; /* char *: what to run next, which only a terminal shows */
 	const char *verdict; /* of diff, or NULL */
 	bool has_begun; /* some rows have been written */
 };
@@ -55,6 +56,9 @@ struct table *document_table(struct document *document, const char *name,
 
 /* Adds a note, unless the document has the same one already. */
 void document_note(struct document *document, const char *fmt, ...) G_GNUC_PRINTF(2, 3);
+
+/* Adds a command to try next. Unlike a note it is never wrapped, so it can be pasted. */
+void document_suggest(struct document *document, const char *command);
 
 /* For a document of one table: writes and frees its rows, once there are many. */
 void document_stream(struct document *document);

@@ -249,6 +249,14 @@ static void terminal_end(const struct document *document)
 		start_paragraph(document->sink);
 	pointers_for_each(const char, text, document->notes)
 		put_note(document->sink, text);
+
+	if (document->commands->len)
+		start_paragraph(document->sink);
+	pointers_for_each(const char, command, document->commands) {
+		sink_string(document->sink, "try: ");
+		sink_escaped(document->sink, command, strlen(command));
+		sink_end_line(document->sink);
+	}
 }
 
 const struct format_ops terminal_format = { CONTENT_HINTS, NULL, terminal_write_rows,

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/array.h"
+#include "output/report/columns.h"
+#include "output/report/show_steps.h"
+#include "output/units.h"
+
+#define BAR_WIDTH 30
+#define MAX_LEVELS 16
+
+struct steps_view {
+	const struct waterfall *waterfall;
+	struct table *table;
+	bool has_threads; /* more than one */
+	GString *what; /* the present row in words */
+};
+
+const char *step_kind_name(enum step_kind kind)
+{
+	static const char *const names[STEP_KIND_COUNT] = {
+		[STEP_SPAN] = "span",
+		[STEP_WAIT] = "wait",
+		[STEP_RUN] = "run",
+		[STEP_MARKER] = "marker",
+	};
+
+	return names[kind];
+}
+
+/* The place of a time on the axis, in columns. */
+static double axis_place(const struct step *root, uint64_t time)
+{
+	const uint64_t offset = CLAMP(time, root->start, root->end) - root->start;
+
+	return (double)offset * BAR_WIDTH / (double)MAX(root->end - root->start, 1);
+}
+
+/* An edge becomes an arrow where the step goes beyond the instance. */
+static void put_bar(const struct steps_view *view, const struct step *step, char fill)
+{
+	const struct step *root = view->waterfall->root;
+	const int first = MIN((int)axis_place(root, step->start), BAR_WIDTH - 1);
+	const int end = CLAMP((int)ceil(axis_place(root, step->end)), first + 1, BAR_WIDTH);
+	char bar[BAR_WIDTH + 2];
+
+	memset(bar, ' ', sizeof(bar));
+	memset(bar + 1 + first, fill, (size_t)(end - first));
+	bar[0] = step->start < root->start ? '<' : '|';
+	bar[BAR_WIDTH + 1] = step->end > root->end ? '>' : '|';
+	table_text(view->table, "bar", bar, sizeof(bar));
+}
+
+static void start_row(const struct steps_view *view, unsigned int depth, const char *kind)
+{
+	table_add_row(view->table);
+	table_u64(view->table, "depth", CELL_ID, depth);
+	table_string(view->table, "step", kind);
+	g_string_truncate(view->what, 0);
+}
+
+static void end_row(const struct steps_view *view, unsigned int depth)
+{
+	table_text(view->table, "summary", view->what->str, view->what->len);
+	for (unsigned int level = 0; level < MIN(depth, MAX_LEVELS); level++)
+		g_string_prepend(view->what, "  ");
+	table_text(view->table, "what", view->what->str, view->what->len);
+}
+
+static void append_name(GString *text, const struct name *name)
+{
+	g_string_append_len(text, name->text, name->len);
+}
+
+static void put_span(const struct steps_view *view, const struct step *step)
+{
+	const struct instance *instance = step->instance;
+	struct table *table = view->table;
+
+	put_bar(view, step, instance->status ? '?' : '=');
+	if (!instance->status)
+		table_u64(table, "duration_ns", CELL_TIME, instance_duration(instance));
+	table_string(table, "kind", span_kind_name(instance->kind));
+	table_name(table, "name", instance->name);
+	table_u64(table, "value", CELL_VALUE, instance->value);
+	table_string(table, "status", span_status_name(instance->status));
+	samples_put(table, instance);
+
+	append_name(view->what, instance->name);
+	g_string_append(view->what, instance->name->len ? "" : "(no text)");
+	if (instance->value)
+		g_string_append_printf(view->what, " %" PRIu64, instance->value);
+	if (instance->status)
+		g_string_append_printf(view->what, " (%s)", span_status_name(instance->status));
+}
+
+static void put_marker(const struct steps_view *view, const struct step *step)
+{
+	const enum perfmark_kind kind = step->marker.kind;
+	const bool is_label = kind == PERFMARK_KIND_LABEL || kind == PERFMARK_KIND_LABEL_U64;
+	const char *kind_name = marker_kind_name(is_label ? PERFMARK_KIND_LABEL : kind);
+	const uint64_t value = step->marker.value;
+	g_autoptr(GString) text = g_string_new_len(step->marker.text->text, step->marker.text->len);
+
+	if (kind == PERFMARK_KIND_LABEL_U64)
+		g_string_append_printf(text, "=%" PRIu64, value);
+	put_bar(view, step, '*');
+	table_string(view->table, "kind", kind_name);
+	table_text(view->table, "name", text->str, text->len);
+	g_string_printf(view->what, "%s%s", kind_name, text->len ? " " : "");
+	g_string_append_len(view->what, text->str, (gssize)text->len);
+
+	if (kind == PERFMARK_KIND_GAUGE) {
+		table_s64(view->table, "value", CELL_GAUGE, (int64_t)value);
+		g_string_append_printf(view->what, " %" PRId64, (int64_t)value);
+	} else if (!is_label) {
+		table_u64(view->table, "value", CELL_VALUE, value);
+		if (value || kind == PERFMARK_KIND_CONTEXT)
+			g_string_append_printf(view->what, " %" PRIu64, value);
+	}
+}
+
+/* A run has no duration: its bar only reaches from its first sample to its last. */
+static void put_run(const struct steps_view *view, struct step *step)
+{
+	g_autofree char *hottest = NULL;
+	const struct hot_function *first;
+	struct profile profile;
+
+	profile_init(&profile, costs_compact(&step->run.costs));
+	first = g_ptr_array_index(profile.functions.all, 0);
+	hottest = profile_hottest(&profile);
+	put_bar(view, step, '#');
+	table_name(view->table, "name", first->function->label);
+	table_u64(view->table, "samples", CELL_COUNT, step->run.samples);
+	g_string_printf(view->what, "ran %s (%s sample%s)",
+			first->samples == step->run.samples ? first->function->label->text :
+							      hottest,
+			units_count(step->run.samples).text, step->run.samples == 1 ? "" : "s");
+	profile_release(&profile);
+}
+
+static void put_step(const struct steps_view *view, struct step *step)
+{
+	struct table *table = view->table;
+
+	start_row(view, step->depth, step_kind_name(step->kind));
+	table_s64(table, "offset_ns", CELL_TIME_DELTA,
+		  (int64_t)(step->start - view->waterfall->root->start));
+	table_u64(table, "tid", step->tid ? CELL_ID : CELL_EMPTY, step->tid);
+	table_u64(table, "shown_tid", step->tid && view->has_threads ? CELL_ID : CELL_EMPTY,
+		  step->tid);
+	if (step->kind == STEP_SPAN)
+		put_span(view, step);
+	else if (step->kind == STEP_MARKER)
+		put_marker(view, step);
+	else
+		put_run(view, step);
+	end_row(view, step->depth);
+}
+
+static const char *axis_title(const struct step *root)
+{
+	const struct number_text end = units_time((double)(root->end - root->start));
+	g_autofree char *title = g_strdup_printf(
+		"0%*s%s", BAR_WIDTH + 1 - (int)g_utf8_strlen(end.text, -1), "", end.text);
+
+	return g_intern_string(title);
+}
+
+void show_steps_put(struct document *document, const struct waterfall *waterfall)
+{
+	const struct column columns[] = {
+		{ .key = "depth" },
+		{ .key = "step" },
+		{ .key = "offset_ns", .title = "AT" },
+		{ .key = "duration_ns", .title = "DURATION" },
+		{ .key = "bar", .title = axis_title(waterfall->root), .is_display_only = true },
+		{ .key = "tid" },
+		{ .key = "shown_tid", .title = "TID", .is_display_only = true },
+		{ .key = "kind" },
+		{ .key = "name" },
+		{ .key = "value" },
+		{ .key = "status" },
+		{ .key = "samples" },
+		{ .key = "summary" },
+		{ .key = "what", .title = "WHAT", .is_display_only = true },
+		{},
+	};
+	g_autoptr(GString) what = g_string_new(NULL);
+	struct steps_view view = { waterfall, document_table(document, "steps", columns),
+				   .what = what };
+
+	pointers_for_each(const struct step, step, waterfall->in_order)
+		view.has_threads |= step->tid && step->tid != waterfall->root->tid;
+	pointers_for_each(struct step, step, waterfall->in_order)
+		put_step(&view, step);
+}
