@@ -7,6 +7,8 @@ void step_free(struct step *step)
 	instance_unref(step->instance);
 	if (step->kind == STEP_RUN)
 		costs_clear(&step->run.costs);
+	else if (step->kind == STEP_WAIT)
+		g_clear_pointer(&step->wait.blockers, g_ptr_array_unref);
 	g_clear_pointer(&step->children, g_ptr_array_unref);
 	g_free(step);
 }

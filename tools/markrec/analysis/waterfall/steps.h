@@ -30,6 +30,12 @@ struct step {
 			uint64_t samples;
 			GArray *costs;
 		} run;
+		struct {
+			struct wait interval;
+			const struct call_path *site; /* where it blocked, or NULL */
+			const struct name *waker_comm; /* NULL unless a thread woke it */
+			GPtrArray *blockers;
+		} wait;
 	};
 
 	struct step *parent;

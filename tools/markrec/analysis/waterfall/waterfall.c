@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "analysis/waterfall/blockers.h"
 #include "analysis/waterfall/nest.h"
 #include "analysis/waterfall/waterfall.h"
 #include "base/array.h"
 #include "base/diagnostic.h"
+
+/* /proc/stat counts steal time in ticks of this length. */
+#define STEAL_TICK_NS (10 * NSEC_PER_MSEC)
 
 static bool descends_from_chosen(const struct waterfall *waterfall, struct instance *instance)
 {
@@ -48,6 +52,64 @@ static void take_root(struct waterfall *waterfall, struct instance *instance)
 		  sizeof(waterfall->comm));
 }
 
+static void explain_wait(struct trace *trace, const struct instance *instance, struct step *step)
+{
+	const struct wait *wait = &step->wait.interval;
+	const struct thread_history *waker = wait->waker.kind == WAKER_THREAD ?
+						     history_find(trace->history, wait->waker.tid) :
+						     NULL;
+
+	step->wait.site = stacks_abridge(&trace->stacks, stack_skip_scheduler(wait->stack));
+	step->wait.waker_comm = waker ? waker->comm : NULL;
+	step->wait.blockers = blockers_find(trace, instance, wait);
+}
+
+/* A stolen CPU takes no samples, so steal time explains only the time that has none. */
+static uint64_t steal_ns(const struct waterfall *waterfall)
+{
+	const struct instance *instance = waterfall->root->instance;
+	const struct trace *trace = waterfall->trace;
+	double ns = (double)instance->state_ns[STATE_ON_CPU];
+
+	array_for_each(const struct step_sample, sample, waterfall->samples)
+		ns -= (double)sample->period * trace->prescan.ns_per_unit;
+	ns = MIN(ns, (double)instance_steal_ns(trace->history, instance));
+	return instance->has_states && ns >= STEAL_TICK_NS ? (uint64_t)ns : 0;
+}
+
+static void trace_waits(struct waterfall *waterfall)
+{
+	const struct instance *instance = waterfall->root->instance;
+	struct trace *trace = waterfall->trace;
+	g_autoptr(GArray) waits = instance_waits(trace->history, instance);
+
+	array_for_each(const struct wait, wait, waits)
+		steps_add(&waterfall->steps,
+			  (struct step){ STEP_WAIT, wait->state == STATE_UNATTENDED ? 0 : wait->tid,
+					 wait->start, wait->end, .wait.interval = *wait });
+	steps_trim(&waterfall->steps, STEP_WAIT);
+	pointers_for_each(struct step, step, waterfall->steps.kept[STEP_WAIT])
+		explain_wait(trace, instance, step);
+	waterfall->steal_ns = steal_ns(waterfall);
+	waterfall->lacks_waits = trace->history->was_cut ||
+				 (instance->stints && instance->stints->len >= MAX_STINTS);
+}
+
+/* Keeps the history from the instance's start on, until it also shows what came after the end. */
+static void advance(struct waterfall *waterfall, uint64_t now)
+{
+	struct history *history = waterfall->trace->history;
+
+	if (waterfall->has_traced || !waterfall->trace->events.has_switches)
+		return;
+	history->pinned = waterfall->choice.instance->start;
+	if (!waterfall->root || now - MIN(now, BLAME_LOOKAHEAD_NS) < waterfall->root->end)
+		return;
+	trace_waits(waterfall);
+	waterfall->has_traced = true;
+	history->pinned = UINT64_MAX;
+}
+
 static int on_instance(void *context, struct instance *instance)
 {
 	struct waterfall *waterfall = context;
@@ -83,6 +145,7 @@ static void on_marker(void *context, const struct record *record, struct span_co
 	const struct marker *marker = &record->marker;
 	struct instance *around = is_inside(waterfall, where.span) ? where.span : where.async;
 
+	advance(waterfall, record->time);
 	if (!is_a_step(waterfall->choice.instance, marker) || !is_inside(waterfall, around))
 		return;
 	steps_add(&waterfall->steps,
@@ -98,6 +161,7 @@ static void on_sample(void *context, const struct record *record, const struct s
 	const struct step_sample sample = { record->time, stack, record->period, record->tid };
 	struct waterfall *waterfall = context;
 
+	advance(waterfall, record->time);
 	if (is_inside(waterfall,
 		      waterfall->choice.instance->kind == SPAN_ASYNC ? where.async : where.span))
 		g_array_append_val(waterfall->samples, sample);
@@ -106,8 +170,8 @@ static void on_sample(void *context, const struct record *record, const struct s
 int waterfall_build(struct waterfall *waterfall, struct trace *trace,
 		    const struct instance_query *query, unsigned int limit)
 {
-	const struct observer observer = { waterfall, NEED_STACKS | NEED_LABELS, on_instance,
-					   on_marker, .sample = on_sample };
+	struct observer observer = { waterfall, NEED_STACKS | NEED_LABELS, on_instance, on_marker,
+				     .sample = on_sample };
 	int err;
 
 	*waterfall = (struct waterfall){ .trace = trace, .samples = array_of(struct step_sample) };
@@ -117,12 +181,14 @@ int waterfall_build(struct waterfall *waterfall, struct trace *trace,
 		return err;
 
 	trace->filter = (struct filter){ .window.end = UINT64_MAX };
+	observer.history_ns = instance_duration(waterfall->choice.instance) + 1;
 	err = trace_replay(trace, &observer, 1);
 	if (err)
 		return err;
 	if (!waterfall->root)
 		return fail(-EIO, "%s changed while it was being read", trace->file.name);
 
+	advance(waterfall, UINT64_MAX);
 	waterfall->in_order = steps_nest(&waterfall->steps, waterfall->root, waterfall->samples);
 	steps_sort_omissions(&waterfall->steps);
 	return 0;

@@ -24,6 +24,9 @@ struct waterfall {
 	struct steps steps;
 	GPtrArray *in_order; /* each step, and then those inside it */
 	GArray *samples; /* struct step_sample */
+	bool has_traced; /* its waits are among the steps */
+	bool lacks_waits; /* a limit of the history cut some off */
+	uint64_t steal_ns;
 };
 
 /*

@@ -6,6 +6,7 @@
 #include "output/report/notes.h"
 #include "output/report/report.h"
 #include "output/report/show_steps.h"
+#include "output/report/show_text.h"
 #include "output/units.h"
 
 #define FUNCTIONS_LISTED 10
@@ -23,6 +24,8 @@ static const struct column instance_columns[] = {
 	{ .key = "blocked_ns", .title = "BLOCKED" },
 	{ .key = "preempted_ns", .title = "PREEMPTED" },
 	{ .key = "unattended_ns", .title = "UNATTENDED" },
+	{ .key = "runqueue_ns", .title = "RUNQUEUE" },
+	{ .key = "steal_ns" },
 	{ .key = "samples", .title = "SAMPLES" },
 	{ .key = "matches" },
 	{ .key = "start_ns", .title = "START", .panel = PANEL_SECOND },
@@ -63,6 +66,9 @@ static void put_instance(struct document *document, const struct waterfall *wate
 	table_u64(table, "duration_ns", time, instance_duration(instance));
 	table_u64(table, "self_ns", time, instance_self(instance));
 	states_put(table, instance, STATE_COUNT);
+	runqueue_put(table, events, instance->has_states, instance->runqueue_ns);
+	table_u64(table, "steal_ns", waterfall->steal_ns ? CELL_TIME : CELL_EMPTY,
+		  waterfall->steal_ns);
 	samples_put(table, instance);
 	table_u64(table, "matches", CELL_COUNT, waterfall->choice.matches);
 	table_u64(table, "start_ns", CELL_TIMESTAMP, instance->start);
@@ -160,8 +166,9 @@ static void note_instance(struct document *document, const struct waterfall *wat
 			document,
 			"This span is from perf_marker_span(), which gives only its start and its end.");
 	if (instance->has_lost_records)
-		document_note(document,
-			      "Records were lost during this instance, so steps may be missing.");
+		document_note(
+			document,
+			"Records were lost during this instance, so steps may be missing, and waits may be too long.");
 	if (instance->has_forked)
 		document_note(document,
 			      "This instance forked. Its child process's work is left out.");
@@ -181,6 +188,7 @@ int report_show(struct document *document, struct trace *trace, const struct ins
 		put_profile(document, &waterfall);
 		note_choice(document, &waterfall.choice, query, is_filtered);
 		note_instance(document, &waterfall);
+		waits_note(document, &waterfall);
 		trace_note(document, trace);
 	}
 	waterfall_release(&waterfall);
