@@ -77,7 +77,7 @@ def padded(data, size=8):
     return data + bytes(size - len(data) % size)
 
 
-pack_origin, pack_fields = struct.Struct("<IIQI4x").pack, struct.Struct("<IQ8xQQ").pack
+pack_origin, pack_fields = struct.Struct("<IIQI4x").pack, struct.Struct("<IQQQQ").pack
 
 
 @functools.lru_cache(maxsize=1024)
@@ -106,6 +106,7 @@ class Thread:
         self.trace, self.pid, self.tid, self.now = trace, pid, tid, now
         self.cpu = 0
         self.seq = 0
+        self.caller = 0  # the return address of its markers
         self.until_sample = trace.period
         self.counts = [0] * len(trace.counters)
         self.missed = 0
@@ -135,7 +136,7 @@ class Thread:
             counters = struct.pack("<IIQQ8Q", len(self.counts), 0, self.tid, self.missed, *values)
         head, middle, tail = marker_parts(kind, text, len(counters))
         origin = pack_origin(self.pid, self.tid, self.now, self.cpu)
-        fields = pack_fields(self.seq, value % 2**64, start, end)
+        fields = pack_fields(self.seq, value % 2**64, self.caller, start, end)
         marker = b"".join((head, origin, middle, fields, tail[:4], counters, tail[4:]))
         self.trace.records.append((self.now, marker))
         return self

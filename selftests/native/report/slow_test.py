@@ -4,7 +4,7 @@
 
 import random
 
-from trace_builder import MS, SAMPLING_EVENT, US, TraceBuilder
+from trace_builder import MAP, MS, SAMPLING_EVENT, US, TraceBuilder, address_of
 from tap import as_csv, as_json, contains, expect, markrec, run_tests, same
 
 CLAIMS = {"function", "kernel", "faults", "wait", "span", "label", "marker"}
@@ -271,6 +271,214 @@ def test_an_async_spans_own_io_is_named():
         thread.emit("async_end", n, "db").emit("async_end", n, "request")
     trace.save()
     same(claims(slow()), [("span", "db", 10)])
+
+
+def notes(report):
+    return " ".join(report["notes"])
+
+
+def test_a_timer_tick_is_no_cause_but_a_storm_of_interrupts_is():
+    interrupt = ("[kernel]", "asm_sysvec_apic_timer_interrupt", "query", "serve")
+
+    def ticks(thread, n):
+        thread.work(390 * US, "query", "serve")
+        if n % 25 == 0:
+            thread.sample(SAMPLING_EVENT, interrupt)
+            thread.now += 500 * US
+
+    plain(4000, ticks, stacks=True)
+    for above in ("p99", "p90"):
+        same(claims(slow("--above", above)), [])
+
+    plain(
+        2000, lambda t, n: t.work(390 * US).work(6 * MS * (n % 100 == 0), *interrupt), stacks=True
+    )
+    same(claims(slow()), [("kernel", "interrupts", 20)])
+
+
+def test_a_few_samples_are_no_cause():
+    def request(thread, n):
+        thread.work(310 * US, "usual")
+        if n % 100 == 0:
+            thread.work(200 * US, "usual")
+        if n % 500 == 0:
+            thread.sample(SAMPLING_EVENT, ["stray"])
+
+    plain(2000, request)
+    same(claims(slow("--above", "400us")), [])
+
+
+def test_a_headline_holds_most_of_the_extra_time():
+    server(
+        lambda thread: thread.work(2 * MS, "consolidate").work(23 * MS, "[kernel]"), user_only=True
+    )
+    report = slow("--above", "5ms")
+    same(claims(report), [])
+    contains(notes(report), "The kernel was not sampled")
+
+
+def test_functions_that_hold_the_time_together_are_named_together():
+    server(lambda thread: thread.work(5 * MS, "copy").work(4 * MS, "hash").work(3 * MS, "sort"))
+    summary = "on the CPU in copy, on the CPU in hash and on the CPU in sort"
+    expect(slow()["causes"][0], kind="function", count=8, summary=summary)
+
+
+def test_one_operation_is_one_cause_whichever_part_took_longest():
+    def request(thread, n):
+        thread.work(400 * US, "serve")
+        if n % 100 == 0:
+            times = [(12 if part == n // 100 % 3 else 3) * MS for part in range(3)]
+            thread.work(times[0], "copy_pages", "checkpoint", "serve")
+            thread.wait(times[1], "fsync", "sync_log", "checkpoint", "serve")
+            thread.wait(times[2], "fsync", "sync_table", "checkpoint", "serve")
+        if n % 100 == 50:
+            lock_wait(thread)
+
+    plain(3000, request, stacks=True)
+    first, second = slow("--above", "5ms")["causes"]
+    same((first["count"], second["count"]), (30, 30))
+    for part in ("copy_pages", "sync_log", "sync_table"):
+        contains(first["summary"], part)
+    contains(second["name"], "take_lock")
+
+
+def test_code_that_cannot_be_seen_is_never_called_the_same():
+    def request(thread, n):
+        thread.work((30 if n % 100 == 0 else 1) * 310 * US, function)
+
+    function = "_PyEval_EvalFrameDefault"
+    plain(2000, request)
+    report = slow()
+    same(report["causes"][0]["summary"], "no cause found: an interpreter hides the code")
+    contains(notes(report), "The samples are in an interpreter")
+
+    function = "stripped"
+    plain(2000, request)
+    MAP.write_text("")
+    report = slow()
+    contains(report["causes"][0]["summary"], "no cause found: no symbols for")
+    contains(notes(report), "Symbols are missing for")
+    assert "same" not in notes(report)
+
+
+def test_causes_do_not_stop_at_a_limit():
+    def request(thread, n):
+        thread.work(310 * US, "serve")
+        if n % 20 == 0:
+            thread.work(5 * MS, f"job{n // 20 % 40}", "serve")
+        if n % 20 == 10:
+            thread.wait(5 * MS, "futex", f"lock{n // 20 % 40}", "serve")
+
+    plain(4000, request, stacks=True)
+    same([count for _, _, count in claims(slow("--above", "2ms"))], [5] * 80)
+    text = markrec("report", "--slow", "request", "--above", "2ms").out
+    contains(text, "Only the first 10 of 80 causes")
+
+
+def thousand_customers():
+    def request(thread, n):
+        customer = n * 7919 % 1000
+        thread.label("customer", f"c{customer}").work(700 * US if customer % 80 == 7 else 30 * US)
+
+    plain(10_000, request)
+
+
+def test_the_values_of_one_key_are_one_cause():
+    thousand_customers()
+    report = slow("--above", "300us")
+    same(claims(report), [("label", "customer: 13 of 1,000 values", 130)])
+    values = {row["name"] for row in evidence(report) if row["kind"] == "label"}
+    same(values, {f"customer=c{customer}" for customer in range(7, 1000, 80)})
+
+
+def test_a_terminal_gets_the_groups_with_the_most_time():
+    thousand_customers()
+    text = markrec("report", "--slow", "request", "--group-by", "customer", "--top", 13).out
+    assert len(text.splitlines()) < 30
+    for customer in range(7, 1000, 80):
+        contains(text, f"[customer=c{customer}]")
+    contains(text, "Only the first 13 of 1,000 groups")
+    same(len(slow("--group-by", "customer")["spans"]), 1000)
+
+
+def test_groups_are_ranked_by_their_extra_time():
+    def request(thread, n):
+        thread.label("kind", "common" if n % 4 else "rare").work(310 * US)
+        thread.wait(US + 50 * MS * (n % 400 == 0))
+
+    plain(2000, request)
+    same([row["group"] for row in slow("--group-by", "kind")["spans"]], ["rare", "common"])
+
+
+def test_an_extreme_instance_stands_apart():
+    def request(thread, n):
+        thread.work((60 if n % 10 == 0 else 30) * US, "get")
+        thread.work(313 * MS * (n == 5001), "reload").work(20 * MS * (n == 7001), "[kernel]")
+
+    plain(10_000, request, user_only=True)
+    report = slow("--above", "50us")
+    reload, rest, unseen = report["causes"]
+    expect(reload, kind="function", name="reload", count=1, slowest_value="5001")
+    expect(rest, kind="none", count=1000, max_ns=60 * US)
+    expect(unseen, kind="too_few", count=1, max_ns=20_030 * US)
+    expect(report["spans"][0], max_ns=313_030 * US)
+
+
+def test_callers_of_every_instance_are_no_evidence():
+    above = ("call", "dispatch", "read_query", "event_loop", "main")
+
+    def request(thread, n):
+        thread.label("kind", "scan" if n % 500 == 7 else "get").work(US // 2, "get", *above[1:])
+        for leaf in ("hash", "match", "decode") * (n % 500 == 7):
+            thread.work(10 * MS, leaf, *callers, *above)
+
+    for callers in ([], ["scan_table"]):
+        trace = TraceBuilder(stacks=True)
+        trace.main.caller = address_of("call") + 1
+        for n in range(3000):
+            with trace.main.span("request", n):
+                request(trace.main, n)
+        trace.save()
+        names = {row["name"] for row in evidence(slow()) if row["kind"] == "function"}
+        same(names, {"hash", "match", "decode", *callers})
+
+
+def test_advice_does_not_contradict_itself():
+    def request(thread, n):
+        thread.work(4 * US).work(150 * US * (n % 1000 == 1), "[kernel]")
+
+    plain(20_000, request, period=250 * US, sample_cost=23 * US, user_only=True)
+    report = slow("--above", "10us")
+    same({cause["kind"] for cause in report["causes"]}, {"sampling", "none"})
+    contains(notes(report), "a lower -F")
+    assert "a higher -F" not in notes(report)
+
+    plain(400, lambda t, n: t.label("kind", "ab"[n % 2]).work((1 + n % 2 * 9) * MS))
+    text = notes(slow("--group-by", "kind", "--above", "5ms"))
+    same(text.count("--above"), 1)
+
+
+def test_preemption_can_be_left_out():
+    def request(thread, n):
+        with thread.span("query"):
+            thread.work(400 * US).wait(US + 50 * MS * (n % 20 == 1), preempted=True)
+        if n % 200 == 0:
+            extra_function(thread)
+        if n % 200 == 21:
+            lock_wait(thread)
+
+    plain(2000, request, stacks=True)
+    same([claim for claim in claims(slow()) if claim[0] == "function"], [])
+    contains(notes(slow("--above", "20ms")), "--ignore-preemption")
+    report = slow("--ignore-preemption")
+    same([claim[::2] for claim in claims(report)], [("wait", 10), ("function", 10)])
+    expect(report["causes"][0], mean_ns=10_400 * US, extra_preempted_ns=0, culprit_kind=None)
+    assert "query" not in [row["name"] for row in report["evidence"]]
+
+    plain(100, request, switches=False)
+    done = markrec("report", "--slow", "request", "--ignore-preemption", status=1)
+    contains(done.err, "no context switches")
+    contains(markrec("report", "--ignore-preemption", status=2).err, "needs --slow")
 
 
 class CyclesBuilder(TraceBuilder):

@@ -111,6 +111,13 @@ static inline uint64_t instance_duration(const struct instance *instance)
 	return instance->end - instance->start;
 }
 
+static inline uint64_t instance_unpreempted(const struct instance *instance)
+{
+	const uint64_t preempted = instance->has_states ? instance->state_ns[STATE_PREEMPTED] : 0;
+
+	return instance_duration(instance) - MIN(preempted, instance_duration(instance));
+}
+
 static inline uint64_t instance_self(const struct instance *instance)
 {
 	return instance_duration(instance) - MIN(instance->child_ns, instance_duration(instance));

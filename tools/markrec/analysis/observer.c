@@ -26,5 +26,7 @@ void pass_add_child(const struct pass *pass, struct instance *around, const stru
 		instance_add_child(around, child);
 	if (pass->needs & NEED_CONTENTS && !child->status && !child->recursion)
 		costs_add(&around->costs, (struct cost){ COST_CHILD, child->name, NULL, 1,
-							 instance_duration(child) });
+							 pass->needs & NEED_UNPREEMPTED ?
+								 instance_unpreempted(child) :
+								 instance_duration(child) });
 }

@@ -14,6 +14,7 @@ enum observer_need {
 	NEED_LABELS = 1 << 3,
 	NEED_CONTENTS = 1 << 4, /* costs for the spans, labels and plain markers inside */
 	NEED_UNFILTERED = 1 << 5, /* this observer also gets the instances that fail the filter */
+	NEED_UNPREEMPTED = 1 << 10, /* a child span's cost leaves out its preempted time */
 };
 
 /* What a thread is working on. Either may be NULL. */

@@ -16,6 +16,7 @@ enum {
 	OPTION_SPAN = READER_OPTION_END,
 	OPTION_SLOW,
 	OPTION_ABOVE,
+	OPTION_IGNORE_PREEMPTION,
 	OPTION_INSTANCES,
 	OPTION_TOP,
 	OPTION_STDIO,
@@ -40,10 +41,12 @@ static const char help[] =
 	"      --span NAME        one span: its histogram, slowest instances and profile\n"
 	"      --slow NAME        what that span's slow instances did that the rest did not\n"
 	"      --above LIMIT      the threshold for slow: a time or a percentile (default: p99)\n"
+	"      --ignore-preemption\n"
+	"                         with --slow, leave preempted time out of every duration\n"
 	"      --instances        a row for each instance, of every span or of --span\n"
 	"      --group-by KEY,... split by these labels, or by 'value'; may be repeated\n"
 	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n"
-	"      --top N            how many functions and instances to list (default: 10)\n"
+	"      --top N            how many functions, instances, groups or causes to list (default: 10)\n"
 	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READER_FILTERS_HELP
 	"  -h, --help             print this help\n"
 	"\n"
@@ -56,6 +59,7 @@ static const struct option long_options[] = {
 	{ "span", required_argument, NULL, OPTION_SPAN },
 	{ "slow", required_argument, NULL, OPTION_SLOW },
 	{ "above", required_argument, NULL, OPTION_ABOVE },
+	{ "ignore-preemption", no_argument, NULL, OPTION_IGNORE_PREEMPTION },
 	{ "instances", no_argument, NULL, OPTION_INSTANCES },
 	{ "group-by", required_argument, NULL, READER_GROUP_BY },
 	{ "top", required_argument, NULL, OPTION_TOP },
@@ -68,7 +72,7 @@ static int parse_above(const char *text, struct threshold *above)
 	const char *word = text + strspn(text, " ");
 	char *end;
 
-	*above = (struct threshold){};
+	*above = (struct threshold){ .ignores_preemption = above->ignores_preemption };
 	if (g_ascii_tolower(*word) != 'p') {
 		const int err = option_duration("--above", text, 0, &above->ns);
 
@@ -100,6 +104,9 @@ static int take_option(struct report_options *options, int option, char *const *
 		return 0;
 	case OPTION_ABOVE:
 		return parse_above(optarg, &options->above);
+	case OPTION_IGNORE_PREEMPTION:
+		options->above.ignores_preemption = true;
+		return 0;
 	case OPTION_INSTANCES:
 		options->instances = true;
 		return 0;
@@ -132,6 +139,10 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 	if ((options->above.ns || options->above.percent > 0) && !options->slow)
 		return fail(-EINVAL,
 			    "--above says which instances are slow, so it needs --slow NAME");
+	if (options->above.ignores_preemption && !options->slow)
+		return fail(
+			-EINVAL,
+			"--ignore-preemption says which instances are slow, so it needs --slow NAME");
 	options->reader.trace.defers_prescan =
 		!options->slow && !options->span && !options->instances;
 	return reader_options_refuse_arguments("report", argc, argv);
@@ -141,7 +152,8 @@ static int show(struct document *document, struct trace *trace,
 		const struct report_options *options)
 {
 	if (options->slow)
-		return report_slow(document, trace, options->slow, options->above);
+		return report_slow(document, trace, options->slow, options->above,
+				   (unsigned int)options->top);
 	if (options->instances)
 		return report_instances(document, trace, options->span);
 	if (options->span)

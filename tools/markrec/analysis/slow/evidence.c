@@ -9,6 +9,7 @@
 
 #define ROWS_A_KIND 5
 #define SAME_SHAPE 0.15
+#define NEARLY_ALL 0.9
 
 /* Samples may stand for this much more time than there was, by chance. */
 #define SAMPLING_SLACK 1.25
@@ -19,6 +20,8 @@ struct explainer {
 	const struct split *split;
 	const struct trace *trace;
 	double sample_scale; /* below 1 if the samples stand for more time than there was */
+	GHashTable *leaders; /* the features that the cause names */
+	GHashTable *mere_callers; /* functions that are in the stacks only for their callees */
 };
 
 static double extra_of(const struct evidence *evidence)
@@ -28,13 +31,78 @@ static double extra_of(const struct evidence *evidence)
 
 static bool is_material(const struct explainer *explainer, const struct evidence *evidence)
 {
-	return extra_of(evidence) >= MIN_SHARE * explainer->out->extra_ns;
+	const bool is_sampled = evidence->feature && feature_is_sampled(evidence->feature);
+
+	return extra_of(evidence) >= MIN_SHARE * (is_sampled ?
+							  MAX(explainer->out->own_extra_ns, 0) :
+							  explainer->out->extra_ns);
 }
 
-static bool leads(const struct cause *cause, const struct span_feature *feature)
+static bool leads(const struct explainer *explainer, const struct span_feature *feature)
 {
-	return cause->kind == CAUSE_FAULTS ? feature->kind == FEATURE_FAULTS :
-					     feature == cause->feature;
+	return explainer->cause->kind == CAUSE_FAULTS ?
+		       feature->kind == FEATURE_FAULTS :
+		       g_hash_table_contains(explainer->leaders, feature);
+}
+
+static void find_leaders(const struct explainer *explainer)
+{
+	const struct cause *cause = explainer->cause;
+
+	g_hash_table_add(explainer->leaders, (void *)cause->feature);
+	for (unsigned int i = 0; i < cause->part_count; i++)
+		g_hash_table_add(explainer->leaders, (void *)cause->parts[i]);
+	if (cause->value_count)
+		pointers_for_each(const struct slow_instance, slow, cause->members)
+			g_hash_table_add(explainer->leaders, (void *)slow->cause_feature);
+}
+
+/* Whether nearly all the sampled instances outside the group run under the function too. */
+static bool is_above_every_instance(const struct explainer *explainer,
+				    const struct feature_test *test, uint64_t sampled_members)
+{
+	const uint64_t others = explainer->split->sampled - sampled_members;
+
+	return others >= MIN_SLOW &&
+	       (double)(test->feature->seen - test->slow.instances) >= NEARLY_ALL * (double)others;
+}
+
+static void add_callers_with_same_time(const struct explainer *explainer,
+				       const struct intern_set *tests,
+				       const struct feature_test *callee)
+{
+	for (const struct stack *frame = callee->feature->frame->caller; frame;
+	     frame = frame->caller) {
+		const struct span_feature *feature =
+			features_find_function(&explainer->split->features, frame->function);
+		const struct feature_test *caller = intern_set_find(tests, KEY(feature));
+
+		if (caller && caller != callee && callee->slow.ns >= NEARLY_ALL * caller->slow.ns)
+			g_hash_table_add(explainer->mere_callers, (void *)feature);
+	}
+}
+
+/*
+ * Short normal instances have hardly any samples, so even main() seems new. Of a chain of callers
+ * with the same time, only the innermost then says anything.
+ */
+static void find_mere_callers(const struct explainer *explainer, const struct intern_set *tests)
+{
+	const double min_ns = MIN_SHARE * explainer->cause->totals.sampled_ns;
+	uint64_t sampled_members = 0;
+
+	pointers_for_each(const struct slow_instance, slow, explainer->cause->members)
+		sampled_members += slow->totals.samples > 0;
+	pointers_for_each(const struct feature_test, test, tests->all) {
+		const struct span_feature *feature = test->feature;
+
+		if (!feature->function || feature->function->in_kernel || test->slow.ns < min_ns ||
+		    !lacks_baseline(explainer->split, feature))
+			continue;
+		if (is_above_every_instance(explainer, test, sampled_members))
+			g_hash_table_add(explainer->mere_callers, (void *)feature);
+		add_callers_with_same_time(explainer, tests, test);
+	}
 }
 
 /* Functions are not ranked on a few samples, since chance would then read as a finding. */
@@ -55,9 +123,9 @@ static bool has_normal_profile(const struct explainer *explainer, const struct i
 	double moved = 0;
 
 	if (explainer->cause->kind != CAUSE_NONE || slow->samples < MIN_SAMPLES ||
-	    normal->sampled_ns <= 0 ||
+	    normal->sampled_ns <= 0 || explainer->out->hidden.reason ||
 	    mean_sampled_ns(slow) * explainer->sample_scale - mean_sampled_ns(normal) <
-		    explainer->out->extra_ns / 2)
+		    explainer->out->own_extra_ns / 2)
 		return false;
 
 	pointers_for_each(const struct feature_test, test, tests->all)
@@ -72,7 +140,6 @@ static bool is_worth_a_row(const struct explainer *explainer, const struct featu
 {
 	const struct span_feature *feature = test->feature;
 	const struct cause *cause = explainer->cause;
-	const bool is_leaf = test->slow.self_ns > test->slow.ns / 2;
 
 	if (evidence->leads || feature == cause->feature)
 		return true;
@@ -85,7 +152,10 @@ static bool is_worth_a_row(const struct explainer *explainer, const struct featu
 		return false;
 	/* Every sample is under main(), so a caller gets a row only if it is significant. */
 	return !feature_is_sampled(feature) ||
-	       (ranks_functions(explainer) && (is_leaf || test->is_significant));
+	       (ranks_functions(explainer) &&
+		(feature_test_is_leaf(test) ||
+		 (test->is_significant &&
+		  !g_hash_table_contains(explainer->mere_callers, feature))));
 }
 
 static void add_feature(const struct explainer *explainer, const struct feature_test *test)
@@ -96,7 +166,7 @@ static void add_feature(const struct explainer *explainer, const struct feature_
 		.kind = EVIDENCE_FEATURE,
 		.function = feature->function,
 		.unit = feature_takes_time(feature) ? UNIT_NS : UNIT_NONE,
-		.leads = leads(explainer->cause, feature),
+		.leads = leads(explainer, feature),
 		.slow = test->slow.ns / explainer->cause->members->len *
 			(feature_is_sampled(feature) ? explainer->sample_scale : 1),
 		.normal = feature->normal.ns / normals,
@@ -197,11 +267,22 @@ static void limit_rows(GArray *rows)
 	array_for_each(struct evidence, row, rows) {
 		const bool is_in_kernel = row->function && row->function->in_kernel;
 
-		if (!row->feature ||
+		if (!row->feature || row->leads ||
 		    (is_in_kernel ? ++in_kernel <= 2 : ++seen[row->feature->kind] <= ROWS_A_KIND))
 			*array_at(struct evidence, rows, kept++) = *row;
 	}
 	g_array_set_size(rows, kept);
+}
+
+static struct hidden_code find_hidden_code(const struct cause *cause,
+					   const struct intern_set *tests)
+{
+	if (cause->kind == CAUSE_FEATURE && cause->feature->function)
+		return hidden_code_of(cause->feature->function);
+	if ((cause->kind != CAUSE_NONE && cause->kind != CAUSE_TOO_FEW) ||
+	    !state_is_work(cause->state) || cause->totals.samples < MIN_CAUSE_SAMPLES)
+		return (struct hidden_code){};
+	return hidden_code_find(tests, SAME_SHAPE * cause->totals.sampled_ns);
 }
 
 void explanation_init(struct explanation *explanation, const struct cause *cause,
@@ -209,16 +290,28 @@ void explanation_init(struct explanation *explanation, const struct cause *cause
 {
 	const double on_cpu = mean_on_cpu(&cause->totals),
 		     sampled = mean_sampled_ns(&cause->totals);
-	const struct explainer explainer = { explanation, cause, split, trace,
-					     sampled > SAMPLING_SLACK * on_cpu ? on_cpu / sampled :
-										 1 };
+	g_autoptr(GHashTable) leaders = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) mere_callers = g_hash_table_new(NULL, NULL);
+	const struct explainer explainer = {
+		explanation,
+		cause,
+		split,
+		trace,
+		sampled > SAMPLING_SLACK * on_cpu ? on_cpu / sampled : 1,
+		leaders,
+		mere_callers
+	};
 	struct intern_set tests;
 
 	*explanation = (struct explanation){
 		.evidence = array_of(struct evidence),
 		.extra_ns = mean_duration(&cause->totals) - mean_duration(&split->normal),
+		.own_extra_ns = split_own_extra_ns(split, &cause->totals),
 	};
 	feature_tests_init(&tests, split, cause->members);
+	find_leaders(&explainer);
+	find_mere_callers(&explainer, &tests);
+	explanation->hidden = find_hidden_code(cause, &tests);
 	explanation->is_same_code = has_normal_profile(&explainer, &tests);
 	pointers_for_each(const struct feature_test, test, tests.all)
 		add_feature(&explainer, test);

@@ -4,6 +4,7 @@
 #define MARKREC_ANALYSIS_SLOW_EVIDENCE_H
 
 #include "analysis/slow/causes.h"
+#include "analysis/slow/visibility.h"
 
 /* With fewer samples than this, profiles are not compared. */
 #define MIN_SAMPLES 30
@@ -40,7 +41,9 @@ struct evidence {
 struct explanation {
 	GArray *evidence; /* the cause; then time, the most first; labels, markers, counters */
 	double extra_ns; /* for each instance */
+	double own_extra_ns; /* the same, without preemption */
 	double unexplained_ns;
+	struct hidden_code hidden; /* what keeps the samples from naming the code */
 	bool is_same_code; /* there are samples enough to say that the profile keeps its shape */
 };
 

@@ -6,6 +6,7 @@ const struct feature_properties feature_kinds[FEATURE_KIND_COUNT] = {
 	[FEATURE_FUNCTION] = { "function", true, true, PRIORITY_MORE_OF_SOME_CODE },
 	[FEATURE_KERNEL] = { "kernel", true, true, PRIORITY_MORE_OF_SOME_CODE },
 	[FEATURE_FAULTS] = { "faults", true, true, PRIORITY_NEVER },
+	[FEATURE_INTERRUPTS] = { "kernel", true, true, PRIORITY_MORE_OF_SOME_CODE },
 	[FEATURE_WAIT] = { "wait", true, false, PRIORITY_NEVER },
 	[FEATURE_SPAN] = { "span", true, false, PRIORITY_SPAN },
 	[FEATURE_LABEL] = { "label", false, false, PRIORITY_LABEL },
@@ -16,6 +17,7 @@ const struct feature_properties feature_kinds[FEATURE_KIND_COUNT] = {
 struct finder {
 	GArray *values;
 	struct intern_set *features;
+	bool has_stacks;
 };
 
 static struct feature_value *value_get(const struct finder *finder, enum feature_kind kind,
@@ -46,14 +48,48 @@ static struct feature_value *value_add_cost(struct feature_value *value, const s
 	return value;
 }
 
+static bool has_any_prefix(const char *name, const char *const *prefixes)
+{
+	name += strspn(name, "_");
+	for (; *prefixes; prefixes++)
+		if (g_str_has_prefix(name, *prefixes))
+			return true;
+	return false;
+}
+
+/* A softirq under a system call is the thread's own work, so it takes an entry frame to tell. */
+static bool is_in_interrupt(const struct finder *finder, const struct stack *leaf)
+{
+	static const char *const entries[] = { "asm_sysvec_",	"asm_common_interrupt", "irq_exit",
+					       "el0_interrupt", "el1_interrupt",	NULL };
+	static const char *const leaves[] = {
+		"handle_softirqs", "do_softirq", "irqentry_exit", "run_timer", "rcu_core",
+		"rcu_do_batch",	   NULL
+	};
+
+	if (!leaf->function->in_kernel)
+		return false;
+	for (const struct stack *stack = leaf; stack; stack = stack->caller)
+		if (has_any_prefix(stack->function->name, entries))
+			return true;
+	return !finder->has_stacks && has_any_prefix(leaf->function->name, leaves);
+}
+
 static void take_sample(const struct finder *finder, const struct cost *cost, double ns)
 {
 	const struct stack *leaf = cost->what;
+
+	if (is_in_interrupt(finder, leaf)) {
+		value_add_cost(value_get(finder, FEATURE_INTERRUPTS, NULL, NULL), cost, ns)
+			->total.self_ns += ns;
+		return;
+	}
 
 	for (const struct stack *stack = leaf; stack; stack = stack->caller) {
 		struct feature_value *value = value_add_cost(
 			value_get(finder, FEATURE_FUNCTION, stack->function, NULL), cost, ns);
 
+		value->feature->frame = stack;
 		if (stack == leaf)
 			value->total.self_ns += ns;
 		if (stack == leaf && stack->function->in_kernel)
@@ -82,7 +118,8 @@ static void take_cost(const struct finder *finder, const struct trace *trace,
 void feature_values_find(GArray *values, struct intern_set *features, const struct trace *trace,
 			 const struct instance *instance)
 {
-	const struct finder finder = { g_array_set_size(values, 0), features };
+	const struct finder finder = { g_array_set_size(values, 0), features,
+				       trace->events.has_stacks };
 
 	if (instance->costs)
 		array_for_each(const struct cost, cost, instance->costs)
@@ -113,4 +150,10 @@ void feature_total_add(struct feature_total *sum, struct feature_total more)
 struct span_feature *features_find_whole(const struct intern_set *features, enum feature_kind kind)
 {
 	return intern_set_find(features, KEY(NULL, NULL, GINT_TO_POINTER(kind)));
+}
+
+struct span_feature *features_find_function(const struct intern_set *features,
+					    const struct function *function)
+{
+	return intern_set_find(features, KEY(function, NULL, GINT_TO_POINTER(FEATURE_FUNCTION)));
 }

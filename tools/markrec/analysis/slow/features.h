@@ -19,6 +19,7 @@ enum feature_kind {
 	FEATURE_FUNCTION,
 	FEATURE_KERNEL, /* the whole kernel, whose time is spread thinly over its functions */
 	FEATURE_FAULTS, /* the kernel's handling of page faults */
+	FEATURE_INTERRUPTS, /* they run on top of any code, and are no part of it */
 	FEATURE_WAIT,
 	FEATURE_SPAN,
 	FEATURE_LABEL,
@@ -64,6 +65,8 @@ struct span_feature {
 	};
 	enum feature_kind kind;
 	const struct function *function; /* or NULL */
+	const struct stack *frame; /* a function's latest, which leads to its callers */
+	bool opens_span; /* the function begins nearly every instance */
 	struct feature_total normal;
 	/* Among all the instances, as they ended. */
 	uint64_t seen;
@@ -88,6 +91,8 @@ struct feature_total feature_values_total(const GArray *values, const struct spa
 
 void feature_total_add(struct feature_total *sum, struct feature_total more);
 struct span_feature *features_find_whole(const struct intern_set *features, enum feature_kind kind);
+struct span_feature *features_find_function(const struct intern_set *features,
+					    const struct function *function);
 
 static inline bool feature_is_sampled(const struct span_feature *feature)
 {

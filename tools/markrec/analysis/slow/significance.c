@@ -21,6 +21,7 @@
 struct weights {
 	double plain[FEATURE_KIND_COUNT];
 	double by_burst[FEATURE_KIND_COUNT];
+	unsigned int min_instances;
 };
 
 /* What a feature's share is relative to: sampled time, duration, or the count of instances. */
@@ -119,11 +120,12 @@ static void judge(struct feature_test *test, const struct split *split,
 				  stats_neg_log_p(count, test->share, ceiling) :
 				  stats_neg_log_p(bursts, test->weighted_sum / bursts, ceiling);
 
-	test->is_significant =
-		test->significant_alone >= MIN_SLOW ||
-		(test->slow.instances >= MIN_SLOW && test->odds_ratio >= MIN_ODDS_RATIO &&
-		 test->neg_log_p > log(split->features.all->len / FALSE_ALARM));
+	test->is_significant = test->significant_alone >= MIN_SLOW ||
+			       (test->slow.instances >= weights->min_instances &&
+				test->odds_ratio >= MIN_ODDS_RATIO &&
+				test->neg_log_p > log(split->features.all->len / FALSE_ALARM));
 	test->is_significant &= is_rare_in_baseline || !is_confined_to_a_range(test, split);
+	test->is_significant &= !feature->opens_span || feature_test_is_leaf(test);
 }
 
 static void observe(struct feature_test *test, const struct split *split,
@@ -149,7 +151,8 @@ static void observe(struct feature_test *test, const struct split *split,
 void feature_tests_init(struct intern_set *tests, const struct split *split,
 			const GPtrArray *members)
 {
-	struct weights weights = {};
+	/* The samples of a single instance can show where its own time went. */
+	struct weights weights = { .min_instances = members->len == 1 ? 1 : MIN_SLOW };
 
 	intern_set_init(tests, sizeof(struct feature_test), g_free);
 	pointers_for_each(const struct slow_instance, slow, members) {
@@ -192,17 +195,38 @@ static double score_of(const struct feature_test *test)
 	if (!function)
 		return score;
 	return score * (function->in_kernel || !function->is_named ? 1.1 : 1.2) *
-	       (test->slow.self_ns > test->slow.ns / 2 ? 1.02 : 1);
+	       (feature_test_is_leaf(test) ? 1.02 : 1);
 }
 
-const struct feature_test *feature_tests_best(const struct intern_set *tests,
-					      const struct split *split, enum priority priority)
+int feature_test_compare(const struct feature_test *a, const struct feature_test *b)
 {
-	const struct feature_test *best = NULL;
+	return COMPARE(score_of(a), score_of(b));
+}
 
-	pointers_for_each(const struct feature_test, test, tests->all)
-		if (test->is_significant && priority_of(test, split) == priority &&
-		    (!best || score_of(test) >= score_of(best)))
-			best = test;
-	return best;
+static int best_first(const void *left, const void *right)
+{
+	return feature_test_compare(*(void *const *)right, *(void *const *)left);
+}
+
+GPtrArray *feature_tests_rank(const struct intern_set *tests, const struct split *split,
+			      enum priority priority)
+{
+	GPtrArray *ranked = g_ptr_array_new();
+
+	/* The sort is stable, and of equal frames the outermost comes last in the set. */
+	for (unsigned int i = tests->all->len; i-- > 0;) {
+		struct feature_test *test = g_ptr_array_index(tests->all, i);
+
+		if (test->is_significant && priority_of(test, split) == priority)
+			g_ptr_array_add(ranked, test);
+	}
+	g_ptr_array_sort(ranked, best_first);
+	return ranked;
+}
+
+double feature_test_extra_ns(const struct feature_test *test, const struct split *split,
+			     unsigned int count)
+{
+	return test->slow.ns / count -
+	       test->feature->normal.ns / (double)MAX(split->normal.instances, 1);
 }

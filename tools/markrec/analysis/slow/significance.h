@@ -8,6 +8,10 @@
 /* A cause needs at least this many instances. */
 #define MIN_SLOW 3
 
+/* Sampled code is a cause only with this many samples in it. */
+#define MIN_CAUSE_SAMPLES 10
+#define MIN_BASELINE_SAMPLES 10
+
 struct feature_test {
 	union {
 		struct key key;
@@ -33,16 +37,28 @@ struct feature_test {
 /* Instances far shorter than the sampling period may leave too few samples for a baseline. */
 static inline bool lacks_baseline(const struct split *split, const struct span_feature *feature)
 {
-	return feature_is_sampled(feature) && split->normal.samples < 10;
+	return feature_is_sampled(feature) && split->normal.samples < MIN_BASELINE_SAMPLES;
 }
 
 /* Makes a set of a struct feature_test for each feature that the struct slow_instance have. */
 void feature_tests_init(struct intern_set *tests, const struct split *split,
 			const GPtrArray *members);
 
-/* Returns the best significant test of that priority, or NULL. */
-const struct feature_test *feature_tests_best(const struct intern_set *tests,
-					      const struct split *split, enum priority priority);
+/* Returns the significant tests of that priority, the best first. */
+GPtrArray *feature_tests_rank(const struct intern_set *tests, const struct split *split,
+			      enum priority priority);
+
+/* Of sampled features, which better names the same time. Above 0 if `a` does. */
+int feature_test_compare(const struct feature_test *a, const struct feature_test *b);
+
+/* How much more time the feature takes in each of `count` instances than in a normal one. */
+double feature_test_extra_ns(const struct feature_test *test, const struct split *split,
+			     unsigned int count);
+
+static inline bool feature_test_is_leaf(const struct feature_test *test)
+{
+	return test->slow.self_ns > test->slow.ns / 2;
+}
 
 /* The feature's time in one instance, less what it would be at its normal share. */
 double feature_excess(const struct split *split, const struct span_feature *feature,

@@ -25,10 +25,16 @@ static bool is_analysed(const struct splits *splits, const struct instance *inst
 	return instance->name == splits->name && !instance_is_counted_around(instance);
 }
 
+static uint64_t duration_of(const struct splits *splits, const struct instance *instance)
+{
+	return splits->ignores_preemption ? instance_unpreempted(instance) :
+					    instance_duration(instance);
+}
+
 static int measure(void *context, struct instance *instance)
 {
-	const uint64_t duration = instance_duration(instance);
 	struct splits *splits = context;
+	const uint64_t duration = duration_of(splits, instance);
 	struct split *split;
 
 	if (!is_analysed(splits, instance))
@@ -37,6 +43,7 @@ static int measure(void *context, struct instance *instance)
 	split = intern_set_get(&splits->groups, KEY(instance->group));
 	if (!split->slow) {
 		split->slow = g_ptr_array_new();
+		split->suspects.ignores_preemption = splits->ignores_preemption;
 		split->durations = array_of(uint64_t);
 		split->once_sampled = array_of(uint64_t);
 	}
@@ -44,7 +51,9 @@ static int measure(void *context, struct instance *instance)
 		split->left_out++;
 	} else {
 		g_array_append_val(split->durations, duration);
-		splits->longest_ns = MAX(splits->longest_ns, duration);
+		splits->longest_ns = MAX(splits->longest_ns, instance_duration(instance));
+		split->max = MAX(split->max, duration);
+		split->sampled += instance->samples > 0;
 		if (instance->samples == 1 &&
 		    (double)duration < splits->trace->prescan.ns_per_sample / 2)
 			g_array_append_val(split->once_sampled, duration);
@@ -106,6 +115,42 @@ static void on_sample(void *splits, const struct record *sample,
 	trace_waits(splits, sample->time);
 }
 
+static void on_marker(void *context, const struct record *record, struct span_context where)
+{
+	struct splits *splits = context;
+	struct opener *opener = &splits->opener;
+
+	if (record->marker.kind != PERFMARK_KIND_BEGIN || !where.span ||
+	    where.span->name != splits->name)
+		return;
+	if (!opener->begins++ && record->marker.caller) {
+		struct record call = *record;
+
+		call.ip = record->marker.caller - 1;
+		call.misc = PERF_RECORD_MISC_USER;
+		opener->address = record->marker.caller;
+		opener->function =
+			stacks_leaf(&splits->trace->stacks, splits->trace->machine, &call)
+				->function;
+	}
+	opener->own_begins += record->marker.caller == opener->address;
+}
+
+/*
+ * A function without a frame pointer hides its caller. So the caller may be in no normal stack,
+ * though every instance runs under it.
+ */
+static void mark_opener(const struct opener *opener, const struct split *split)
+{
+	struct span_feature *feature =
+		opener->function && split->features.all ?
+			features_find_function(&split->features, opener->function) :
+			NULL;
+
+	if (feature)
+		feature->opens_span = opener->own_begins >= opener->begins * 9 / 10;
+}
+
 static void take_waits(struct splits *splits, struct split *split, struct slow_instance *slow,
 		       struct instance *instance)
 {
@@ -146,13 +191,19 @@ static int classify(void *context, struct instance *instance)
 		.end = instance->end,
 	};
 
+	if (splits->ignores_preemption) {
+		slow.totals.duration = (double)duration_of(splits, instance);
+		slow.totals.state_ns[STATE_PREEMPTED] = 0;
+	}
+
 	array_for_each(const struct feature_value, value, splits->values) {
 		if (!value->feature->seen++)
 			value->feature->first_index = slow.index;
 		value->feature->last_index = slow.index;
 	}
 
-	if (instance_duration(instance) > split->threshold) {
+	if (duration_of(splits, instance) > split->threshold) {
+		totals_add(&split->all_slow, &slow.totals);
 		slow.values = g_array_copy(splits->values);
 		g_ptr_array_add(split->slow, g_memdup2(&slow, sizeof(slow)));
 		take_waits(splits, split, g_ptr_array_index(split->slow, split->slow->len - 1),
@@ -208,8 +259,10 @@ static void split_free(void *data)
 
 static int split_compare(const void *left, const void *right)
 {
-	return COMPARE((*(struct split *const *)right)->count,
-		       (*(struct split *const *)left)->count);
+	const struct split *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return COMPARE(split_extra_ns(b, &b->all_slow), split_extra_ns(a, &a->all_slow)) ?:
+		       COMPARE(b->normal.duration, a->normal.duration);
 }
 
 /* A tail-sampled recording has no percentiles, so the default is the threshold of its rule. */
@@ -233,20 +286,33 @@ static int resolve_threshold(const struct trace *trace, const char *name, struct
 	return -EINVAL;
 }
 
+static int require_switches(const struct trace *trace, struct threshold above)
+{
+	if (!above.ignores_preemption || trace->events.has_switches)
+		return 0;
+	note("%s has no context switches, so --ignore-preemption cannot tell when threads were preempted",
+	     trace->file.name);
+	suggest("record with --switch-events");
+	return -EINVAL;
+}
+
 int splits_build(struct splits *splits, struct trace *trace, const char *name,
 		 struct threshold above)
 {
 	const struct observer first = { .context = splits, .instance = measure };
 	struct observer second = { splits, NEED_STACKS | NEED_WAITS | NEED_CONTENTS,
-				   .instance = classify, .sample = on_sample };
+				   .instance = classify, .marker = on_marker, .sample = on_sample };
 	int err;
 
 	*splits = (struct splits){ .trace = trace };
 	splits->name = intern_string(trace->names, name);
+	splits->ignores_preemption = above.ignores_preemption;
 	splits->values = array_of(struct feature_value);
 	intern_set_init(&splits->groups, sizeof(struct split), split_free);
 
-	err = trace_require_span(trace, splits->name) ?: resolve_threshold(trace, name, &above);
+	err = trace_require_span(trace, splits->name) ?:
+		      require_switches(trace, above)  ?:
+							resolve_threshold(trace, name, &above);
 	if (err)
 		return err;
 
@@ -256,11 +322,14 @@ int splits_build(struct splits *splits, struct trace *trace, const char *name,
 	if (err)
 		return err;
 
+	second.needs |= above.ignores_preemption ? NEED_UNPREEMPTED : 0;
 	second.history_ns = splits->longest_ns + 1;
 	err = trace_replay(trace, &second, 1);
 	trace_waits(splits, UINT64_MAX);
-	pointers_for_each(const struct split, split, splits->groups.all)
+	pointers_for_each(const struct split, split, splits->groups.all) {
 		weigh_bursts(split, trace_is_tail_sampled(trace));
+		mark_opener(&splits->opener, split);
+	}
 	g_ptr_array_sort(splits->groups.all, split_compare);
 	return err;
 }

@@ -15,6 +15,7 @@
 struct threshold {
 	uint64_t ns; /* if not 0; or else */
 	double percent; /* if not 0; or else the default */
+	bool ignores_preemption; /* every duration is taken without its preempted time */
 };
 
 struct slow_instance {
@@ -30,6 +31,8 @@ struct slow_instance {
 	GArray *values;
 	GArray *shares; /* struct share: who it waited for. NULL without context switches */
 	uint32_t pid;
+	bool has_cause; /* it is a member of one */
+	const struct span_feature *cause_feature; /* the one that made it so, or NULL */
 };
 
 struct split {
@@ -43,6 +46,9 @@ struct split {
 	uint64_t threshold;
 	uint64_t sample_cost; /* what a sample adds to an instance, or 0 if that cannot be seen */
 	struct totals normal;
+	struct totals all_slow;
+	uint64_t max;
+	uint64_t sampled; /* instances with a sample, slow or normal */
 	GPtrArray *slow;
 	struct intern_set features;
 	struct suspects suspects;
@@ -51,14 +57,36 @@ struct split {
 	GArray *once_sampled; /* the durations of the short ones with one sample */
 };
 
+/* The function that began the first instance, and how many of them all it began. */
+struct opener {
+	uint64_t address;
+	const struct function *function;
+	uint64_t own_begins;
+	uint64_t begins;
+};
+
 struct splits {
 	struct trace *trace;
 	const struct name *name;
-	struct intern_set groups; /* struct split, the most numerous first */
+	struct intern_set groups; /* struct split, the most extra time first */
+	bool ignores_preemption;
+	struct opener opener;
 	GArray *values;
 	uint64_t longest_ns;
 	GQueue untraced; /* slow instances whose waits the history does not reach far enough beyond yet */
 };
+
+/* The time by which these instances exceed as many normal ones. */
+static inline double split_extra_ns(const struct split *split, const struct totals *totals)
+{
+	return totals->duration - mean_duration(&split->normal) * (double)totals->instances;
+}
+
+/* For each instance, and without preemption, which any long work meets more of. */
+static inline double split_own_extra_ns(const struct split *split, const struct totals *totals)
+{
+	return mean_unpreempted(totals) - mean_unpreempted(&split->normal);
+}
 
 /* splits_release() must follow, even after an error. */
 int splits_build(struct splits *splits, struct trace *trace, const char *name,

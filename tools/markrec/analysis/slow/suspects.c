@@ -135,12 +135,14 @@ static void take_normal(void *suspects, const struct blame *blame)
 	suspect_get(suspects, blame, ASPECT_TOTAL, NULL)->normal_ns += blame->ns;
 }
 
-static void blame_instance(const struct blamer *blamer, const struct instance *instance)
+static void blame_instance(const struct suspects *suspects, const struct blamer *blamer,
+			   const struct instance *instance)
 {
 	g_autoptr(GArray) waits = instance_waits(blamer->history, instance);
 
 	array_for_each(const struct wait, wait, waits)
-		blame_wait(blamer, instance, wait);
+		if (wait->state != STATE_PREEMPTED || !suspects->ignores_preemption)
+			blame_wait(blamer, instance, wait);
 }
 
 /* A preempted thread counts as at work, or on one CPU a busy thread would seem to rest. */
@@ -151,7 +153,7 @@ void suspects_probe(struct suspects *suspects, struct trace *trace, const struct
 
 	suspects->probes++;
 	suspects->mark++;
-	blame_instance(&blamer, instance);
+	blame_instance(suspects, &blamer, instance);
 	for (const GList *link = trace->history->runnable.head; link; link = link->next) {
 		const struct thread_history *thread = link->data;
 		const struct slice *slice = log_entry(&thread->slices, thread->slices.end - 1);
@@ -183,7 +185,7 @@ GArray *suspects_blame(struct suspects *suspects, struct trace *trace,
 				       (double)instance->state_ns[STATE_ON_CPU] - sampled_ns)
 	};
 
-	blame_instance(&blamer, instance);
+	blame_instance(suspects, &blamer, instance);
 	if (steal.ns > 0)
 		take_slow(&tally, &steal);
 	return tally.shares;

@@ -47,6 +47,7 @@ struct suspects {
 	struct intern_set all;
 	uint64_t probes; /* how many normal instances were looked at */
 	uint64_t mark;
+	bool ignores_preemption;
 };
 
 void suspects_release(struct suspects *suspects);

@@ -52,4 +52,9 @@ static inline double mean_on_cpu(const struct totals *totals)
 	return totals->timed ? mean_state_ns(totals, STATE_ON_CPU) : mean_duration(totals);
 }
 
+static inline double mean_unpreempted(const struct totals *totals)
+{
+	return mean_duration(totals) - mean_state_ns(totals, STATE_PREEMPTED);
+}
+
 #endif

@@ -16,11 +16,11 @@
 #include "analysis/waterfall/choice.h"
 #include "output/table/document.h"
 
-/* `top` bounds the lists of functions and of instances. */
+/* `top` bounds the lists of functions and of instances; on a terminal, also of groups and causes. */
 int report_tree(struct document *document, struct trace *trace, unsigned int top);
 int report_span(struct document *document, struct trace *trace, const char *name, unsigned int top);
 int report_slow(struct document *document, struct trace *trace, const char *name,
-		struct threshold above);
+		struct threshold above, unsigned int top);
 
 /* With a NULL name, lists the instances of every span. */
 int report_instances(struct document *document, struct trace *trace, const char *name);

@@ -8,6 +8,7 @@
 #include "output/report/culprit_text.h"
 #include "output/report/notes.h"
 #include "output/report/report.h"
+#include "output/report/slow_advice.h"
 #include "output/report/slow_text.h"
 #include "output/units.h"
 
@@ -17,6 +18,8 @@ struct slow_view {
 	struct table *summary;
 	struct table *causes;
 	struct table *evidence;
+	struct advice *advice;
+	unsigned int top; /* of groups, of each group's causes, and of each cause's values */
 };
 
 /* The cause whose rows are being added. */
@@ -39,6 +42,7 @@ static const struct column summary_columns[] = {
 	{ .key = "normal_mean_ns", .title = "MEAN OF THE REST" },
 	{ .key = "left_out", .title = "LEFT OUT" },
 	{ .key = "sample_cost_ns" },
+	{ .key = "max_ns", .title = "MAX" },
 	{},
 };
 
@@ -48,6 +52,7 @@ static const struct column cause_columns[] = {
 	{ .key = "rank", .title = "#" },
 	{ .key = "count", .title = "SLOW" },
 	{ .key = "mean_ns", .title = "MEAN" },
+	{ .key = "max_ns", .title = "MAX" },
 	{ .key = "extra_ns", .title = "EXTRA" },
 	{ .key = "extra_on_cpu_ns", .title = "ON-CPU" },
 	{ .key = "extra_blocked_ns", .title = "BLOCKED" },
@@ -112,13 +117,26 @@ static void start_evidence(struct table *table, const struct ranked_cause *ranke
 	table_u64(table, "rank", CELL_ID, ranked->rank);
 }
 
-static void put_evidence(struct table *table, const struct ranked_cause *ranked)
+static void note_top(const struct slow_view *view, unsigned int count, const char *what)
+{
+	if (count > view->top)
+		document_note(
+			view->document,
+			"Only the first %s of %s %s are listed. --top lists more, and CSV and JSON have all.",
+			units_count(view->top).text, units_count(count).text, what);
+}
+
+static void put_evidence(const struct slow_view *view, const struct ranked_cause *ranked)
 {
 	const struct explanation *explanation = &ranked->explanation;
+	struct table *table = view->evidence;
+	unsigned int values = 0;
 
 	array_for_each(const struct evidence, evidence, explanation->evidence) {
 		g_autofree char *name = evidence_name(evidence);
 
+		if (evidence->leads && ranked->cause->value_count && values++ >= view->top)
+			continue;
 		start_evidence(table, ranked);
 		put_amounts(table, ranked, evidence);
 		table_u64(table, "touched", evidence->feature ? CELL_COUNT : CELL_EMPTY,
@@ -137,6 +155,7 @@ static void put_evidence(struct table *table, const struct ranked_cause *ranked)
 		   explanation->unexplained_ns / MAX(explanation->extra_ns, 1));
 	table_string(table, "kind", "remainder");
 	table_string(table, "name", "unexplained");
+	note_top(view, values, "values");
 }
 
 /* Returns the value of the slowest instance that is known to have the cause. */
@@ -153,6 +172,15 @@ static uint64_t slowest_value(const struct cause *cause)
 		}
 	}
 	return value;
+}
+
+static uint64_t longest_duration(const struct cause *cause)
+{
+	double longest = 0;
+
+	pointers_for_each(const struct slow_instance, slow, cause->members)
+		longest = MAX(longest, slow->totals.duration);
+	return (uint64_t)llround(longest);
 }
 
 static void put_states(struct table *table, const struct totals *slow, const struct totals *normal)
@@ -194,6 +222,7 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 	table_u64(table, "rank", CELL_ID, ranked->rank);
 	table_u64(table, "count", CELL_COUNT, cause->members->len);
 	table_u64(table, "mean_ns", CELL_TIME, (uint64_t)llround(mean_duration(&cause->totals)));
+	table_u64(table, "max_ns", CELL_TIME, longest_duration(cause));
 	table_s64(table, "extra_ns", CELL_TIME_DELTA, llround(ranked->explanation.extra_ns));
 	put_states(table, &cause->totals, &ranked->split->normal);
 	table_s64(table, "unexplained_ns", CELL_TIME_DELTA,
@@ -213,7 +242,7 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 	if (document_includes(view->document, CONTENT_MINOR_ROWS) ||
 	    cause->state != STATE_PREEMPTED ||
 	    ranked->explanation.evidence->len > 1 + trace->events.counter_count)
-		put_evidence(view->evidence, ranked);
+		put_evidence(view, ranked);
 	cause_note(view->document, cause, &ranked->explanation, trace);
 }
 
@@ -239,9 +268,15 @@ static void put_split(const struct slow_view *view, const struct split *split)
 	table_u64(table, "left_out", CELL_ERROR_COUNT, split->left_out);
 	table_u64(table, "sample_cost_ns", split->sample_cost ? CELL_TIME : CELL_EMPTY,
 		  split->sample_cost);
+	table_u64(table, "max_ns", split->count ? CELL_TIME : CELL_EMPTY, split->max);
 	split_note(view->document, split, trace);
+	advice_take_split(view->advice, split);
+	note_top(view, causes->len, "causes");
 
 	pointers_for_each(const struct cause, cause, causes) {
+		advice_take_cause(view->advice, cause, split, trace);
+		if (ranked.rank == view->top)
+			continue;
 		ranked.cause = cause;
 		ranked.rank++;
 		explanation_init(&ranked.explanation, cause, split, trace);
@@ -250,11 +285,35 @@ static void put_split(const struct slow_view *view, const struct split *split)
 	}
 }
 
-int report_slow(struct document *document, struct trace *trace, const char *name,
-		struct threshold above)
+static void put_splits(const struct slow_view *view)
 {
+	const GPtrArray *groups = view->splits->groups.all;
+	const struct trace *trace = view->splits->trace;
+
+	for (unsigned int i = 0; i < MIN(groups->len, view->top); i++)
+		put_split(view, g_ptr_array_index(groups, i));
+	note_top(view, groups->len, "groups");
+	if (groups->len > view->top && trace->group_key)
+		document_note(
+			view->document,
+			"Each group is compared only with itself. To find which values of %s are slow, leave out --group-by.",
+			trace->group_by);
+	if (view->splits->ignores_preemption)
+		document_note(view->document, "All times leave out preemption.");
+	advice_note(view->document, view->advice);
+}
+
+int report_slow(struct document *document, struct trace *trace, const char *name,
+		struct threshold above, unsigned int top)
+{
+	struct advice advice = {};
 	struct splits splits;
-	struct slow_view view = { .document = document, .splits = &splits };
+	struct slow_view view = {
+		.document = document,
+		.splits = &splits,
+		.advice = &advice,
+		.top = document_includes(document, CONTENT_MINOR_ROWS) ? UINT_MAX : top,
+	};
 	const int err = splits_build(&splits, trace, name, above);
 
 	keep_rules_put(document, trace);
@@ -263,8 +322,7 @@ int report_slow(struct document *document, struct trace *trace, const char *name
 	culprit_add_columns(view.causes);
 	view.evidence = document_table(document, "evidence", evidence_columns);
 	if (!err) {
-		pointers_for_each(const struct split, split, splits.groups.all)
-			put_split(&view, split);
+		put_splits(&view);
 		trace_note(document, trace);
 	}
 	splits_release(&splits);

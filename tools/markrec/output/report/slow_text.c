@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "output/report/columns.h"
 #include "output/report/culprit_text.h"
+#include "output/report/slow_advice.h"
 #include "output/report/slow_text.h"
 #include "output/units.h"
 
@@ -36,6 +37,8 @@ static char *feature_describe(const struct span_feature *feature)
 		return g_strdup("all of the kernel");
 	case FEATURE_FAULTS:
 		return g_strdup("page faults");
+	case FEATURE_INTERRUPTS:
+		return g_strdup("interrupts");
 	case FEATURE_LABEL:
 		return g_strdup_printf("%s=%s", key->text, what->text);
 	case FEATURE_MAGNITUDE:
@@ -88,6 +91,11 @@ char *cause_name(const struct cause *cause)
 {
 	if (cause->kind == CAUSE_FAULTS)
 		return g_strdup("page faults");
+	if (cause->value_count)
+		return g_strdup_printf(
+			"%s: %s of %s %s", ((const struct name *)cause->feature->where)->text,
+			units_count(cause->value_count).text, units_count(cause->values_seen).text,
+			cause->feature->kind == FEATURE_LABEL ? "values" : "ranges");
 	return cause->feature ? feature_describe(cause->feature) : NULL;
 }
 
@@ -99,24 +107,39 @@ static char *main_evidence(const struct cause *cause, const struct explanation *
 		if (!row->feature || row->feature->kind != kind ||
 		    (row->function && row->function->in_kernel))
 			continue;
-		if (row->unit == UNIT_NS ? row->slow - row->normal >= explanation->extra_ns / 2 :
-					   row->touched == cause->members->len)
+		if (row->unit == UNIT_NS ?
+			    row->slow - row->normal >= explanation->own_extra_ns / 2 :
+			    row->touched == cause->members->len)
 			return evidence_name(row);
 	}
 	return NULL;
 }
 
+static const char *const openings[FEATURE_KIND_COUNT] = {
+	[FEATURE_FUNCTION] = "on the CPU in",	[FEATURE_KERNEL] = "on the CPU in",
+	[FEATURE_INTERRUPTS] = "on the CPU in", [FEATURE_WAIT] = "blocked in",
+	[FEATURE_SPAN] = "longer in span",	[FEATURE_LABEL] = "label",
+	[FEATURE_MAGNITUDE] = "label",		[FEATURE_MARK] = "marker",
+};
+
+static char *summarise_parts(const struct cause *cause)
+{
+	GString *text = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < cause->part_count; i++) {
+		const struct span_feature *part = cause->parts[i];
+		g_autofree char *name = feature_describe(part);
+
+		if (i)
+			g_string_append(text, i + 1 < cause->part_count ? ", " : " and ");
+		g_string_append_printf(text, "%s %s", openings[part->kind],
+				       part->kind == FEATURE_KERNEL ? "the kernel" : name);
+	}
+	return g_string_free(text, FALSE);
+}
+
 static char *summarise_feature(const struct cause *cause, const struct explanation *explanation)
 {
-	static const char *const openings[] = {
-		[FEATURE_FUNCTION] = "on the CPU in",
-		[FEATURE_KERNEL] = "on the CPU in",
-		[FEATURE_WAIT] = "blocked in",
-		[FEATURE_SPAN] = "longer in span",
-		[FEATURE_LABEL] = "label",
-		[FEATURE_MAGNITUDE] = "label",
-		[FEATURE_MARK] = "marker",
-	};
 	const bool is_faults = cause->kind == CAUSE_FAULTS;
 	const bool names_code = !is_faults && cause->feature->kind == FEATURE_FUNCTION;
 	g_autofree char *function = names_code || cause->state == STATE_BLOCKED ?
@@ -139,9 +162,14 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 		g_string_append(text, ", going by those that hold a sample");
 	if (cause->state == STATE_UNATTENDED)
 		g_string_append(text, ", with no thread at work on them");
-	if (names_code && explanation->unexplained_ns > explanation->extra_ns / 2)
-		g_string_append(text, "; but most of it is unexplained");
 	return g_string_free(text, FALSE);
+}
+
+static const char *file_of(const struct function *function)
+{
+	const char *slash = strrchr(function->dso, '/');
+
+	return slash ? slash + 1 : function->dso;
 }
 
 /* Even without a cause, the summary can say which span the time went to. */
@@ -156,6 +184,11 @@ static char *summarise_none(const struct explanation *explanation)
 			inner = row;
 	if (explanation->is_same_code)
 		g_string_append(text, ": the same code, more of it");
+	if (explanation->hidden.reason == HIDDEN_NO_SYMBOLS)
+		g_string_append_printf(text, ": no symbols for %s",
+				       file_of(explanation->hidden.function));
+	if (explanation->hidden.reason == HIDDEN_INTERPRETER)
+		g_string_append(text, ": an interpreter hides the code");
 	if (inner)
 		g_string_append_printf(text, "; the time is in span %s",
 				       ((const struct name *)inner->feature->what)->text);
@@ -177,7 +210,8 @@ static char *summarise_own(const struct cause *cause, const struct explanation *
 	case CAUSE_STATE:
 		return g_strdup(state_texts[cause->state]);
 	default:
-		return summarise_feature(cause, explanation);
+		return cause->part_count ? summarise_parts(cause) :
+					   summarise_feature(cause, explanation);
 	}
 }
 
@@ -188,8 +222,30 @@ char *cause_summary(const struct cause *cause, const struct explanation *explana
 	g_autofree char *own = is_traced && cause->kind == CAUSE_TOO_FEW ?
 				       g_strdup(state_texts[cause->state]) :
 				       summarise_own(cause, explanation, trace);
+	g_autofree char *summary = is_traced ? culprit_summary(cause, own) : g_strdup(own);
+	const bool is_mostly_preempted = !is_traced && cause->state != STATE_PREEMPTED &&
+					 explanation->own_extra_ns < explanation->extra_ns / 2;
 
-	return is_traced ? culprit_summary(cause, own) : g_steal_pointer(&own);
+	return g_strconcat(summary, is_mostly_preempted ? "; preempted for most of the time" : "",
+			   cause->is_extreme ? "; far slower than the rest" : "", NULL);
+}
+
+static void hidden_code_note(struct document *document, struct hidden_code hidden)
+{
+	if (hidden.reason == HIDDEN_INTERPRETER)
+		document_note(
+			document,
+			"The samples are in an interpreter (%s), and do not show which of the program's functions ran. Mark them with spans, or have the runtime write a perf map and record with -g, as with python3 -X perf.",
+			file_of(hidden.function));
+	else if (hidden.reason && hidden.function->in_kernel)
+		document_note(
+			document,
+			"The kernel's symbols are missing, so its functions cannot be told apart. Report as root, on the kernel that was recorded.");
+	else if (hidden.reason)
+		document_note(
+			document,
+			"Symbols are missing for %s, so its functions cannot be told apart. Record a build that is not stripped, or install its debug symbols. Generated code needs a perf map.",
+			hidden.function->dso);
 }
 
 static const char *why_unexplained(const struct trace *trace)
@@ -210,19 +266,20 @@ void cause_note(struct document *document, const struct cause *cause,
 {
 	const bool is_on_cpu = state_is_work(cause->state);
 
-	if (cause->feature && is_on_cpu && cause_bursts(cause) < MIN_SLOW - 0.5)
+	if (cause->feature && is_on_cpu && cause->members->len >= MIN_SLOW &&
+	    cause_bursts(cause) < MIN_SLOW - 0.5)
 		document_note(
 			document,
 			"The instances of some causes came in only one or two bursts, so anything else that happened at that time may be the true cause.");
 	if (cause->kind == CAUSE_SAMPLING)
 		document_note(
 			document,
-			"Taking a sample costs time, so a short instance can be slow only because it was sampled, and no function is ranked. Try a lower -F, or a higher --above.");
+			"Taking a sample costs time, so a short instance can be slow only because it was sampled, and no function is ranked.");
 	if (cause->state == STATE_BLOCKED && !trace->events.has_wait_stacks)
 		document_note(
 			document,
 			"To see the off-CPU stacks of blocked instances, record with -g or --call-graph dwarf, as root or at perf_event_paranoid 1.");
-	if (is_on_cpu && explanation->unexplained_ns > explanation->extra_ns / 2 &&
+	if (is_on_cpu && explanation->unexplained_ns > explanation->own_extra_ns / 2 &&
 	    why_unexplained(trace))
 		document_note(document, "%s", why_unexplained(trace));
 	if (cause->kind == CAUSE_NONE && !explanation->is_same_code && explanation->evidence->len)
@@ -233,20 +290,14 @@ void cause_note(struct document *document, const struct cause *cause,
 		document_note(
 			document,
 			"Where slow and normal instances have the same profile, the slow ones may have had more input, which a label would show, or a slower machine.");
-	else if (cause->kind == CAUSE_NONE && trace->prescan.ns_per_sample > 0 &&
-		 cause->totals.samples < MIN_SAMPLES)
+	if (cause_lacks_samples(cause, trace))
+		document_note(document,
+			      "Some slow instances have too few samples to rank functions.");
+	if (cause->is_cut_short)
 		document_note(
 			document,
-			"Some slow instances have too few samples to rank functions. Record for longer, or with a higher -F.");
-}
-
-static double mean_of_slow(const struct split *split)
-{
-	double sum = 0;
-
-	pointers_for_each(const struct slow_instance, slow, split->slow)
-		sum += slow->totals.duration;
-	return sum / split->slow->len;
+			"The search stopped after many overlapping causes, so those with no cause found may have one. Look at fewer instances at a time, with --time or --group-by.");
+	hidden_code_note(document, explanation->hidden);
 }
 
 void split_note(struct document *document, const struct split *split, const struct trace *trace)
@@ -257,26 +308,25 @@ void split_note(struct document *document, const struct split *split, const stru
 		document_note(document,
 			      "Incomplete instances, and those with lost records, are left out.");
 	if (!split->slow->len) {
-		document_note(
-			document,
-			"%s is too little evidence: no instance is above the threshold. Record more, or lower --above.",
-			opening);
+		document_note(document,
+			      "%s is too little evidence: no instance is above the threshold.",
+			      opening);
 	} else if (split->normal.instances < MIN_NORMAL) {
 		document_note(
 			document,
-			"%s is too little evidence: it takes %d instances below the threshold to compare with. Record more, or raise --above.",
+			"%s is too little evidence: it takes %d instances below the threshold to compare with.",
 			opening, MIN_NORMAL);
 	} else if (split->slow->len < MIN_SLOW) {
 		document_note(
 			document,
-			"%s is too little evidence: it takes %d slow instances to find a cause. Record more, or lower --above.",
+			"%s is too little evidence: it takes %d slow instances to find a cause.",
 			opening, MIN_SLOW);
 	} else if (split->threshold < split->median + NEAR_COSTS * split->sample_cost) {
 		document_note(
 			document,
 			"A sample adds about %s to an instance, and the threshold is less than %d times that above the median.",
 			units_time((double)split->sample_cost).text, NEAR_COSTS);
-	} else if (mean_of_slow(split) < MIN_TAIL_RATIO * (double)split->median) {
+	} else if (mean_duration(&split->all_slow) < MIN_TAIL_RATIO * (double)split->median) {
 		document_note(document,
 			      "%s is hardly a tail: the slow instances are close to the median.",
 			      opening);

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Finds the instances that took so much longer than the rest of a group that a mean hides them. */
+#ifndef MARKREC_ANALYSIS_SLOW_EXTREMES_H
+#define MARKREC_ANALYSIS_SLOW_EXTREMES_H
+
+#include "analysis/slow/split.h"
+
+/* Adds each struct slow_instance to one of the arrays. At least half of them are usual. */
+void extremes_partition(const struct split *split, const GPtrArray *members,
+			enum thread_state state, GPtrArray *usual, GPtrArray *extreme);
+
+#endif
