@@ -18,6 +18,7 @@ all:
 # What each environment of harness/run needs: its guest, purposes for need-packages, and targets.
 $(foreach guest,$(ALL_GUESTS),$(eval guest_$(guest) := $(guest)))
 guest_smoke := 6.12
+guest_waits := 6.12
 guest_pmu := arm64
 packages_pmu := arm64
 packages_arm64 := arm64
@@ -69,7 +70,7 @@ check-guests:
 	$(call run_in,$(GUESTS))
 
 check-deep:
-	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) clock stress)
+	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) waits clock stress)
 
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
 BOOT = harness/vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)

@@ -1,37 +1,50 @@
 # SPDX-License-Identifier: GPL-2.0
-"""How often the answers are right, on real runs of the example server."""
+"""How often the answers are right, on real runs of the examples."""
 
-import json
+import os
 import random
 import subprocess
 
-from table import BUILD, MARKREC, row, run, verdict
+import culprits
+from table import BUILD, HERE, MARKREC, row, run, verdict
 
 SHOP = BUILD / "examples/shop"
-CLAIMS = {"function", "kernel", "faults", "wait", "span", "label", "marker"}
-KINDS = {"discounts": "function", "lock": "wait", "faults": "faults", "customer": "label"}
-NAMES = {"discounts": "load_discounts", "customer": "customer=wholesale"}
-RUNS = 10
+RUNS = 20
+RUNS_WITHOUT_CAUSE = 100
 IDENTICAL_RUNS = 100
 COMPARISONS = 400
 
 
-def is_answered(slowdowns: list[str]) -> bool:
-    """Whether the report claims each injected cause, and no other."""
-    run(*MARKREC, "-g", "--", SHOP, *(slowdowns or ["none"]))
-    report = json.loads(run(MARKREC[0], "report", "--slow", "request", "--format", "json"))
-    claims = {cause["kind"]: cause["name"] for cause in report["causes"] if cause["kind"] in CLAIMS}
-    return set(claims) == {KINDS[trouble] for trouble in slowdowns} and all(
-        claims[KINDS[trouble]] == NAMES[trouble] for trouble in slowdowns if trouble in NAMES
-    )
+def report_right(what: str, right: int) -> None:
+    row(what, f"{right} of {RUNS}", target=verdict(what, ">= 95%", right >= 0.95 * RUNS))
 
 
 def measure_causes() -> None:
-    cases: list[list[str]] = [[trouble] for trouble in KINDS] + [["discounts", "lock"], []]
-    for slowdowns in cases:
-        right = sum(is_answered(slowdowns) for _ in range(RUNS))
-        what = f"--slow is right about: {' and '.join(slowdowns) or 'none'}"
-        row(what, f"{right} of {RUNS}", target=verdict(what, f">= {RUNS - 1}", right >= RUNS - 1))
+    for case in culprits.WITHOUT_WAKEUPS:
+        right = sum(culprits.is_answered(case, "none") for _ in range(RUNS))
+        report_right(f"--slow is right about: {case}", right)
+
+
+def measure_causes_in_guest() -> None:
+    """Wake-ups take tracefs, and a quota takes a cgroup."""
+    command = f"CMD=python3 -B tools/bench/culprits.py /run/perfmark {RUNS}"
+    make = ["env", "ICOUNT=1", "CPUS=1", "TIMEOUT=7200", "make", "-sC", HERE / "../.."]
+    for line in run(*make, "vm", f"O={BUILD}", command).splitlines():
+        case, right = line.split(":")
+        report_right(f"With wake-ups, right about: {case}", int(right))
+
+
+def measure_no_cause() -> None:
+    for how, prefix in (("pinned", ["taskset", "-c", max(os.sched_getaffinity(0))]), ("free", [])):
+        claims = {"p90": 0, "p99": 0}
+        for _ in range(RUNS_WITHOUT_CAUSE):
+            run(*prefix, *MARKREC, "-g", "--", culprits.WAITS)
+            for above in claims:
+                claims[above] += any(map(culprits.is_claim, culprits.causes(above)))
+        for above, count in claims.items():
+            what = f"--slow claims a cause of none, {how}, {above}"
+            target = verdict(what, "<= 1%", count <= RUNS_WITHOUT_CAUSE / 100)
+            row(what, f"{count} of {RUNS_WITHOUT_CAUSE}", target=target)
 
 
 def measure_false_alarms() -> None:

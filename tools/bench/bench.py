@@ -28,6 +28,8 @@ def main() -> int:
         reading.measure_readers,
         reading.measure_growth,
         answers.measure_causes,
+        answers.measure_causes_in_guest,
+        answers.measure_no_cause,
         answers.measure_false_alarms,
     )
     row("", "perfmark", "other", "ratio", "target")
@@ -36,7 +38,9 @@ def main() -> int:
         os.chdir(scratch)
         os.environ["HOME"] = scratch
         for measure in measures:
-            if re.search(sys.argv[2] if len(sys.argv) > 2 else "", measure.__name__):
+            if re.search(
+                sys.argv[2] if len(sys.argv) > 2 else "", f"{measure.__module__}.{measure.__name__}"
+            ):
                 measure()
     if missed:
         print("Missed:", "; ".join(missed))

@@ -27,7 +27,7 @@
 #define QUEUE_SIZE 4
 #define CATALOGUE_SIZE 4096
 #define HISTORY_PAGES 8192
-#define BACKUP_US 12000
+#define BACKUP_DELAY_US 1000
 #define ONE_IN 200
 
 /* Kept out of line, so that each step has a name in the profile. */
@@ -118,14 +118,25 @@ static void queue_close(void)
 	pthread_mutex_unlock(&queue.lock);
 }
 
-/* Holds the lock for as long as a disk might take. */
+STEP void write_backup(void)
+{
+	static uint32_t checksum;
+
+	PERF_MARKER_SCOPE("backup", 0);
+	for (int i = 0; i < 5000000; i++)
+		checksum = mix(checksum);
+	perf_marker(checksum, "backed up");
+}
+
 static void *backup(void *unused)
 {
 	pthread_setname_np(pthread_self(), "backup");
 	while (!sem_wait(&backup_wanted)) {
 		pthread_mutex_lock(&stock_lock);
 		sem_post(&backup_begun);
-		usleep(BACKUP_US);
+		/* The worker must get as far as the lock, even on one CPU. */
+		usleep(BACKUP_DELAY_US);
+		write_backup();
 		pthread_mutex_unlock(&stock_lock);
 	}
 	return unused;

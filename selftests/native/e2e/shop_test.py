@@ -31,6 +31,7 @@ def check(*troubles):
         groups = [each for each in found if each["kind"] == kind and re.search(name, each["name"])]
         # The shop injects each cause into ten requests.
         assert groups and groups[0]["count"] >= 5, (trouble, found)
+        assert trouble != "lock" or groups[0]["culprit_thread"] == "backup", found
 
 
 def test_an_extra_function():

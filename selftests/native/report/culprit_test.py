@@ -166,7 +166,7 @@ def test_without_wake_ups_a_coincidence_is_named_as_one():
     for stacks in (True, False):
         report = Scene(wakeups=False, stacks=stacks).play(waits.lock_holder)
         expect(only(report), culprit_kind="coincidence")
-        contains(only(report)["summary"], ", while thread compactor ran merge_tables (span compac")
+        contains(only(report)["summary"], "blocked while thread compactor ran merge_tables (span")
         contains(notes(report), "coincidence")
 
 

@@ -9,7 +9,7 @@
 /* A culprit holds this much of an instance's extra time, and its work this much of its own time. */
 #define MOST 0.5
 
-/* Of the functions or spans that hold nearly as much as the best, the innermost is named. */
+/* One thread, process or source stands for a cause if it has this much of it. */
 #define NEARLY 0.8
 
 /* A thread that was preempted for the rest of the time is still named by what it ran. */
@@ -173,16 +173,20 @@ static const struct suspect *choose_suspect(const struct split *split, const GPt
 	return chosen;
 }
 
-/* The program's own functions say more than the kernel's, or than one without a name. */
+/* The program's own functions say more than the kernel's, libc's, or one without a name. */
 static unsigned int innerness(const struct suspect *suspect)
 {
 	const struct function *function = suspect->aspect == ASPECT_FUNCTION ? suspect->what : NULL;
+	const bool is_own = function && function->is_named && !function->in_kernel &&
+			    !strstr(function->dso, "/libc.so") && *function->dso != '[';
 
-	return suspect->depth +
-	       (function && function->is_named && !function->in_kernel ? UINT16_MAX : 0);
+	return suspect->depth + (is_own ? UINT16_MAX : 0);
 }
 
-/* Returns the heaviest of one aspect of a suspect, or NULL. With a split, it must stand out. */
+/*
+ * Returns the heaviest of one aspect of a suspect, or NULL; or if one inside that has most of its
+ * time, the innermost such. With a split, it must stand out.
+ */
 static const struct vote *best_vote(const struct intern_set *votes, const struct suspect *total,
 				    enum aspect aspect, const struct split *split)
 {
@@ -196,7 +200,7 @@ static const struct vote *best_vote(const struct intern_set *votes, const struct
 			if (suspect->total != total || suspect->aspect != aspect ||
 			    (split && !stands_out(split, suspect)))
 				continue;
-			if (round ? vote->ns >= NEARLY * most &&
+			if (round ? vote->ns >= MOST * most &&
 					    innerness(suspect) > innerness(best->suspect) :
 				    vote->ns > most) {
 				best = vote;

@@ -79,7 +79,7 @@ static void add_named(GString *text, const struct cause *cause, const char *own)
 	if (only_woke(culprit))
 		g_string_printf(text, "%s; woken by ", own);
 	else if (culprit->kind == BLAME_COINCIDENCE)
-		g_string_printf(text, "%s, while ", own);
+		g_string_assign(text, "blocked while ");
 	else if (culprit->kind == BLAME_CPU)
 		g_string_assign(text, cause->state == STATE_PREEMPTED ?
 					      "preempted by " :
