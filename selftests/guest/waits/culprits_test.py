@@ -60,9 +60,9 @@ def test_keep_slow_and_the_flight_recorder_keep_the_holder():
 
 
 def test_a_file_from_stock_perf():
-    events = ["cpu-clock/freq=999/", "sched:sched_waking/period=1/", "perfmark/marker,period=1/"]
-    options = ["--no-bpf-event", "-N", "-g", "--switch-events", "-e", ",".join(events)]
-    run("perf", "record", *options, "--", WAITS, "mutex", "tcp")
+    events = ["cpu-clock/freq=999/", "sched:sched_waking", "perfmark:marker"]
+    options = ["--no-bpf-event", "-N", "-g", "-c1", "--switch-events", "-e", ",".join(events)]
+    run("perf", "record", "-o", "perf.data", *options, "--", WAITS, "mutex", "tcp")
     check({"mutex": "thread", "tcp": "thread"})
 
 
