@@ -86,7 +86,7 @@ install: all
 	$(foreach page,$(PAGES),$(call install_page,$(page)))
 	$(LDCONFIG)
 
-# Folders that other software shares stay, since they may have been there before.
+# Directories that other software shares stay, since they may have been there before.
 uninstall:
 	rm -f $(foreach file,bin/markrec include/perfmark.h include/linux/perfmark.h, \
 		'$(DESTDIR)$(PREFIX)/$(file)')

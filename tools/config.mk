@@ -38,7 +38,7 @@ MARKREC_LIBS = $(shell $(PKG_CONFIG) --libs $(MARKREC_PACKAGES)) -liberty -lpfm 
 COMPILE = $(CC) $(BASE_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(LDFLAGS)
 
-# Prints a step's name, or with V=1 its command, and makes the target's folder.
+# Prints a step's name, or with V=1 its command, and makes the target's directory.
 SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
 step = $(if $(V)$(SILENT),,@printf '  %-4s %s\n' $(1) $(patsubst $(TOP)/%,%,$@);) mkdir -p $(@D);
 

@@ -20,7 +20,7 @@ static const struct verb {
 	{ "diff", cmd_diff, "compare the spans of old runs and new ones" },
 	{ "export", cmd_export, "write a timeline or folded stacks for another tool" },
 	{ "script", cmd_script, "print a recording's markers and samples in time order" },
-	{ "repair", cmd_repair, "make a cut or unfinished recording readable by stock perf" },
+	{ "repair", cmd_repair, "make a truncated or unfinished recording readable by stock perf" },
 	{ "mark", cmd_mark, "emit a marker from a shell script" },
 	{ "list", cmd_list, "print the events that this machine has" },
 	{ "doctor", cmd_doctor, "check what can be recorded here, and say how to fix the rest" },

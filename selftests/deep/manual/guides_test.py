@@ -21,10 +21,10 @@ def test_the_tutorial_finds_both_causes_and_then_only_one():
     # A busy machine adds causes of its own, and changes the order and the counts.
     assert re.search(r"^request +3,000 ", report, re.MULTILINE), report
     contains(slow, "on the CPU in load_discounts")
-    contains(slow, "blocked in ")
+    contains(slow, "thread backup")
     contains(inside, "the discounts of initech have expired")
     assert json.loads(Path("shop.json").read_text())["threads"]
-    contains(fixed, "blocked in ")
+    contains(fixed, "thread backup")
     assert "load_discounts" not in fixed, fixed
 
 

@@ -67,7 +67,7 @@ enum health doctor_check_pmu(void)
 		return HEALTH_FAILED;
 	}
 	note("no hardware PMU can sample cycles, so markrec samples cpu-clock");
-	suggest("in a virtual machine, passing the PMU through, as with QEMU's -cpu host");
+	suggest("if this is a virtual machine, pass its PMU through, as with QEMU's -cpu host");
 	return HEALTH_LIMITED;
 }
 

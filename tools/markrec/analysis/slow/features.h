@@ -6,9 +6,10 @@
  * Out: groups of slow instances, each with a cause (causes.h) and the evidence for it (evidence.h).
  * Called by: output/report/slow.c.
  *
- * A feature is anything that instances can have in common, and so anything that can be a cause. A
- * new kind of cause is a kind of feature: give it a row in feature_kinds[], have the replay add its
- * cost (analysis/costs.h), and give it words in output/report/slow_text.c.
+ * A feature is anything that instances can have in common, and so anything that can be a cause. For
+ * a new kind of cause in the instance itself, have the replay add a cost (analysis/costs.h), map that
+ * to a row of feature_kinds[] in take_cost(), and give it words in output/report/slow_text.c. A new
+ * thing to wait for is an enum blame_kind (analysis/blame.h), with words in culprit_text.c there.
  */
 #ifndef MARKREC_ANALYSIS_SLOW_FEATURES_H
 #define MARKREC_ANALYSIS_SLOW_FEATURES_H

@@ -7,7 +7,8 @@
  * Called by: cmd/export.c.
  *
  * A new export is one file here that defines its function, and one line in EXPORTS, from which
- * --format and --help are made. analysis/timeline.h gives the tracks for a timeline.
+ * --format and --help are made. analysis/timeline.h gives the tracks for a timeline. The man page and
+ * the bash completion list the formats too.
  */
 #ifndef MARKREC_OUTPUT_EXPORT_EXPORT_H
 #define MARKREC_OUTPUT_EXPORT_EXPORT_H
