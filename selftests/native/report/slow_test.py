@@ -375,6 +375,18 @@ def test_causes_do_not_stop_at_a_limit():
     contains(text, "Only the first 10 of 80 causes")
 
 
+def test_a_search_that_stops_says_so():
+    def request(thread, n):
+        thread.work(310 * US, "serve")
+        for job in range(36 * (n % 10 == 0)):
+            thread.work((80 if job == n // 10 % 36 else 1) * MS, f"job{job}")
+
+    plain(1080, request)
+    report = slow("--above", "2ms")
+    same(len(claims(report)), 32)
+    contains(notes(report), "The search stopped")
+
+
 def thousand_customers():
     def request(thread, n):
         customer = n * 7919 % 1000
