@@ -206,10 +206,13 @@ static void put_blocker(const struct steps_view *view, struct blocker *blocker, 
 	end_row(view, depth);
 }
 
-/* A person would skip the blockers that hold next to nothing of the wait. */
+/* A person would skip the blockers that hold next to nothing of the instance. */
 static void put_blockers(const struct steps_view *view, const struct step *step, unsigned int depth)
 {
-	const uint64_t least = view->has_minor_rows ? 0 : (step->end - step->start) / MINOR_PART;
+	const uint64_t least =
+		view->has_minor_rows ?
+			0 :
+			instance_duration(view->waterfall->root->instance) / MINOR_PART;
 	uint64_t listed = 0, others = 0, others_ns = 0;
 
 	pointers_for_each(struct blocker, blocker, step->wait.blockers) {

@@ -88,7 +88,7 @@ static void append_activity(GString *text, struct blocker *blocker)
 			g_string_append_printf(text, ", waiting for %s", waker_kind_text(source));
 	} else {
 		profile_init(&profile, costs_compact(&blocker->costs));
-		g_string_append(text, profile.functions.all->len ? "ran " : "ran");
+		g_string_append(text, profile.functions.all->len ? "ran " : "was running");
 		describe_profile(text, &profile);
 		profile_release(&profile);
 	}
