@@ -225,4 +225,21 @@ def test_a_report_leads_to_its_slowest_instance():
     expect(instance, start_ns=START + 55 * MS)
 
 
+def test_each_cause_leads_to_its_example_even_if_values_repeat():
+    for repeats in (False, True):
+        trace = TraceBuilder()
+        for n in range(400):
+            with trace.main.span("request", 0 if repeats else n) as thread:
+                thread.work(100 * US)
+                if n % 40 == 10:
+                    thread.work(20 * MS + n * US, "reload")
+                if n % 40 == 30:
+                    thread.wait(10 * MS + n * US)
+        trace.save()
+        report = ["report", "--slow", "request", "--above", "5ms"]
+        same([each["duration_ns"] // US for each in suggested(*report)], [20_470, 10_490])
+        command = as_json(*report)["causes"][1]["command"]
+        same(command == "markrec show request 390", not repeats)
+
+
 run_tests()

@@ -37,6 +37,8 @@ static int measure(void *context, struct instance *instance)
 	const uint64_t duration = duration_of(splits, instance);
 	struct split *split;
 
+	if (instance->name == splits->name)
+		value_index_add(&splits->by_value, instance);
 	if (!is_analysed(splits, instance))
 		return 0;
 
@@ -338,4 +340,5 @@ void splits_release(struct splits *splits)
 {
 	intern_set_release(&splits->groups);
 	g_array_unref(splits->values);
+	value_index_release(&splits->by_value);
 }

@@ -8,6 +8,7 @@
 #include "analysis/slow/features.h"
 #include "analysis/slow/suspects.h"
 #include "analysis/slow/totals.h"
+#include "analysis/value_index.h"
 
 /* With fewer normal instances than this, there is nothing to compare with. */
 #define MIN_NORMAL 20
@@ -69,6 +70,7 @@ struct splits {
 	struct trace *trace;
 	const struct name *name;
 	struct intern_set groups; /* struct split, the most extra time first */
+	struct value_index by_value;
 	bool ignores_preemption;
 	struct opener opener;
 	GArray *values;

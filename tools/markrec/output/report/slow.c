@@ -8,6 +8,7 @@
 #include "output/report/culprit_text.h"
 #include "output/report/notes.h"
 #include "output/report/report.h"
+#include "output/report/show_command.h"
 #include "output/report/slow_advice.h"
 #include "output/report/slow_text.h"
 #include "output/units.h"
@@ -62,6 +63,7 @@ static const struct column cause_columns[] = {
 	{ .key = "samples" },
 	{ .key = "sample_ratio" },
 	{ .key = "slowest_value" },
+	{ .key = "command" },
 	{ .key = "kind" },
 	{ .key = "name" },
 	{ .key = "summary", .title = "CAUSE" },
@@ -158,20 +160,16 @@ static void put_evidence(const struct slow_view *view, const struct ranked_cause
 	note_top(view, values, "values");
 }
 
-/* Returns the value of the slowest instance that is known to have the cause. */
-static uint64_t slowest_value(const struct cause *cause)
+/* Returns the slowest instance that is known to have the cause. */
+static const struct slow_instance *example_of(const struct cause *cause)
 {
-	double longest = 0;
-	uint64_t value = 0;
+	const struct slow_instance *slowest = NULL;
 
-	pointers_for_each(const struct slow_instance, slow, cause->members) {
-		if (slow->totals.duration > longest &&
-		    (!cause->is_estimate || slow->totals.samples)) {
-			longest = slow->totals.duration;
-			value = slow->value;
-		}
-	}
-	return value;
+	pointers_for_each(const struct slow_instance, slow, cause->members)
+		if ((!slowest || slow->totals.duration > slowest->totals.duration) &&
+		    (!cause->is_estimate || slow->totals.samples))
+			slowest = slow;
+	return slowest ?: g_ptr_array_index(cause->members, 0);
 }
 
 static uint64_t longest_duration(const struct cause *cause)
@@ -206,14 +204,16 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 {
 	const struct trace *trace = view->splits->trace;
 	const struct cause *cause = ranked->cause;
-	const uint64_t slowest = slowest_value(cause);
+	const struct slow_instance *example = example_of(cause);
+	g_autofree char *command = show_command(trace, view->splits->name, &view->splits->by_value,
+						example->value, example->start);
 	g_autofree char *summary = cause_summary(cause, &ranked->explanation, trace);
 	g_autofree char *name = cause_name(cause);
 	g_autofree char *heading = g_strdup_printf(
 		"%s%s%u. %s (%s of %s, such as %s %" PRIu64 ")", trace->group_by ? title : "",
 		trace->group_by ? " " : "", ranked->rank, summary,
 		units_count(cause->members->len).text, units_count(ranked->split->slow->len).text,
-		view->splits->name->text, slowest);
+		view->splits->name->text, example->value);
 	struct table *table = view->causes;
 
 	table_add_row(table);
@@ -230,7 +230,9 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 	table_u64(table, "samples", CELL_COUNT, cause->totals.samples);
 	table_real(table, "sample_ratio", trace->prescan.ns_per_sample > 0 ? CELL_REAL : CELL_EMPTY,
 		   totals_sample_ratio(&cause->totals, trace));
-	table_u64(table, "slowest_value", CELL_VALUE, slowest);
+	table_u64(table, "slowest_value", CELL_VALUE, example->value);
+	table_string(table, "command", command);
+	document_suggest(view->document, command);
 	table_string(table, "kind", cause_kind_name(cause));
 	table_string(table, "name", name);
 	table_string(table, "summary", summary);
