@@ -88,10 +88,9 @@ static void on_open(void *client, struct span_thread *spans, struct span *span, 
 	if (instance->depth >= MAX_DEPTH)
 		refuse_depth(replay, instance);
 
-	if (replay->history)
-		instance->path = instance->recursion ? parent->path :
-						       stacks_path(replay->stacks, span->name,
-								   parent ? parent->path : NULL);
+	instance->path = parent ? parent->path : NULL;
+	if (replay->history && !instance->recursion)
+		instance->path = stacks_path(replay->stacks, span->name, instance->path);
 
 	frame->instance = instance;
 	if (span->kind == SPAN_ASYNC) {
