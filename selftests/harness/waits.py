@@ -107,9 +107,9 @@ def quota(scene):
 
 
 def steal(scene):
-    scene.server.now += LONG
+    scene.server.now += 2 * LONG
     now = scene.server.now
-    scene.trace.system_gauge("steal", now - 4 * MS, now + 6 * MS, LONG, cpu=scene.server.cpu)
+    scene.trace.system_gauge("steal", now - 4 * MS, now + 6 * MS, 2 * LONG, cpu=scene.server.cpu)
 
 
 def own_work(scene):

@@ -137,6 +137,99 @@ def test_one_thread_with_two_kinds_of_work_is_two_causes():
     same(sorted(cause["culprit_function"] for cause in found), ["rehash", "sweep"])
 
 
+def test_a_few_long_waits_do_not_name_the_work_for_all():
+    def hold(scene):
+        is_long = next(turns) in (3, 9)
+        holder = scene.ready("janitor")
+        holder.work(20 * LONG if is_long else LONG, "reindex" if is_long else "sweep", "main")
+        scene.block(scene.server, holder, *LOCK)
+
+    turns = itertools.count()
+    found = Scene().play(hold)["causes"]
+    same(
+        {cause["culprit_function"]: cause["count"] for cause in found}, {"sweep": 12, "reindex": 2}
+    )
+
+
+def test_threads_with_one_name_are_told_apart_by_where_they_wait():
+    def blocked_in(site):
+        return lambda scene: scene.block(
+            scene.server, scene.ready("pool").wait(LONG, "[kernel]", site).work(US), *LOCK
+        )
+
+    def running(scene):
+        scene.block(scene.server, scene.ready("pool").work(LONG, "sweep"), *LOCK)
+
+    found = Scene().play(blocked_in("fsync"), blocked_in("connect"), running, every=60)["causes"]
+    work = [(cause["culprit_function"] or cause["culprit_wait"]).split()[-1] for cause in found]
+    same(sorted(work), ["connect", "fsync", "sweep"])
+
+
+def test_a_function_with_a_sliver_of_the_time_is_not_named():
+    def in_the_kernel(scene):
+        holder = scene.ready("loader").work(LONG, "[kernel]").work(2 * MS, "log_line")
+        scene.block(scene.server, holder, *LOCK)
+
+    cause = only(Scene(user_only=True).play(in_the_kernel))
+    expect(cause, culprit_thread="loader", culprit_function=None)
+
+
+def test_the_last_reader_only_woke_the_writer():
+    def last_reader(scene):
+        poller = scene.ready("poller", 2 * MS).wait(LONG, "[kernel]", "nanosleep").work(100 * US)
+        scene.block(scene.server, poller, "[kernel]", "futex_wait", "pthread_rwlock_wrlock")
+
+    expect(only(Scene().play(last_reader)), culprit_kind="woken_by", culprit_thread="poller")
+
+
+def test_the_next_requests_wait_is_no_retry():
+    def time_out(scene):
+        other = scene.ready("replica").work(LONG + MS, "own_batch")
+        scene.server.wait(LONG, *CONDITION).work(US).end("request").begin("request").work(US)
+        scene.block(scene.server, other, *CONDITION)
+
+    expect(only(Scene().play(time_out)), culprit_kind=None)
+
+
+def test_one_tick_of_steal_time_explains_nothing():
+    def in_the_kernel(scene):
+        now = scene.server.work(15 * MS, "[kernel]").now
+        scene.trace.system_gauge("steal", now - 9 * MS, now + MS, 10 * MS)
+
+    expect(only(Scene(user_only=True).play(in_the_kernel)), culprit_kind=None)
+
+
+def test_a_process_that_had_the_cpu_was_not_throttled():
+    def both(scene):
+        waits.preemption(scene)
+        now = scene.server.now
+        scene.trace.system_gauge("throttled", now - MS, now + MS, LONG, PID)
+
+    expect(only(Scene().play(both)), culprit_kind="cpu", culprit_thread="hog")
+
+
+def test_a_wait_behind_thousands_of_jobs_is_estimated():
+    def backlog(scene):
+        holder = scene.ready("batch")
+        for number in range(1000):
+            holder.begin("row").work(80 * US, "insert").end("row").work(20 * US, "next_row")
+        scene.block(scene.server, holder, *LOCK)
+
+    cause = only(Scene(period=333 * US).play(backlog, requests=200))
+    expect(cause, culprit_function="insert", culprit_span="row")
+    assert abs(cause["culprit_ns"] - 100 * MS) < MS
+
+
+def test_a_complete_span_that_ends_in_the_far_future():
+    scene = Scene()
+    for number in range(100):
+        thread = scene.server.work(MS)
+        thread.emit(
+            "span", number, "queued", thread.now - US, thread.now if number else 2**64 - 1
+        )
+    same(scene.finish("queued")["spans"][0]["slow"], 1)
+
+
 def test_the_wait_for_a_cpu_after_a_wake_up_is_a_part_of_blocked():
     def crowded(scene):
         waker = scene.ready("client").work(200 * US)
@@ -207,10 +300,12 @@ def queue(report_wait):
 
 
 def test_the_job_ahead_in_a_queue():
-    headline = "waited while thread worker, which took them up, ran rebuild_index (span request)"
-    for report_wait in (False, True):
+    for report_wait, opening in (
+        (False, "waited while thread worker, which took them up,"),
+        (True, "meanwhile thread worker, which reported them,"),
+    ):
         cause = queue(report_wait)[0]
-        expect(cause, culprit_kind="queue", summary=headline)
+        expect(cause, culprit_kind="queue", summary=f"{opening} ran rebuild_index (span request)")
         assert cause["count"] >= 60
 
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/blame.h"
 #include "base/array.h"
-#include "base/clock.h"
+#include "base/hash.h"
 
 /* A wait with a timeout is retried at most this often, after running for this part of its time. */
 #define MAX_RETRIES 64
@@ -10,8 +10,24 @@
 /* Only the threads that changed their state last are tried for a coincidence. */
 #define MAX_COINCIDENT 256
 
+/* A coincident thread runs for at least this part of the wait, and may be preempted for the rest. */
+#define MIN_RUNNING_PART 5
+
 /* A thread has left a span as a wait ended if it is outside after running this much longer. */
 #define UNLOCK_NS (200 * NSEC_PER_USEC)
+
+/* A longer walk, as through a growing queue, is estimated from this many windows or samples. */
+#define MAX_STEPS 128
+#define WINDOWS 32
+
+/* On one CPU a thread may get its work, and block on it, this long before the caller blocks. */
+#define HANDOVER_NS NSEC_PER_MSEC
+
+/* A shorter wait between two jobs is for the queue's own lock, and not for work. */
+#define IDLE_NS (200 * NSEC_PER_USEC)
+
+/* /proc/stat counts steal time in ticks, and the first of them may have accrued earlier. */
+#define STEAL_TICK_NS (10 * NSEC_PER_MSEC)
 
 /* One interval of one thread, and how to judge its own waits. */
 struct walk {
@@ -20,9 +36,25 @@ struct walk {
 	struct blame blame; /* the fields that all its parts share */
 	uint64_t from;
 	uint64_t until;
+	double scale; /* how much time each of its nanoseconds stands for */
 	unsigned int depth;
 	bool holds_lock; /* the thread held what was waited for, so none of its time is idle */
 };
+
+const char *blame_kind_name(enum blame_kind kind)
+{
+	static const char *const names[BLAME_KIND_COUNT] = {
+		[BLAME_WAKER] = "thread",
+		[BLAME_QUEUE] = "queue",
+		[BLAME_COINCIDENCE] = "coincidence",
+		[BLAME_CPU] = "cpu",
+		[BLAME_SOURCE] = "interrupt",
+		[BLAME_QUOTA] = "quota",
+		[BLAME_STEAL] = "steal",
+	};
+
+	return names[kind];
+}
 
 static const struct slice *slice_at(const struct thread_history *thread, uint32_t index)
 {
@@ -50,7 +82,8 @@ static struct waker waker_of_slice(const struct thread_history *thread, uint32_t
 
 		if (next->state == SLICE_RUNNING)
 			ran += MIN(log_time(log, index + 1) - next->start, budget + 1);
-		if (ran > budget || (next->state == SLICE_BLOCKED && next->stack != own->stack))
+		if (ran > budget || next->spans != own->spans ||
+		    (next->state == SLICE_BLOCKED && next->stack != own->stack))
 			break;
 		if (next->state == SLICE_BLOCKED) {
 			slice = next;
@@ -132,14 +165,14 @@ GArray *instance_waits(const struct history *history, const struct instance *ins
 	/* A complete span is reported by the thread that took it up. */
 	if (stints->len < MAX_STINTS)
 		add_unattended(waits, instance->kind == SPAN_COMPLETE ? instance->tid : 0,
-			       attended_until, instance->end);
+			       attended_until, MIN(instance->end, history->now));
 	return waits;
 }
 
 static void give(const struct walk *walk, struct blame blame, uint64_t start, uint64_t end)
 {
 	blame.start = start;
-	blame.ns = (double)(end - start);
+	blame.ns = (double)(end - start) * walk->scale;
 	if (end > start)
 		walk->blamer->take(walk->blamer->context, &blame);
 }
@@ -147,16 +180,19 @@ static void give(const struct walk *walk, struct blame blame, uint64_t start, ui
 static void give_samples(const struct walk *walk)
 {
 	const struct log *log = &walk->blame.thread->samples;
+	const uint32_t first = log_after(log, walk->from), end = log_after(log, walk->until);
+	/* An odd stride falls out of step with the commonest patterns. */
+	const uint32_t stride = (end - first) / MAX_STEPS | 1;
 	struct blame blame = walk->blame;
 
 	blame.state = SLICE_RUNNING;
 	blame.is_sample = true;
-	for (uint32_t i = log_after(log, walk->from);
-	     walk->blamer->ns_per_unit > 0 && log_time(log, i) <= walk->until; i++) {
+	for (uint32_t i = first; walk->blamer->ns_per_unit > 0 && i < end; i += stride) {
 		const struct history_sample *sample = log_entry(log, i);
 
 		blame.start = sample->time;
-		blame.ns = (double)sample->period * walk->blamer->ns_per_unit;
+		blame.ns =
+			(double)sample->period * walk->blamer->ns_per_unit * walk->scale * stride;
 		blame.stack = sample->stack;
 		walk->blamer->take(walk->blamer->context, &blame);
 	}
@@ -172,7 +208,7 @@ static bool is_in_span(const struct slice *slice, const struct name *name)
 
 /*
  * A thread outside any span may just be waiting for work. It was, if it was blocked already as the
- * wait for it began, or if another instance's thread then gave it some.
+ * instance or the wait for it began, or if another instance's thread then gave it some.
  */
 static bool is_idle(const struct walk *walk, const struct slice *slice, struct waker waker,
 		    uint64_t end)
@@ -184,52 +220,88 @@ static bool is_idle(const struct walk *walk, const struct slice *slice, struct w
 		return false;
 	if (walk->blame.kind == BLAME_QUEUE)
 		return true;
-	if (waker.kind != WAKER_THREAD)
-		return slice->start < walk->from && waker.kind == WAKER_NETWORK;
-	return slice->start < walk->from ||
+	if (slice->start < walk->instance->start || slice->start + HANDOVER_NS < walk->from)
+		return true;
+	return waker.kind == WAKER_THREAD &&
 	       is_in_span(slice_covering(history_find(history, waker.tid), end),
 			  walk->instance->name);
+}
+
+static void walk_thread(const struct walk *walk);
+
+/* NOLINTNEXTLINE(misc-no-recursion): BLAME_MAX_DEPTH bounds it. */
+static void walk_slices(const struct walk *walk, uint64_t from, uint64_t until, double scale)
+{
+	const struct thread_history *thread = walk->blame.thread;
+	const struct log *log = &thread->slices;
+
+	for (uint32_t i = log_at(log, from); log_time(log, i) < until; i++) {
+		const struct slice *slice = slice_at(thread, i);
+		const bool is_blocked = slice->state == SLICE_BLOCKED;
+		const struct waker waker =
+			is_blocked ? waker_of_slice(thread, i) : (struct waker){};
+		struct walk part = *walk;
+
+		part.from = MAX(slice->start, from);
+		part.until = MIN(log_time(log, i + 1), until);
+		part.scale *= scale;
+		if (is_blocked && (part.blame.kind == BLAME_COINCIDENCE ||
+				   is_idle(walk, slice, waker, part.until))) {
+			/* Of that time, all that is known is that this thread ended the wait. */
+			part.blame.state = SLICE_UNKNOWN;
+			if (part.blame.kind == BLAME_WAKER)
+				give(&part, part.blame, part.from, part.until);
+		} else if (waker.kind == WAKER_THREAD && ++part.depth < BLAME_MAX_DEPTH &&
+			   history_find(walk->blamer->history, waker.tid)) {
+			part.blame.thread = history_find(walk->blamer->history, waker.tid);
+			part.blame.kind = BLAME_WAKER;
+			part.holds_lock = stack_waits_for_holder(slice->stack);
+			walk_thread(&part);
+		} else {
+			part.blame.state = slice->state;
+			part.blame.source = waker.kind;
+			part.blame.stack = slice->stack;
+			part.blame.spans = slice->spans;
+			give(&part, part.blame, part.from, part.until);
+		}
+	}
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): BLAME_MAX_DEPTH bounds it. */
 static void walk_thread(const struct walk *walk)
 {
-	const struct thread_history *thread = walk->blame.thread;
-	const struct log *log = &thread->slices;
-	struct blame blame = walk->blame;
+	const struct log *log = &walk->blame.thread->slices;
+	const uint32_t steps = log_after(log, walk->until) - log_at(log, walk->from);
+	const uint64_t cell = (walk->until - walk->from) / WINDOWS;
+	struct blame unknown = walk->blame;
 
-	blame.state = SLICE_UNKNOWN;
-	if (blame.kind == BLAME_WAKER)
-		give(walk, blame, walk->from, MIN(log_time(log, 0), walk->until));
-	for (uint32_t i = log_at(log, walk->from); log_time(log, i) < walk->until; i++) {
-		const struct slice *slice = slice_at(thread, i);
-		const bool is_blocked = slice->state == SLICE_BLOCKED;
-		const struct waker waker =
-			is_blocked ? waker_of_slice(thread, i) : (struct waker){};
-		struct walk next = *walk;
+	unknown.state = SLICE_UNKNOWN;
+	if (unknown.kind == BLAME_WAKER)
+		give(walk, unknown, walk->from, MIN(log_time(log, 0), walk->until));
+	if (steps <= MAX_STEPS || !cell)
+		walk_slices(walk, walk->from, walk->until, 1);
+	for (uint64_t i = 0; steps > MAX_STEPS && cell && i < WINDOWS; i++) {
+		const uint64_t width = MAX(cell * WINDOWS / steps, 1);
+		const uint64_t from =
+			walk->from + i * cell + hash_number(walk->from + i) % (cell - width + 1);
 
-		next.from = MAX(slice->start, walk->from);
-		next.until = MIN(log_time(log, i + 1), walk->until);
-		if (is_blocked &&
-		    (blame.kind == BLAME_COINCIDENCE || is_idle(walk, slice, waker, next.until)))
-			continue;
-
-		next.blame.thread = waker.kind == WAKER_THREAD && ++next.depth < BLAME_MAX_DEPTH ?
-					    history_find(walk->blamer->history, waker.tid) :
-					    NULL;
-		if (next.blame.thread) {
-			next.blame.kind = BLAME_WAKER;
-			next.holds_lock = stack_waits_for_lock(slice->stack);
-			walk_thread(&next);
-			continue;
-		}
-		blame.state = slice->state;
-		blame.source = waker.kind;
-		blame.stack = slice->stack;
-		blame.spans = slice->spans;
-		give(walk, blame, next.from, next.until);
+		walk_slices(walk, from, from + width, (double)cell / (double)width);
 	}
 	give_samples(walk);
+}
+
+/* A thread that was idle had no job for the span to be queued behind until then. */
+static uint64_t busy_since(const struct thread_history *thread, uint64_t from, uint64_t until)
+{
+	const struct log *log = &thread->slices;
+	uint32_t next = log_after(log, until);
+
+	for (int i = 0; i < MAX_STEPS && next && log_time(log, next) > from; i++, next--)
+		if (slice_at(thread, next - 1)->state == SLICE_BLOCKED &&
+		    !slice_at(thread, next - 1)->spans &&
+		    log_time(log, next) - log_time(log, next - 1) > IDLE_NS)
+			return MIN(log_time(log, next), until);
+	return from;
 }
 
 /* Finds what the thread went on with after the wait. Returns false if the history does not show. */
@@ -264,13 +336,29 @@ static bool find_sequel(struct walk *walk)
 	return false;
 }
 
+static void add_running(void *ns, const struct blame *blame)
+{
+	*(double *)ns += blame->state == SLICE_RUNNING ? blame->ns : 0;
+}
+
+/* Many threads that each run a little are no coincidence, even if they have one name. */
+static bool runs_through(struct walk walk)
+{
+	double ns = 0;
+	const struct blamer meter = { walk.blamer->history, .take = add_running, &ns };
+
+	walk.blamer = &meter;
+	walk_thread(&walk);
+	return ns >= (double)(walk.until - walk.from) / MIN_RUNNING_PART;
+}
+
 static void blame_coincidences(struct walk walk, uint32_t waiter)
 {
 	const GList *link = walk.blamer->history->recent.head;
 
 	for (int i = 0; link && i < MAX_COINCIDENT; link = link->next, i++) {
 		walk.blame = (struct blame){ BLAME_COINCIDENCE, .thread = link->data };
-		if (walk.blame.thread->tid != waiter && find_sequel(&walk))
+		if (walk.blame.thread->tid != waiter && find_sequel(&walk) && runs_through(walk))
 			walk_thread(&walk);
 	}
 }
@@ -291,15 +379,33 @@ static uint64_t rise_during(const struct log *log, uint32_t id, bool or_all, uin
 	return ns;
 }
 
+/* Throttled time is added as the throttling ends. A process that had the CPU was not throttled. */
+static bool was_throttled(const struct history *history, uint32_t pid, const struct wait *wait)
+{
+	const struct log *log = history_cpu(history, wait->cpu);
+	const uint64_t half = (wait->end - wait->woken) / 2;
+	uint64_t ran = 0;
+
+	if (rise_during(&history->throttles, pid, true, wait->end - half, wait->end) <= half)
+		return false;
+	for (uint32_t i = log ? log_at(log, wait->woken) : 0; log && log_time(log, i) < wait->end;
+	     i++) {
+		const struct occupant *occupant = log_entry(log, i);
+		const struct thread_history *thread = history_find(history, occupant->tid);
+
+		if (thread && thread->pid == pid)
+			ran += MIN(log_time(log, i + 1), wait->end) -
+			       MAX(occupant->start, wait->woken);
+	}
+	return ran < half;
+}
+
 static void blame_cpu(struct walk walk, const struct wait *wait)
 {
 	const struct history *history = walk.blamer->history;
 	const struct log *log = history_cpu(history, wait->cpu);
 
-	/* The throttled time is added when the throttling ends, which is as the wait does. */
-	if (rise_during(&history->throttles, walk.instance->pid, true,
-			wait->end - (wait->end - wait->woken) / 2,
-			wait->end) > (wait->end - wait->woken) / 2) {
+	if (was_throttled(history, walk.instance->pid, wait)) {
 		give(&walk, (struct blame){ .kind = BLAME_QUOTA }, wait->woken, wait->end);
 		return;
 	}
@@ -320,8 +426,12 @@ static void blame_cpu(struct walk walk, const struct wait *wait)
 void blame_wait(const struct blamer *blamer, const struct instance *instance,
 		const struct wait *wait)
 {
-	struct walk walk = { blamer, instance, .from = wait->start, .until = wait->woken,
-			     .holds_lock = stack_waits_for_lock(wait->stack) };
+	struct walk walk = { blamer,
+			     instance,
+			     .from = wait->start,
+			     .until = wait->woken,
+			     .scale = 1,
+			     .holds_lock = stack_waits_for_holder(wait->stack) };
 
 	if (wait->state == STATE_UNATTENDED)
 		walk.blame = (struct blame){ BLAME_QUEUE,
@@ -330,6 +440,8 @@ void blame_wait(const struct blamer *blamer, const struct instance *instance,
 		walk.blame = (struct blame){ BLAME_WAKER, .thread = history_find(blamer->history,
 										 wait->waker.tid) };
 
+	if (walk.blame.thread && walk.blame.kind == BLAME_QUEUE)
+		walk.from = busy_since(walk.blame.thread, walk.from, walk.until);
 	if (walk.blame.thread)
 		walk_thread(&walk);
 	else if (wait->waker.kind > WAKER_THREAD)
@@ -363,5 +475,5 @@ uint64_t instance_steal_ns(const struct history *history, const struct instance 
 					  until - from);
 		}
 	}
-	return ns;
+	return ns - MIN(ns, STEAL_TICK_NS);
 }

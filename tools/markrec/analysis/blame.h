@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Who a wait was for. A thread that blocks until another wakes it has waited for all that the other
- * did meanwhile, and for whoever the other waited for in turn. Documentation/slow.md has the rules.
+ * did meanwhile, and for whoever the other waited for in turn. Documentation/waits.md has the rules.
  */
 #ifndef MARKREC_ANALYSIS_BLAME_H
 #define MARKREC_ANALYSIS_BLAME_H
@@ -23,7 +23,11 @@ enum blame_kind {
 	BLAME_SOURCE, /* an interrupt ended the wait */
 	BLAME_QUOTA,
 	BLAME_STEAL,
+	BLAME_KIND_COUNT
 };
+
+/* As CSV and JSON have it. */
+const char *blame_kind_name(enum blame_kind kind);
 
 /* A part of a wait. A running thread's samples follow as further parts, which overlap its time. */
 struct blame {
@@ -57,7 +61,7 @@ GArray *instance_waits(const struct history *history, const struct instance *ins
 void blame_wait(const struct blamer *blamer, const struct instance *instance,
 		const struct wait *wait);
 
-/* Returns the steal time of the instance's CPUs while it ran. It is known only to 10 ms. */
+/* Returns the steal time that the instance's CPUs certainly had while it ran. */
 uint64_t instance_steal_ns(const struct history *history, const struct instance *instance);
 
 #endif

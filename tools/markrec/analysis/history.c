@@ -222,6 +222,14 @@ void history_add_slice(struct history *history, const struct record *record, str
 		append_slice(history, thread_get(history, record), slice);
 }
 
+void history_forget(struct history *history, uint32_t tid)
+{
+	struct thread_history *thread = history_find(history, tid);
+
+	if (thread)
+		thread_remove(history, thread);
+}
+
 void history_add_sample(struct history *history, const struct record *sample,
 			const struct stack *stack)
 {

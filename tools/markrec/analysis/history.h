@@ -100,6 +100,9 @@ void history_add_wakeup(struct history *history, const struct record *sample, ui
 			struct waker waker);
 void history_add_gauge(struct history *history, const struct record *marker);
 
+/* For a tid that a new thread takes. */
+void history_forget(struct history *history, uint32_t tid);
+
 /* The log of struct occupant, or NULL. */
 static inline const struct log *history_cpu(const struct history *history, uint32_t cpu)
 {

@@ -406,6 +406,8 @@ static void on_sideband(struct replay *replay, const struct record *record)
 	struct process *process;
 
 	matcher_take_sideband(&replay->matcher, record);
+	if (replay->history && record->kind == RECORD_FORK)
+		history_forget(replay->history, record->tid);
 	if (replay->history && record->kind == RECORD_EXIT)
 		history_add_slice(replay->history, record,
 				  (struct slice){ .state = SLICE_UNKNOWN });

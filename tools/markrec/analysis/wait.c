@@ -103,6 +103,14 @@ bool stack_waits_for_lock(const struct stack *stack)
 		strstr(stack->function->name, "rwlock_"));
 }
 
+bool stack_waits_for_holder(const struct stack *stack)
+{
+	bool has_futex;
+	const struct stack *caller = skip_futex(stack, &has_futex);
+
+	return stack_waits_for_lock(stack) && !strstr(caller->function->name, "wrlock");
+}
+
 struct cost wait_cost(const struct stack *stack, uint64_t ns, const struct instance *inner,
 		      struct stacks *stacks)
 {

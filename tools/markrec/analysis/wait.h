@@ -40,6 +40,9 @@ struct waker waker_of(const struct record *sample, const struct wakeup *wakeup,
 bool stack_waits_for_futex(const struct stack *stack);
 bool stack_waits_for_lock(const struct stack *stack);
 
+/* Whether its waker must have held the lock throughout. A writer is woken by the last reader. */
+bool stack_waits_for_holder(const struct stack *stack);
+
 /* The cost of blocked time inside a span, which is the thread's innermost. */
 struct cost wait_cost(const struct stack *stack, uint64_t ns, const struct instance *inner,
 		      struct stacks *stacks);

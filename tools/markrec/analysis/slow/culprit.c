@@ -19,8 +19,13 @@
 #define FALSE_COINCIDENCE 1e-3
 #define MIN_BASELINE 0.02
 
-/* /proc/stat counts steal time in ticks of this length. */
-#define STEAL_TICK_NS (10.0 * NSEC_PER_MSEC)
+/* Fewer samples than this do not show that an instance lacks a function. */
+#define FEW_SAMPLES 3
+
+/* Enough to go by the state, the wait, the span and the function in turn. */
+#define MAX_NARROWINGS 8
+
+#define STATE_KEY(state) GUINT_TO_POINTER(state)
 
 /* A suspect's sums over some instances. */
 struct vote {
@@ -29,6 +34,7 @@ struct vote {
 		const struct suspect *suspect;
 	};
 	double ns;
+	double weight; /* the same, with each instance as long as any other */
 	unsigned int instances; /* those that it explains */
 	double bursts;
 	double explained_ns;
@@ -36,12 +42,19 @@ struct vote {
 };
 
 static double share_of(const struct slow_instance *slow, const struct suspect *total,
-		       enum aspect aspect)
+		       enum aspect aspect, const void *what)
 {
 	array_for_each(const struct share, share, slow->shares)
-		if (share->suspect->total == total && share->suspect->aspect == aspect)
+		if (share->suspect->total == total && share->suspect->aspect == aspect &&
+		    share->suspect->what == what)
 			return share->ns;
 	return 0;
+}
+
+/* What functions are a share of. Samples may miss most of the running time, as in the kernel. */
+static double profiled(double sampled, double running)
+{
+	return MAX(sampled, NEARLY * running);
 }
 
 /* Returns the time of the instance that the share explains, or 0 if that is too little. */
@@ -52,18 +65,21 @@ static double explains(const struct split *split, const struct slow_instance *sl
 	const double needed = MOST * (slow->totals.duration - mean_duration(&split->normal));
 	double all, part;
 
-	if (suspect->aspect != ASPECT_TOTAL && suspect->aspect != ASPECT_FUNCTION &&
-	    suspect->aspect != ASPECT_SPAN)
+	if (suspect->aspect == ASPECT_SAMPLED || suspect->aspect == ASPECT_THREAD ||
+	    (suspect->aspect == ASPECT_STATE && suspect->what != STATE_KEY(SLICE_BLOCKED)))
 		return 0;
-	all = share_of(slow, total, ASPECT_TOTAL);
-	part = share->ns /
-	       (suspect->aspect == ASPECT_FUNCTION ? share_of(slow, total, ASPECT_SAMPLED) : all);
+	all = share_of(slow, total, ASPECT_TOTAL, NULL);
+	part = share->ns / all;
+	if (suspect->aspect == ASPECT_FUNCTION)
+		part = share_of(slow, total, ASPECT_STATE, STATE_KEY(SLICE_BLOCKED)) >= MOST * all ?
+			       0 :
+			       share->ns / profiled(share_of(slow, total, ASPECT_SAMPLED, NULL),
+						    share_of(slow, total, ASPECT_STATE,
+							     STATE_KEY(SLICE_RUNNING)));
 	all -= total->normal_ns / (double)MAX(split->suspects.probes, 1);
-	if (suspect->kind == BLAME_STEAL && all < STEAL_TICK_NS)
-		return 0;
 	/* Nothing but the work itself ties a coincident thread to the wait. */
 	if (suspect->kind == BLAME_COINCIDENCE)
-		return suspect != total && part * all >= needed ? part * all : 0;
+		return suspect != total && part >= MOST && part * all >= needed ? part * all : 0;
 	return all >= needed && part >= MOST ? part * all : 0;
 }
 
@@ -79,6 +95,7 @@ static void votes_init(struct intern_set *votes, const struct split *split,
 			const double ns = explains(split, slow, share);
 
 			vote->ns += share->ns;
+			vote->weight += share->ns / slow->totals.duration;
 			vote->explained_ns += ns;
 			vote->elsewhere_ns += ns > 0 ? 0 : share->ns;
 			vote->instances += ns > 0;
@@ -97,6 +114,16 @@ static bool is_explained_by(const struct split *split, const struct slow_instanc
 	return false;
 }
 
+/* Whether the thread ran too briefly in this instance for its samples to show a function. */
+static bool lacks_samples(const struct split *split, const struct slow_instance *slow,
+			  const struct suspect *total)
+{
+	return share_of(slow, total, ASPECT_STATE, STATE_KEY(SLICE_RUNNING)) <
+		       FEW_SAMPLES * split->suspects.ns_per_sample &&
+	       share_of(slow, total, ASPECT_STATE, STATE_KEY(SLICE_BLOCKED)) <
+		       MOST * share_of(slow, total, ASPECT_TOTAL, NULL);
+}
+
 static GPtrArray *members_of(const struct split *split, const GPtrArray *members,
 			     const struct suspect *suspect)
 {
@@ -106,7 +133,7 @@ static GPtrArray *members_of(const struct split *split, const GPtrArray *members
 
 	pointers_for_each(struct slow_instance, slow, members)
 		if (is_explained_by(split, slow, suspect) ||
-		    (takes_unsampled && !share_of(slow, suspect->total, ASPECT_SAMPLED)))
+		    (takes_unsampled && lacks_samples(split, slow, suspect->total)))
 			g_ptr_array_add(found, slow);
 	return found;
 }
@@ -120,7 +147,7 @@ static bool stands_out(const struct split *split, const struct suspect *suspect)
 static bool is_coincidence(const struct split *split, const struct vote *vote,
 			   const GPtrArray *members, unsigned int candidates)
 {
-	const double probes = (double)split->suspects.probes;
+	const double probes = (double)split->suspects.baseline->probes;
 	const double usual = suspect_baseline(&split->suspects, vote->suspect);
 	double bursts = 0;
 
@@ -137,6 +164,20 @@ static bool is_coincidence(const struct split *split, const struct vote *vote,
 static int rank_of(const struct suspect *suspect)
 {
 	return suspect->kind == BLAME_COINCIDENCE ? 0 : suspect->comm ? 2 : 1;
+}
+
+/*
+ * A thread that happened to be busy during a few waits for I/O looks like a queue. So the work must
+ * be a job, in a span; or the thread must explain most of the instances.
+ */
+static bool is_queue(const struct intern_set *votes, const struct vote *vote,
+		     const GPtrArray *members)
+{
+	pointers_for_each(const struct vote, work, votes->all)
+		if (work->suspect->total == vote->suspect && work->suspect->aspect == ASPECT_SPAN &&
+		    work->instances >= MOST * vote->instances)
+			return true;
+	return vote->instances >= MOST * members->len;
 }
 
 static const struct suspect *choose_suspect(const struct split *split, const GPtrArray *members,
@@ -162,6 +203,8 @@ static const struct suspect *choose_suspect(const struct split *split, const GPt
 		if (suspect->kind == BLAME_COINCIDENCE ?
 			    !is_coincidence(split, vote, members, candidates) :
 			    suspect != suspect->total)
+			continue;
+		if (suspect->kind == BLAME_QUEUE && !is_queue(&votes, vote, members))
 			continue;
 		if (!best || rank_of(suspect) > rank_of(best->suspect) ||
 		    (rank_of(suspect) == rank_of(best->suspect) &&
@@ -200,11 +243,11 @@ static const struct vote *best_vote(const struct intern_set *votes, const struct
 			if (suspect->total != total || suspect->aspect != aspect ||
 			    (split && !stands_out(split, suspect)))
 				continue;
-			if (round ? vote->ns >= MOST * most &&
+			if (round ? vote->weight >= MOST * most &&
 					    innerness(suspect) > innerness(best->suspect) :
-				    vote->ns > most) {
+				    vote->weight > most) {
 				best = vote;
-				most = MAX(most, vote->ns);
+				most = MAX(most, vote->weight);
 			}
 		}
 		if (!best)
@@ -213,56 +256,67 @@ static const struct vote *best_vote(const struct intern_set *votes, const struct
 	return best;
 }
 
-static double vote_ns(const struct vote *vote)
+static double vote_weight(const struct vote *vote)
 {
-	return vote ? vote->ns : 0;
+	return vote ? vote->weight : 0;
 }
 
 static const void *what_holds_most(const struct vote *vote, double whole)
 {
-	return vote && vote->ns >= MOST * whole ? vote->suspect->what : NULL;
+	return vote && vote->weight >= MOST * whole ? vote->suspect->what : NULL;
 }
 
 /* Whether the work is what some of the instances waited for, and is nearly absent from the rest. */
 static bool sets_apart(const struct split *split, const struct vote *work, const GPtrArray *members)
 {
-	return work->instances >= MIN_SLOW && work->instances + MIN_SLOW <= members->len &&
+	return work->instances >= MIN_SLOW && work->instances < members->len &&
 	       work->elsewhere_ns < work->ns / 10 && stands_out(split, work->suspect);
 }
 
-/* One thread may be in the way with two kinds of work, and those are two causes. */
-static void narrow_by_work(const struct split *split, GPtrArray **members,
+/* Threads with one name may be in the way with several kinds of work, and each is a cause. */
+static bool narrow_by_work(const struct split *split, GPtrArray **members,
 			   const struct suspect *total)
 {
-	const struct vote *best = NULL;
+	g_autoptr(GPtrArray) all = *members;
 	struct intern_set votes;
 
-	votes_init(&votes, split, *members);
-	pointers_for_each(const struct vote, work, votes.all)
-		if (work->suspect->total == total && sets_apart(split, work, *members) &&
-		    (!best || work->explained_ns > best->explained_ns))
-			best = work;
-	if (best) {
-		g_autoptr(GPtrArray) all = *members;
+	*members = g_ptr_array_ref(all);
+	votes_init(&votes, split, all);
+	pointers_for_each(const struct vote, work, votes.all) {
+		g_autoptr(GPtrArray) some =
+			work->suspect->total == total && sets_apart(split, work, all) ?
+				members_of(split, all, work->suspect) :
+				NULL;
 
-		*members = members_of(split, all, best->suspect);
+		if (some && some->len < all->len &&
+		    (*members == all || some->len > (*members)->len)) {
+			g_ptr_array_unref(*members);
+			*members = g_steal_pointer(&some);
+		}
 	}
 	intern_set_release(&votes);
+	return *members != all;
+}
+
+static double state_weight(const struct intern_set *votes, const struct suspect *total,
+			   enum slice_state state)
+{
+	pointers_for_each(const struct vote, vote, votes->all)
+		if (vote->suspect->total == total && vote->suspect->aspect == ASPECT_STATE &&
+		    vote->suspect->what == STATE_KEY(state))
+			return vote->weight;
+	return 0;
 }
 
 static enum slice_state main_state(const struct intern_set *votes, const struct suspect *total,
 				   double whole)
 {
-	double ns[SLICE_UNKNOWN + 1] = {};
-
-	pointers_for_each(const struct vote, vote, votes->all)
-		if (vote->suspect->total == total && vote->suspect->aspect == ASPECT_STATE)
-			ns[GPOINTER_TO_UINT(vote->suspect->what)] = vote->ns;
-	if (ns[SLICE_UNKNOWN] >= MOST * whole)
+	if (state_weight(votes, total, SLICE_UNKNOWN) >= MOST * whole)
 		return SLICE_UNKNOWN;
-	if (ns[SLICE_BLOCKED] >= MOST * whole)
+	if (state_weight(votes, total, SLICE_BLOCKED) >= MOST * whole)
 		return SLICE_BLOCKED;
-	return ns[SLICE_RUNNING] >= MIN_RUNNING * whole ? SLICE_RUNNING : SLICE_PREEMPTED;
+	return state_weight(votes, total, SLICE_RUNNING) >= MIN_RUNNING * whole ? SLICE_RUNNING :
+										  SLICE_PREEMPTED;
 }
 
 static void identify(struct culprit *culprit, const struct intern_set *votes,
@@ -274,9 +328,10 @@ static void identify(struct culprit *culprit, const struct intern_set *votes,
 		if (vote->suspect->total == thread->suspect->total &&
 		    vote->suspect->aspect == ASPECT_THREAD &&
 		    vote->suspect->pid == thread->suspect->pid)
-			in_process += vote->ns;
+			in_process += vote->weight;
 	culprit->pid = in_process >= NEARLY * whole ? thread->suspect->pid : 0;
-	culprit->tid = thread->ns >= NEARLY * whole ? GPOINTER_TO_UINT(thread->suspect->what) : 0;
+	culprit->tid =
+		thread->weight >= NEARLY * whole ? GPOINTER_TO_UINT(thread->suspect->what) : 0;
 }
 
 static void describe_thread(struct culprit *culprit, const struct split *split,
@@ -293,14 +348,16 @@ static void describe_thread(struct culprit *culprit, const struct split *split,
 		culprit->source = GPOINTER_TO_UINT(
 			what_holds_most(best_vote(votes, total, ASPECT_SOURCE, NULL), whole));
 	} else if (culprit->state == SLICE_RUNNING || total->kind == BLAME_COINCIDENCE) {
-		culprit->function =
-			what_holds_most(best_vote(votes, total, ASPECT_FUNCTION, split),
-					vote_ns(best_vote(votes, total, ASPECT_SAMPLED, NULL)));
+		culprit->function = what_holds_most(
+			best_vote(votes, total, ASPECT_FUNCTION, split),
+			profiled(vote_weight(best_vote(votes, total, ASPECT_SAMPLED, NULL)),
+				 state_weight(votes, total, SLICE_RUNNING)));
 		culprit->span = what_holds_most(best_vote(votes, total, ASPECT_SPAN, split), whole);
 		culprit->is_usual =
 			!culprit->function && !culprit->span && !stands_out(split, thread->suspect);
 	}
-	if (!culprit->is_usual && !culprit->span)
+	if (!culprit->is_usual && !culprit->span &&
+	    (culprit->function || total->kind != BLAME_COINCIDENCE))
 		culprit->span = what_holds_most(any_span, whole);
 }
 
@@ -308,22 +365,27 @@ GPtrArray *culprit_find(struct culprit *culprit, const struct split *split,
 			const GPtrArray *members, bool is_on_cpu)
 {
 	const struct suspect *suspect = choose_suspect(split, members, is_on_cpu);
+	g_autoptr(GPtrArray) found = suspect ? members_of(split, members, suspect) : NULL;
+	const struct vote *total;
 	struct intern_set votes;
-	GPtrArray *found;
-	double whole;
+	struct culprit result;
 
 	if (!suspect)
 		return NULL;
-	found = members_of(split, members, suspect);
-	if (suspect->comm && suspect == suspect->total)
-		narrow_by_work(split, &found, suspect);
+	for (int i = 0; i < MAX_NARROWINGS && suspect->comm && suspect == suspect->total &&
+			narrow_by_work(split, &found, suspect);
+	     i++)
+		;
 
 	votes_init(&votes, split, found);
-	whole = vote_ns(best_vote(&votes, suspect->total, ASPECT_TOTAL, NULL));
-	*culprit = (struct culprit){ suspect->kind, whole / found->len, suspect->source,
-				     .comm = suspect->comm };
+	total = intern_set_find(&votes, KEY(suspect->total));
+	result = (struct culprit){ suspect->kind, total->ns / found->len, suspect->source,
+				   .comm = suspect->comm };
 	if (suspect->comm)
-		describe_thread(culprit, split, &votes, suspect->total, whole);
+		describe_thread(&result, split, &votes, suspect->total, total->weight);
 	intern_set_release(&votes);
-	return found;
+	if (result.kind == BLAME_COINCIDENCE && !result.function && !result.span)
+		return NULL;
+	*culprit = result;
+	return g_steal_pointer(&found);
 }

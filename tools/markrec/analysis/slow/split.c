@@ -11,13 +11,14 @@
 #define MIN_ONCE_SAMPLED 10
 #define DEFAULT_PERCENTILE 99
 
-/* About this many of a group's normal instances give the baseline of its suspects. */
+/* About this many of normal instances show what a group, and the other threads, usually do. */
 #define PROBES 1024
 
 struct untraced {
 	struct split *split;
 	struct slow_instance *slow;
 	struct instance *instance;
+	uint64_t since; /* not its end, which a complete span may have anywhere */
 };
 
 static bool is_analysed(const struct splits *splits, const struct instance *instance)
@@ -45,6 +46,8 @@ static int measure(void *context, struct instance *instance)
 	split = intern_set_get(&splits->groups, KEY(instance->group));
 	if (!split->slow) {
 		split->slow = g_ptr_array_new();
+		split->suspects.baseline = &splits->baseline;
+		split->suspects.ns_per_sample = splits->trace->prescan.ns_per_sample;
 		split->suspects.ignores_preemption = splits->ignores_preemption;
 		split->durations = array_of(uint64_t);
 		split->once_sampled = array_of(uint64_t);
@@ -53,6 +56,7 @@ static int measure(void *context, struct instance *instance)
 		split->left_out++;
 	} else {
 		g_array_append_val(split->durations, duration);
+		splits->count++;
 		splits->longest_ns = MAX(splits->longest_ns, instance_duration(instance));
 		split->max = MAX(split->max, duration);
 		split->sampled += instance->samples > 0;
@@ -100,14 +104,14 @@ static void trace_waits(struct splits *splits, uint64_t time)
 	struct untraced *next;
 
 	while ((next = g_queue_peek_head(&splits->untraced)) &&
-	       next->slow->end + BLAME_LOOKAHEAD_NS < time) {
+	       next->since + BLAME_LOOKAHEAD_NS < time) {
 		next->slow->shares = suspects_blame(&next->split->suspects, splits->trace,
 						    next->instance, next->slow->totals.sampled_ns);
 		instance_unref(next->instance);
 		g_free(g_queue_pop_head(&splits->untraced));
 	}
 	splits->trace->history->pinned =
-		next ? next->slow->end - MIN(next->slow->end, splits->longest_ns) : UINT64_MAX;
+		next ? next->since - MIN(next->since, splits->longest_ns) : UINT64_MAX;
 }
 
 static void on_sample(void *splits, const struct record *sample,
@@ -156,16 +160,20 @@ static void mark_opener(const struct opener *opener, const struct split *split)
 static void take_waits(struct splits *splits, struct split *split, struct slow_instance *slow,
 		       struct instance *instance)
 {
-	const struct untraced untraced = { split, slow, instance };
+	const struct untraced untraced = { split, slow, instance, splits->trace->history->now };
 
 	if (!splits->trace->events.has_switches)
 		return;
 	if (slow) {
 		instance_ref(instance);
 		g_queue_push_tail(&splits->untraced, g_memdup2(&untraced, sizeof(untraced)));
-	} else if (split->count <= PROBES ||
-		   hash_number(split->normal.instances) <= UINT_MAX / split->count * PROBES) {
-		suspects_probe(&split->suspects, splits->trace, instance);
+	} else {
+		const guint lot = hash_number(instance->ordinal);
+
+		if (split->max > split->threshold && lot / PROBES <= UINT_MAX / split->count)
+			suspects_probe(&split->suspects, splits->trace, instance);
+		if (lot / PROBES <= UINT_MAX / splits->count)
+			suspects_probe_baseline(&splits->baseline, splits->trace, instance);
 	}
 	trace_waits(splits, splits->trace->history->now);
 }
@@ -339,6 +347,7 @@ int splits_build(struct splits *splits, struct trace *trace, const char *name,
 void splits_release(struct splits *splits)
 {
 	intern_set_release(&splits->groups);
+	suspects_release(&splits->baseline);
 	g_array_unref(splits->values);
 	value_index_release(&splits->by_value);
 }

@@ -74,7 +74,9 @@ struct splits {
 	bool ignores_preemption;
 	struct opener opener;
 	GArray *values;
+	uint64_t count; /* of all groups */
 	uint64_t longest_ns;
+	struct suspects baseline;
 	GQueue untraced; /* slow instances whose waits the history does not reach far enough beyond yet */
 };
 

@@ -2,8 +2,8 @@
 #include "analysis/slow/suspects.h"
 #include "base/array.h"
 
-/* The baseline of a thread is the same for every kind of blame, and is kept under this one. */
-#define BASELINE BLAME_STEAL
+/* The baseline of a thread is the same for every kind of blame, and is kept under none. */
+#define BASELINE BLAME_KIND_COUNT
 
 struct tally {
 	struct suspects *suspects;
@@ -145,15 +145,22 @@ static void blame_instance(const struct suspects *suspects, const struct blamer 
 			blame_wait(blamer, instance, wait);
 }
 
-/* A preempted thread counts as at work, or on one CPU a busy thread would seem to rest. */
 void suspects_probe(struct suspects *suspects, struct trace *trace, const struct instance *instance)
 {
 	const struct blamer blamer = { trace->history, .take = take_normal, suspects };
-	const struct tally tally = { .suspects = suspects };
 
 	suspects->probes++;
-	suspects->mark++;
 	blame_instance(suspects, &blamer, instance);
+}
+
+/* A preempted thread counts as at work, or on one CPU a busy thread would seem to rest. */
+void suspects_probe_baseline(struct suspects *baseline, const struct trace *trace,
+			     const struct instance *instance)
+{
+	const struct tally tally = { .suspects = baseline };
+
+	baseline->probes++;
+	baseline->mark++;
 	for (const GList *link = trace->history->runnable.head; link; link = link->next) {
 		const struct thread_history *thread = link->data;
 		const struct slice *slice = log_entry(&thread->slices, thread->slices.end - 1);
@@ -162,7 +169,7 @@ void suspects_probe(struct suspects *suspects, struct trace *trace, const struct
 
 		if (instance->kind == SPAN_SYNC && thread->tid == instance->tid)
 			continue;
-		suspect_get(suspects, &blame, ASPECT_TOTAL, NULL);
+		suspect_get(baseline, &blame, ASPECT_TOTAL, NULL);
 		add(&tally, &blame, ASPECT_THREAD, GUINT_TO_POINTER(thread->tid));
 		add_functions(&tally, &blame);
 		add_spans(&tally, &blame);
@@ -193,11 +200,13 @@ GArray *suspects_blame(struct suspects *suspects, struct trace *trace,
 
 double suspect_baseline(const struct suspects *suspects, const struct suspect *suspect)
 {
-	const struct suspect *baseline =
-		intern_set_find(&suspects->all, key_of(BASELINE, WAKER_UNKNOWN, suspect->comm,
-						       suspect->aspect, suspect->what));
+	const struct suspects *baseline = suspects->baseline;
+	const struct key key =
+		key_of(BASELINE, WAKER_UNKNOWN, suspect->comm, suspect->aspect, suspect->what);
+	const struct suspect *seen =
+		baseline->all.all ? intern_set_find(&baseline->all, key) : NULL;
 
-	if (!suspects->probes)
+	if (!baseline->probes)
 		return 1;
-	return baseline ? (double)baseline->seen_in / (double)suspects->probes : 0;
+	return seen ? (double)seen->seen_in / (double)baseline->probes : 0;
 }

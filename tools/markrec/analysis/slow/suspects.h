@@ -47,14 +47,18 @@ struct suspects {
 	struct intern_set all;
 	uint64_t probes; /* how many normal instances were looked at */
 	uint64_t mark;
+	const struct suspects *baseline; /* of all groups together */
+	double ns_per_sample;
 	bool ignores_preemption;
 };
 
 void suspects_release(struct suspects *suspects);
 
-/* Takes a normal instance as it ends. */
+/* These take a normal instance as it ends: what it waited for, and what is under way beside it. */
 void suspects_probe(struct suspects *suspects, struct trace *trace,
 		    const struct instance *instance);
+void suspects_probe_baseline(struct suspects *baseline, const struct trace *trace,
+			     const struct instance *instance);
 
 /* Returns a slow instance's struct share. The history should reach BLAME_LOOKAHEAD_NS beyond it. */
 GArray *suspects_blame(struct suspects *suspects, struct trace *trace,

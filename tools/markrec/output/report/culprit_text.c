@@ -28,18 +28,9 @@ static bool only_woke(const struct culprit *culprit)
 
 static const char *kind_name(const struct culprit *culprit)
 {
-	static const char *const names[] = {
-		[BLAME_WAKER] = "thread",
-		[BLAME_QUEUE] = "queue",
-		[BLAME_COINCIDENCE] = "coincidence",
-		[BLAME_CPU] = "cpu",
-		[BLAME_QUOTA] = "quota",
-		[BLAME_STEAL] = "steal",
-	};
-
 	if (culprit->kind == BLAME_SOURCE)
 		return sources[culprit->source].name;
-	return only_woke(culprit) ? "woken_by" : names[culprit->kind];
+	return only_woke(culprit) ? "woken_by" : blame_kind_name(culprit->kind);
 }
 
 static void add_thread(GString *text, const struct cause *cause)
@@ -67,7 +58,7 @@ static void add_work(GString *text, const struct culprit *culprit, const char *v
 	else if (culprit->state == SLICE_PREEMPTED)
 		g_string_append_printf(text, "%s was waiting for a CPU", which);
 	else if (!*which)
-		g_string_append(text, culprit->is_usual ? " was busy with its usual work" : " ran");
+		g_string_append(text, " was running");
 	if (culprit->span)
 		g_string_append_printf(text, " (span %s)", culprit->span->text);
 }
@@ -75,6 +66,8 @@ static void add_work(GString *text, const struct culprit *culprit, const char *v
 static void add_named(GString *text, const struct cause *cause, const char *own)
 {
 	const struct culprit *culprit = &cause->culprit;
+	/* A complete span may be a wait in a queue, or the thread's own work. */
+	const bool is_reported = cause->state == STATE_COUNT;
 
 	if (only_woke(culprit))
 		g_string_printf(text, "%s; woken by ", own);
@@ -84,13 +77,15 @@ static void add_named(GString *text, const struct cause *cause, const char *own)
 		g_string_assign(text, cause->state == STATE_PREEMPTED ?
 					      "preempted by " :
 					      "waited for a CPU after a wake-up, behind ");
+	else if (culprit->kind == BLAME_QUEUE)
+		g_string_assign(text, is_reported ? "meanwhile " : "waited while ");
 	else
-		g_string_assign(text,
-				culprit->kind == BLAME_QUEUE ? "waited while " : "waited for ");
+		g_string_assign(text, "waited for ");
 
 	add_thread(text, cause);
 	if (culprit->kind == BLAME_QUEUE)
-		g_string_append(text, ", which took them up,");
+		g_string_append(text,
+				is_reported ? ", which reported them," : ", which took them up,");
 	if (!only_woke(culprit))
 		add_work(text, culprit,
 			 culprit->kind == BLAME_WAKER || culprit->kind == BLAME_CPU ? ", in" :
@@ -158,6 +153,10 @@ void culprit_note(struct document *document, const struct cause *cause, const st
 		document_note(
 			document,
 			"\"While\" is a coincidence in time: that work ran through the waits, stopped as they ended, and is rare otherwise. To see who woke them, record with --wakeups=own, which takes root and tracefs.");
+	else if (is_traced && cause->culprit.kind == BLAME_QUEUE && cause->state != STATE_COUNT)
+		document_note(
+			document,
+			"What the thread did before it took them up was in their way only if they were queued for it, and not waiting for I/O.");
 	else if (!is_traced && cause->state == STATE_BLOCKED && !trace->events.has_wakeups)
 		document_note(
 			document,

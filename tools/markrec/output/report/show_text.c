@@ -39,15 +39,8 @@ const char *waker_name(enum waker_kind kind)
 
 const char *blocker_kind_name(const struct blocker *blocker)
 {
-	static const char *const names[BLAME_STEAL + 1] = {
-		[BLAME_WAKER] = "thread",
-		[BLAME_QUEUE] = "queue",
-		[BLAME_COINCIDENCE] = "coincidence",
-		[BLAME_CPU] = "cpu",
-		[BLAME_QUOTA] = "quota",
-	};
-
-	return blocker->kind == BLAME_CPU && !blocker->comm ? "runqueue" : names[blocker->kind];
+	return blocker->kind == BLAME_CPU && !blocker->comm ? "runqueue" :
+							      blame_kind_name(blocker->kind);
 }
 
 static void append_site(GString *text, const struct call_path *path)
