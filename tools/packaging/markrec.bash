@@ -41,6 +41,7 @@ _markrec_value() {
 	record:--count) _markrec_offer_items "$(_markrec_events hw cache sw)" ;;
 	record:-p | *:--pid) _markrec_offer_items "$(cd /proc && compgen -G '[0-9]*')" ;;
 	record:--transport) _markrec_offer "auto kernel ring" ;;
+	record:--wakeups) _markrec_offer "own all none" ;;
 	record:--call-graph) _markrec_offer "fp dwarf" ;;
 	export:--format) _markrec_offer "firefox chrome folded" ;;
 	*:--format) _markrec_offer "table csv json" ;;

@@ -97,6 +97,8 @@ TEST(a_mistake_is_named_and_runs_nothing)
 		{ "-C 3-1", 125, "not '3-1'" },
 		{ "-C '0, 60000'", 125, "CPU 60000 is offline" },
 		{ "-a --count cycles", 125, "--count cannot be used with -a" },
+		{ "--wakeups=some -- true", 125, "--wakeups is own, all or none, not 'some'" },
+		{ "--wakeups=all --no-switch-events -- true", 125, "--wakeups needs the waits" },
 		{ "-p 1 --wait-all", 125, "--wait-all cannot be used with -p" },
 		{ "-p 1 --transport ring", 125, "-p cannot be used with --transport=ring" },
 		{ "-p 1 --only-in x", 125, "--only-in cannot be used with -p" },

@@ -67,6 +67,7 @@ TEST(a_wakeup_is_decoded_by_the_names_of_its_fields)
 	struct record sample = { RECORD_SAMPLE, .event = event, .raw = bytes, .raw_size = 12 };
 	struct wakeup wakeup;
 
+	sample.tid = 0x01010101;
 	event_set_format(header, event, format);
 	EXPECT_FALSE(record_wakeup(&sample, &wakeup));
 	event_set_format(header, event,
@@ -80,6 +81,9 @@ TEST(a_wakeup_is_decoded_by_the_names_of_its_fields)
 
 	bytes[1] = 0x40;
 	EXPECT_TRUE(record_wakeup(&sample, &wakeup) && wakeup.in_hardirq && !wakeup.in_softirq);
+	sample.tid--; /* as in a pid namespace */
+	EXPECT_FALSE(record_wakeup(&sample, &wakeup));
+	sample.tid++;
 	sample.raw_size--;
 	EXPECT_FALSE(record_wakeup(&sample, &wakeup));
 	header_free(header);

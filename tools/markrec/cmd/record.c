@@ -31,6 +31,9 @@ static void print_counts(const struct record_totals *totals, const struct header
 		note("%s samples: %" PRIu64 " %s, %" PRIu64 " lost%s", event->name, event->written,
 		     taken, event->lost, totals->was_gated ? time : "");
 	}
+	if (totals->wakeups.name)
+		note("wake-ups: %" PRIu64 " %s, %" PRIu64 " lost", totals->wakeups.written, taken,
+		     totals->wakeups.lost);
 	array_for_each(const struct keep_rule, rule, header->keep_rules) {
 		note("%s: kept %" PRIu64 " slow instances, and %" PRIu64 " of the other %" PRIu64,
 		     rule->span, rule->slow, rule->normal_kept, rule->normal);

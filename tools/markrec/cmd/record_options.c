@@ -38,6 +38,7 @@ enum {
 	OPTION_SWITCHES,
 	OPTION_TRANSPORT,
 	OPTION_WAIT_ALL,
+	OPTION_WAKEUPS,
 };
 
 static const char help[] =
@@ -74,6 +75,8 @@ static const char help[] =
 	"  -g                       record call stacks, by frame pointer\n"
 	"      --call-graph HOW     the same by fp, or by dwarf[,BYTES] for code without them\n"
 	"      --no-switch-events   leave out context switches, which give off-CPU time\n"
+	"      --wakeups WHICH      record what ends each wait: own, which the watched threads raise\n"
+	"                           (the default, where permitted), all, or none\n"
 	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
 	"  -o, --output FILE        the recording (default: " DEFAULT_FILE "), or - for a pipe\n"
 	"      --transport WAY      the transport of markers: kernel, ring, or auto (the default)\n"
@@ -113,6 +116,7 @@ static const struct option known[] = {
 	{ "call-graph", required_argument, NULL, OPTION_CALL_GRAPH },
 	{ "switch-events", no_argument, NULL, OPTION_SWITCHES },
 	{ "no-switch-events", no_argument, NULL, OPTION_NO_SWITCHES },
+	{ "wakeups", required_argument, NULL, OPTION_WAKEUPS },
 	{ "mmap-pages", required_argument, NULL, 'm' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
@@ -185,6 +189,20 @@ static int parse_transport(const char *text, enum transport *transport)
 	return fail(-EINVAL, "--transport is auto, kernel or ring, not '%s'", text);
 }
 
+static int parse_wakeups(const char *text, enum wakeup_mode *mode)
+{
+	static const char *const names[] = {
+		[WAKEUPS_OWN] = "own",
+		[WAKEUPS_ALL] = "all",
+		[WAKEUPS_NONE] = "none",
+	};
+
+	for (*mode = WAKEUPS_OWN; *mode < G_N_ELEMENTS(names); ++*mode)
+		if (!g_ascii_strcasecmp(text, names[*mode]))
+			return 0;
+	return fail(-EINVAL, "--wakeups is own, all or none, not '%s'", text);
+}
+
 static int parse_duration(const char *text, uint64_t *ns)
 {
 	const int err = option_duration("--duration", text, NSEC_PER_SEC, ns);
@@ -216,6 +234,8 @@ static int take_event_option(struct record_options *options, int option, char *c
 	case OPTION_NO_SWITCHES:
 		sampling->no_switches = option == OPTION_NO_SWITCHES;
 		return 0;
+	case OPTION_WAKEUPS:
+		return parse_wakeups(optarg, &options->wakeups);
 	case 'm':
 		return option_size("-m", optarg, (size_t)getpagesize(), MAX_RING_SIZE,
 				   &options->perf_ring_size);
@@ -332,6 +352,10 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 
 	if (sampling->frequency && sampling->period)
 		return fail(-EINVAL, "-F and -c both set how often to sample: give one");
+	if (sampling->no_switches && wakeups_are_required(options))
+		return fail(
+			-EINVAL,
+			"--wakeups needs the waits that --no-switch-events leaves out: give one");
 	err = record_target_check(options) ?: record_gates_check(options);
 	if (!err)
 		err = record_keep_check(options);

@@ -96,6 +96,17 @@ bool procfs_shares_namespace(pid_t tid, const char *kind)
 	       (!stat(their_path, &theirs) && theirs.st_ino == ours.st_ino);
 }
 
+bool procfs_has_global_pids(void)
+{
+	const ino_t initial = 0xeffffffc; /* the kernel's PROC_PID_INIT_INO */
+	struct stat ours;
+
+	/* A kernel without pid namespaces has no such file. */
+	if (stat("/proc/self/ns/pid", &ours))
+		return !stat("/proc/self/ns", &ours);
+	return ours.st_ino == initial;
+}
+
 bool procfs_is_as_capable(pid_t tid)
 {
 	g_autofree char *theirs = procfs_status(tid, "CapEff");

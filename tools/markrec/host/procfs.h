@@ -26,6 +26,9 @@ bool procfs_is_as_capable(pid_t tid);
 /* Whether the thread is in markrec's namespace of that kind, such as "mnt". */
 bool procfs_shares_namespace(pid_t tid, const char *kind);
 
+/* Whether markrec is in the initial pid namespace, whose ids tracepoints use. */
+bool procfs_has_global_pids(void);
+
 /* Whether the thread exists, and has never been on a CPU. */
 bool procfs_has_never_run(pid_t tid);
 

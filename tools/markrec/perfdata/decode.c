@@ -223,6 +223,23 @@ static void take_user_state(struct cursor *in, struct record *record)
 	record->user.stack_size = MIN(record->user.stack_size, room);
 }
 
+static G_GNUC_NO_INLINE void unpack_stack(struct record *record)
+{
+	struct packed_stack tail;
+	uint32_t left;
+
+	if (!record->raw || record->raw_size < sizeof(tail))
+		return;
+	left = record->raw_size - (uint32_t)sizeof(tail);
+	memcpy(&tail, record->raw + left, sizeof(tail));
+	if (tail.magic != PACKED_STACK_MAGIC || tail.entries > left / sizeof(uint64_t))
+		return;
+
+	record->raw_size = left - tail.entries * (uint32_t)sizeof(uint64_t);
+	record->stack_size = tail.entries;
+	record->stack = record->raw + record->raw_size;
+}
+
 static bool decode_sample(struct cursor *in, struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
@@ -243,20 +260,27 @@ static bool decode_sample(struct cursor *in, struct record *record)
 	record->user.registers = NULL;
 	if (type & PERF_SAMPLE_REGS_USER && type & PERF_SAMPLE_STACK_USER)
 		take_user_state(in, record);
-	if (!record->event->is_marker || !(type & PERF_SAMPLE_RAW))
+	if (!record->event->is_marker || !(type & PERF_SAMPLE_RAW)) {
+		if (record->event->is_wakeup && !(type & PERF_SAMPLE_CALLCHAIN))
+			unpack_stack(record);
 		return true;
+	}
 
 	record->kind = RECORD_MARKER;
 	return record->raw && marker_decode(&record->event->layout, record->raw, record->raw_size,
 					    &record->marker);
 }
 
-bool wakeup_decode(const struct event *event, const uint8_t *raw, size_t size,
+bool wakeup_decode(const struct event *event, const uint8_t *raw, size_t size, uint32_t tid,
 		   struct wakeup *wakeup)
 {
 	const size_t tid_at = event->wakeup_layout.tid_at, flags_at = event->wakeup_layout.flags_at;
+	const size_t waker_at = event->wakeup_layout.waker_at;
 
-	if (tid_at + sizeof(wakeup->tid) > size || flags_at >= size)
+	if (MAX(tid_at, waker_at) + sizeof(tid) > size || flags_at >= size)
+		return false;
+	/* The sample of a task that has been reaped has -1. */
+	if (tid != UINT32_MAX && memcmp(raw + waker_at, &tid, sizeof(tid)) != 0)
 		return false;
 
 	memcpy(&wakeup->tid, raw + tid_at, sizeof(wakeup->tid));

@@ -85,15 +85,18 @@ struct wakeup {
 	bool in_softirq; /* can be true as well, when an interrupt came during a softirq */
 };
 
-/* Returns false if the raw data is too short. */
-bool wakeup_decode(const struct event *event, const uint8_t *raw, size_t size,
+/*
+ * Returns false if the raw data is too short, or if the recording was made in a pid namespace. The
+ * raw data then has other ids than the records, as the tid of the sample shows.
+ */
+bool wakeup_decode(const struct event *event, const uint8_t *raw, size_t size, uint32_t tid,
 		   struct wakeup *wakeup);
 
 /* Returns false for any record but a sample of sched:sched_waking. */
 static inline bool record_wakeup(const struct record *record, struct wakeup *wakeup)
 {
 	return record->kind == RECORD_SAMPLE && record->event->is_wakeup &&
-	       wakeup_decode(record->event, record->raw, record->raw_size, wakeup);
+	       wakeup_decode(record->event, record->raw, record->raw_size, record->tid, wakeup);
 }
 
 struct decoder;

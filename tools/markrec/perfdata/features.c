@@ -155,6 +155,47 @@ static void command_write(const struct header *header, GByteArray *out)
 		put_sized_string(out, *word);
 }
 
+/* Whether a word of perf record's may narrow the target, or filter an event. */
+static bool may_narrow(const char *word)
+{
+	static const char *const names[] = { "--pi",   "--tid", "--u",	"--cp", "--cg",
+					     "--per-", "--fi",	"--de", "--con" };
+
+	if (word[0] == '-' && word[1] != '-') {
+		/* Only flags can come before another option in the same word. */
+		const char option = word[1 + strspn(word + 1, "abdgiqsvBNPRTW")];
+
+		return option && strchr("ptuCDG", option);
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (g_str_has_prefix(word, names[i]) && !g_str_has_prefix(word, "--user-"))
+			return true;
+	return false;
+}
+
+/*
+ * Stock perf watches the whole machine unless it has a target, or a command whose exec enables the
+ * events. Only its command line shows a target.
+ */
+static void command_read(struct header *header, struct cursor *in)
+{
+	struct cursor words = *in;
+	bool is_narrow = header->by_markrec;
+
+	for (uint32_t left = cursor_u32(&words); left && !is_narrow && !words.overrun; left--) {
+		g_autofree char *word = take_sized_string(&words);
+
+		if (!strcmp(word, "--"))
+			break;
+		is_narrow = may_narrow(word);
+	}
+	pointers_for_each(const struct event, event, header->events)
+		if (event->is_wakeup && !is_narrow && !words.overrun && !event->attr.freq &&
+		    event->attr.sample_period == 1 && !event->attr.enable_on_exec &&
+		    !event->attr.exclude_kernel)
+			header->sees_all_wakeups = true;
+}
+
 static void events_write(const struct header *header, GByteArray *out)
 {
 	bytes_put_u32(out, header->events->len);
@@ -222,7 +263,7 @@ static const struct feature_ops {
 	{ FEATURE_VERSION, "version", version_write, version_read },
 	{ FEATURE_ARCH, "architecture", arch_write, NULL },
 	{ FEATURE_NRCPUS, "CPU count", cpus_write, NULL },
-	{ FEATURE_CMDLINE, "command line", command_write, NULL },
+	{ FEATURE_CMDLINE, "command line", command_write, command_read },
 	{ FEATURE_EVENT_DESC, "event names", events_write, events_read },
 	{ FEATURE_SAMPLE_TIME, "time range", sample_time_write, NULL },
 	{ FEATURE_CLOCKID, "clock resolution", clock_resolution_write, NULL },

@@ -120,6 +120,17 @@ struct record_trailer {
 	uint64_t id;
 };
 
+/*
+ * One event with call chains changes how stock perf prints all the others. So without -g, a
+ * wake-up's chain follows the tracepoint's fields in its raw data, which then ends with this.
+ */
+#define PACKED_STACK_MAGIC 0x4b54534d /* "MSTK" */
+
+struct packed_stack {
+	uint32_t entries;
+	uint32_t magic;
+};
+
 struct lost_body {
 	uint64_t id;
 	uint64_t count;

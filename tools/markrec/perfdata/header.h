@@ -29,6 +29,7 @@ struct event {
 	struct {
 		uint16_t tid_at;
 		uint16_t flags_at;
+		uint16_t waker_at;
 	} wakeup_layout;
 };
 

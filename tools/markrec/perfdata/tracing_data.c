@@ -180,8 +180,10 @@ static void find_wakeup_fields(struct event *event)
 {
 	const long tid_at = field_offset(event->format, " pid;", sizeof(uint32_t));
 	const long flags_at = field_offset(event->format, " common_flags;", sizeof(uint8_t));
+	const long waker_at = field_offset(event->format, " common_pid;", sizeof(uint32_t));
 
-	event->is_wakeup = tid_at >= 0 && flags_at >= 0;
+	event->is_wakeup = tid_at >= 0 && flags_at >= 0 && waker_at >= 0;
+	event->wakeup_layout.waker_at = (uint16_t)waker_at;
 	event->wakeup_layout.tid_at = (uint16_t)tid_at;
 	event->wakeup_layout.flags_at = (uint16_t)flags_at;
 }

@@ -17,6 +17,13 @@ enum transport {
 	TRANSPORT_NONE, /* not an option: the result for a running target without the module */
 };
 
+enum wakeup_mode {
+	WAKEUPS_DEFAULT, /* the next, where it is permitted and there are samples and switches */
+	WAKEUPS_OWN,
+	WAKEUPS_ALL,
+	WAKEUPS_NONE,
+};
+
 struct sampling {
 	GArray *events; /* struct event_spec; NULL for the default */
 	uint64_t frequency; /* at most one of these two is not 0 */
@@ -34,6 +41,7 @@ struct record_options {
 	uint64_t duration_ns; /* 0 for no limit */
 
 	struct sampling sampling;
+	enum wakeup_mode wakeups;
 	GArray *counters; /* struct event_spec, or NULL */
 	enum transport transport;
 	size_t perf_ring_size; /* 0 for the default */
@@ -49,5 +57,10 @@ struct record_options {
 	bool to_pipe; /* the output is standard output */
 	bool live;
 };
+
+static inline bool wakeups_are_required(const struct record_options *options)
+{
+	return options->wakeups == WAKEUPS_OWN || options->wakeups == WAKEUPS_ALL;
+}
 
 #endif

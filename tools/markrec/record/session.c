@@ -98,6 +98,8 @@ int session_prepare(struct session *session)
 	}
 	if (!err && session->has_perf)
 		err = evlist_prepare(&session->evlist, session->options);
+	else if (!err && wakeups_are_required(session->options))
+		err = fail(-EACCES, "cannot record wake-ups without perf_event_open");
 	if (err)
 		return err;
 
@@ -233,6 +235,7 @@ int session_finish(struct session *session)
 	}
 	array_for_each(const struct event_totals, event, totals->sample_events)
 		write_lost_total(writer, event);
+	write_lost_total(writer, &totals->wakeups);
 	write_lost_total(writer, &totals->markers);
 	if (session->has_perf)
 		target_note_new_cpus(&session->target);

@@ -137,6 +137,11 @@ struct scope target_scope(const struct target *target)
 	return target->kind == TARGET_CPUS ? SCOPE_ALL_TASKS : SCOPE_SELF;
 }
 
+bool target_is_whole_machine(const struct target *target)
+{
+	return target->kind == TARGET_CPUS && !target->options->cpus && target->cgroup_fd < 0;
+}
+
 bool target_has_cpu(const struct target *target, int cpu)
 {
 	return !target->options->cpus || number_list_has(target->options->cpus, cpu);

@@ -39,6 +39,7 @@ void target_close(struct target *target);
 /* A scope that needs the target's privilege and cannot exit. For CPUs it is the target itself. */
 struct scope target_scope(const struct target *target);
 
+bool target_is_whole_machine(const struct target *target);
 bool target_has_cpu(const struct target *target, int cpu);
 
 /* Warns if a CPU has come online that has no events. */

@@ -19,6 +19,7 @@ struct record_totals {
 	struct event_totals markers;
 	uint64_t markers_emitted;
 	GArray *sample_events; /* struct event_totals; the names belong to the evlist */
+	struct event_totals wakeups; /* without a name if markrec added no event for them */
 	uint64_t sideband_lost;
 	uint64_t throttles;
 	bool was_gated; /* the sampling events were not on all the time */

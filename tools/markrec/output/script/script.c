@@ -147,7 +147,8 @@ static void put_record(struct sink *sink, const struct header *header, struct ma
 	}
 	sink_end_line(sink);
 
-	if (record->kind != RECORD_LOST)
+	/* A wake-up has its kernel frames even without -g, when each record is one line. */
+	if (record->kind != RECORD_LOST && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		put_stack(sink, machine, record);
 }
 

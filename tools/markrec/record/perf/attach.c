@@ -95,6 +95,9 @@ static int open_thread(struct attach *attach, pid_t tid)
 	int err;
 
 	g_hash_table_add(attach->attached, GINT_TO_POINTER(tid));
+	/* A thread that is asleep has had no switch by the time of its first wake-up. */
+	if (attach->evlist->drain.wakeup_filter)
+		wakeup_filter_see_switch(attach->evlist->drain.wakeup_filter, (uint32_t)tid);
 	err = evlist_open(attach->evlist, scope);
 	if (!err && attach->sentinel)
 		err = evlist_open_evsel(attach->evlist, attach->sentinel, scope);

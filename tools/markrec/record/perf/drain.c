@@ -25,6 +25,13 @@ void drain_release(struct drain *drain)
 {
 	g_hash_table_unref(drain->evsels);
 	duplicates_free(drain->duplicates);
+	wakeup_filter_free(drain->wakeup_filter);
+}
+
+void drain_filter_wakeups(struct drain *drain, struct evsel *evsel, const struct event *event)
+{
+	drain->wakeups = evsel;
+	drain->wakeup_filter = wakeup_filter_new(event);
 }
 
 int drain_add_fd(struct drain *drain, struct evsel *evsel, int fd, struct perf_mmap *ring)
@@ -72,6 +79,31 @@ static bool sample_is_duplicate(const struct ring_pass *pass, const struct evsel
 			       duplicates_check(duplicates, &key);
 }
 
+/* The copy has the same size as the sample. It has at most a period before its call chain. */
+static void pack_stack(struct sample_head *copy, const struct sample_head *sample, bool has_period)
+{
+	const uint64_t *stack = (const uint64_t *)(sample + 1) + has_period;
+	const struct packed_stack tail = { (uint32_t)stack[0], PACKED_STACK_MAGIC };
+	const size_t stack_size = tail.entries * sizeof(*stack);
+	const uint32_t *raw_size = (const uint32_t *)(stack + 1 + tail.entries);
+	uint32_t *to = (uint32_t *)((uint64_t *)(copy + 1) + has_period);
+
+	*to = *raw_size + (uint32_t)(stack_size + sizeof(tail));
+	memcpy(mempcpy(mempcpy(to + 1, raw_size + 1, *raw_size), stack + 1, stack_size), &tail,
+	       sizeof(tail));
+}
+
+static void write_sample(struct drain *drain, struct evsel *evsel, const struct sample_head *sample)
+{
+	struct sample_head *copy = writer_copy(drain->writer, &sample->header);
+
+	copy->id = evsel->file_id;
+	if (evsel->packs_stack)
+		pack_stack(copy, sample, evsel->attr.sample_type & PERF_SAMPLE_PERIOD);
+	evsel->written++;
+	header_extend_time(drain->header, sample->time);
+}
+
 static void take_sample(const struct ring_pass *pass, const struct sample_head *sample)
 {
 	struct drain *drain = pass->drain;
@@ -84,13 +116,10 @@ static void take_sample(const struct ring_pass *pass, const struct sample_head *
 		return;
 	}
 
-	if (evsel->source) {
+	if (evsel->source)
 		evsel->source->ops->take_sample(evsel->source, sample);
-		return;
-	}
-	evsel->written++;
-	header_extend_time(drain->header, sample->time);
-	((struct sample_head *)writer_copy(drain->writer, &sample->header))->id = evsel->file_id;
+	else if (evsel != drain->wakeups || wakeup_filter_take(drain->wakeup_filter, sample))
+		write_sample(drain, evsel, sample);
 }
 
 /* The kernel names whichever event wrote next. Only a markers' ring has a single event to blame. */
@@ -105,7 +134,8 @@ static void write_lost(const struct ring_pass *pass, uint64_t count, struct reco
 }
 
 /* Returns whether the record is for the file. */
-static bool observe(struct drain *drain, const struct perf_event_header *record, uint64_t time)
+static bool observe(struct drain *drain, const struct perf_event_header *record,
+		    const struct record_trailer *trailer)
 {
 	const struct task_body *task = (const void *)(record + 1);
 
@@ -127,10 +157,14 @@ static bool observe(struct drain *drain, const struct perf_event_header *record,
 	case PERF_RECORD_EXIT:
 		if (drain->duplicates)
 			duplicates_see_exit(drain->duplicates, task->tid);
+		if (drain->wakeup_filter)
+			wakeup_filter_see_exit(drain->wakeup_filter, task->tid);
 		return true;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		return is_in_time(drain, time);
+		if (drain->wakeup_filter)
+			wakeup_filter_see_switch(drain->wakeup_filter, trailer->tid);
+		return is_in_time(drain, trailer->time);
 	case PERF_RECORD_THROTTLE:
 		drain->throttles++;
 		return true;
@@ -156,7 +190,7 @@ static void take_other(const struct ring_pass *pass, const struct perf_event_hea
 		g_hash_table_add(drain->sentinel_tids, GUINT_TO_POINTER(trailer->tid));
 	if (!evsel || evsel->role == EVSEL_SENTINEL ||
 	    (drain->duplicates && duplicates_check(drain->duplicates, &key)) ||
-	    !observe(drain, record, trailer->time))
+	    !observe(drain, record, trailer))
 		return;
 
 	copy = writer_copy(drain->writer, record);
@@ -174,6 +208,22 @@ static void take_record(void *context, const struct perf_event_header *record)
 void drain_ring(struct drain *drain, struct perf_mmap *ring)
 {
 	perf_mmap_drain(ring, take_record, &(struct ring_pass){ drain, ring });
+}
+
+static void write_wakeup(void *context, const struct sample_head *sample)
+{
+	struct drain *drain = context;
+
+	write_sample(drain, drain->wakeups, sample);
+}
+
+void drain_end_pass(struct drain *drain, uint64_t began)
+{
+	if (drain->duplicates)
+		duplicates_end_pass(drain->duplicates);
+	if (drain->wakeup_filter)
+		wakeup_filter_end_pass(drain->wakeup_filter, began, drain->writer, write_wakeup,
+				       drain);
 }
 
 void drain_finish_ring(struct drain *drain, struct perf_mmap *ring)

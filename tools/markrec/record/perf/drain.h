@@ -5,6 +5,7 @@
 
 #include "record/perf/duplicates.h"
 #include "record/perf/evsel.h"
+#include "record/perf/wakeup_filter.h"
 
 struct drain {
 	struct writer *writer;
@@ -26,6 +27,10 @@ struct drain {
 	GHashTable *sentinel_tids; /* the drain adds each tid in the sentinel event's records */
 	GHashTable *processes; /* the drain adds the pid of each fork */
 
+	/* Both are NULL unless some wake-ups are to be left out. */
+	struct evsel *wakeups;
+	struct wakeup_filter *wakeup_filter;
+
 	uint64_t throttles;
 };
 
@@ -38,7 +43,13 @@ int drain_add_fd(struct drain *drain, struct evsel *evsel, int fd, struct perf_m
 /* Closes an evsel's fds on a ring that has been drained for the last time. */
 int drain_remove_fds(struct drain *drain, struct evsel *evsel, const struct perf_mmap *ring);
 
+/* Passes the evsel's samples through a wakeup_filter. */
+void drain_filter_wakeups(struct drain *drain, struct evsel *evsel, const struct event *event);
+
 void drain_ring(struct drain *drain, struct perf_mmap *ring);
+
+/* Call after each pass over all the rings, with the time at which the pass began. */
+void drain_end_pass(struct drain *drain, uint64_t began);
 
 /* Once a ring's fds are closed, writes the loss that the ring had no room left to report. */
 void drain_finish_ring(struct drain *drain, struct perf_mmap *ring);

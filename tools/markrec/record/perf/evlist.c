@@ -30,6 +30,7 @@ void evlist_release(struct evlist *evlist)
 	g_ptr_array_unref(evlist->evsels);
 	g_ptr_array_unref(evlist->sample_events);
 	g_ptr_array_unref(evlist->marker_events);
+	wakeups_release(&evlist->wakeups);
 	counter_group_release(&evlist->counters);
 	mmaps_release(&evlist->mmaps);
 	drain_release(&evlist->drain);
@@ -47,7 +48,7 @@ static void attr_track_tasks(struct perf_event_attr *attr)
 /* As in perf, -t means that thread and no other. */
 static struct evsel *add_evsel(struct evlist *evlist, struct evsel *evsel)
 {
-	const enum target_kind kind = evlist->target->kind;
+	const enum target_kind kind = evsel->on_all_tasks ? TARGET_CPUS : evlist->target->kind;
 
 	evsel->attr.inherit = kind == TARGET_COMMAND || kind == TARGET_PROCESSES;
 	evsel->attr.enable_on_exec = kind == TARGET_COMMAND && evsel->enabled;
@@ -65,6 +66,8 @@ static void add_sideband(struct evlist *evlist, const struct sampling *sampling)
 	tasks.mmap_data = sampling->stack_copy != 0;
 	tasks.context_switch = !sampling->no_switches && evlist->target->kind != TARGET_CPUS;
 	evlist->sideband = add_evsel(evlist, evsel_new(EVSEL_SIDEBAND, "perf events", tasks));
+	/* A task may map its code on another CPU, or before it joins the cgroup. */
+	evlist->sideband->on_all_tasks = evlist->target->kind == TARGET_CPUS;
 
 	switches.context_switch = 1;
 	if (!sampling->no_switches && !tasks.context_switch)
@@ -88,6 +91,9 @@ int evlist_prepare(struct evlist *evlist, const struct record_options *options)
 	if (!err)
 		err = sample_events_choose(evlist->sample_events, &options->sampling,
 					   evlist->target);
+	if (!err)
+		err = wakeups_choose(&evlist->wakeups, evlist->sample_events, options,
+				     evlist->target);
 	if (err)
 		return err;
 
@@ -99,28 +105,50 @@ int evlist_prepare(struct evlist *evlist, const struct record_options *options)
 	}
 	pointers_for_each(struct evsel, evsel, evlist->marker_events)
 		add_evsel(evlist, evsel);
+	if (evlist->wakeups.evsel)
+		add_evsel(evlist, evlist->wakeups.evsel);
+	evlist->mmaps.has_wakeups = evlist->wakeups.evsel;
 	return mmaps_map(&evlist->mmaps, options);
 }
 
+static const struct event *describe_evsel(struct evsel *evsel, uint64_t id, struct header *header)
+{
+	struct event *event = header_add_event(header, &evsel->attr, evsel->name);
+
+	if (evsel->packs_stack) {
+		event->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
+		event->attr.exclude_callchain_user = 0;
+	}
+	event_set_format(header, event, evsel->format);
+	evsel->file_id = id;
+	g_array_append_val(event->ids, id);
+	return event;
+}
+
+static void describe_wakeups(struct evlist *evlist, uint64_t id, struct header *header)
+{
+	struct evsel *evsel = evlist->wakeups.evsel;
+	const struct event *event = evsel ? describe_evsel(evsel, id, header) : NULL;
+
+	header->sees_all_wakeups = evlist->wakeups.sees_all;
+	if (event && event->is_wakeup && !target_is_whole_machine(evlist->target))
+		drain_filter_wakeups(&evlist->drain, evsel, event);
+}
+
 /* Sampling events go first, since some viewers take the first event for the profile. */
-void evlist_describe(const struct evlist *evlist, struct perf_event_attr markers,
-		     struct header *header)
+void evlist_describe(struct evlist *evlist, struct perf_event_attr markers, struct header *header)
 {
 	const uint64_t marker_id = MARKER_FILE_ID;
 	struct event *first;
 	uint64_t id = 0;
 
-	pointers_for_each(struct evsel, evsel, evlist->sample_events) {
-		struct event *event = header_add_event(header, &evsel->attr, evsel->name);
-
-		event_set_format(header, event, evsel->format);
-		evsel->file_id = ++id;
-		g_array_append_val(event->ids, evsel->file_id);
-	}
+	pointers_for_each(struct evsel, evsel, evlist->sample_events)
+		describe_evsel(evsel, ++id, header);
 	mmap_complete_attr(&markers);
 	markers.inherit = !evlist->sideband || evlist->sideband->attr.inherit;
 	g_array_append_val(header_add_marker_event(header, &markers)->ids, marker_id);
 	counter_group_describe(&evlist->counters, header);
+	describe_wakeups(evlist, ++id, header);
 
 	/* As in perf's files, the first event has the side-band records, so no table is empty. */
 	first = header_event(header, 0);
@@ -129,7 +157,7 @@ void evlist_describe(const struct evlist *evlist, struct perf_event_attr markers
 		first->attr.context_switch |= evsel->attr.context_switch;
 		if (evsel->role == EVSEL_MARKERS)
 			evsel->file_id = marker_id;
-		else if (evsel->role != EVSEL_SAMPLING)
+		else if (!evsel->file_id)
 			evsel->file_id = *array_at(uint64_t, first->ids, 0);
 	}
 }
@@ -148,10 +176,10 @@ static int open_on_ring(struct evlist *evlist, struct evsel *evsel, struct scope
 int evlist_open_evsel(struct evlist *evlist, struct evsel *evsel, struct scope scope)
 {
 	const enum mmap_kind kind = evsel->role == EVSEL_MARKERS ? MMAP_MARKERS : MMAP_SAMPLES;
-	/* A task may map its code on another CPU, or before it joins the cgroup. */
-	const bool everywhere =
-		evsel->role == EVSEL_SIDEBAND && evlist->target->kind == TARGET_CPUS;
+	const bool everywhere = evsel->on_all_tasks;
 
+	if (everywhere && evsel->fds->len)
+		return 0;
 	array_for_each(struct perf_mmap, ring, evlist->mmaps.rings) {
 		int err = 0;
 
@@ -191,10 +219,11 @@ void evlist_add_fds(struct evlist *evlist, struct poll_set *polls)
 
 void evlist_drain(struct evlist *evlist)
 {
+	const uint64_t began = clock_perf_now();
+
 	array_for_each(struct perf_mmap, ring, evlist->mmaps.rings)
 		drain_ring(&evlist->drain, ring);
-	if (evlist->drain.duplicates)
-		duplicates_end_pass(evlist->drain.duplicates);
+	drain_end_pass(&evlist->drain, began);
 }
 
 /* An event hangs up when its task has gone, and so has every task that inherited the event. */
@@ -214,6 +243,12 @@ bool evlist_has_tasks(struct evlist *evlist)
 	return false;
 }
 
+static struct event_totals totals_of(const struct evsel *evsel)
+{
+	return (struct event_totals){ evsel->name, evsel->file_id, evsel->written, evsel->lost,
+				      evsel->running_ns };
+}
+
 static void add_up(const struct evlist *evlist, struct record_totals *totals)
 {
 	totals->throttles = evlist->drain.throttles;
@@ -221,11 +256,12 @@ static void add_up(const struct evlist *evlist, struct record_totals *totals)
 		if (evsel->role == EVSEL_SIDEBAND || evsel->role == EVSEL_SWITCHES)
 			totals->sideband_lost += evsel->lost;
 	pointers_for_each(struct evsel, evsel, evlist->sample_events) {
-		const struct event_totals row = { evsel->name, evsel->file_id, evsel->written,
-						  evsel->lost, evsel->running_ns };
+		const struct event_totals row = totals_of(evsel);
 
 		g_array_append_val(totals->sample_events, row);
 	}
+	if (evlist->wakeups.evsel)
+		totals->wakeups = totals_of(evlist->wakeups.evsel);
 	array_for_each(const struct perf_mmap, ring, evlist->mmaps.rings)
 		if (ring->kind == MMAP_SAMPLES && ring->lost)
 			totals->sample_ring_size = ring->size;
@@ -260,6 +296,7 @@ static void stop_and_drain(struct evlist *evlist)
 		evlist_drain(evlist);
 		after = markers_counted(evlist);
 	} while (after != before);
+	drain_end_pass(&evlist->drain, UINT64_MAX);
 }
 
 int evlist_finish(struct evlist *evlist, struct record_totals *totals)

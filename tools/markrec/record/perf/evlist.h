@@ -10,6 +10,7 @@
 
 #include "record/perf/counter_group.h"
 #include "record/perf/drain.h"
+#include "record/perf/wakeups.h"
 
 /* Without evlist_prepare(), the list stays empty and every other call still works. */
 struct evlist {
@@ -17,6 +18,7 @@ struct evlist {
 	struct drain drain;
 	struct mmaps mmaps;
 	struct counter_group counters;
+	struct wakeups wakeups;
 	GPtrArray *sample_events; /* struct evsel */
 	GPtrArray *marker_events; /* struct evsel */
 	GPtrArray *evsels; /* all that each watched task or CPU gets, in the order of opening */
@@ -35,9 +37,8 @@ struct evsel *evlist_add_markers(struct evlist *evlist, const char *name,
 /* Chooses the other events, and maps the rings. */
 int evlist_prepare(struct evlist *evlist, const struct record_options *options);
 
-/* Adds the sampling events to the header, then the markers' event, then the counters. */
-void evlist_describe(const struct evlist *evlist, struct perf_event_attr markers,
-		     struct header *header);
+/* Adds the sampling events to the header, then the markers, the counters and the wake-ups. */
+void evlist_describe(struct evlist *evlist, struct perf_event_attr markers, struct header *header);
 
 /* Opens one evsel on each CPU. An error has a diagnostic, except -ESRCH. */
 int evlist_open_evsel(struct evlist *evlist, struct evsel *evsel, struct scope scope);

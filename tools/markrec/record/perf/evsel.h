@@ -13,6 +13,7 @@ enum evsel_role {
 	EVSEL_MARKERS,
 	EVSEL_SIDEBAND, /* fork, exit, comm and mmap records; for a task target, switches too */
 	EVSEL_SWITCHES, /* for a CPU target, whose side-band event covers every CPU */
+	EVSEL_WAKEUPS, /* like the switches that they explain, they pass every gate */
 	EVSEL_SENTINEL, /* see attach.c */
 };
 
@@ -35,6 +36,8 @@ struct evsel {
 	char *format; /* a tracepoint's, or NULL */
 	struct perf_event_attr attr;
 	bool on_any_core; /* a raw event, which is not tied to one kind of core */
+	bool on_all_tasks; /* it is opened once on every CPU, whatever the target */
+	bool packs_stack; /* in the file its call chains are a struct packed_stack */
 	bool enabled;
 	struct marker_source *source; /* takes the samples of an EVSEL_MARKERS */
 	GArray *fds; /* struct evsel_fd */

@@ -126,12 +126,16 @@ static size_t large_size(unsigned int cpus)
 	return size;
 }
 
-static size_t default_size(enum mmap_kind kind, const struct sampling *sampling, unsigned int cpus)
+static size_t default_size(const struct mmaps *mmaps, enum mmap_kind kind,
+			   const struct sampling *sampling)
 {
+	const unsigned int cpus = mmaps->rings->len / (unsigned int)mmaps->kinds;
+
 	/* Leave an unprivileged user's locked memory to the per-thread rings of --only-in. */
 	if (sampling->by_thread && geteuid())
 		return kind == MMAP_MARKERS ? SAMPLES_SIZE / 2 : SAMPLES_SIZE / 4;
-	return kind == MMAP_MARKERS || (sampling->stack_copy && !sampling->by_thread) ?
+	return kind == MMAP_MARKERS || mmaps->has_wakeups ||
+			       (sampling->stack_copy && !sampling->by_thread) ?
 		       large_size(cpus) :
 		       SAMPLES_SIZE;
 }
@@ -155,7 +159,6 @@ static int map_all(struct mmaps *mmaps)
  */
 int mmaps_map(struct mmaps *mmaps, const struct record_options *options)
 {
-	const unsigned int cpus = mmaps->rings->len / (unsigned int)mmaps->kinds;
 	const size_t general = options->perf_ring_size, for_markers = options->marker_ring_size;
 	const size_t asked[MMAP_KINDS] = { general, for_markers ? for_markers : general };
 	size_t *sizes = mmaps->sizes;
@@ -163,7 +166,7 @@ int mmaps_map(struct mmaps *mmaps, const struct record_options *options)
 
 	for (int kind = 0; kind < MIN(mmaps->kinds, MMAP_KINDS); kind++)
 		sizes[kind] = asked[kind] ? perf_mmap_size_for(asked[kind]) :
-					    default_size(kind, &options->sampling, cpus);
+					    default_size(mmaps, kind, &options->sampling);
 
 	while ((err = map_all(mmaps))) {
 		const int larger =

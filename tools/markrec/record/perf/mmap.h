@@ -29,6 +29,7 @@ struct perf_mmap {
 struct mmaps {
 	GArray *rings; /* struct perf_mmap */
 	int kinds; /* 1 without MMAP_MARKERS */
+	bool has_wakeups; /* which take several times the room of their switches */
 	size_t sizes[MMAP_KINDS]; /* of one ring */
 };
 

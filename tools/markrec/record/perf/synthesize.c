@@ -178,14 +178,14 @@ static bool write_mappings(struct process process, pid_t tid)
 	return true;
 }
 
-static void write_name(struct writer *writer, pid_t pid, pid_t tid)
+void synthesize_name(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time)
 {
-	g_autofree char *comm = procfs_read(tid, "comm");
+	g_autofree char *comm = procfs_read((pid_t)tid, "comm");
 
 	if (!comm || !*comm)
 		return;
 	comm[strlen(comm) - 1] = '\0';
-	writer_add_comm(writer, (uint32_t)pid, (uint32_t)tid, 0, comm);
+	writer_add_comm(writer, pid, tid, time, comm);
 }
 
 void synthesize_process(struct writer *writer, struct header *header, pid_t pid, bool wants_data)
@@ -194,7 +194,7 @@ void synthesize_process(struct writer *writer, struct header *header, pid_t pid,
 	g_autoptr(GArray) tids = procfs_threads(pid);
 
 	array_for_each(const pid_t, tid, tids)
-		write_name(writer, pid, *tid);
+		synthesize_name(writer, (uint32_t)pid, (uint32_t)*tid, 0);
 	array_for_each(const pid_t, tid, tids)
 		if (write_mappings(process, *tid))
 			break;

@@ -11,6 +11,9 @@ void synthesize_build_id(struct header *header, const struct mmap2_record *recor
 /* Adds the kernel's build id, and the mappings of it and its modules if events sample them. */
 void synthesize_kernel(struct writer *writer, struct header *header);
 
+/* Writes the name that a thread has now, unless it has gone. */
+void synthesize_name(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time);
+
 /* Writes the names and mappings that a running process has, with time 0. */
 void synthesize_process(struct writer *writer, struct header *header, pid_t pid, bool wants_data);
 
