@@ -284,6 +284,13 @@ static void add_slice(const struct replay *replay, const struct thread *thread,
 		});
 }
 
+/* It is none of the program's markers, so no table or export shows it. */
+static void on_system_gauge(const struct replay *replay, const struct record *record)
+{
+	if (replay->history)
+		history_add_gauge(replay->history, record);
+}
+
 static void on_marker(struct replay *replay, const struct record *record)
 {
 	struct thread *thread =
@@ -293,9 +300,7 @@ static void on_marker(struct replay *replay, const struct record *record)
 	matcher_apply_marker(&replay->matcher, &thread->spans, record);
 	if (record->marker.kind != PERFMARK_KIND_BEGIN && record->marker.kind != PERFMARK_KIND_END)
 		annotate(replay, thread, &record->marker);
-	if (replay->history && record->marker.kind == PERFMARK_KIND_GAUGE)
-		history_add_gauge(replay->history, record);
-	else if (replay->history)
+	if (replay->history && record->marker.kind != PERFMARK_KIND_GAUGE)
 		add_slice(replay, thread, record);
 	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
 		if (each->marker &&
@@ -444,7 +449,9 @@ void replay_update(struct replay *replay, const struct record *record)
 		replay->pass.lost_until = MAX(replay->pass.lost_until, next->end);
 	}
 
-	if (record->kind == RECORD_MARKER)
+	if (record_is_system_gauge(record))
+		on_system_gauge(replay, record);
+	else if (record->kind == RECORD_MARKER)
 		on_marker(replay, record);
 	else if (record->kind == RECORD_SAMPLE)
 		on_sample(replay, record);

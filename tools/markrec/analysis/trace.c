@@ -60,7 +60,7 @@ static int run_prescan(struct trace *trace, const struct pass *pass)
 	if (pass)
 		trace_start_replay(trace, &replay, *pass);
 	while (!err && (status = reader_next(reader, &record)) > 0) {
-		err = prescanner_update(prescanner, &record);
+		err = record_is_system_gauge(&record) ? 0 : prescanner_update(prescanner, &record);
 		if (!replay.pass.error && prescan_needs_hindsight(&trace->prescan, FEW_MARKERS))
 			replay.pass.error = REPLAY_AGAIN;
 		if (!replay.pass.error)

@@ -99,6 +99,11 @@ static inline bool record_wakeup(const struct record *record, struct wakeup *wak
 	       wakeup_decode(record->event, record->raw, record->raw_size, record->tid, wakeup);
 }
 
+static inline bool record_is_system_gauge(const struct record *record)
+{
+	return record->kind == RECORD_MARKER && marker_is_system_gauge(&record->marker);
+}
+
 struct decoder;
 
 struct decoder *decoder_new(const struct header *header);

@@ -7,6 +7,7 @@
 #include "host/hybrid.h"
 #include "proto/utf8.h"
 #include "record/gates/gates.h"
+#include "record/gauges/gauges.h"
 #include "record/perf/attach.h"
 #include "record/perf/synthesize.h"
 #include "record/session.h"
@@ -46,6 +47,7 @@ void session_release(struct session *session)
 		source->ops->free(source);
 	g_ptr_array_unref(session->sources);
 	gates_free(session->gates);
+	gauges_free(session->gauges);
 	attach_free(session->attach);
 	evlist_release(&session->evlist);
 	target_close(&session->target);
@@ -110,6 +112,33 @@ int session_prepare(struct session *session)
 	return gates_prepare(session->gates);
 }
 
+/* A recording of markers alone gets no steal time, which most virtual machines have a little of. */
+static void start_gauges(struct session *session, pid_t command)
+{
+	const GArray *ids = session->options->target.ids;
+	struct drain *drain = &session->evlist.drain;
+
+	session->gauges = gauges_new(&session->own_markers, session->evlist.sample_events->len);
+	drain->see_process = gauges_see_process;
+	drain->process_context = session->gauges;
+	if (session->target.kind == TARGET_COMMAND)
+		gauges_see_process(session->gauges, (uint32_t)command, false);
+	for (unsigned int i = 0; session->target.kind == TARGET_PROCESSES && i < ids->len; i++)
+		gauges_see_process(session->gauges, *array_at(uint32_t, ids, i), false);
+	gauges_update(session->gauges, false, false);
+}
+
+/* The gauges only explain spans, and must not make a recording without markers seem to have some. */
+static void update_gauges(struct session *session, bool is_last)
+{
+	bool has_markers = false;
+
+	pointers_for_each(struct marker_source, source, session->sources)
+		has_markers |= source->out.written != 0;
+	if (session->gauges)
+		gauges_update(session->gauges, has_markers, is_last);
+}
+
 int session_begin(struct session *session, struct writer *writer, pid_t command)
 {
 	int err;
@@ -119,6 +148,8 @@ int session_begin(struct session *session, struct writer *writer, pid_t command)
 	pointers_for_each(struct marker_source, source, session->sources)
 		source->out.writer = writer;
 	synthesize_kernel(writer, session->header);
+	if (session->has_perf && !session->options->sampling.no_switches)
+		start_gauges(session, command);
 	if (session->target.kind != TARGET_COMMAND)
 		return attach_start(&session->attach, &session->evlist);
 
@@ -148,10 +179,13 @@ int session_poll(struct session *session, struct poll_set *polls)
 		if (source->ops->add_fds)
 			source->ops->add_fds(source, polls);
 	gates_add_fds(session->gates, polls);
+	if (session->gauges)
+		gauges_limit_sleep(session->gauges, polls);
 	poll_set_sleep(polls);
 
 	session_drain(session);
 	gates_update(session->gates);
+	update_gauges(session, false);
 	err = session->attach ? attach_update(session->attach) : 0;
 	pointers_for_each(struct marker_source, source, session->sources) {
 		const uint64_t own =
@@ -223,6 +257,7 @@ int session_finish(struct session *session)
 		if (source->ops->stop)
 			source->ops->stop(source);
 	session_drain(session);
+	update_gauges(session, true);
 	gates_err = gates_finish(session->gates, totals);
 	evlist_err = evlist_finish(&session->evlist, totals);
 

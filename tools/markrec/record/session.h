@@ -34,6 +34,7 @@ struct session {
 	struct marker_writer own_markers;
 	struct attach *attach; /* NULL for a launched command */
 	struct gates *gates;
+	struct gauges *gauges; /* NULL without context switches */
 	struct rounds rounds;
 	struct record_totals totals;
 };

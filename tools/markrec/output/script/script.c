@@ -166,7 +166,7 @@ int script_print(struct reader *reader, const struct header *header, struct reco
 		if (record.kind != RECORD_MARKER && record.kind != RECORD_SAMPLE &&
 		    record.kind != RECORD_LOST)
 			machine_update(machine, &record);
-		else if (is_wanted)
+		else if (is_wanted && !record_is_system_gauge(&record))
 			put_record(sink, header, machine, printer, &record);
 	}
 	sink_flush(sink);

@@ -164,6 +164,9 @@ static bool observe(struct drain *drain, const struct perf_event_header *record,
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		if (drain->wakeup_filter)
 			wakeup_filter_see_switch(drain->wakeup_filter, trailer->tid);
+		if (drain->see_process)
+			drain->see_process(drain->process_context, trailer->pid,
+					   record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
 		return is_in_time(drain, trailer->time);
 	case PERF_RECORD_THROTTLE:
 		drain->throttles++;

@@ -18,6 +18,10 @@ struct drain {
 	bool (*filter_mapping)(void *context, const struct mmap2_record *record);
 	void *filter_context;
 
+	/* If not NULL, this sees the process of each context switch. */
+	void (*see_process)(void *context, uint32_t pid, bool was_preempted);
+	void *process_context;
+
 	/* Events start and stop one by one. Cutting at two instants leaves no thread with a gap. */
 	uint64_t from;
 	uint64_t until;
