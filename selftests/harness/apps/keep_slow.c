@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: keep_slow FULL KEPT SPAN NS [SPAN NS]...
- * Writes what --keep-slow would have made of a full recording, with no random sample. So both files
- * are of the same run, to the nanosecond.
+ * Usage: keep_slow [-r] FULL KEPT SPAN NS [SPAN NS]...
+ * Writes what --keep-slow would have made of a full recording, with no random sample unless -r is
+ * given. So both files are of the same run, to the nanosecond.
  */
 #include <fcntl.h>
 #include <stdlib.h>
@@ -12,7 +12,9 @@
 
 int main(int argc, char **argv)
 {
-	const struct keep_options options = { keep_rules_new(), .normal_share = 1e-18 };
+	const bool has_sample = argc > 1 && !strcmp(argv[1], "-r");
+	const struct keep_options options = { keep_rules_new(),
+					      .normal_share = has_sample ? 0 : 1e-18 };
 	g_autofree uint8_t *data = NULL;
 	struct writer *file;
 	struct infile full;
@@ -20,6 +22,9 @@ int main(int argc, char **argv)
 	uint64_t size;
 	int err;
 
+	g_random_set_seed(1);
+	argc -= has_sample;
+	argv += has_sample;
 	for (int i = 3; i + 1 < argc; i += 2) {
 		const struct keep_rule rule = { g_strdup(argv[i]),
 						.above_ns = strtoull(argv[i + 1], NULL, 10) };

@@ -5,9 +5,10 @@
 import os
 import random
 
+import waits
 from programs import THREADS, generate
 from tap import BUILD, as_json, markrec, run, run_tests, same
-from trace_builder import PID, US, TraceBuilder
+from trace_builder import MS, PID, US, TraceBuilder
 
 SEEDS = int(os.getenv("SEEDS", 40))
 
@@ -102,6 +103,94 @@ def test_an_enclosing_span_places_the_kept_instance_and_has_no_row():
         [("request", 0), ("request > db", 1)],
     )
     same(markrec("script").out.count("request\tpartial\n"), 2)
+
+
+def keep(*options):
+    """Replaces the recording by what is kept of it, and returns the share of its size that is left."""
+    os.rename("perf.data", "full.data")
+    run(f"{BUILD}/tests/apps/keep_slow", *options, "full.data", "perf.data", "request", 5 * MS)
+    return os.path.getsize("perf.data") / os.path.getsize("full.data")
+
+
+def culprits():
+    keys = ("culprit_kind", "culprit_thread", "culprit_span", "culprit_function")
+    report = as_json("report", "--slow", "request", "--above", "5ms")
+    return [[cause[key] for key in keys] for cause in report["causes"]]
+
+
+def test_the_culprit_of_each_kind_of_wait_is_kept():
+    causes = (waits.lock_holder, waits.convoy, waits.back_end, waits.sleeping_holder)
+    for cause in causes + (waits.preemption, waits.quota, waits.steal):
+        waits.Scene().play(cause, requests=1500, every=150)
+        full = culprits()
+        assert full[0][0] and keep("-r") < 0.5
+        same((cause, culprits()), (cause, full))
+
+
+def jobs(trace, count):
+    """Another thread, which is in one long span, runs jobs of 1 ms from the start."""
+    worker = trace.thread(1).begin("loop")
+    for value in range(count):
+        worker.begin("job", value).work(MS, "grind").end("job").mark("done")
+    return worker
+
+
+def kept_jobs():
+    lines = [line.split("] ", 1)[-1].split() for line in markrec("script").out.splitlines()]
+    return [int(words[1]) for words in lines if words[0] == "begin" and words[2] == "job"]
+
+
+def test_other_threads_are_kept_during_a_wait_and_a_little_longer():
+    def blocked(thread):
+        thread.begin("request").wait(10 * MS).end("request")
+
+    def unattended(thread):
+        thread.emit("async_begin", 1, "request").work(10 * MS).context(1).work(50 * MS)
+        thread.emit("async_end", 1, "request")
+
+    def complete(thread):
+        thread.work(10 * MS).emit("span", 0, "request", thread.now - 10 * MS, thread.now)
+
+    def running(thread):
+        thread.begin("request").work(10 * MS).end("request")
+
+    def attended(thread):
+        thread.context(1).emit("async_begin", 1, "request").work(10 * MS)
+        thread.emit("async_end", 1, "request")
+
+    for play in (blocked, unattended, complete, running, attended):
+        trace = TraceBuilder()
+        jobs(trace, 300)
+        play(trace.main.work(100 * MS + 500 * US))
+        trace.save()
+        keep()
+        same((play, kept_jobs()), (play, [] if play in (running, attended) else [*range(100, 131)]))
+        same([row["name"] for row in rows("perf.data", ()).values() if row["name"] == "job"], [])
+
+
+def test_a_thread_that_sleeps_through_the_wait_has_its_span_and_its_last_switch():
+    scene = waits.Scene()
+    for _ in range(10):
+        holder = scene.ready("logger").begin("sync")
+        scene.server.work(50 * MS).begin("request")
+        holder.wait(70 * MS, "[kernel]", "fsync").work(20 * US).end("sync")
+        scene.block(scene.server, holder, *waits.LOCK).end("request")
+        for _ in range(100):
+            scene.server.work(MS).begin("request").work(300 * US).end("request")
+    scene.finish()
+    full = culprits()
+    keep("-r")
+    same(full[0][:3], ["thread", "logger", "sync"])
+    same(culprits(), full)
+
+
+def test_a_span_that_lost_its_end_does_not_keep_everything():
+    trace = TraceBuilder(period=100 * MS)
+    trace.main.emit("async_begin", 1, "request")
+    jobs(trace, 12000)
+    trace.save()
+    keep()
+    same(kept_jobs()[-1], 10000)
 
 
 run_tests()

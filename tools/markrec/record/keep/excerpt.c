@@ -5,11 +5,11 @@
 /* Without a bound, a program that leaks a begin in every request would have all of them written. */
 #define MAX_REPEATED 32
 
-/* The marker that is being written or skipped. */
+/* The record that is being written or skipped. */
 struct position {
 	struct excerpt *excerpt;
 	const struct backlog_entry *entry;
-	const struct sample_head *sample;
+	const struct sample_head *sample; /* NULL unless it is a marker */
 };
 
 /* The writer is flushed after each record. */
@@ -47,6 +47,7 @@ void file_thread_unref(struct file_thread *thread)
 {
 	if (thread && !--thread->references) {
 		seen_span_unref(thread->context);
+		seen_span_unref(thread->job);
 		g_free(thread);
 	}
 }
@@ -60,8 +61,8 @@ static void repeat(const struct position *at, enum perfmark_kind kind, uint64_t 
 		   const struct seen_span *span)
 {
 	const struct file_thread *thread = at->entry->thread;
-	const struct marker_origin origin = { thread->pid, thread->tid, at->sample->cpu,
-					      at->sample->time };
+	const struct marker_origin origin = { thread->pid, thread->tid, at->entry->cpu,
+					      at->sample ? at->sample->time : at->entry->time };
 	const bool has_name = kind != PERFMARK_KIND_CONTEXT;
 	const struct marker marker = {
 		.kind = kind,
@@ -71,8 +72,9 @@ static void repeat(const struct position *at, enum perfmark_kind kind, uint64_t 
 		.start_ns = span ? span->start : 0,
 		.text = has_name ? span->name->text : "",
 		.text_len = has_name ? span->name->len : 0,
-		.counters = (const uint8_t *)at->sample + at->entry->raw_at +
-			    offsetof(struct perfmark_record, data),
+		.counters = at->sample ? (const uint8_t *)at->sample + at->entry->raw_at +
+						 offsetof(struct perfmark_record, data) :
+					 NULL,
 	};
 
 	marker_writer_add(&at->excerpt->repeated, &origin, &marker);
@@ -183,7 +185,7 @@ void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
 	uint8_t *raw = (uint8_t *)record + entry->raw_at;
 	struct perfmark_record fields;
 
-	if (entry->thread) {
+	if (entry->content == CONTENT_MARKER) {
 		repeat_state(&(struct position){ excerpt, entry, (void *)record });
 		memcpy(&fields, raw, offsetof(struct perfmark_record, value));
 		fields.seq = entry->is_numbered ? next_seq(entry) : fields.seq;
@@ -196,7 +198,17 @@ void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
 	excerpt->pass(excerpt->context, record);
 }
 
-void excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
+void excerpt_write_position(struct excerpt *excerpt, const struct backlog_entry *entry)
+{
+	const struct position at = { excerpt, entry, NULL };
+
+	if (!entry->thread)
+		return;
+	repeat_sync(&at, entry->spans[ROLE_TOP]);
+	repeat_context(&at, entry->context_id, entry->spans[ROLE_CONTEXT], false);
+}
+
+bool excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
 		  const struct perf_event_header *record)
 {
 	const struct seen_span *closed = entry->spans[ROLE_CLOSED];
@@ -205,4 +217,5 @@ void excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
 		repeat(&(struct position){ excerpt, entry, (const void *)record },
 		       closed->is_async ? PERFMARK_KIND_ASYNC_END : PERFMARK_KIND_END,
 		       closed->is_async ? closed->value : 0, closed);
+	return closed->is_written;
 }

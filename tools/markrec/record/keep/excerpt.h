@@ -19,6 +19,16 @@ struct file_thread {
 	uint32_t seq_offset; /* what their numbers skip */
 	uint64_t context_id;
 	struct seen_span *context;
+	struct seen_span *job; /* for kept_waits.c */
+};
+
+enum entry_content {
+	CONTENT_OTHER,
+	CONTENT_MARKER,
+	CONTENT_SWITCH,
+	CONTENT_WAIT_STACK,
+	CONTENT_WAKEUP,
+	CONTENT_EXIT,
 };
 
 /* How a record concerns a span. */
@@ -35,12 +45,15 @@ enum role {
 struct backlog_entry {
 	struct seen_span *spans[ROLE_COUNT];
 	uint64_t serial;
-	/* The rest but is_wanted is only for a marker. */
-	struct file_thread *thread;
+	uint64_t time;
+	uint32_t tid; /* for a wake-up, of the thread that is woken */
+	uint32_t cpu;
+	struct file_thread *thread; /* never NULL for a marker. The next two go with it */
 	uint64_t context_id; /* before the marker; or the one that it sets */
 	uint32_t seq_offset; /* how many of the thread's markers the recorder never saw */
-	uint16_t raw_at; /* where the record has its struct perfmark_record */
+	uint16_t raw_at; /* where a marker has its struct perfmark_record */
 	uint8_t kind;
+	uint8_t content : 4; /* an enum entry_content */
 	bool is_numbered : 1;
 	bool ends_closed : 1; /* it is the end marker of ROLE_CLOSED */
 	bool is_stray : 1; /* an end whose begin a reader might wrongly look for in a gap */
@@ -59,13 +72,26 @@ struct excerpt {
 void excerpt_init(struct excerpt *excerpt, struct header *header, record_fn pass, void *context);
 void excerpt_release(struct excerpt *excerpt);
 
-/* The first takes a kept record, the second a dropped one that closes a span. */
 void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
 		   struct perf_event_header *record, uint64_t now);
-void excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
+
+/* For a record that is not a marker: writes the spans that its thread is in, if the file lacks them. */
+void excerpt_write_position(struct excerpt *excerpt, const struct backlog_entry *entry);
+
+/* Takes a dropped marker that closes a span. Returns whether the file needed that end. */
+bool excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
 		  const struct perf_event_header *record);
 
 void file_thread_unref(struct file_thread *thread);
+
+static inline struct backlog_entry entry_copy(const struct backlog_entry *entry)
+{
+	for (int role = 0; role < ROLE_COUNT; role++)
+		seen_span_ref(entry->spans[role]);
+	if (entry->thread)
+		entry->thread->references++;
+	return *entry;
+}
 
 static inline void entry_release(const struct backlog_entry *entry)
 {

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "base/clock.h"
 #include "perfdata/ordered.h"
 #include "record/keep/keep.h"
 #include "record/keep/tail_sampler.h"
+
+/* A record reaches the tail sampler within three rounds. */
+#define ORDERING_DELAY_NS (600 * NSEC_PER_MSEC)
 
 struct keep {
 	struct writer *writer;
@@ -116,8 +120,25 @@ struct writer *keep_writer(const struct keep *keep)
 	return keep->writer;
 }
 
+/* An idle session ends no rounds, so this ends those that a live reader needs. */
+static void release_history(struct keep *keep)
+{
+	const unsigned int before = keep->open_rounds;
+
+	keep->open_rounds = 0;
+	tail_sampler_idle(keep->tail_sampler, clock_perf_now() - ORDERING_DELAY_NS);
+	if (!keep->open_rounds) {
+		keep->open_rounds = before;
+		return;
+	}
+	for (; keep->open_rounds; keep->open_rounds--)
+		writer_end_round(keep->file);
+}
+
 int keep_update(struct keep *keep)
 {
+	if (keep->tail_sampler)
+		release_history(keep);
 	if (!keep->flight)
 		return writer_flush(keep->file);
 	flight_advance(keep->flight);

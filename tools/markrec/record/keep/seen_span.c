@@ -74,3 +74,16 @@ void seen_span_keep(const struct seen_span *span)
 		if (link->original->decision == DECISION_PENDING)
 			link->original->decision = DECISION_KEEP;
 }
+
+bool seen_span_is_slow(const struct seen_span *span, uint64_t time)
+{
+	for (struct candidate *link = span ? span->candidates : NULL; link; link = link->next) {
+		const struct candidate *candidate = link->original;
+
+		if (candidate->decision == DECISION_KEEP &&
+		    (!candidate->is_drawn ||
+		     candidate_is_slow(candidate, MAX(time, candidate->start))))
+			return true;
+	}
+	return false;
+}

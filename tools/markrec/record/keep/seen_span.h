@@ -28,6 +28,7 @@ struct candidate {
 	uint64_t missing; /* its thread's missing markers, at its begin */
 	uint32_t tid; /* 0 if it is async */
 	uint32_t repeats; /* how many more of its name have begun inside it */
+	bool is_drawn; /* for the random sample */
 };
 
 struct seen_span {
@@ -41,8 +42,12 @@ struct seen_span {
 	uint32_t seq_offset; /* as in the backlog entry of its begin */
 	uint32_t references;
 	bool is_async;
-	bool is_queued; /* a record inside it has entered the backlog */
 	bool is_written; /* its begin is in the file */
+
+	/* For kept_waits.c. A job is the outermost kept span with its id, and has the other two. */
+	uint32_t workers;
+	struct seen_span *job;
+	struct kept_wait *wait;
 };
 
 /* All of these take NULL for a span too. */
@@ -66,6 +71,9 @@ void seen_span_inherit(struct seen_span *span, const struct seen_span *other);
 
 /* Keeps the candidates whose decision is pending. */
 void seen_span_keep(const struct seen_span *span);
+
+/* Whether a kept span is more than a part of the random sample, as far as is known at that time. */
+bool seen_span_is_slow(const struct seen_span *span, uint64_t time);
 
 static inline bool candidate_is_slow(const struct candidate *candidate, uint64_t now)
 {

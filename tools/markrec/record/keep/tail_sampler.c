@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/diagnostic.h"
 #include "record/keep/backlog.h"
 #include "record/keep/tail_sampler.h"
@@ -19,6 +20,14 @@
 #define FIRST_NORMAL 20.0
 #define HIGHEST_SHARE 0.25
 #define LOWEST_SHARE 0.001
+
+/*
+ * Complete spans need a history of records, which costs time and delays the file. It is given up
+ * once each rule has had this many instances without one, and taken up again at the first.
+ */
+#define TRIAL_INSTANCES 64
+#define MIN_HISTORY_NS NSEC_PER_SEC
+#define MAX_HISTORY_NS (10 * NSEC_PER_SEC)
 
 struct frame {
 	struct span span;
@@ -45,6 +54,8 @@ struct tail_sampler {
 	uint64_t abandoned;
 	uint64_t incomplete;
 	uint64_t async_limit;
+	unsigned int tried_rules;
+	bool has_complete_spans;
 };
 
 static struct seen_span *seen_of(const struct span *span)
@@ -77,6 +88,9 @@ static void candidate_close(struct tail_sampler *sampler, struct candidate *cand
 		rule->slow += is_slow;
 		rule->normal += !is_slow;
 		rule->normal_kept += !is_slow && candidate->decision == DECISION_KEEP;
+		if (rule->slow + rule->normal == TRIAL_INSTANCES &&
+		    ++sampler->tried_rules == sampler->rules->len && !sampler->has_complete_spans)
+			sampler->backlog.history_ns = 0;
 	}
 }
 
@@ -126,6 +140,7 @@ static struct candidate *candidate_open(struct tail_sampler *sampler, const stru
 		.closed_at = STILL_OPEN,
 		.missing = thread->sequence.missing,
 		.tid = span->kind == SPAN_SYNC ? thread->tid : 0,
+		.is_drawn = is_drawn,
 	};
 	if (candidate->tid)
 		give_up_around(sampler, candidate);
@@ -187,6 +202,18 @@ static void remember_repeat(struct frame *outer, struct seen_span *repeat)
 	outer->repeat = seen_span_ref(repeat);
 }
 
+static void follow_complete(struct tail_sampler *sampler, struct seen_span *span, uint64_t end)
+{
+	struct backlog *backlog = &sampler->backlog;
+	const uint64_t now = sampler->matcher.now;
+	const uint64_t age = MIN(now - MIN(span->start, now), MAX_HISTORY_NS / 2);
+
+	sampler->has_complete_spans = true;
+	backlog->history_ns = MAX(backlog->history_ns, MAX(2 * age, MIN_HISTORY_NS));
+	if (seen_span_decision(span, sampler->serial, now) != DECISION_DROP)
+		kept_waits_add_complete(&backlog->bystanders.waits, span, MIN(end, now));
+}
+
 static void on_close(void *client, struct span_thread *thread G_GNUC_UNUSED, struct span *span)
 {
 	const struct frame *frame = (struct frame *)span;
@@ -200,6 +227,8 @@ static void on_close(void *client, struct span_thread *thread G_GNUC_UNUSED, str
 	if (frame->candidate)
 		candidate_close(sampler, frame->candidate, span->end, !span->status);
 	frame->seen->closed_at = sampler->serial;
+	if (span->kind == SPAN_COMPLETE && frame->seen->candidates)
+		follow_complete(sampler, frame->seen, span->end);
 	if (sampler->entry && span->kind != SPAN_COMPLETE) {
 		set_role(sampler, ROLE_CLOSED, frame->seen);
 		sampler->entry->ends_closed = span->has_end_marker;
@@ -249,13 +278,14 @@ struct tail_sampler *tail_sampler_new(struct header *header, double normal_share
 		.matcher = { &ops, sampler, header, .names = intern_table_new() },
 		.rules = header->keep_rules,
 		.normal_share = normal_share,
-		.random = g_rand_new(),
+		.random = g_rand_new_with_seed(g_random_int()),
 		.async_limit = MAX_ASYNCS,
 	};
 	array_for_each(const struct keep_rule, rule, sampler->rules)
 		intern_string(sampler->matcher.names, rule->span);
 	matcher_start(&sampler->matcher);
-	excerpt_init(&sampler->backlog.excerpt, header, pass, context);
+	backlog_init(&sampler->backlog, header, pass, context);
+	sampler->backlog.history_ns = MIN_HISTORY_NS;
 	return sampler;
 }
 
@@ -266,8 +296,7 @@ void tail_sampler_free(struct tail_sampler *sampler)
 
 	if (sampler->matcher.threads)
 		matcher_finish(&sampler->matcher);
-	chunk_queue_release(&sampler->backlog.waiting);
-	excerpt_release(&sampler->backlog.excerpt);
+	backlog_destroy(&sampler->backlog);
 	intern_table_free(sampler->matcher.names);
 	g_rand_free(sampler->random);
 	g_free(sampler);
@@ -305,6 +334,14 @@ static void note_position(struct backlog_entry *entry, const struct span_thread 
 	entry->spans[ROLE_CONTEXT] = seen_span_ref(seen_of(thread->context));
 }
 
+static void note_thread(struct backlog_entry *entry, const struct thread *thread)
+{
+	entry->thread = thread->in_file;
+	entry->thread->references++;
+	entry->context_id = thread->spans.context_id;
+	entry->seq_offset = thread->first_seq - 1 + (uint32_t)thread->spans.sequence.missing;
+}
+
 static void follow_marker(struct tail_sampler *sampler, struct backlog_entry *entry,
 			  const struct record *record)
 {
@@ -321,16 +358,13 @@ static void follow_marker(struct tail_sampler *sampler, struct backlog_entry *en
 	bound_open_spans(sampler, spans);
 	note_position(entry, spans);
 	entry->spans[ROLE_LEFT] = g_steal_pointer(&thread->left);
-	entry->thread = thread->in_file;
-	entry->thread->references++;
-	entry->context_id = spans->context_id;
+	note_thread(entry, thread);
 	if (span_thread_lost_context(spans)) {
 		entry->spans[ROLE_LEFT] =
 			entry->spans[ROLE_LEFT] ?: seen_span_ref(seen_of(spans->context));
 		g_clear_pointer(&entry->spans[ROLE_CONTEXT], seen_span_unref);
 		entry->context_id = 0;
 	}
-	entry->seq_offset = thread->first_seq - 1 + (uint32_t)spans->sequence.missing;
 	entry->kind = (uint8_t)marker->kind;
 	entry->is_numbered = marker->seq;
 
@@ -343,53 +377,64 @@ static void follow_marker(struct tail_sampler *sampler, struct backlog_entry *en
 	sampler->entry = NULL;
 }
 
-/* Whether the record may be kept, or closes a span that may be in the file. */
-static bool may_matter(const struct backlog_entry *entry)
+static void follow_thread(struct tail_sampler *sampler, struct backlog_entry *entry,
+			  const struct record *record)
 {
-	for (int role = 0; role < ROLE_COUNT; role++)
-		if (entry->spans[role] && entry->spans[role]->candidates)
-			return true;
-	return entry->is_wanted ||
-	       (entry->spans[ROLE_CLOSED] && entry->spans[ROLE_CLOSED]->is_queued);
-}
+	struct span_thread *spans = matcher_find_thread(&sampler->matcher, record->tid);
+	const struct thread *thread = (struct thread *)spans;
+	struct wakeup wakeup;
 
-static void mark_queued(struct seen_span *span)
-{
-	for (; span && !span->is_queued; span = span->outer) {
-		span->is_queued = true;
-		for (struct seen_span *context = span->context; context; context = context->outer)
-			context->is_queued = true;
+	if (record->kind == RECORD_SWITCH) {
+		entry->content = CONTENT_SWITCH;
+	} else if (record_wakeup(record, &wakeup)) {
+		entry->content = CONTENT_WAKEUP;
+		entry->tid = wakeup.tid;
+	} else if (attr_samples_off_cpu(&record->event->attr, record->event->name)) {
+		entry->content = CONTENT_WAIT_STACK;
+	}
+	if (!thread)
+		return;
+
+	note_position(entry, spans);
+	/* No marker may be repeated before the one whose counters the context that it left needs. */
+	if (thread->in_file && !thread->left) {
+		note_thread(entry, thread);
+		entry->is_numbered = thread->first_seq;
 	}
 }
 
 void tail_sampler_take(struct tail_sampler *sampler, const struct record *record,
 		       const struct perf_event_header *bytes, bool is_wanted)
 {
-	struct backlog_entry entry = { .serial = ++sampler->serial, .is_wanted = is_wanted };
 	struct matcher *matcher = &sampler->matcher;
+	struct backlog_entry entry;
 
 	matcher_advance(matcher, record);
-	if (record->kind == RECORD_MARKER) {
+	entry = (struct backlog_entry){ .serial = ++sampler->serial,
+					.time = matcher->now,
+					.tid = record->tid,
+					.cpu = record->cpu,
+					.is_wanted = is_wanted };
+	if (record_is_system_gauge(record)) {
+		entry.is_wanted = true;
+	} else if (record->kind == RECORD_MARKER) {
+		entry.content = CONTENT_MARKER;
 		entry.raw_at = (uint16_t)(record->raw - (const uint8_t *)bytes);
 		follow_marker(sampler, &entry, record);
 	} else if (record->kind == RECORD_SAMPLE || record->kind == RECORD_SWITCH) {
-		const struct span_thread *thread = matcher_find_thread(matcher, record->tid);
-
-		if (thread)
-			note_position(&entry, thread);
+		follow_thread(sampler, &entry, record);
 	} else {
+		entry.content = record->kind == RECORD_EXIT ? CONTENT_EXIT : CONTENT_OTHER;
 		entry.is_wanted = true;
 		matcher_take_sideband(matcher, record);
 	}
-
-	if (may_matter(&entry)) {
-		for (int role = 0; role < ROLE_COUNT; role++)
-			mark_queued(entry.spans[role]);
-		backlog_add(&sampler->backlog, &entry, bytes);
-	} else {
-		entry_release(&entry);
-	}
+	backlog_add(&sampler->backlog, &entry, bytes);
 	backlog_release(&sampler->backlog, matcher->now);
+}
+
+void tail_sampler_idle(struct tail_sampler *sampler, uint64_t until)
+{
+	backlog_release_idle(&sampler->backlog, sampler->matcher.now, until);
 }
 
 void tail_sampler_flush(struct tail_sampler *sampler)
@@ -409,6 +454,10 @@ void tail_sampler_finish(struct tail_sampler *sampler)
 	if (sampler->abandoned)
 		note("--keep-slow gave up on %" PRIu64 " of those, whose ends seemed lost",
 		     sampler->abandoned);
+	if (sampler->backlog.bystanders.waits.cut_short)
+		note("--keep-slow lacks what the other threads did early in %" PRIu64
+		     " spans from perf_marker_span(), which began before the records that it held",
+		     sampler->backlog.bystanders.waits.cut_short);
 	if (sampler->backlog.forced)
 		note("--keep-slow kept %" PRIu64
 		     " instances before their time, when %d MiB of records waited",

@@ -2,6 +2,7 @@
 /*
  * --keep-slow: lets through the records of slow instances, and of a random sample of the others. A
  * record waits until its instance has ended or has grown slow, so memory follows the thresholds.
+ * bystanders.h adds what the other threads do while a kept instance waits.
  */
 #ifndef MARKREC_RECORD_KEEP_TAIL_SAMPLER_H
 #define MARKREC_RECORD_KEEP_TAIL_SAMPLER_H
@@ -18,6 +19,9 @@ void tail_sampler_free(struct tail_sampler *sampler);
 /* Takes every record in time order, with its bytes. A wanted record passes in any case. */
 void tail_sampler_take(struct tail_sampler *sampler, const struct record *record,
 		       const struct perf_event_header *bytes, bool is_wanted);
+
+/* Lets old records go while no new ones come. Every record up to that time has been taken. */
+void tail_sampler_idle(struct tail_sampler *sampler, uint64_t until);
 
 /* Keeps the instances that are open now, so that no record waits. */
 void tail_sampler_flush(struct tail_sampler *sampler);
