@@ -25,7 +25,10 @@ TEST(sizes_are_read_as_people_type_them)
 	EXPECT_EQ(512 << 10, size_of("512k"));
 	EXPECT_EQ(16 << 20, size_of(" 16 MiB\r"));
 	EXPECT_EQ(1 << 30, size_of("1GB"));
-	EXPECT_EQ(0, size_of("2G") | size_of("0") | size_of("-1") | size_of("1.5M") |
+	EXPECT_EQ(3 << 19, size_of("1.5M"));
+	EXPECT_EQ(1 << 29, size_of(".5 Gi"));
+	EXPECT_EQ(0, size_of("1.5") | size_of("1.5B") | size_of("1,5M") | size_of("1.1G"));
+	EXPECT_EQ(0, size_of("2G") | size_of("0") | size_of("-1") | size_of("0.0M") |
 			     size_of("1Mx") | size_of("") | size_of("99999999999999999999G"));
 }
 
@@ -34,6 +37,8 @@ TEST(counts_are_read_as_people_type_them)
 	EXPECT_EQ(999, count_in("0999"));
 	EXPECT_EQ(4096, count_in("0x1000"));
 	EXPECT_EQ(10000, count_in("10k"));
+	EXPECT_EQ(2500000, count_in("2.5M"));
+	EXPECT_EQ(0, count_in("1.5") | count_in("1.0005k"));
 	EXPECT_EQ(0, count_in("1,000") | count_in("1e6") | count_in("0") | count_in("-5") |
 			     count_in("9223372036854775808"));
 }
@@ -48,7 +53,8 @@ static int64_t ns_in(const char *text, uint64_t unit)
 TEST(times_are_read_as_people_type_them)
 {
 	static const char *const wrong[] = {
-		"", "5", "ms", ".s", "1.2.3s", "-1s", "1e3s", "1,5s", "5 parsecs", "9999999999h",
+		"",	"5",	"ms",	     ".s",	    "1.2.3s", "-1s",
+		"1e3s", "1,5s", "5 parsecs", "9999999999h", "1h30",   "1 2s",
 	};
 
 	EXPECT_EQ(7, ns_in("7ns", 0));
@@ -57,6 +63,9 @@ TEST(times_are_read_as_people_type_them)
 	EXPECT_EQ(500000000, ns_in(".5s", 0));
 	EXPECT_EQ(120000000000, ns_in("2min", 0));
 	EXPECT_EQ(3600000000000, ns_in("1H", 0));
+	EXPECT_EQ(86400000000000, ns_in("1d", 0));
+	EXPECT_EQ(500000000, ns_in("500 milliseconds", 0));
+	EXPECT_EQ(5430000000000, ns_in("1h30m 30 s", 0));
 	EXPECT_EQ(3000, ns_in("3", 1000));
 	EXPECT_EQ(0, ns_in("0us", 0));
 	for (int i = 0; i < ARRAY_SIZE(wrong); i++) {
