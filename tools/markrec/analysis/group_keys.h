@@ -9,8 +9,8 @@
 
 struct group_keys;
 
-/* The keys are struct name. GROUP_BY_VALUE stands for the instance's value, never for a label. */
-struct group_keys *group_keys_new(struct intern_table *names, GPtrArray *keys);
+/* The list is of struct name. GROUP_BY_VALUE stands for the instance's value, never for a label. */
+struct group_keys *group_keys_new(struct intern_table *names, GPtrArray *list);
 void group_keys_free(struct group_keys *keys);
 
 bool group_keys_has_label(const struct group_keys *keys, const struct name *key);

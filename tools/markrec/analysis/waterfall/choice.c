@@ -149,7 +149,8 @@ int choice_make(struct choice *choice, struct trace *trace, const struct instanc
 
 	*choice = (struct choice){};
 	err = search_run(&search, trace);
-	if (!err && !search.census.count && (unescaped = name_shown_as(trace, search.name))) {
+	unescaped = err || search.census.count ? NULL : name_shown_as(trace, search.name);
+	if (unescaped) {
 		search.name = unescaped;
 		err = search_run(&search, trace);
 	}
