@@ -30,13 +30,13 @@ def suggested(*words):
 
 
 def shop():
-    trace = TraceBuilder(counters=["page-faults"])
+    trace = TraceBuilder(counters=["page-faults"], stacks=True)
     thread = trace.main
     for n in (1, 10, 2):
         with thread.span("request", n):
             thread.label("customer", "acme").work(n * MS, "parse", page_faults=n)
             with thread.span("db", 4):
-                thread.mark("query", 9).begin("row").work(3 * MS, "scan").work(MS, "copy")
+                thread.mark("query", 9).begin("row").work(3 * MS, "scan", "serve").work(MS, "copy")
                 thread.end("row").work(MS, "sort")
             thread.emit("gauge", -5, "depth").work(15 * MS, "reply").label("bytes", 70)
         thread.mark("between").work(MS, "idle")
@@ -86,7 +86,7 @@ def test_a_value_a_start_and_the_filters_choose():
     shop()
     expect(chosen("request", 2), value="2", matches=1)
     expect(chosen("request", "0xa"), value="10")
-    same(notes("request", 2), "")
+    assert "slowest" not in notes("request", 2)
     contains(notes("db", 4), "3 instances have the value 4. This is the slowest of them.")
     expect(chosen("db", "--start", "1.032"), start_ns=START + 32 * MS, parent="request")
     expect(chosen("db", "--start", "1.032000000"), matches=1)

@@ -191,6 +191,9 @@ char *profile_hottest(const struct profile *profile)
 		const struct hot_function *hot = g_ptr_array_index(profile->functions.all, i);
 		const char *name = hot->function->label->text;
 
+		/* The rest are only callers. */
+		if (!hot->samples)
+			break;
 		g_string_append_printf(
 			text, "%s%.*s%s %s", i ? ", " : "", HOTTEST_NAME_MAX, name,
 			strlen(name) > HOTTEST_NAME_MAX ? "..." : "",
