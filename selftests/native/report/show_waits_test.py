@@ -78,7 +78,7 @@ def test_preemption_a_quota_and_steal_time():
     expect(play(waits.preemption)[1][0], kind="cpu", comm="hog", function="encode")
     same([blocker["kind"] for blocker in play(waits.quota)[1]], ["quota"])
     waits.Scene().play(waits.steal, requests=60)
-    expect(as_json("show", "request")["instance"][0], steal_ns=waits.LONG)
+    expect(as_json("show", "request")["instance"][0], steal_ns=2 * waits.LONG - 10 * MS)
 
 
 def test_without_wakeups_only_a_close_coincidence_is_named():

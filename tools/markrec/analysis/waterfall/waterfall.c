@@ -5,9 +5,6 @@
 #include "base/array.h"
 #include "base/diagnostic.h"
 
-/* /proc/stat counts steal time in ticks of this length. */
-#define STEAL_TICK_NS (10 * NSEC_PER_MSEC)
-
 static bool descends_from_chosen(const struct waterfall *waterfall, struct instance *instance)
 {
 	const struct choice *choice = &waterfall->choice;
@@ -74,7 +71,7 @@ static uint64_t steal_ns(const struct waterfall *waterfall)
 	array_for_each(const struct step_sample, sample, waterfall->samples)
 		ns -= (double)sample->period * trace->prescan.ns_per_unit;
 	ns = MIN(ns, (double)instance_steal_ns(trace->history, instance));
-	return instance->has_states && ns >= STEAL_TICK_NS ? (uint64_t)ns : 0;
+	return instance->has_states && ns > 0 ? (uint64_t)ns : 0;
 }
 
 static void trace_waits(struct waterfall *waterfall)
