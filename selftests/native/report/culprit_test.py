@@ -3,6 +3,7 @@
 """--slow names who the slow requests waited for, and nobody where the recording does not show it."""
 
 import itertools
+import pathlib
 import random
 
 import waits
@@ -276,6 +277,16 @@ def test_threads_that_are_busy_anyway_are_no_coincidence():
         report = scene.play(sleep)
         same((seed, only(report)["culprit_kind"]), (seed, None))
         contains(notes(report), "--wakeups=own")
+
+
+def test_a_tail_sampled_file_of_release_0_1_lacks_the_other_threads():
+    Scene().play(waits.lock_holder)
+    file = pathlib.Path("perf.data")
+    version = b"markrec 0; selection above_ns=1 slow=1 normal=1 kept=1 span=r"
+    file.write_bytes(file.read_bytes().replace(b"markrec 0".ljust(len(version), b"\0"), version))
+    report = as_json("report", "--slow", "request", "--above", "5ms")
+    expect(only(report), culprit_kind=None)
+    contains(notes(report), "dropped the other threads")
 
 
 def queue(report_wait):

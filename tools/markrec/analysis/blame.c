@@ -433,6 +433,8 @@ void blame_wait(const struct blamer *blamer, const struct instance *instance,
 			     .scale = 1,
 			     .holds_lock = stack_waits_for_holder(wait->stack) };
 
+	if (blamer->history->lacks_others)
+		return;
 	if (wait->state == STATE_UNATTENDED)
 		walk.blame = (struct blame){ BLAME_QUEUE,
 					     .thread = history_find(blamer->history, wait->tid) };

@@ -76,6 +76,7 @@ struct history {
 	uint64_t pinned; /* but none from this time on, which an observer may set */
 	uint64_t now;
 	uint64_t entries;
+	bool lacks_others; /* the recording does not show what other threads did during a wait */
 	bool was_cut; /* HISTORY_MAX has cost entries that were still wanted */
 
 	GHashTable *threads; /* by tid */

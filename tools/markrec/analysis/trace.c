@@ -256,6 +256,8 @@ int trace_open(struct trace *trace, const char *input, const struct trace_option
 		return err;
 	trace->machine = machine_new(trace->file.header);
 	trace->history = history_new(trace->machine);
+	trace->history->lacks_others =
+		trace_is_tail_sampled(trace) && !trace->file.header->keeps_waits;
 	stacks_init(&trace->stacks);
 
 	if (options->defers_prescan && !options->group_by && !trace->filter.from.kind &&

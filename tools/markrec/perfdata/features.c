@@ -15,6 +15,7 @@
 #define VERSION_PREFIX "markrec "
 #define ENDS_EARLY " ends early"
 #define ALL_WAKEUPS " all wake-ups"
+#define KEEPS_WAITS " keeps waits"
 #define MAX_VERSION_PARTS 256
 #define KEEP_RULE_FORMAT(u64) \
 	" selection above_ns=%" u64 " slow=%" u64 " normal=%" u64 " kept=%" u64 " span="
@@ -112,6 +113,8 @@ static void version_write(const struct header *header, GByteArray *out)
 		g_string_append(text, ";" ENDS_EARLY);
 	if (header->sees_all_wakeups)
 		g_string_append(text, ";" ALL_WAKEUPS);
+	if (header->keeps_waits)
+		g_string_append(text, ";" KEEPS_WAITS);
 	array_for_each(const struct keep_rule, rule, header->keep_rules) {
 		g_string_append_printf(text, ";" KEEP_RULE_FORMAT(PRIu64), rule->above_ns,
 				       rule->slow, rule->normal, rule->normal_kept);
@@ -131,6 +134,7 @@ static void version_read(struct header *header, struct cursor *in)
 		int name_at = 0;
 
 		header->ends_early |= !strcmp(*part, ENDS_EARLY);
+		header->keeps_waits |= !strcmp(*part, KEEPS_WAITS);
 		header->sees_all_wakeups |= !strcmp(*part, ALL_WAKEUPS);
 		if (sscanf(*part, KEEP_RULE_FORMAT(SCNu64) "%n", &rule.above_ns, &rule.slow,
 			   &rule.normal, &rule.normal_kept, &name_at) < 4 ||

@@ -54,6 +54,7 @@ void header_set_keep_rules(struct header *header, GArray *rules)
 {
 	g_array_unref(header->keep_rules);
 	header->keep_rules = g_array_ref(rules);
+	header->keeps_waits = true;
 }
 
 struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,

@@ -50,6 +50,7 @@ struct header {
 	char **command;
 	bool by_markrec;
 	bool ends_early; /* a write failed, and the recorder finished the file at that point */
+	bool keeps_waits; /* it is tail-sampled, and has the other threads' records during waits */
 	bool sees_all_wakeups; /* also those that no watched thread raised */
 	uint64_t first_time;
 	uint64_t last_time;

@@ -149,7 +149,11 @@ void culprit_note(struct document *document, const struct cause *cause, const st
 {
 	const bool is_traced = cause->culprit.ns > 0;
 
-	if (is_traced && cause->culprit.kind == BLAME_COINCIDENCE)
+	if (trace->history->lacks_others && !state_is_work(cause->state))
+		document_note(
+			document,
+			"Who they waited for is not known: the --keep-slow of release 0.1 dropped the other threads' records.");
+	else if (is_traced && cause->culprit.kind == BLAME_COINCIDENCE)
 		document_note(
 			document,
 			"\"While\" is a coincidence in time: that work ran through the waits, stopped as they ended, and is rare otherwise. To see who woke them, record with --wakeups=own, which takes root and tracefs.");
