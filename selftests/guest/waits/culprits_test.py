@@ -78,7 +78,10 @@ def test_a_cgroups_quota():
     (cgroups / "quota/cpu.max").write_text("30000 60000")
     markrec("--", "sh", "-c", f"echo $$ >{cgroups}/quota/cgroup.procs && exec {WAITS}")
     (cgroups / "quota").rmdir()
-    same(culprits("kind"), {("quota",)})
+    # The recorder, or a kernel thread, may really take the one CPU from a request.
+    report = as_json("report", "--slow", "request", "--above", "10ms")
+    same(report["causes"][0]["culprit_kind"], "quota")
+    assert report["causes"][0]["count"] >= 0.8 * report["spans"][0]["slow"] > 0, report
     contains(markrec("report", "--slow", "request").out, "CPU quota")
 
 
