@@ -25,6 +25,7 @@ def main() -> int:
         recording.measure_slowdown,
         recording.measure_gate,
         recording.measure_ioctl,
+        recording.measure_wakeups,
         reading.measure_readers,
         reading.measure_growth,
         answers.measure_causes,

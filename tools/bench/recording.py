@@ -227,12 +227,16 @@ def measure_gate() -> None:
     ratio("Gated begin and end / perf --control", ours.best / 1000, theirs.best / 1000, "us", 0.5)
 
 
-def measure_ioctl() -> None:
-    count = 2000
-    command = f"CMD=tools/bench/in-guest /run/perfmark/bench {count}"
-    output = run(
+def in_counting_guest(script: str, count: int) -> str:
+    command = f"CMD=tools/bench/{script} /run/perfmark/bench {count}"
+    return run(
         "env", "ICOUNT=1", "CPUS=1", "make", "-sC", HERE / "../..", "vm", f"O={BUILD}", command
     )
+
+
+def measure_ioctl() -> None:
+    count = 2000
+    output = in_counting_guest("in-guest", count)
     costs = {}
     for way in ("ioctl", "usdt", "trace_marker"):
         *rounds, recorded = re.findall(rf"^{way} (.*)$", output, re.MULTILINE)
@@ -240,3 +244,18 @@ def measure_ioctl() -> None:
         costs[way] = Cost.parse("\n".join(rounds)).best
     ratio("ioctl marker / USDT, guest instructions", costs["ioctl"], costs["usdt"], "", 0.65)
     ratio("  / trace_marker, which perf does not get", costs["ioctl"], costs["trace_marker"], "")
+
+
+def measure_wakeups() -> None:
+    trips = 20_000
+    output = in_counting_guest("wakeups-in-guest", trips)
+    lines = re.findall(r"^(\w+) ([\d.]+) (\d+)\s*$", output, re.MULTILINE)
+    costs = {way: float(cost) for way, cost, _ in lines}
+    for way, _, recorded in lines:
+        if way in ("own", "all") and abs(int(recorded) - 2 * trips) > trips / 50:
+            sys.exit(
+                f"--wakeups={way} recorded {recorded} of {2 * trips}, so its time does not count"
+            )
+    ratio("A wake-up, own / none, guest instructions", costs["own"], costs["none"], "")
+    ratio("  all / none", costs["all"], costs["none"], "")
+    ratio("  a bystander's, under all / no recorder", costs["bystander"], costs["alone"], "")
