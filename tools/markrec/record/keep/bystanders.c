@@ -156,16 +156,16 @@ static void see_written_switch(struct bystanders *bystanders, const struct backl
 static void write_kept(struct bystanders *bystanders, const struct backlog_entry *entry,
 		       struct perf_event_header *record, uint64_t now)
 {
-	struct bystander *thread;
+	struct bystander *exited =
+		entry->content == CONTENT_EXIT ? bystander_find(bystanders, entry->tid) : NULL;
 
 	excerpt_write(bystanders->excerpt, entry, record, now);
 	if (entry->content == CONTENT_MARKER)
 		kept_waits_see_marker(&bystanders->waits, entry);
 	else if (entry->content == CONTENT_SWITCH)
 		see_written_switch(bystanders, entry, is_switch_out(record), true);
-	else if (entry->content == CONTENT_EXIT &&
-		 (thread = bystander_find(bystanders, entry->tid)))
-		bystander_remove(bystanders, thread, entry);
+	else if (exited)
+		bystander_remove(bystanders, exited, entry);
 }
 
 /* Complete spans, gauges and plain markers are left out, since a report would count them. */
