@@ -159,8 +159,9 @@ TEST(the_users_own_event_is_not_doubled)
 
 TEST(without_stacks_stock_perf_still_prints_a_line_for_each_record)
 {
-	shell_ok(RECORD "-- $SELF turns");
+	shell_ok("markrec -e page-faults:u -c 1M -- $SELF turns");
 	EXPECT_TRUE(has_kernel_frames());
+	EXPECT_LACKS(shell_ok("markrec script | grep sched_waking"), "([unknown])");
 	EXPECT_CONTAINS(perf_read("script"), "mark 0 turns\n");
 	EXPECT_EQ(count_of(shell_ok("markrec script"), "\n"), count_of(perf_read("script"), "\n"));
 }

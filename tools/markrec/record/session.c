@@ -147,7 +147,7 @@ int session_begin(struct session *session, struct writer *writer, pid_t command)
 	session->own_markers.writer = writer;
 	pointers_for_each(struct marker_source, source, session->sources)
 		source->out.writer = writer;
-	synthesize_kernel(writer, session->header);
+	session->evlist.drain.has_mapped_kernel = synthesize_kernel(writer, session->header);
 	if (session->has_perf && !session->options->sampling.no_switches)
 		start_gauges(session, command);
 	if (session->target.kind != TARGET_COMMAND)

@@ -95,8 +95,13 @@ static void pack_stack(struct sample_head *copy, const struct sample_head *sampl
 
 static void write_sample(struct drain *drain, struct evsel *evsel, const struct sample_head *sample)
 {
-	struct sample_head *copy = writer_copy(drain->writer, &sample->header);
+	struct sample_head *copy;
 
+	if (evsel->format && !evsel->attr.exclude_kernel && !drain->has_mapped_kernel) {
+		drain->has_mapped_kernel = true;
+		synthesize_kernel_mappings(drain->writer);
+	}
+	copy = writer_copy(drain->writer, &sample->header);
 	copy->id = evsel->file_id;
 	if (evsel->packs_stack)
 		pack_stack(copy, sample, evsel->attr.sample_type & PERF_SAMPLE_PERIOD);

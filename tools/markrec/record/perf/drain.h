@@ -35,6 +35,7 @@ struct drain {
 	struct evsel *wakeups;
 	struct wakeup_filter *wakeup_filter;
 
+	bool has_mapped_kernel; /* if not, the first wake-up maps it */
 	uint64_t throttles;
 };
 

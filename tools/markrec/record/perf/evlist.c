@@ -111,7 +111,7 @@ int evlist_prepare(struct evlist *evlist, const struct record_options *options)
 	return mmaps_map(&evlist->mmaps, options);
 }
 
-static const struct event *describe_evsel(struct evsel *evsel, uint64_t id, struct header *header)
+static struct event *describe_evsel(struct evsel *evsel, uint64_t id, struct header *header)
 {
 	struct event *event = header_add_event(header, &evsel->attr, evsel->name);
 
@@ -128,7 +128,14 @@ static const struct event *describe_evsel(struct evsel *evsel, uint64_t id, stru
 static void describe_wakeups(struct evlist *evlist, uint64_t id, struct header *header)
 {
 	struct evsel *evsel = evlist->wakeups.evsel;
-	const struct event *event = evsel ? describe_evsel(evsel, id, header) : NULL;
+	struct event *event = evsel ? describe_evsel(evsel, id, header) : NULL;
+
+	/* perf report warns of a file that has an event of the kernel's, and does not map it. */
+	if (event) {
+		event->attr.exclude_kernel = 1;
+		pointers_for_each(const struct evsel, other, evlist->sample_events)
+			event->attr.exclude_kernel &= other->attr.exclude_kernel;
+	}
 
 	header->sees_all_wakeups = evlist->wakeups.sees_all;
 	if (event && event->is_wakeup && !target_is_whole_machine(evlist->target))

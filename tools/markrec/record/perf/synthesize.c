@@ -72,7 +72,7 @@ static void write_kernel_mapping(struct writer *writer, const char *name, uint64
 		   &(struct record_trailer){});
 }
 
-static void write_kernel_mappings(struct writer *writer)
+void synthesize_kernel_mappings(struct writer *writer)
 {
 	const uint64_t start = kernel_symbol_address(KERNEL_REF_SYMBOL);
 	g_autoptr(GArray) modules = kernel_modules();
@@ -94,7 +94,7 @@ static void write_kernel_mappings(struct writer *writer)
 		write_kernel_mapping(writer, module->name, module->start, module->size, 0);
 }
 
-void synthesize_kernel(struct writer *writer, struct header *header)
+bool synthesize_kernel(struct writer *writer, struct header *header)
 {
 	const struct build_id id = kernel_build_id();
 	bool samples_kernel = false;
@@ -103,7 +103,8 @@ void synthesize_kernel(struct writer *writer, struct header *header)
 		samples_kernel |= !event->attr.exclude_kernel;
 	header_add_build_id(header, KERNEL_DSO, &id);
 	if (samples_kernel)
-		write_kernel_mappings(writer);
+		synthesize_kernel_mappings(writer);
+	return samples_kernel;
 }
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH. Returns the path, or NULL. */

@@ -8,8 +8,12 @@
 /* Adds the build id of the file that a PERF_RECORD_MMAP2 names to the header. */
 void synthesize_build_id(struct header *header, const struct mmap2_record *record);
 
-/* Adds the kernel's build id, and the mappings of it and its modules if events sample them. */
-void synthesize_kernel(struct writer *writer, struct header *header);
+/*
+ * Adds the kernel's build id, and the mappings of it and its modules if events sample them. Returns
+ * whether they do.
+ */
+bool synthesize_kernel(struct writer *writer, struct header *header);
+void synthesize_kernel_mappings(struct writer *writer);
 
 /* Writes the name that a thread has now, unless it has gone. */
 void synthesize_name(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time);
