@@ -35,7 +35,8 @@ def measure_causes_in_guest() -> None:
 
 
 def measure_no_cause() -> None:
-    prefixes = {"pinned": ["taskset", "-c", str(max(os.sched_getaffinity(0)))], "free": []}
+    cpu = str(max(os.sched_getaffinity(0)))
+    prefixes: dict[str, list[str]] = {"pinned": ["taskset", "-c", cpu], "free": []}
     for how, prefix in prefixes.items():
         claims = {"p90": 0, "p99": 0}
         for _ in range(RUNS_WITHOUT_CAUSE):
