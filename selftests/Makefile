@@ -50,8 +50,8 @@ define run_in
 	@harness/run $(O) $(CACHE) $(1)
 endef
 
-# PLACES and planted are the names that release 0.1 had for ENVIRONMENTS and e2e.
-ENVIRONMENTS ?= $(PLACES:planted=e2e)
+# PLACES and planted are the names that release 0.1 had for ENVIRONMENTS, and for e2e with scale.
+ENVIRONMENTS ?= $(PLACES:planted=e2e scale)
 
 run:
 	$(call run_in,$(or $(ENVIRONMENTS),$(if $(LOADED),in-place,$(GUEST))))
@@ -70,7 +70,7 @@ check-guests:
 	$(call run_in,$(GUESTS))
 
 check-deep:
-	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) waits clock stress)
+	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) waits clock scale stress)
 
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
 BOOT = harness/vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)

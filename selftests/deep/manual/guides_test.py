@@ -22,7 +22,7 @@ def test_the_tutorial_finds_both_causes_and_then_only_one():
     assert re.search(r"^request +3,000 ", report, re.MULTILINE), report
     contains(slow, "on the CPU in load_discounts")
     contains(slow, "thread backup")
-    contains(inside, "the discounts of initech have expired")
+    contains(inside, "the discounts of globex have expired")
     assert json.loads(Path("shop.json").read_text())["threads"]
     contains(fixed, "thread backup")
     assert "load_discounts" not in fixed, fixed

@@ -248,6 +248,16 @@ def test_the_wait_for_a_cpu_after_a_wake_up_is_a_part_of_blocked():
     )
 
 
+def test_preemption_on_top_of_a_wait_does_not_hide_its_culprit():
+    def both(scene):
+        waits.lock_holder(scene)
+        scene.server.work(US).wait(30 * MS, preempted=True)
+
+    for wakeups in (True, False):
+        cause = only(Scene(wakeups=wakeups).play(both))
+        expect(cause, kind="wait", culprit_thread="compactor")
+
+
 def test_another_processs_quota_explains_nothing():
     def throttle_other(scene):
         now = scene.server.wait(LONG, preempted=True).now

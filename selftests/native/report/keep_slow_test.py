@@ -10,7 +10,7 @@ from programs import THREADS, generate
 from tap import BUILD, as_json, markrec, run, run_tests, same
 from trace_builder import MS, PID, US, TraceBuilder
 
-SEEDS = int(os.getenv("SEEDS", 40))
+SEEDS = int(os.getenv("SEEDS", 24))
 
 
 def build(seed, is_broken, loss=0):

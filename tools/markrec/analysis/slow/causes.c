@@ -568,7 +568,7 @@ static void split_by_culprit(GPtrArray *causes, const struct cause *cause,
 		g_autoptr(GPtrArray) members =
 			is_explained || round == MAX_CULPRITS ?
 				NULL :
-				culprit_find(&part.culprit, split, pool.rest, is_on_cpu);
+				culprit_find(&part.culprit, split, pool.rest, cause->state);
 
 		if (!members) {
 			members = g_ptr_array_copy(pool.rest, NULL, NULL);

@@ -62,7 +62,11 @@ static double explains(const struct split *split, const struct slow_instance *sl
 		       const struct share *share)
 {
 	const struct suspect *suspect = share->suspect, *total = suspect->total;
-	const double needed = MOST * (slow->totals.duration - mean_duration(&split->normal));
+	const bool is_preempted = slow->state == STATE_PREEMPTED;
+	/* Preemption that only came on top of the cause is nobody's share of it. */
+	const double aside = is_preempted ? 0 : slow->totals.state_ns[STATE_PREEMPTED];
+	const double needed =
+		MOST * MAX(slow->totals.duration - aside - mean_duration(&split->normal), 1);
 	double all, part;
 
 	if (suspect->aspect == ASPECT_SAMPLED || suspect->aspect == ASPECT_THREAD ||
@@ -76,6 +80,8 @@ static double explains(const struct split *split, const struct slow_instance *sl
 			       share->ns / profiled(share_of(slow, total, ASPECT_SAMPLED, NULL),
 						    share_of(slow, total, ASPECT_STATE,
 							     STATE_KEY(SLICE_RUNNING)));
+	if (!is_preempted && (total->kind == BLAME_CPU || total->kind == BLAME_QUOTA))
+		all = MIN(all, slow->totals.runqueue_ns);
 	all -= total->normal_ns / (double)MAX(split->suspects.probes, 1);
 	/* Nothing but the work itself ties a coincident thread to the wait. */
 	if (suspect->kind == BLAME_COINCIDENCE)
@@ -362,16 +368,20 @@ static void describe_thread(struct culprit *culprit, const struct split *split,
 }
 
 GPtrArray *culprit_find(struct culprit *culprit, const struct split *split,
-			const GPtrArray *members, bool is_on_cpu)
+			const GPtrArray *members, enum thread_state state)
 {
-	const struct suspect *suspect = choose_suspect(split, members, is_on_cpu);
-	g_autoptr(GPtrArray) found = suspect ? members_of(split, members, suspect) : NULL;
+	g_autoptr(GPtrArray) found = NULL;
+	const struct suspect *suspect;
 	const struct vote *total;
 	struct intern_set votes;
 	struct culprit result;
 
+	pointers_for_each(struct slow_instance, slow, members)
+		slow->state = state;
+	suspect = choose_suspect(split, members, state == STATE_ON_CPU);
 	if (!suspect)
 		return NULL;
+	found = members_of(split, members, suspect);
 	for (int i = 0; i < MAX_NARROWINGS && suspect->comm && suspect == suspect->total &&
 			narrow_by_work(split, &found, suspect);
 	     i++)

@@ -22,9 +22,9 @@ struct culprit {
 
 /*
  * Takes struct slow_instance. Returns those of them that have one culprit, in their order, or NULL.
- * With is_on_cpu, only steal time can be one.
+ * The state is their cause's. On the CPU, only steal time can be a culprit.
  */
 GPtrArray *culprit_find(struct culprit *culprit, const struct split *split,
-			const GPtrArray *members, bool is_on_cpu);
+			const GPtrArray *members, enum thread_state state);
 
 #endif

@@ -32,6 +32,7 @@ struct slow_instance {
 	GArray *values;
 	GArray *shares; /* struct share: who it waited for. NULL without context switches */
 	uint32_t pid;
+	enum thread_state state; /* its cause's, once culprit_find() has seen it */
 	bool has_cause; /* it is a member of one */
 	const struct span_feature *cause_feature; /* the one that made it so, or NULL */
 };
