@@ -30,7 +30,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -fno-omit-frame-pointer \
 	-I$(TOP)/uapi -I$(TOP)/tools -I$(TOP)/tools/lib
 
-MARKREC_PACKAGES := glib-2.0 libdw libelf libzstd libtraceevent
+MARKREC_PACKAGES := capstone glib-2.0 libdw libelf libzstd libtraceevent
 MARKREC_CFLAGS = -I$(TOP)/tools/markrec -DMARKREC_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MARKREC_PACKAGES)))
 MARKREC_LIBS = $(shell $(PKG_CONFIG) --libs $(MARKREC_PACKAGES)) -liberty -lpfm -lm -pthread
