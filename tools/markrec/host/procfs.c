@@ -123,3 +123,13 @@ bool procfs_has_never_run(pid_t tid)
 
 	return times && g_str_has_suffix(times, " 0\n");
 }
+
+uint64_t procfs_child_pending_signals(pid_t pid)
+{
+	g_autofree char *parent = procfs_status(pid, "PPid");
+	g_autofree char *pending = procfs_status(pid, "ShdPnd");
+
+	return parent && pending && strtol(parent, NULL, 10) == getpid() ?
+		       g_ascii_strtoull(pending, NULL, 16) :
+		       0;
+}

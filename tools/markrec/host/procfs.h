@@ -5,6 +5,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* Returns a file's text for g_free(), or NULL. */
@@ -31,5 +32,8 @@ bool procfs_has_global_pids(void);
 
 /* Whether the thread exists, and has never been on a CPU. */
 bool procfs_has_never_run(pid_t tid);
+
+/* Bit N - 1 is signal N. Returns 0 if /proc does not show that process as a child of markrec. */
+uint64_t procfs_child_pending_signals(pid_t pid);
 
 #endif

@@ -167,6 +167,7 @@ static int step(struct session_loop *loop)
 
 	poll_set_reset(polls);
 	poll_set_add(polls, loop->workload.signal_fd);
+	poll_set_until(polls, loop->workload.relay.due);
 	poll_set_until(polls, loop->end_at);
 	poll_set_until(polls, loop->enable_at);
 	if (loop->control)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -11,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/diagnostic.h"
+#include "record/poll_set.h"
 #include "record/workload.h"
 
 #define STATUS_CANNOT_RUN 126
@@ -69,7 +69,7 @@ static int take_over_signals(struct workload *workload)
 int workload_prepare(struct workload *workload, char *const *command, char **variables,
 		     bool redirects_stdout)
 {
-	int ends[2];
+	int ends[2], err;
 
 	*workload = (struct workload){ .name = command[0], .launch_fd = -1, .signal_fd = -1 };
 	if (!workload->name)
@@ -90,7 +90,9 @@ int workload_prepare(struct workload *workload, char *const *command, char **var
 	close(ends[1]);
 	if (workload->pid < 0)
 		return fail(-errno, "cannot start %s: %m", workload->name);
-	return take_over_signals(workload);
+	err = take_over_signals(workload);
+	signal_relay_open(&workload->relay, workload->pid);
+	return err;
 }
 
 static void reap(struct workload *workload, pid_t which, int options)
@@ -102,6 +104,7 @@ static void reap(struct workload *workload, pid_t which, int options)
 		if (pid != workload->pid)
 			continue;
 		workload->exited = true;
+		signal_relay_close(&workload->relay);
 		workload->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) :
 							 WEXITSTATUS(status);
 		if (workload->terminated && workload->status == STATUS_SIGNAL_BASE + SIGTERM)
@@ -170,15 +173,15 @@ static void request_stop(struct workload *workload, const struct signalfd_siginf
 	const bool was_signalled = info->ssi_code == SI_KERNEL && info->ssi_signo != SIGHUP &&
 				   getpgid(workload->pid) == getpgrp();
 
-	if (workload->pid && !workload->exited && !was_signalled)
-		kill(workload->pid, (int)info->ssi_signo);
+	if (!was_signalled)
+		signal_relay_hold(&workload->relay, (int)info->ssi_signo);
 	if (!workload->stop_signal)
 		workload->stop_deadline =
 			clock_read(CLOCK_MONOTONIC) + (workload->pid ? STOP_GRACE_NS : 0);
 	workload->stop_signal = (int)info->ssi_signo;
 }
 
-void workload_update(struct workload *workload)
+static void take_signals(struct workload *workload)
 {
 	struct signalfd_siginfo info;
 
@@ -190,6 +193,20 @@ void workload_update(struct workload *workload)
 		else
 			request_stop(workload, &info);
 	}
+}
+
+void workload_update(struct workload *workload)
+{
+	uint64_t collected;
+
+	take_signals(workload);
+	if (!workload->relay.due || clock_perf_now() < workload->relay.due)
+		return;
+
+	/* A signal that has only just reached the sentinel is decided now, with the others. */
+	collected = signal_relay_collect(&workload->relay);
+	take_signals(workload);
+	signal_relay_send(&workload->relay, collected);
 }
 
 bool workload_overdue(const struct workload *workload)
@@ -204,10 +221,20 @@ void workload_terminate(struct workload *workload)
 		kill(workload->pid, SIGTERM);
 }
 
+static void await_signal(struct workload *workload)
+{
+	g_autoptr(GArray) fds = array_of(struct pollfd);
+	struct poll_set polls = { fds, INT_MAX };
+
+	poll_set_add(&polls, workload->signal_fd);
+	poll_set_until(&polls, workload->relay.due);
+	poll_set_sleep(&polls);
+	workload_update(workload);
+}
+
 /* One more request to stop ends the wait, and leaves the program running. */
 static void await_exit(struct workload *workload)
 {
-	struct pollfd signals = { .fd = workload->signal_fd, .events = POLLIN };
 	const bool was_asked = workload->stop_signal || workload->terminated;
 
 	/* As perf does. A job that a script put in the background ignores SIGINT. */
@@ -215,10 +242,8 @@ static void await_exit(struct workload *workload)
 		kill(workload->pid, SIGTERM);
 
 	workload->stop_signal = 0;
-	while (!workload->exited && !(was_asked && workload->stop_signal)) {
-		poll(&signals, 1, -1);
-		workload_update(workload);
-	}
+	while (!workload->exited && (workload->relay.held || !(was_asked && workload->stop_signal)))
+		await_signal(workload);
 	if (!workload->exited)
 		workload->status = STATUS_SIGNAL_BASE + workload->stop_signal;
 }
@@ -237,5 +262,6 @@ int workload_finish(struct workload *workload)
 		workload_update(workload);
 		close(workload->signal_fd);
 	}
+	signal_relay_close(&workload->relay);
 	return workload->status;
 }

@@ -7,12 +7,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "record/signal_relay.h"
+
 struct workload {
 	const char *name;
 	pid_t pid; /* 0 without a command */
 	int launch_fd; /* the child waits for a byte here, and sends back exec's errno */
 	int signal_fd; /* readable when workload_update() has work */
 	sigset_t handled;
+	struct signal_relay relay; /* workload_update() has work at relay.due too */
 	bool adopts;
 	bool has_children; /* after the program's exit: adopted orphans are alive */
 	bool exited;
