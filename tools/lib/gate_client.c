@@ -12,6 +12,10 @@
 #include "gate_client.h"
 #include "runtime_dir.h"
 
+#define TIMEOUT_ENVIRONMENT "PERFMARK_GATE_TIMEOUT_MS"
+#define DEFAULT_TIMEOUT_MS 50
+#define MAX_TIMEOUT_MS 60000
+
 /* The sentinel for a lookup that found no gates. */
 static const char none;
 static const void *_Atomic found;
@@ -21,6 +25,19 @@ static void gate_client_free(struct gate_client *client)
 	if (client->status)
 		munmap(client->status, sizeof(*client->status));
 	munmap(client, sizeof(*client));
+}
+
+/* strtol() is not async-signal-safe. */
+static long timeout_from_environment(void)
+{
+	const char *text = secure_getenv(TIMEOUT_ENVIRONMENT);
+	long ms = 0;
+
+	if (!text || !*text)
+		return DEFAULT_TIMEOUT_MS;
+	for (; *text >= '0' && *text <= '9' && ms <= MAX_TIMEOUT_MS; text++)
+		ms = ms * 10 + *text - '0';
+	return *text || ms > MAX_TIMEOUT_MS ? DEFAULT_TIMEOUT_MS : ms;
 }
 
 static struct gate_client *gate_client_new(void)
@@ -38,6 +55,7 @@ static struct gate_client *gate_client_new(void)
 	if (client->status && client->status->magic == GATE_MAGIC &&
 	    perfmark_runtime_dir_address(runtime_dir, &client->address)) {
 		client->rules = client->status->rules;
+		client->timeout_ms = timeout_from_environment();
 		return client;
 	}
 	gate_client_free(client);
@@ -61,10 +79,9 @@ const struct gate_client *perfmark_gate_client_find(void)
 	return winner == &none ? NULL : winner;
 }
 
-static int reply_await(const struct gate_client *client, int connection)
+/* The kernel counts the timeout down. */
+static int reply_await(const struct gate_client *client, int connection, struct gate_timeout *left)
 {
-	/* The timespec of the original ppoll system call, which the kernel counts down. */
-	long left[2] = { GATE_PATIENCE_SECONDS, 0 };
 	struct pollfd polled = { .fd = connection, .events = POLLIN };
 	const long ready = TEMP_FAILURE_RETRY(syscall(SYS_ppoll, &polled, 1, left, NULL, 0));
 
@@ -96,7 +113,7 @@ static int reply_receive(int connection, struct gate_reply *reply, int *fd)
 }
 
 int perfmark_gate_client_ask(const struct gate_client *client, struct gate_request request,
-			     struct gate_reply *reply, int *fd)
+			     struct gate_timeout *left, struct gate_reply *reply, int *fd)
 {
 	const bool stalled = __atomic_load_n(&client->status->stalled, __ATOMIC_RELAXED);
 	const int connection = perfmark_runtime_dir_connect(&client->address);
@@ -116,7 +133,7 @@ int perfmark_gate_client_ask(const struct gate_client *client, struct gate_reque
 	if (syscall(SYS_sendto, connection, &request, sizeof(request), MSG_NOSIGNAL, NULL, 0) < 0)
 		err = -errno;
 	else
-		err = stalled ? -ETIMEDOUT : reply_await(client, connection);
+		err = stalled ? -ETIMEDOUT : reply_await(client, connection, left);
 	if (!err)
 		err = reply_receive(connection, reply, fd);
 	syscall(SYS_close, connection);

@@ -125,7 +125,8 @@ static struct sampler *sampler_take(void)
 	return NULL;
 }
 
-static int sampler_fetch(const struct gate_client *client, struct sampler *sampler)
+static int sampler_fetch(const struct gate_client *client, struct sampler *sampler,
+			 struct gate_timeout *left)
 {
 	const struct gate_request request = {
 		.action = GATE_SPAN,
@@ -133,7 +134,7 @@ static int sampler_fetch(const struct gate_client *client, struct sampler *sampl
 		.lost_id = sampler->id,
 	};
 	struct gate_reply reply;
-	int fd, err = perfmark_gate_client_ask(client, request, &reply, &fd);
+	int fd, err = perfmark_gate_client_ask(client, request, left, &reply, &fd);
 
 	if (err)
 		return err;
@@ -145,7 +146,7 @@ static int sampler_fetch(const struct gate_client *client, struct sampler *sampl
 	return thread.final_error;
 }
 
-static int sampler_obtain(const struct gate_client *client)
+static int sampler_obtain(const struct gate_client *client, struct gate_timeout *left)
 {
 	sigset_t before;
 	int err;
@@ -156,7 +157,7 @@ static int sampler_obtain(const struct gate_client *client)
 	perfmark_signals_block(&before);
 	if (!thread.sampler)
 		thread.sampler = sampler_take();
-	err = thread.sampler ? sampler_fetch(client, thread.sampler) : -EMFILE;
+	err = thread.sampler ? sampler_fetch(client, thread.sampler, left) : -EMFILE;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return err;
 }
@@ -168,7 +169,7 @@ static void count_span(struct gate_status *status, int err)
 		__atomic_store_n(&status->unsampled_error, -err, __ATOMIC_RELAXED);
 }
 
-void perfmark_sampler_enter(const struct gate_client *client)
+void perfmark_sampler_enter(const struct gate_client *client, struct gate_timeout *left)
 {
 	int err;
 
@@ -180,13 +181,13 @@ void perfmark_sampler_enter(const struct gate_client *client)
 		return;
 
 	signal_fence();
-	err = sampler_is_intact(thread.sampler) ? 0 : sampler_obtain(client);
+	err = sampler_is_intact(thread.sampler) ? 0 : sampler_obtain(client, left);
 	count_span(client->status, err);
 	if (!err && thread.sampler)
 		ioctl(thread.sampler->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
-void perfmark_sampler_leave(const struct gate_client *client)
+void perfmark_sampler_leave(const struct gate_client *client, struct gate_timeout *left)
 {
 	const struct sampler *sampler = thread.sampler;
 
@@ -198,5 +199,5 @@ void perfmark_sampler_leave(const struct gate_client *client)
 	if (sampler_is_intact(sampler))
 		ioctl(sampler->fd, PERF_EVENT_IOC_DISABLE, 0);
 	else if (sampler && sampler->id)
-		sampler_obtain(client);
+		sampler_obtain(client, left);
 }

@@ -21,9 +21,6 @@
 #define GATE_MAX_RULES 16
 #define GATE_MAX_PATTERN 254
 
-/* The timeout for a reply from the recorder. */
-#define GATE_PATIENCE_SECONDS 3
-
 enum gate_action {
 	GATE_START = 0x1,
 	GATE_STOP = 0x2,

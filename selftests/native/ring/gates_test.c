@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <perfmark.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -10,8 +11,10 @@
 #include "harness/recorder.h"
 #include "harness/scenario.h"
 #include "harness/test.h"
+#include "proto/gate.h"
 
 #define GATED "markrec " FAULTS " --only-in request -- "
+#define DEFAULT_TIMEOUT "env -u PERFMARK_GATE_TIMEOUT_MS "
 
 DEFINE_TOUCH(touch_wanted)
 DEFINE_TOUCH(touch_unwanted)
@@ -225,24 +228,127 @@ TEST(a_program_with_less_privilege_is_given_no_kernel_addresses)
 	EXPECT_LACKS(shell_ok("markrec script"), "[kernel.kallsyms]");
 }
 
-/* If every call waited for the recorder, this scenario would take five minutes. */
+static const volatile struct gate_status *gate_status(void)
+{
+	g_autofree char *path = g_strconcat(getenv(GATE_ENVIRONMENT), "/status", NULL);
+	static const struct gate_status *status;
+
+	if (!status)
+		status =
+			mmap(NULL, sizeof(*status), PROT_READ, MAP_SHARED, open(path, O_RDONLY), 0);
+	REQUIRE(status != MAP_FAILED);
+	return status;
+}
+
+/* The best of several stalls, since any one may be long on a busy machine. */
 SCENARIO(stops_the_recorder)
 {
-	recorder_stop();
-	for (int i = 0; i < 50; i++) {
-		perf_marker(0, "go");
-		request(0);
+	uint64_t shortest = UINT64_MAX;
+
+	for (int stall = 0; stall < 3; stall++) {
+		uint64_t start;
+
+		recorder_stop();
+		start = monotonic_ns();
+		for (int i = 0; i < 25; i++) {
+			perf_marker(0, "go");
+			perf_marker(0, "halt");
+		}
+		shortest = MIN(shortest, monotonic_ns() - start);
+		recorder_continue();
+		while (gate_status()->stalled)
+			usleep(1000);
 	}
+	printf("%d\n", (int)(shortest / 1000000));
+}
+
+TEST(a_stopped_recorder_holds_the_program_up_once_for_50_ms)
+{
+	const struct result result = shell(
+		DEFAULT_TIMEOUT "markrec --start-on go --stop-on halt -- $SELF stops_the_recorder");
+
+	EXPECT_STATUS(0, result);
+	EXPECT_LE(50, atoi(result.out));
+	EXPECT_GT(1000, atoi(result.out));
+	EXPECT_CONTAINS(result.err, "until its timeout 3 times");
+	EXPECT_CONTAINS(result.err, "150 switches came after");
+}
+
+SCENARIO(asks_a_stopped_recorder)
+{
+	recorder_stop();
+	for (int i = 0; i < 50; i++)
+		request(0);
 	recorder_continue();
 }
 
-TEST(a_stopped_recorder_holds_the_program_up_once)
+TEST(spans_that_got_no_answer_are_counted)
 {
-	const char *log = shell_ok(
-		"markrec --start-on go --only-in request -- $SELF stops_the_recorder 2>&1");
+	EXPECT_CONTAINS(shell_ok(DEFAULT_TIMEOUT GATED "$SELF asks_a_stopped_recorder 2>&1"),
+			"50 spans went unsampled: markrec did not answer in time");
+}
 
-	EXPECT_CONTAINS(log, "50 switches came after");
-	EXPECT_CONTAINS(log, "50 spans went unsampled: markrec did not answer in time");
+static void fill_the_output(void)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/fd/1", getppid());
+	struct pollfd output = { .fd = open(path, O_WRONLY | O_NONBLOCK), .events = POLLOUT };
+
+	REQUIRE(output.fd >= 0);
+	for (int i = 0; i < 2000; i++)
+		perf_marker(0, "filler");
+	while (poll(&output, 1, 0))
+		usleep(1000);
+	close(output.fd);
+}
+
+SCENARIO(behind_a_full_pipe)
+{
+	fill_the_output();
+	for (int round = 0; round < 3; round++) {
+		perf_marker(0, "go");
+		threads_run(atoi(argument), request);
+		perf_marker(0, "halt");
+		perf_marker_begin("request", 0);
+		touch_unwanted();
+		perf_marker_end("request");
+	}
+	REQUIRE(g_file_set_contents("done", "1", -1, NULL));
+}
+
+/* The harness's long timeout is like that of release 0.1, so only the recorder can pass this. */
+TEST(gates_are_answered_while_the_output_blocks)
+{
+	const char *log =
+		shell_ok("exec 3>&1; markrec -o - " FAULTS
+			 " --start-on go --stop-on halt --only-in request \\\n"
+			 " -- $SELF behind_a_full_pipe 2 2>&3 | { await done; cat >perf.data; }");
+
+	EXPECT_LACKS(log, "timeout");
+	EXPECT_LACKS(log, "unsampled");
+	EXPECT_EQ(6, touches_in(shell_ok("markrec script"), "touch_wanted"));
+	EXPECT_EQ(0, touches_in(shell_ok("markrec script"), "touch_unwanted"));
+}
+
+static void empty_request(unsigned int number)
+{
+	PERF_MARKER_SCOPE("request", number);
+}
+
+SCENARIO(churns_behind_a_full_pipe)
+{
+	fill_the_output();
+	for (int i = 0; i < 1030; i++)
+		threads_run(1, empty_request);
+	REQUIRE(g_file_set_contents("done", "1", -1, NULL));
+}
+
+TEST(the_rings_that_wait_for_a_blocked_output_are_bounded)
+{
+	EXPECT_CONTAINS(
+		shell_ok(
+			"exec 3>&1; markrec -o - -m 16K --only-in request \\\n"
+			" -- $SELF churns_behind_a_full_pipe 2>&3 | { await done; cat >perf.data; }"),
+		"6 spans went unsampled: too many threads began while markrec waited");
 }
 
 SCENARIO(outlives)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/diagnostic.h"
@@ -27,13 +29,18 @@ struct gates {
 	struct gate_server *server; /* NULL without rules, or without a launched program */
 	struct thread_events threads;
 	uint64_t cost_ns;
-	bool were_used;
+	int wake_fd; /* the server has left work for the recording loop; -1 without a server */
 
 	/* The newest marker that calls for a switch. A still newer switch overrules the marker. */
 	struct {
 		uint64_t time;
 		bool on;
 	} wanted;
+
+	/* Guards what follows, and the sampling events, from the server's thread. */
+	GMutex lock;
+	unsigned int requested; /* the actions that a program has asked for */
+	bool were_used;
 	uint64_t switched_at;
 	uint64_t repeat_at; /* or 0 */
 };
@@ -61,7 +68,9 @@ int gates_new(struct gates **result, const struct record_options *options, struc
 	gates->actions = gate_rules_actions(gates->rules);
 	gates->evlist = evlist;
 	gates->were_used = gates->actions || options->starts_disabled;
-	thread_events_init(&gates->threads, evlist, options);
+	gates->wake_fd = -1;
+	g_mutex_init(&gates->lock);
+	thread_events_init(&gates->threads, evlist, options, &gates->lock);
 	if (!gates->actions)
 		return 0;
 
@@ -78,6 +87,9 @@ void gates_free(struct gates *gates)
 
 	gate_server_free(gates->server);
 	thread_events_release(&gates->threads);
+	if (gates->wake_fd >= 0)
+		close(gates->wake_fd);
+	g_mutex_clear(&gates->lock);
 	g_free(gates);
 }
 
@@ -94,19 +106,7 @@ static void publish(const struct gates *gates)
 		in_effect &= evsel->enabled ? GATE_START : GATE_STOP;
 	if (gates->server)
 		runtime_dir_write(&gates->server->dir, offsetof(struct gate_status, in_effect),
-				  in_effect);
-}
-
-int gates_prepare(struct gates *gates)
-{
-	if (gates->actions && !gates->evlist->sample_events->len)
-		return fail(-EINVAL, "%s switches sampling, and this recording takes no samples",
-			    gates->actions & GATE_SPAN	? "--only-in" :
-			    gates->actions & GATE_START ? "--start-on" :
-							  "--stop-on");
-
-	publish(gates);
-	return gates->actions & GATE_SPAN ? thread_events_try(&gates->threads, &gates->cost_ns) : 0;
+				  gates->server->is_behind ? 0 : in_effect);
 }
 
 static bool switch_at(struct gates *gates, const char *name, bool on, uint64_t time)
@@ -131,17 +131,12 @@ static bool switch_at(struct gates *gates, const char *name, bool on, uint64_t t
 
 bool gates_switch(struct gates *gates, const char *name, bool on)
 {
-	return switch_at(gates, name, on, clock_perf_now());
-}
+	bool found;
 
-void gates_add_fds(const struct gates *gates, struct poll_set *polls)
-{
-	if (gates->server)
-		gate_server_add_fds(gates->server, polls);
-	else if (gates->actions)
-		poll_set_limit(polls, ATTACHED_POLL_MS);
-	thread_events_add_fds(&gates->threads, polls);
-	poll_set_until(polls, gates->repeat_at);
+	g_mutex_lock(&gates->lock);
+	found = switch_at(gates, name, on, clock_perf_now());
+	g_mutex_unlock(&gates->lock);
+	return found;
 }
 
 static void serve_thread(struct gates *gates, const struct gate_call *call)
@@ -149,39 +144,83 @@ static void serve_thread(struct gates *gates, const struct gate_call *call)
 	struct gate_reply reply = {};
 	int fd;
 
-	thread_events_remove(&gates->threads, call->pid, call->request.lost_id);
+	thread_events_drop(&gates->threads, call->pid, call->request.lost_id);
+	/* A thread asks again after no answer, but never after an error. */
+	if (thread_events_are_backed_up(&gates->threads))
+		return;
+
 	fd = thread_events_add(&gates->threads, call->pid, (pid_t)call->request.tid, &reply.id);
 	reply.error = -MIN(fd, 0);
-	if (!gate_server_answer(gates->server, call, reply, fd))
-		thread_events_remove(&gates->threads, call->pid, reply.id);
+	if (!gate_server_answer(call, reply, fd))
+		thread_events_drop(&gates->threads, call->pid, reply.id);
 }
 
-static void serve(struct gates *gates)
+static void serve(void *context, const struct gate_call *call)
 {
-	g_autoptr(GArray) calls = array_of(struct gate_call);
+	struct gates *gates = context;
+	const uint32_t action = call->request.action & gates->actions;
+	bool wakes_loop;
 
-	gate_server_collect(gates->server, calls);
-	array_for_each(const struct gate_call, call, calls) {
-		const uint32_t action = call->request.action & gates->actions;
-
-		gates->matched |= action;
-		if (action == GATE_SPAN) {
-			serve_thread(gates, call);
-			continue;
-		}
+	g_mutex_lock(&gates->lock);
+	wakes_loop = action == GATE_SPAN || !gates->repeat_at;
+	gates->requested |= action;
+	if (action == GATE_SPAN) {
+		serve_thread(gates, call);
+	} else {
 		if (action)
-			gates_switch(gates, NULL, action == GATE_START);
-		gate_server_answer(gates->server, call, (struct gate_reply){}, -1);
+			switch_at(gates, NULL, action == GATE_START, clock_perf_now());
+		gate_server_answer(call, (struct gate_reply){}, -1);
 	}
+	g_mutex_unlock(&gates->lock);
+	if (wakes_loop)
+		eventfd_write(gates->wake_fd, 1);
+}
+
+static int start_server(struct gates *gates)
+{
+	gates->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (gates->wake_fd < 0)
+		return fail(-errno, "cannot start the gates' thread: %m");
+	return gate_server_start(gates->server, serve, gates);
+}
+
+int gates_prepare(struct gates *gates)
+{
+	int err = 0;
+
+	if (gates->actions && !gates->evlist->sample_events->len)
+		return fail(-EINVAL, "%s switches sampling, and this recording takes no samples",
+			    gates->actions & GATE_SPAN	? "--only-in" :
+			    gates->actions & GATE_START ? "--start-on" :
+							  "--stop-on");
+
+	publish(gates);
+	if (gates->actions & GATE_SPAN)
+		err = thread_events_try(&gates->threads, &gates->cost_ns);
+	return err || !gates->server ? err : start_server(gates);
+}
+
+void gates_add_fds(struct gates *gates, struct poll_set *polls)
+{
+	if (gates->server)
+		poll_set_add(polls, gates->wake_fd);
+	else if (gates->actions)
+		poll_set_limit(polls, ATTACHED_POLL_MS);
+	thread_events_add_fds(&gates->threads, polls);
+
+	g_mutex_lock(&gates->lock);
+	poll_set_until(polls, gates->repeat_at);
+	g_mutex_unlock(&gates->lock);
 }
 
 void gates_update(struct gates *gates)
 {
 	if (gates->server)
-		serve(gates);
+		eventfd_read(gates->wake_fd, &(eventfd_t){ 0 });
+
+	g_mutex_lock(&gates->lock);
 	if (gates->wanted.time > gates->switched_at)
 		switch_at(gates, NULL, gates->wanted.on, gates->wanted.time);
-	thread_events_drain(&gates->threads);
 
 	/* A task that is forked during a switch can inherit the old state, so switch again. */
 	if (gates->repeat_at && clock_perf_now() >= gates->repeat_at) {
@@ -189,6 +228,8 @@ void gates_update(struct gates *gates)
 		pointers_for_each(struct evsel, evsel, gates->evlist->sample_events)
 			evsel_switch(evsel, evsel->enabled);
 	}
+	g_mutex_unlock(&gates->lock);
+	thread_events_drain(&gates->threads);
 }
 
 static void explain_unsampled(const struct gates *gates, const struct gate_status *status)
@@ -206,6 +247,8 @@ static void explain_unsampled(const struct gates *gates, const struct gate_statu
 		why = "the program had changed its user or its root directory";
 	} else if (reason == ETIMEDOUT || reason == EAGAIN) {
 		why = "markrec did not answer in time";
+	} else if (reason == ECONNRESET) {
+		why = "too many threads began while markrec waited for its output";
 	} else if (reason == ECHILD) {
 		why = "they were in a child that fork() did not make";
 	}
@@ -249,13 +292,25 @@ static void explain_spans(const struct gates *gates, const struct gate_status *s
 	}
 }
 
+static void finish_server(struct gates *gates, struct gate_status *status)
+{
+	gate_server_finish(gates->server, status);
+	gates->matched |= gates->requested;
+	if (gates->server->stalls) {
+		note("a gate held the program up until its timeout %" PRIu64
+		     " times, since markrec was stopped or had no CPU",
+		     gates->server->stalls);
+		suggest("a PERFMARK_GATE_TIMEOUT_MS above 50, if exact gates matter more than delays");
+	}
+	g_clear_pointer(&gates->server, gate_server_free);
+}
+
 int gates_finish(struct gates *gates, struct record_totals *totals)
 {
 	struct gate_status status = {};
 
 	if (gates->server)
-		runtime_dir_read(&gates->server->dir, &status, sizeof(status));
-	g_clear_pointer(&gates->server, gate_server_free);
+		finish_server(gates, &status);
 	thread_events_finish(&gates->threads);
 	totals->was_gated = gates->were_used;
 	totals->sample_ring_size = gates->threads.overflowed_size;

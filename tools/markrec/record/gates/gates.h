@@ -20,13 +20,13 @@ void gates_free(struct gates *gates);
 /* Returns the value of GATE_ENVIRONMENT for the program, or NULL. */
 const char *gates_address(const struct gates *gates);
 
-/* To be called once the sampling events are chosen. */
+/* To be called once the sampling events are chosen, and the command is forked: it may start a thread. */
 int gates_prepare(struct gates *gates);
 
 /* Switches the sampling event of that name, or with NULL all. Returns false if there is none. */
 bool gates_switch(struct gates *gates, const char *name, bool on);
 
-void gates_add_fds(const struct gates *gates, struct poll_set *polls);
+void gates_add_fds(struct gates *gates, struct poll_set *polls);
 
 /* To be called after each pass over the rings. */
 void gates_update(struct gates *gates);

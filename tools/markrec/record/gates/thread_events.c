@@ -13,10 +13,14 @@
 #define RING_SIZE_FOR_STACK_COPIES (1 << 20)
 #define COST_TRIALS 16
 
+/* Bounds the rings that short threads leave behind while the output blocks. */
+#define MAX_ARRIVALS 1024
+
 struct thread_group {
 	struct perf_mmap ring; /* its descriptor is the leader's */
 	pid_t pid;
 	uint64_t id;
+	_Atomic bool is_dropped;
 };
 
 static struct thread_group *thread_at(const struct thread_events *set, unsigned int index)
@@ -34,12 +38,14 @@ static void thread_free(void *data)
 }
 
 void thread_events_init(struct thread_events *set, struct evlist *evlist,
-			const struct record_options *options)
+			const struct record_options *options, GMutex *lock)
 {
 	const size_t usual = options->sampling.stack_copy ? RING_SIZE_FOR_STACK_COPIES : RING_SIZE;
 
 	*set = (struct thread_events){
 		.evlist = evlist,
+		.lock = lock,
+		.arrivals = g_ptr_array_new_with_free_func(thread_free),
 		.threads = g_ptr_array_new_with_free_func(thread_free),
 		.ring_size = perf_mmap_size_for(options->perf_ring_size ?: usual),
 	};
@@ -47,6 +53,7 @@ void thread_events_init(struct thread_events *set, struct evlist *evlist,
 
 void thread_events_release(struct thread_events *set)
 {
+	g_ptr_array_unref(set->arrivals);
 	g_ptr_array_unref(set->threads);
 }
 
@@ -120,7 +127,8 @@ int thread_events_try(struct thread_events *set, uint64_t *cost_ns)
 
 static void retire(struct thread_events *set, unsigned int index)
 {
-	struct perf_mmap *ring = &thread_at(set, index)->ring;
+	struct thread_group *thread = thread_at(set, index);
+	struct perf_mmap *ring = &thread->ring;
 	struct drain *drain = &set->evlist->drain;
 	struct evsel_counts leader;
 
@@ -129,13 +137,18 @@ static void retire(struct thread_events *set, unsigned int index)
 		drain_ring(drain, ring);
 	if (read(ring->fd, &leader, sizeof(leader)) == sizeof(leader))
 		set->inside_ns += leader.running_ns;
+
+	g_mutex_lock(set->lock);
 	pointers_for_each(struct evsel, evsel, set->evlist->sample_events)
 		if (drain_remove_fds(drain, evsel, ring))
 			set->error = -EIO;
+	g_ptr_array_steal_index_fast(set->threads, index);
+	g_mutex_unlock(set->lock);
+
 	drain_finish_ring(drain, ring);
 	if (ring->lost)
 		set->overflowed_size = MAX(set->overflowed_size, ring->size);
-	g_ptr_array_remove_index_fast(set->threads, index);
+	thread_free(thread);
 }
 
 static int map_ring(struct perf_mmap *ring, size_t size)
@@ -154,7 +167,8 @@ static int open_members(struct thread_events *set, struct perf_mmap *ring, pid_t
 
 	pointers_for_each(struct evsel, evsel, set->evlist->sample_events) {
 		const int fd = open_member(evsel, tid, ring->fd, may_see_kernel);
-		const int err = fd < 0 ? fd : drain_add_fd(&set->evlist->drain, evsel, fd, ring);
+		uint64_t id;
+		const int err = fd < 0 ? fd : evsel_adopt(evsel, fd, ring, &id);
 
 		if (err)
 			return err;
@@ -174,7 +188,7 @@ static int thread_open(struct thread_events *set, pid_t pid, pid_t tid, uint64_t
 	thread = g_new0(struct thread_group, 1);
 	thread->ring = (struct perf_mmap){ .fd = leader, .cpu = -1 };
 	thread->pid = pid;
-	g_ptr_array_add(set->threads, thread);
+	g_ptr_array_add(set->arrivals, thread);
 
 	err = ioctl(leader, PERF_EVENT_IOC_ID, &thread->id) ? -errno : 0;
 	if (!err)
@@ -182,9 +196,13 @@ static int thread_open(struct thread_events *set, pid_t pid, pid_t tid, uint64_t
 	if (!err)
 		err = open_members(set, &thread->ring, tid);
 	*id = thread->id;
-	if (err)
-		retire(set, set->threads->len - 1);
+	thread->is_dropped = err;
 	return err ? err : leader;
+}
+
+bool thread_events_are_backed_up(const struct thread_events *set)
+{
+	return set->arrivals->len >= MAX_ARRIVALS;
 }
 
 int thread_events_add(struct thread_events *set, pid_t pid, pid_t own_tid, uint64_t *id)
@@ -197,11 +215,36 @@ int thread_events_add(struct thread_events *set, pid_t pid, pid_t own_tid, uint6
 	return fd;
 }
 
-void thread_events_remove(struct thread_events *set, pid_t pid, uint64_t id)
+static void drop_from(GPtrArray *threads, pid_t pid, uint64_t id)
 {
-	for (unsigned int i = set->threads->len; id && i-- > 0;)
-		if (thread_at(set, i)->id == id && thread_at(set, i)->pid == pid)
-			retire(set, i);
+	pointers_for_each(struct thread_group, thread, threads) {
+		if (thread->id != id || thread->pid != pid)
+			continue;
+		ioctl(thread->ring.fd, PERF_EVENT_IOC_DISABLE, PERF_IOC_FLAG_GROUP);
+		thread->is_dropped = true;
+	}
+}
+
+void thread_events_drop(struct thread_events *set, pid_t pid, uint64_t id)
+{
+	if (id) {
+		drop_from(set->arrivals, pid, id);
+		drop_from(set->threads, pid, id);
+	}
+}
+
+static void take_arrivals(struct thread_events *set)
+{
+	g_mutex_lock(set->lock);
+	while (set->arrivals->len) {
+		struct thread_group *thread =
+			g_ptr_array_steal_index(set->arrivals, set->arrivals->len - 1);
+
+		pointers_for_each(struct evsel, evsel, set->evlist->sample_events)
+			drain_add_adopted_fds(&set->evlist->drain, evsel, &thread->ring);
+		g_ptr_array_add(set->threads, thread);
+	}
+	g_mutex_unlock(set->lock);
 }
 
 void thread_events_add_fds(const struct thread_events *set, struct poll_set *polls)
@@ -215,13 +258,15 @@ void thread_events_drain(struct thread_events *set)
 	g_autoptr(GArray) polled = array_of(struct pollfd);
 	struct poll_set now = { .fds = polled };
 
+	take_arrivals(set);
 	if (!set->threads->len)
 		return;
 
 	thread_events_add_fds(set, &now);
 	poll_set_sleep(&now);
 	for (unsigned int i = set->threads->len; i-- > 0;) {
-		if (array_at(struct pollfd, polled, i)->revents & POLLHUP)
+		if (array_at(struct pollfd, polled, i)->revents & POLLHUP ||
+		    thread_at(set, i)->is_dropped)
 			retire(set, i);
 		else
 			drain_ring(&set->evlist->drain, &thread_at(set, i)->ring);
@@ -230,6 +275,7 @@ void thread_events_drain(struct thread_events *set)
 
 void thread_events_finish(struct thread_events *set)
 {
+	take_arrivals(set);
 	while (set->threads->len)
 		retire(set, set->threads->len - 1);
 }

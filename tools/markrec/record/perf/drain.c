@@ -44,6 +44,14 @@ int drain_add_fd(struct drain *drain, struct evsel *evsel, int fd, struct perf_m
 	return err;
 }
 
+void drain_add_adopted_fds(struct drain *drain, struct evsel *evsel, const struct perf_mmap *ring)
+{
+	array_for_each(const struct evsel_fd, entry, evsel->fds)
+		if (entry->ring == ring)
+			g_hash_table_insert(drain->evsels, g_memdup2(&entry->id, sizeof(entry->id)),
+					    evsel);
+}
+
 int drain_remove_fds(struct drain *drain, struct evsel *evsel, const struct perf_mmap *ring)
 {
 	array_for_each(const struct evsel_fd, entry, evsel->fds)

@@ -45,6 +45,9 @@ void drain_release(struct drain *drain);
 /* Takes ownership of an fd of the evsel, and sends its records to the ring. */
 int drain_add_fd(struct drain *drain, struct evsel *evsel, int fd, struct perf_mmap *ring);
 
+/* Likewise for the fds that evsel_adopt() has already sent to that ring. */
+void drain_add_adopted_fds(struct drain *drain, struct evsel *evsel, const struct perf_mmap *ring);
+
 /* Closes an evsel's fds on a ring that has been drained for the last time. */
 int drain_remove_fds(struct drain *drain, struct evsel *evsel, const struct perf_mmap *ring);
 
