@@ -104,7 +104,7 @@ static enum symbol_binding binding_of(const GElf_Sym *sym)
 	return GELF_ST_BIND(sym->st_info) == STB_GLOBAL ? SYMBOL_GLOBAL : SYMBOL_LOCAL;
 }
 
-static Elf_Scn *section_find(Elf *elf, const char *name, GElf_Shdr *header)
+Elf_Scn *elf_section_find(Elf *elf, const char *name, GElf_Shdr *header)
 {
 	Elf_Scn *section = NULL;
 	size_t names;
@@ -128,9 +128,9 @@ static bool plt_find(Elf *elf, uint64_t *start, uint64_t *end)
 		return false;
 
 	/* With indirect-branch tracking, calls go to a second table, which has no header. */
-	if (section_find(elf, ".plt.sec", &section))
+	if (elf_section_find(elf, ".plt.sec", &section))
 		*start = section.sh_offset;
-	else if (section_find(elf, ".plt", &section))
+	else if (elf_section_find(elf, ".plt", &section))
 		*start = section.sh_offset + (file.e_machine == EM_AARCH64 ? 2 : 1) * PLT_STUB_SIZE;
 	else
 		return false;
@@ -160,7 +160,7 @@ static void plt_add_symbols(Elf *elf, struct symtab *symtab)
 	uint64_t start, end, first_slot = UINT64_MAX;
 	GElf_Rela relocation;
 	GElf_Shdr header = {};
-	Elf_Data *data = elf_getdata(section_find(elf, ".rela.plt", &header), NULL);
+	Elf_Data *data = elf_getdata(elf_section_find(elf, ".rela.plt", &header), NULL);
 
 	if (!data || !plt_find(elf, &start, &end))
 		return;

@@ -2,6 +2,8 @@
 #ifndef MARKREC_SYMBOLS_ELF_H
 #define MARKREC_SYMBOLS_ELF_H
 
+#include <gelf.h>
+
 #include "perfdata/header.h"
 #include "symbols/symtab.h"
 
@@ -11,6 +13,9 @@ int elf_open_own_vdso(void);
 
 /* The result's size is 0 if the file has no build id. */
 struct build_id elf_build_id(int fd);
+
+/* Returns NULL if there is no such section, and the header is then undefined. */
+Elf_Scn *elf_section_find(Elf *elf, const char *name, GElf_Shdr *header);
 
 /* Adds the file's functions, with file offsets for addresses, as in mmap records. */
 int elf_load_symbols(int fd, const char *path, struct symtab *symtab);

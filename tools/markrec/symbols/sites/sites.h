@@ -21,7 +21,14 @@ struct binary;
 /* The binaries in which names are looked for. It owns them, and all the results below. */
 struct binaries;
 
-/* The program that execvp() would run, or a script's interpreter, and the libraries that it needs. */
+#define SITES_MAX_FUNCTIONS 1000 /* that one glob matches */
+#define SITES_MAX_PER_FUNCTION 256
+#define SITES_MAX_TAIL_CALL_DEPTH 4
+
+/*
+ * The program that execvp() would run, or a script's interpreter, and the libraries that it needs.
+ * Returns NULL on an error.
+ */
 struct binaries *binaries_of_command(const char *command);
 
 /* The code that these processes (pid_t) have mapped, as seen from their own roots. */
@@ -53,7 +60,8 @@ struct site {
 
 /* A function, or the sites of one USDT probe. */
 struct probe_target {
-	const char *name; /* demangled, without parameters; or a USDT probe's, without its provider */
+	const char
+		*name; /* demangled, without parameters; or a USDT probe's, without its provider */
 	struct binary *binary;
 	GArray *sites; /* struct site; a function's entry comes first */
 	bool has_changed_arguments; /* a compiler's clone, which need not follow the ABI */
@@ -87,5 +95,20 @@ int fetch_variable(const struct probe_target *target, const struct site *site, c
 struct fetch fetch_stack_pointer(const struct binary *binary);
 struct fetch fetch_return_address(const struct binary *binary);
 struct fetch fetch_return_value(const struct binary *binary);
+
+/* One line of "markrec list". */
+struct listed_probe {
+	const char *name; /* as sites_find_functions() or sites_find_usdt() takes it */
+	const char *file; /* likewise */
+	const char *remark; /* what else to know, or "" */
+};
+
+typedef void (*listed_probe_fn)(void *context, const struct listed_probe *probe);
+
+/* Both go binary by binary, and by name within each. */
+int sites_list_functions(struct binaries *binaries, const char *glob, listed_probe_fn take,
+			 void *context);
+int sites_list_usdt(struct binaries *binaries, const char *glob, listed_probe_fn take,
+		    void *context);
 
 #endif
