@@ -151,7 +151,7 @@ SOURCES := $(wildcard guest/*_test.c) $(foreach group,$(GROUPS), \
 TESTS := $(patsubst %.c,$(O)/tests/%,$(SOURCES))
 SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard harness/*.c))
 APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
-	plugin.so plugin-static.so host layers rare_slow watchdog keep_slow)
+	plugin.so plugin-static.so host layers rare_slow watchdog keep_slow sites)
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
 
 # The harness shadows names, compares signed with unsigned, and leaves parameters unused.
@@ -183,7 +183,8 @@ $(O)/obj/selftests/support.a: $(SUPPORT) $(O)/obj/lib/format.o \
 $(TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o $(O)/obj/selftests/support.a
 	$(call step,LD) $(LINK) -o $@ $^ -Wl,--wrap=main $(LINK_LIBRARY) $(MARKREC_LIBS)
 
-$(O)/tests/apps/keep_slow: $(O)/obj/selftests/harness/apps/keep_slow.o $(O)/obj/selftests/support.a
+$(addprefix $(O)/tests/apps/,keep_slow sites): $(O)/tests/apps/%: \
+		$(O)/obj/selftests/harness/apps/%.o $(O)/obj/selftests/support.a
 	$(call step,LD) $(LINK) -o $@ $^ $(MARKREC_LIBS)
 
 APP_SOURCE = $(COMPILE) $(LDFLAGS) -pthread -o $@ $<

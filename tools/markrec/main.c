@@ -22,7 +22,7 @@ static const struct verb {
 	{ "script", cmd_script, "print a recording's markers and samples in time order" },
 	{ "repair", cmd_repair, "make a truncated or unfinished recording readable by stock perf" },
 	{ "mark", cmd_mark, "emit a marker from a shell script" },
-	{ "list", cmd_list, "print the events that this machine has" },
+	{ "list", cmd_list, "print this machine's events, or a program's functions and probes" },
 	{ "doctor", cmd_doctor, "check what can be recorded here, and say how to fix the rest" },
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
+#include "cmd/list_probes.h"
 #include "cmd/parse.h"
 #include "events/list.h"
 
@@ -14,15 +15,22 @@
 
 static const char help[] =
 	"Usage: markrec list [KIND | TEXT | GLOB]...\n"
+	"       markrec list functions|usdt FILE|-p PID [TEXT | GLOB]\n"
 	"\n"
 	"Print the events that this machine has for -e, one a line. A kind is hardware (hw),\n"
 	"cache, software (sw), pmu, vendor or tracepoint. Other words filter the names.\n"
 	"\n"
-	"  -h, --help   print this help\n"
+	"Or print the functions or the USDT probes of a program and its libraries, as --span\n"
+	"and --mark take them. FILE is a path, or a command in PATH.\n"
+	"\n"
+	"  -p, --pid PID,...   look in what these processes have mapped\n"
+	"  -h, --help          print this help\n"
 	"\n"
 	"Examples:\n"
 	"  markrec list hw sw\n"
-	"  markrec list 'sched:*'\n";
+	"  markrec list 'sched:*'\n"
+	"  markrec list usdt python3\n"
+	"  markrec list functions -p 4711 'sqlite3_*'\n";
 
 /* In each pair, the second spelling is perf's. */
 static const char *const class_names[EVENT_CLASSES][2] = {
@@ -70,27 +78,57 @@ static void print_event(void *context, const char *name, const char *description
 	listing->printed++;
 }
 
-int cmd_list(int argc, char **argv)
+static unsigned int list_events(char *const *words)
 {
-	static const struct option known[] = { { "help", no_argument, NULL, 'h' }, {} };
-	const int option = getopt_long(argc, argv, ":h", known, NULL);
 	g_autoptr(GPtrArray) globs = g_ptr_array_new_with_free_func(g_free);
 	struct listing listing = { .globs = globs };
 
-	if (option == 'h')
-		return fputs(help, stdout) < 0 ? STATUS_ERROR : STATUS_OK;
-	if (option != -1) {
-		option_refuse("list", option, argv);
-		return STATUS_USAGE;
-	}
-
-	while (optind < argc)
-		take_word(&listing, argv[optind++]);
+	for (; *words; words++)
+		take_word(&listing, *words);
 	for (; listing.class < EVENT_CLASSES; listing.class ++)
 		if (!listing.classes || listing.classes & 1U << listing.class)
 			event_list(listing.class, print_event, &listing);
+	return listing.printed;
+}
 
+static bool is_file_or_command(const char *word)
+{
+	g_autofree char *command = word ? g_find_program_in_path(word) : NULL;
+
+	return command || (word && g_file_test(word, G_FILE_TEST_IS_REGULAR));
+}
+
+/* Without a file, "functions" and "usdt" filter the events as any other words do. */
+static int list_words(char *const *words)
+{
+	const bool may_be_probes = list_probes_is_kind(words[0]);
+
+	if (may_be_probes && is_file_or_command(words[1]))
+		return list_probes(words, NULL);
+	if (!list_events(words))
+		return may_be_probes ? MIN(list_probes(words, NULL), STATUS_ERROR) :
+				       fail(STATUS_ERROR, "this machine has no such event");
 	if (fflush(stdout) || ferror(stdout))
 		return fail(STATUS_ERROR, "cannot write the output: %m");
-	return listing.printed ? STATUS_OK : fail(STATUS_ERROR, "this machine has no such event");
+	return STATUS_OK;
+}
+
+int cmd_list(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{ "pid", required_argument, NULL, 'p' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	g_autoptr(GArray) pids = NULL;
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":hp:", known, NULL)) != -1) {
+		if (option == 'h')
+			return fputs(help, stdout) < 0 ? STATUS_ERROR : STATUS_OK;
+		if (option == 'p' ? option_ids("--pid", optarg, 1, INT32_MAX, &pids) :
+				    option_refuse("list", option, argv))
+			return STATUS_USAGE;
+	}
+	return pids ? list_probes(argv + optind, pids) : list_words(argv + optind);
 }
