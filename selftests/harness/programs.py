@@ -79,7 +79,9 @@ def perform(library, action, value, name):
 
 
 if __name__ == "__main__":
-    library = ctypes.CDLL(f"{os.environ['BUILD']}/lib/libperfmark.so")
+    # Python cannot load a library that was built with a sanitizer.
+    build = os.environ.get("PLAIN_BUILD", os.environ["BUILD"])
+    library = ctypes.CDLL(f"{build}/lib/libperfmark.so")
     threads = [concurrent.futures.ThreadPoolExecutor(1) for _ in range(THREADS)]
     for thread, *step in ast.literal_eval(sys.stdin.read()):
         threads[thread].submit(perform, library, *step).result(timeout=60)
