@@ -233,10 +233,19 @@ static struct instance *shared_phase(const struct replay *replay, uint32_t pid)
 	return NULL;
 }
 
+static struct span_context context_of_marker(const struct thread *thread,
+					     const struct marker *marker)
+{
+	if (!marker_labels_async(marker))
+		return context_of(thread);
+	return (struct span_context){ NULL,
+				      instance_of(matcher_labelled_async(&thread->spans, marker)) };
+}
+
 /* Takes the kinds of marker that open and close no span. */
 static void annotate(struct replay *replay, struct thread *thread, const struct marker *marker)
 {
-	const struct span_context where = context_of(thread);
+	const struct span_context where = context_of_marker(thread, marker);
 
 	if (marker->kind == PERFMARK_KIND_LABEL || marker->kind == PERFMARK_KIND_LABEL_U64)
 		labeller_take(&replay->labeller, replay->pass.needs, where, marker);
@@ -305,7 +314,8 @@ static void on_marker(struct replay *replay, const struct record *record)
 	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
 		if (each->marker &&
 		    filter_admits(replay->filter, record->pid, record->tid, record->time))
-			each->marker(each->context, record, context_of(thread));
+			each->marker(each->context, record,
+				     context_of_marker(thread, &record->marker));
 }
 
 static void on_profile_sample(struct replay *replay, const struct thread *thread,

@@ -18,6 +18,12 @@ const struct marker_layout marker_record_layout = {
 	.fields[MARKER_TEXT] = { MEMBER(text_loc) },
 };
 
+const struct marker_flag_name marker_flag_names[] = {
+	{ PERFMARK_FLAG_TRUNCATED, "truncated" }, { MARKER_FLAG_PARTIAL, "partial" },
+	{ MARKER_FLAG_DAMAGED, "damaged" },	  { MARKER_FLAG_UNENDED, "unended" },
+	{ MARKER_FLAG_EARLY, "early" },		  {},
+};
+
 const char *marker_field_name(enum marker_field field)
 {
 	static const char *const names[MARKER_FIELD_COUNT] = {

@@ -25,6 +25,25 @@
 #define MARKER_FLAG_PARTIAL 0x8000
 
 /*
+ * The recorder has paired this begin or end itself, from a probe's hit, and end_ns is a serial
+ * number that the two share. A label with this flag is for the async span whose id is end_ns.
+ */
+#define MARKER_FLAG_PAIRED 0x4000
+
+/* What the recorder knows of the span that a probe's end marker closes. */
+#define MARKER_FLAG_DAMAGED 0x2000 /* hits were lost meanwhile */
+#define MARKER_FLAG_UNENDED 0x1000 /* the thread left it some time before, by another way */
+#define MARKER_FLAG_EARLY 0x0800 /* it began before the recording */
+
+/* What markrec script and stock perf print after a marker's text. The last has no flag. */
+struct marker_flag_name {
+	uint16_t flag;
+	const char *name;
+};
+
+extern const struct marker_flag_name marker_flag_names[];
+
+/*
  * markrec's own gauges, which it writes unnumbered, on its own thread, when a counter has risen.
  * The value is the rise in ns, and start_ns is the time of the reading before.
  *

@@ -54,16 +54,19 @@ static void format_add_print(GString *format)
 	g_autofree char *negative =
 		g_strdup_printf("((REC->kind == %d) && (REC->value >> 63))", PERFMARK_KIND_GAUGE);
 
-	g_string_append(format, "print fmt: \"%s %s%llu %s%s%s\", __print_symbolic(REC->kind");
+	g_string_append(format, "print fmt: \"%s %s%llu %s");
+	for (const struct marker_flag_name *each = marker_flag_names; each->flag; each++)
+		g_string_append(format, "%s");
+	g_string_append(format, "\", __print_symbolic(REC->kind");
 	for (int kind = 0; kind < PERFMARK_KIND_COUNT; kind++)
 		g_string_append_printf(format, ", { %d, \"%s\" }", kind, marker_kind_name(kind));
 	g_string_append_printf(format, "), %s ? \"-\" : \"\"", negative);
 	g_string_append_printf(format, ", %s ? (0 - REC->value) : REC->value", negative);
-	g_string_append_printf(format,
-			       ", __get_str(text), (REC->flags & %d) ? \" [truncated]\" : \"\"",
-			       PERFMARK_FLAG_TRUNCATED);
-	g_string_append_printf(format, ", (REC->flags & %d) ? \" [partial]\" : \"\"\n",
-			       MARKER_FLAG_PARTIAL);
+	g_string_append(format, ", __get_str(text)");
+	for (const struct marker_flag_name *each = marker_flag_names; each->flag; each++)
+		g_string_append_printf(format, ", (REC->flags & %d) ? \" [%s]\" : \"\"", each->flag,
+				       each->name);
+	g_string_append_c(format, '\n');
 }
 
 static char *marker_format(const struct header *header)

@@ -33,6 +33,11 @@ static bool is_partial(const struct matcher *matcher, const struct marker *marke
 	return marker->flags & MARKER_FLAG_PARTIAL && matcher->header->keep_rules->len;
 }
 
+static inline uint64_t serial_of(const struct marker *marker)
+{
+	return marker->flags & MARKER_FLAG_PAIRED ? marker->end_ns : 0;
+}
+
 /* The marker is NULL if the begin is missing. */
 static inline struct span *span_new(struct matcher *matcher, enum span_kind kind,
 				    const struct name *name, const struct marker *marker)
@@ -47,6 +52,7 @@ static inline struct span *span_new(struct matcher *matcher, enum span_kind kind
 	if (marker) {
 		span->value = marker->value;
 		span->ordinal = matcher->ordinal;
+		span->serial = serial_of(marker);
 		span->is_partial = is_partial(matcher, marker);
 		if (span->is_partial)
 			span->start = MIN(marker->start_ns, matcher->now);
@@ -66,6 +72,16 @@ static void span_take_end(const struct matcher *matcher, struct span *span,
 {
 	span->has_end_marker = true;
 	span->is_partial |= is_partial(matcher, marker);
+	if (G_UNLIKELY(marker->flags & (MARKER_FLAG_DAMAGED | MARKER_FLAG_UNENDED)))
+		span->status = marker->flags & MARKER_FLAG_DAMAGED ? SPAN_DAMAGED : SPAN_UNENDED;
+}
+
+/* The status of an end that has no begin. */
+static enum span_status unmatched_status(const struct marker *marker, bool after_loss)
+{
+	if (after_loss || marker->flags & MARKER_FLAG_DAMAGED)
+		return SPAN_DAMAGED;
+	return marker->flags & MARKER_FLAG_EARLY ? SPAN_EARLY : SPAN_STRAY;
 }
 
 /* Spans on a thread */
@@ -185,24 +201,33 @@ static G_GNUC_NO_INLINE void end_unmatched(struct matcher *matcher, struct span_
 		matcher->ops->fixup(matcher->client,
 				    &(struct fixup){ thread->gap, name, thread->gap_status });
 	}
-	push(matcher, thread, span, thread->sequence.missing ? SPAN_DAMAGED : SPAN_STRAY);
+	push(matcher, thread, span, unmatched_status(marker, thread->sequence.missing));
 	pop(matcher, thread);
+}
+
+/* Whether an end with the span's name and this serial closes it. */
+static inline bool may_end(const struct span *span, uint64_t serial)
+{
+	return !span->never_ends && (span->serial == serial || !span->ordinal);
 }
 
 static G_GNUC_NO_INLINE void end_sync(struct matcher *matcher, struct span_thread *thread,
 				      const struct marker *marker)
 {
+	const uint64_t serial = serial_of(marker);
 	struct span *span = thread->top;
 
-	if (!span || span->never_ends || !name_is(span->name, marker->text, marker->text_len)) {
+	if (!span || !may_end(span, serial) ||
+	    !name_is(span->name, marker->text, marker->text_len)) {
 		const struct name *name = name_of(matcher, marker);
 		const struct name_use *use = use_of(matcher, thread, name);
 
 		if (use && !use->open)
 			span = NULL;
-		while (span && (span->never_ends || span->name != name))
+		while (span && (!may_end(span, serial) || span->name != name))
 			span = span->outer;
-		if (!span && name)
+		/* An end of the program's own may have closed a span that a probe's thread had left. */
+		if (!span && name && !(marker->flags & MARKER_FLAG_UNENDED))
 			end_unmatched(matcher, thread, name, marker);
 		if (!span)
 			return;
@@ -245,6 +270,11 @@ static void add_complete(struct matcher *matcher, struct span_thread *thread,
 static struct span *async_find(const struct span_process *process, uint64_t id)
 {
 	return g_hash_table_lookup(process->asyncs, &id);
+}
+
+struct span *matcher_labelled_async(const struct span_thread *thread, const struct marker *label)
+{
+	return async_find(thread->process, label->end_ns);
 }
 
 static void set_context(struct matcher *matcher, struct span_thread *thread, uint64_t id,
@@ -342,7 +372,7 @@ static void end_async(struct matcher *matcher, struct span_thread *thread, const
 		return;
 	}
 	span = span_new(matcher, SPAN_ASYNC, name, marker);
-	span->status = matcher->losses ? SPAN_DAMAGED : SPAN_STRAY;
+	span->status = unmatched_status(marker, matcher->losses);
 	span->end = span->start;
 	NOTIFY(matcher, open, thread, span, NULL);
 	span_close(matcher, NULL, span);

@@ -30,7 +30,7 @@ enum span_kind {
 enum span_status {
 	SPAN_OK,
 	SPAN_DOUBLED, /* it never ended, and its name was begun again */
-	SPAN_UNENDED, /* a span around it ended first */
+	SPAN_UNENDED, /* a span around it ended first, or the thread left it past its probes */
 	SPAN_OPEN, /* its thread, or the recording, ended first */
 	SPAN_STRAY, /* an end with no begin */
 	SPAN_DAMAGED, /* some of its thread's markers are missing */
@@ -46,6 +46,7 @@ struct span {
 	const struct name *name;
 	uint64_t value; /* an async span's is its id */
 	uint64_t ordinal; /* of its begin among all markers, from 1; or 0 if the begin is missing */
+	uint64_t serial; /* see MARKER_FLAG_PAIRED; or 0 */
 	uint64_t start;
 	uint64_t end; /* 0 while it is open */
 	struct span *outer; /* the next open span on its thread, or with its id */
@@ -187,6 +188,15 @@ static inline struct span_thread *matcher_count_marker(struct matcher *matcher,
 
 void matcher_apply_marker(struct matcher *matcher, struct span_thread *thread,
 			  const struct record *record);
+
+static inline bool marker_labels_async(const struct marker *marker)
+{
+	return marker->flags & MARKER_FLAG_PAIRED &&
+	       (marker->kind == PERFMARK_KIND_LABEL || marker->kind == PERFMARK_KIND_LABEL_U64);
+}
+
+/* Returns the span that such a label is for, or NULL if it is not open. */
+struct span *matcher_labelled_async(const struct span_thread *thread, const struct marker *label);
 
 /* Any other record comes here instead. Only forks, exits, execs and losses have an effect. */
 void matcher_take_sideband(struct matcher *matcher, const struct record *record);

@@ -8,6 +8,7 @@
 
 struct sequence {
 	bool has_begun;
+	bool has_numbers; /* the markers from probes have none, and may come first */
 	uint32_t highest;
 	uint64_t missing; /* a span is damaged if this is higher at its end than at its begin */
 	uint64_t losses;
@@ -29,14 +30,16 @@ static inline enum sequence_step sequence_take(struct sequence *sequence, uint32
 					       uint64_t losses)
 {
 	const int32_t skipped = (int32_t)(seq - sequence->highest - 1);
-	const bool is_first = !sequence->has_begun, after_loss = sequence->losses != losses;
+	const bool after_loss = sequence->has_begun && sequence->losses != losses;
+	const bool is_first = !sequence->has_numbers;
 
 	sequence->has_begun = true;
 	sequence->losses = losses;
 	if (!seq && skipped) {
-		sequence->missing += after_loss && !is_first;
-		return after_loss && !is_first ? SEQUENCE_GAP : SEQUENCE_NEXT;
+		sequence->missing += after_loss;
+		return after_loss ? SEQUENCE_GAP : SEQUENCE_NEXT;
 	}
+	sequence->has_numbers = true;
 	if (skipped < 0 && sequence->highest) {
 		if (seq == 1 && sequence->highest > 2)
 			return SEQUENCE_RESTART;

@@ -70,10 +70,13 @@ static void put_marker(struct sink *sink, const struct marker *marker)
 		sink_string(sink, " end=");
 		put_seconds(sink, marker->end_ns, 0);
 	}
-	if (marker->flags & PERFMARK_FLAG_TRUNCATED)
-		sink_string(sink, "\ttruncated");
-	if (marker->flags & MARKER_FLAG_PARTIAL)
-		sink_string(sink, "\tpartial");
+	for (const struct marker_flag_name *each = marker_flag_names; marker->flags && each->flag;
+	     each++) {
+		if (marker->flags & each->flag) {
+			sink_string(sink, "\t");
+			sink_string(sink, each->name);
+		}
+	}
 }
 
 static void put_counters(struct sink *sink, const struct header *header,

@@ -64,12 +64,14 @@ static void repeat(const struct position *at, enum perfmark_kind kind, uint64_t 
 	const struct marker_origin origin = { thread->pid, thread->tid, at->entry->cpu,
 					      at->sample ? at->sample->time : at->entry->time };
 	const bool has_name = kind != PERFMARK_KIND_CONTEXT;
+	const uint64_t serial = has_name ? span->pair_serial : 0;
 	const struct marker marker = {
 		.kind = kind,
-		.flags = MARKER_FLAG_PARTIAL,
+		.flags = MARKER_FLAG_PARTIAL | (serial ? MARKER_FLAG_PAIRED : 0),
 		.seq = next_seq(at->entry),
 		.value = value,
 		.start_ns = span ? span->start : 0,
+		.end_ns = serial,
 		.text = has_name ? span->name->text : "",
 		.text_len = has_name ? span->name->len : 0,
 		.counters = at->sample ? (const uint8_t *)at->sample + at->entry->raw_at +
@@ -168,8 +170,8 @@ static void repeat_state(const struct position *at)
 		note_context(entry->thread, entry->context_id, opened);
 		return;
 	}
-	if (is_async_begin)
-		repeat_async(at, opened->outer);
+	if (opened && opened->is_async)
+		repeat_async(at, is_async_begin ? opened->outer : opened);
 	if (entry->kind == PERFMARK_KIND_ASYNC_END)
 		repeat_async(at, entry->spans[ROLE_CLOSED]);
 	repeat_context(at, entry->context_id, entry->spans[ROLE_CONTEXT], is_async_begin);

@@ -35,7 +35,7 @@ enum entry_content {
 enum role {
 	ROLE_TOP, /* the thread's innermost span before the record */
 	ROLE_CONTEXT, /* and its context */
-	ROLE_OPENED, /* the span that the marker begins, or makes the context */
+	ROLE_OPENED, /* the span that the marker begins, makes the context, or labels by its id */
 	ROLE_CLOSED, /* the outermost span that the marker closes */
 	ROLE_LEFT, /* an earlier context, whose last counters or whose damage this marker shows */
 	ROLE_COUNT

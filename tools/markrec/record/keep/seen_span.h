@@ -37,6 +37,7 @@ struct seen_span {
 	struct candidate *candidates; /* itself, if a rule names it, and those that enclose it */
 	const struct name *name;
 	uint64_t value;
+	uint64_t pair_serial; /* see MARKER_FLAG_PAIRED */
 	uint64_t start;
 	uint64_t closed_at; /* a serial */
 	uint32_t seq_offset; /* as in the backlog entry of its begin */

@@ -169,6 +169,7 @@ static void on_open(void *client, struct span_thread *thread, struct span *span,
 		.context = span->kind == SPAN_SYNC ? seen_span_ref(seen_of(thread->context)) : NULL,
 		.name = span->name,
 		.value = span->value,
+		.pair_serial = span->serial,
 		.start = span->start,
 		.closed_at = STILL_OPEN,
 		.seq_offset = sampler->entry->seq_offset,
@@ -373,6 +374,8 @@ static void follow_marker(struct tail_sampler *sampler, struct backlog_entry *en
 	if (marker->kind == PERFMARK_KIND_CONTEXT) {
 		set_role(sampler, ROLE_OPENED, seen_of(spans->context));
 		entry->context_id = spans->context_id;
+	} else if (marker_labels_async(marker)) {
+		set_role(sampler, ROLE_OPENED, seen_of(matcher_labelled_async(spans, marker)));
 	}
 	sampler->entry = NULL;
 }
