@@ -16,6 +16,7 @@
 #include "events/parse.h"
 #include "host/sysfs.h"
 #include "perfdata/outfile.h"
+#include "record/probes/spec.h"
 #include "symbols/regs.h"
 
 #define MAX_RING_SIZE (1 << 30)
@@ -27,12 +28,15 @@
 enum {
 	OPTION_LIVE = 256,
 	OPTION_CALL_GRAPH,
+	OPTION_CHILDREN,
 	OPTION_CONTROL,
 	OPTION_COUNT,
 	OPTION_DURATION,
+	OPTION_MARK,
 	OPTION_NO_SWITCHES,
 	OPTION_ONLY_IN,
 	OPTION_RING_SIZE,
+	OPTION_SPAN,
 	OPTION_START_ON,
 	OPTION_STOP_ON,
 	OPTION_SWITCHES,
@@ -49,11 +53,18 @@ static const char help[] =
 	"target that is running, until the command ends or Ctrl-C.\n"
 	"\n"
 	"  -p, --pid PID,...        target: these processes\n"
+	"      --children           with -p, also the descendants that they have already\n"
 	"  -t, --tid TID,...        target: these threads alone\n"
 	"  -a, --all-cpus           target: the whole machine\n"
 	"  -C, --cpu CPUS           target: these CPUs, as in 0,2-3\n"
 	"  -G, --cgroup CGROUP      target: this cgroup and those below it\n"
 	"      --duration TIME      end after this long, as in 10s\n"
+	"\n"
+	"      --span [NAME=]WHAT[@FILE][,KEY=ARG]...\n"
+	"                           make spans in an unchanged program. WHAT is a function or a glob,\n"
+	"                           usdt:BEGIN..END, or two tracepoints. ARG is argN, ret, a variable\n"
+	"                           or a field, with :str for text. Each KEY is a label, value or id\n"
+	"      --mark [NAME=]WHAT[@FILE][,KEY=ARG]...   likewise, make plain markers at one point\n"
 	"\n"
 	"  -D, --delay MS           start sampling after this long, or with -1 on 'enable'\n"
 	"      --control HOW        take perf's commands from fifo:CTL[,ACK] or fd:CTL[,ACK]\n"
@@ -89,15 +100,19 @@ static const char help[] =
 	"  markrec -- ./server --port 8080\n"
 	"  markrec -e cycles:u,cache-misses -F 4999 -g -o run.data -- ./server\n"
 	"  markrec -e none --live -- ./server\n"
-	"  markrec -p $(pidof server) --duration 10s\n";
+	"  markrec -p $(pidof server) --duration 10s\n"
+	"  markrec -g --span 'query=sqlite3_exec,sql=arg1:str' -- ./server\n";
 
 static const struct option known[] = {
 	{ "pid", required_argument, NULL, 'p' },
+	{ "children", no_argument, NULL, OPTION_CHILDREN },
 	{ "tid", required_argument, NULL, 't' },
 	{ "all-cpus", no_argument, NULL, 'a' },
 	{ "cpu", required_argument, NULL, 'C' },
 	{ "cgroup", required_argument, NULL, 'G' },
 	{ "duration", required_argument, NULL, OPTION_DURATION },
+	{ "span", required_argument, NULL, OPTION_SPAN },
+	{ "mark", required_argument, NULL, OPTION_MARK },
 	{ "delay", required_argument, NULL, 'D' },
 	{ "control", required_argument, NULL, OPTION_CONTROL },
 	{ "start-on", required_argument, NULL, OPTION_START_ON },
@@ -258,6 +273,12 @@ static int take_option(struct record_options *options, int option, char *const *
 	case 'C':
 	case 'G':
 		return record_target_parse(&options->target, option, optarg);
+	case OPTION_CHILDREN:
+		options->target.with_children = true;
+		return 0;
+	case OPTION_SPAN:
+	case OPTION_MARK:
+		return probe_specs_add(&options->probes, optarg, option == OPTION_MARK);
 	case OPTION_DURATION:
 		return parse_duration(optarg, &options->duration_ns);
 	case 'D':
@@ -388,4 +409,5 @@ void record_options_release(struct record_options *options)
 	g_clear_pointer(&options->keep.keep_slow, g_array_unref);
 	g_clear_pointer(&options->keep.flight.patterns, g_ptr_array_unref);
 	g_clear_pointer(&options->counters, g_array_unref);
+	g_clear_pointer(&options->probes, g_ptr_array_unref);
 }

@@ -95,6 +95,8 @@ int record_target_check(const struct record_options *options)
 		suggest("-p PID");
 		return -EINVAL;
 	}
+	if (target->with_children && target->kind == TARGET_THREADS)
+		return fail(-EINVAL, "--children cannot be used with -t: it adds processes to -p");
 	if (target->kind != TARGET_COMMAND && options->wait_all)
 		return fail(-EINVAL,
 			    "--wait-all cannot be used with %s: it follows a launched command",

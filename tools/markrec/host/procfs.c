@@ -62,6 +62,48 @@ GArray *procfs_threads(pid_t pid)
 	return numbered_entries(path);
 }
 
+static void list_free(void *list)
+{
+	g_slist_free(list);
+}
+
+/* Not from task/TID/children, which a kernel may lack, and which skips entries as others exit. */
+static GHashTable *children_by_parent(void)
+{
+	GHashTable *families = g_hash_table_new_full(NULL, NULL, NULL, list_free);
+	g_autoptr(GArray) all = procfs_processes();
+
+	array_for_each(const pid_t, pid, all) {
+		g_autofree char *ppid = procfs_status(*pid, "PPid");
+		void *parent = GINT_TO_POINTER(ppid ? strtol(ppid, NULL, 10) : 0), *others;
+
+		g_hash_table_steal_extended(families, parent, NULL, &others);
+		g_hash_table_insert(families, parent,
+				    g_slist_prepend(others, GINT_TO_POINTER(*pid)));
+	}
+	return families;
+}
+
+GArray *procfs_descendants(const GArray *pids)
+{
+	g_autoptr(GHashTable) families = children_by_parent(), seen = g_hash_table_new(NULL, NULL);
+	GArray *found = g_array_append_vals(array_of(pid_t), pids->data, pids->len);
+
+	g_hash_table_add(seen, GINT_TO_POINTER(getpid()));
+	array_for_each(const pid_t, pid, pids)
+		g_hash_table_add(seen, GINT_TO_POINTER(*pid));
+	for (unsigned int i = 0; i < found->len; i++) {
+		const GSList *child =
+			g_hash_table_lookup(families, GINT_TO_POINTER(*array_at(pid_t, found, i)));
+
+		for (; child; child = child->next)
+			if (g_hash_table_add(seen, child->data))
+				g_array_append_vals(found, &(pid_t){ GPOINTER_TO_INT(child->data) },
+						    1);
+	}
+	return pids->len ? g_array_remove_range(found, 0, pids->len) : found;
+}
+
 /* NSpid lists the thread's id in each pid namespace, from markrec's to the innermost. */
 static bool has_inner_tid(pid_t tid, pid_t own_tid)
 {

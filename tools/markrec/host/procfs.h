@@ -18,6 +18,9 @@ pid_t procfs_process_of(pid_t tid);
 GArray *procfs_processes(void);
 GArray *procfs_threads(pid_t pid);
 
+/* Returns the pid_t of every descendant of these processes, but markrec and its own. */
+GArray *procfs_descendants(const GArray *pids);
+
 /* Returns the process's thread that has this id in its own pid namespace, or 0. */
 pid_t procfs_find_thread(pid_t pid, pid_t own_tid);
 

@@ -9,23 +9,23 @@
 #include "base/diagnostic.h"
 #include "host/sysfs.h"
 
-static char *path_below(const char *below)
+char *sysfs_path(const char *below)
 {
 	const char *root = getenv("SYSFS_PATH");
 
 	return g_build_filename(root ? root : "/sys", below, NULL);
 }
 
-static G_GNUC_PRINTF(1, 0) char *sysfs_path(const char *fmt, va_list args)
+static G_GNUC_PRINTF(1, 0) char *path_printf(const char *fmt, va_list args)
 {
 	g_autofree char *below = g_strdup_vprintf(fmt, args);
 
-	return path_below(below);
+	return sysfs_path(below);
 }
 
 int sysfs_access(const char *below)
 {
-	g_autofree char *path = path_below(below);
+	g_autofree char *path = sysfs_path(below);
 
 	return faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) ? -errno : 0;
 }
@@ -43,7 +43,7 @@ char *sysfs_read(const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	path = sysfs_path(fmt, args);
+	path = path_printf(fmt, args);
 	va_end(args);
 	return read_text(path);
 }
@@ -62,7 +62,7 @@ char **sysfs_names(const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	path = sysfs_path(fmt, args);
+	path = path_printf(fmt, args);
 	va_end(args);
 
 	dir = g_dir_open(path, 0, NULL);

@@ -20,6 +20,9 @@
 /* Returns a file's text without the white space around it, for g_free(), or NULL. */
 char *sysfs_read(const char *fmt, ...) G_GNUC_PRINTF(1, 2);
 
+/* Returns the whole path, for g_free(). */
+char *sysfs_path(const char *below);
+
 /* Returns 0 if this user can read the path, or a negative errno. */
 int sysfs_access(const char *below);
 

@@ -22,6 +22,14 @@ bool tracefs_is_readable(void)
 	return !sysfs_access(events_dir());
 }
 
+char *tracefs_path(const char *name)
+{
+	g_autofree char *top = g_path_get_dirname(events_dir());
+	g_autofree char *below = g_build_filename(top, name, NULL);
+
+	return sysfs_path(below);
+}
+
 int tracefs_explain(const char *failure)
 {
 	const int err = sysfs_access(EVENTS);

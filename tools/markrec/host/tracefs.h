@@ -13,6 +13,9 @@ int tracefs_explain(const char *failure);
 /* Returns each SYSTEM:NAME that matches both globs, sorted, for g_strfreev(). */
 char **tracefs_match(const char *systems, const char *names);
 
+/* Returns the path of a file at the top of tracefs, for g_free(). */
+char *tracefs_path(const char *name);
+
 /* Returns the format of SYSTEM:NAME for g_free() and gives its id, or returns NULL. */
 char *tracefs_format(const char *tracepoint, uint64_t *id);
 

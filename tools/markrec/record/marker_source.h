@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A source of markers: the module (module_source.c) or the shared-memory rings (shm/). To add one,
- * embed a struct marker_source, write each marker through its marker_writer, and create the source
- * in transport.c, which runs before the program is forked.
+ * A source of markers: the module (module_source.c), the shared-memory rings (shm/) or probes
+ * (probes/). To add one, embed a struct marker_source, write each marker through its marker_writer,
+ * and create the source in session_open(), which runs before the program is forked.
  */
 #ifndef MARKREC_RECORD_MARKER_SOURCE_H
 #define MARKREC_RECORD_MARKER_SOURCE_H
@@ -20,6 +20,8 @@ struct marker_source_ops {
 	int (*open)(struct marker_source *source, struct evlist *evlist);
 	/* Takes a sample of one of those events. */
 	void (*take_sample)(struct marker_source *source, const struct sample_head *sample);
+	/* Samples of those events may be missing between these two times. A drain follows. */
+	void (*see_loss)(struct marker_source *source, uint64_t from, uint64_t until);
 
 	/* For a source with buffers of its own: what to sleep on, and a pass over the buffers. */
 	void (*add_fds)(struct marker_source *source, struct poll_set *polls);

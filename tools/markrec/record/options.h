@@ -43,6 +43,7 @@ struct record_options {
 	struct sampling sampling;
 	enum wakeup_mode wakeups;
 	GArray *counters; /* struct event_spec, or NULL */
+	GPtrArray *probes; /* struct probe_spec: --span and --mark; or NULL */
 	enum transport transport;
 	size_t perf_ring_size; /* 0 for the default */
 	size_t marker_ring_size; /* likewise */

@@ -10,6 +10,7 @@
 #include "record/gauges/gauges.h"
 #include "record/perf/attach.h"
 #include "record/perf/synthesize.h"
+#include "record/probes/probes.h"
 #include "record/session.h"
 #include "record/transport.h"
 
@@ -60,6 +61,8 @@ int session_open(struct session *session)
 	const struct record_options *options = session->options;
 	int err = target_open(&session->target, &options->target);
 
+	if (!err && options->probes)
+		err = probes_new(session->sources, options, &session->target);
 	if (!err)
 		err = transport_open(options, session->sources, &session->has_perf);
 	return err   ?:

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/perf_event.h>
+#include <stdlib.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -135,6 +136,55 @@ struct scope target_scope(const struct target *target)
 	if (target->cgroup_fd >= 0)
 		return (struct scope){ target->cgroup_fd, PERF_FLAG_PID_CGROUP };
 	return target->kind == TARGET_CPUS ? SCOPE_ALL_TASKS : SCOPE_SELF;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the hierarchy, which PATH_MAX bounds. */
+static void add_cgroup_members(const char *directory, GArray *pids)
+{
+	g_autofree char *list = g_build_filename(directory, "cgroup.procs", NULL), *text = NULL;
+	g_autoptr(GDir) below = NULL;
+	const char *name;
+
+	if (!g_file_get_contents(list, &text, NULL, NULL))
+		return;
+	/* A process of another pid namespace is listed as 0. */
+	for (char *at = text; g_ascii_isdigit(*at); at += !!*at) {
+		const pid_t pid = (pid_t)strtol(at, &at, 10);
+
+		if (pid)
+			g_array_append_val(pids, pid);
+	}
+	below = g_dir_open(directory, 0, NULL);
+	while (below && (name = g_dir_read_name(below))) {
+		g_autofree char *child = g_build_filename(directory, name, NULL);
+
+		add_cgroup_members(child, pids);
+	}
+}
+
+GArray *target_processes(const struct target *target)
+{
+	g_autofree char *cgroup = g_strdup_printf("/proc/self/fd/%d", target->cgroup_fd);
+	g_autoptr(GArray) descendants = NULL;
+	GArray *pids;
+
+	if (target->kind == TARGET_CPUS && target->cgroup_fd < 0)
+		return procfs_processes();
+	pids = array_of(pid_t);
+	if (target->kind == TARGET_CPUS) {
+		add_cgroup_members(cgroup, pids);
+		return pids;
+	}
+	array_for_each(const pid_t, id, target->options->ids) {
+		const pid_t pid = procfs_process_of(*id);
+
+		if (pid)
+			g_array_append_val(pids, pid);
+	}
+	if (!target->options->with_children)
+		return pids;
+	descendants = procfs_descendants(pids);
+	return g_array_append_vals(pids, descendants->data, descendants->len);
 }
 
 bool target_is_whole_machine(const struct target *target)

@@ -20,6 +20,7 @@ struct target_options {
 	enum target_kind kind;
 	const char *option; /* the option that chose the kind, for messages */
 	GArray *ids; /* pid_t: the processes or threads */
+	bool with_children; /* the processes' present descendants too */
 	GArray *cpus; /* int; NULL for all */
 	char *cgroup; /* or NULL */
 };
@@ -38,6 +39,9 @@ void target_close(struct target *target);
 
 /* A scope that needs the target's privilege and cannot exit. For CPUs it is the target itself. */
 struct scope target_scope(const struct target *target);
+
+/* Returns the pid_t of each process that a running target has now. */
+GArray *target_processes(const struct target *target);
 
 bool target_is_whole_machine(const struct target *target);
 bool target_has_cpu(const struct target *target, int cpu);

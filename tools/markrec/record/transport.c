@@ -40,8 +40,10 @@ static enum transport best_transport(void)
 }
 
 /* Programs find the rings through the environment, which only a launched program gets. */
-static int choose_for_running(const char *option, enum transport *transport)
+static int choose_for_running(const struct record_options *options, enum transport *transport)
 {
+	const char *option = options->target.option;
+
 	if (*transport == TRANSPORT_RING) {
 		note("%s cannot be used with --transport=ring, which reaches only a program that markrec launches",
 		     option);
@@ -52,7 +54,7 @@ static int choose_for_running(const char *option, enum transport *transport)
 		return -EACCES;
 
 	*transport = module_is_loaded() ? TRANSPORT_KERNEL : TRANSPORT_NONE;
-	if (*transport == TRANSPORT_NONE) {
+	if (*transport == TRANSPORT_NONE && !options->probes) {
 		note("the perfmark module is not loaded, so %s records no markers", option);
 		suggest("sudo modprobe perfmark, before the program starts");
 	}
@@ -60,13 +62,13 @@ static int choose_for_running(const char *option, enum transport *transport)
 }
 
 /* Replaces TRANSPORT_AUTO by the best transport that can work. */
-static int choose(const struct target_options *target, enum transport *transport, bool *has_perf)
+static int choose(const struct record_options *options, enum transport *transport, bool *has_perf)
 {
 	*has_perf = true;
 	if (*transport == TRANSPORT_KERNEL)
 		return require_kernel();
-	if (target->kind != TARGET_COMMAND)
-		return choose_for_running(target->option, transport);
+	if (options->target.kind != TARGET_COMMAND)
+		return choose_for_running(options, transport);
 
 	*has_perf = perf_open_is_allowed();
 	if (!*has_perf) {
@@ -83,7 +85,7 @@ static int open_rings(const struct record_options *options, GPtrArray *sources)
 	struct marker_source *source;
 	int err;
 
-	if (options->sampling.stacks)
+	if (options->sampling.stacks && !options->probes)
 		note("stacks at markers need --transport=kernel: these will have only their caller");
 	if (getenv(RING_ENVIRONMENT))
 		note("the markrec that this one runs under will not get the program's markers");
@@ -95,7 +97,7 @@ static int open_rings(const struct record_options *options, GPtrArray *sources)
 int transport_open(const struct record_options *options, GPtrArray *sources, bool *has_perf)
 {
 	enum transport transport = options->transport;
-	const int err = choose(&options->target, &transport, has_perf);
+	const int err = choose(options, &transport, has_perf);
 
 	if (err)
 		return err;
@@ -111,6 +113,8 @@ int transport_open(const struct record_options *options, GPtrArray *sources, boo
 	}
 	if (transport == TRANSPORT_RING)
 		return open_rings(options, sources);
+	if (options->probes)
+		return 0;
 	if (options->sampling.events && !options->sampling.events->len)
 		return fail(-EINVAL, "with -e none, that leaves nothing to record");
 	if (gate_rules_actions(&options->gates))

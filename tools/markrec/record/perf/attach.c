@@ -14,6 +14,7 @@
 #include "base/diagnostic.h"
 #include "host/perf_open.h"
 #include "host/procfs.h"
+#include "host/sysfs.h"
 #include "record/perf/attach.h"
 #include "record/perf/synthesize.h"
 
@@ -32,16 +33,22 @@ struct attach {
 	struct evsel *sentinel; /* NULL where nothing is inherited */
 	GHashTable *processes; /* pids */
 	GHashTable *attached; /* tids */
+	GHashTable *synthesized; /* pids */
 	unsigned int opened;
+	unsigned int forbidden; /* descendants' threads */
 	uint64_t settle_end;
 };
 
+/* With --children, a descendant that has yet to get the events may fork at any moment. */
 static GArray *list_threads(const struct attach *attach)
 {
+	g_autoptr(GArray) present = target_processes(attach->evlist->target);
 	GArray *tids = array_of(pid_t);
 	GHashTableIter iter;
 	void *pid;
 
+	array_for_each(const pid_t, id, present)
+		g_hash_table_add(attach->processes, GINT_TO_POINTER(*id));
 	g_hash_table_iter_init(&iter, attach->processes);
 	while (g_hash_table_iter_next(&iter, &pid, NULL)) {
 		g_autoptr(GArray) own = procfs_threads(GPOINTER_TO_INT(pid));
@@ -107,16 +114,27 @@ static int open_thread(struct attach *attach, pid_t tid)
 
 static void sentinel_create(struct attach *attach)
 {
-	const GArray *pids = attach->evlist->target->options->ids;
 	struct perf_event_attr attr = perf_dummy_attr();
 
 	attr.context_switch = 1;
 	attr.inherit = 1;
 	attach->sentinel = evsel_new(EVSEL_SENTINEL, "perf events", attr);
-	array_for_each(const pid_t, pid, pids)
-		g_hash_table_add(attach->processes, GINT_TO_POINTER(*pid));
 	attach->evlist->drain.sentinel_tids = attach->attached;
 	attach->evlist->drain.processes = attach->processes;
+}
+
+static bool was_asked_for(const struct target *target, pid_t tid)
+{
+	return target->kind == TARGET_THREADS ||
+	       number_list_has(target->options->ids, procfs_process_of(tid));
+}
+
+static int open_present_thread(struct attach *attach, pid_t tid)
+{
+	if (!is_forbidden(tid))
+		return open_thread(attach, tid);
+	attach->forbidden++;
+	return was_asked_for(attach->evlist->target, tid) ? explain_forbidden(tid) : 0;
 }
 
 static int open_present_threads(struct attach *attach)
@@ -135,7 +153,7 @@ static int open_present_threads(struct attach *attach)
 		const pid_t tid = *array_at(pid_t, tids, i);
 
 		if (!is_attached(attach, tid))
-			err = is_forbidden(tid) ? explain_forbidden(tid) : open_thread(attach, tid);
+			err = open_present_thread(attach, tid);
 		evlist_drain(evlist);
 	}
 	if (!err && !attach->opened)
@@ -153,6 +171,7 @@ void attach_free(struct attach *attach)
 		evsel_free(attach->sentinel);
 	g_hash_table_unref(attach->processes);
 	g_hash_table_unref(attach->attached);
+	g_hash_table_unref(attach->synthesized);
 	g_free(attach);
 }
 
@@ -210,21 +229,45 @@ static int open_late_threads(struct attach *attach)
 	return 0;
 }
 
-static void synthesize_target(struct evlist *evlist)
+/* A task that joins a cgroup later brings its mappings, so for CPUs this takes every process. */
+static void synthesize_target(const struct attach *attach)
 {
-	const bool is_all = evlist->target->kind == TARGET_CPUS;
-	g_autoptr(GArray) ids =
-		is_all ? procfs_processes() : g_array_ref(evlist->target->options->ids);
-	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+	struct evlist *evlist = attach->evlist;
+	g_autoptr(GArray) pids = evlist->target->kind == TARGET_CPUS ?
+					 procfs_processes() :
+					 target_processes(evlist->target);
 
-	array_for_each(const pid_t, id, ids) {
-		const pid_t pid = is_all ? *id : procfs_process_of(*id);
-
-		if (pid && g_hash_table_add(done, GINT_TO_POINTER(pid))) {
-			synthesize_process(evlist->drain.writer, evlist->drain.header, pid,
+	array_for_each(const pid_t, pid, pids) {
+		if (g_hash_table_add(attach->synthesized, GINT_TO_POINTER(*pid))) {
+			synthesize_process(evlist->drain.writer, evlist->drain.header, *pid,
 					   evlist->sideband->attr.mmap_data);
 			evlist_drain(evlist);
 		}
+	}
+}
+
+static void note_left_out(const struct attach *attach)
+{
+	const struct target *target = attach->evlist->target;
+	g_autoptr(GArray) descendants = NULL;
+	unsigned int missing = 0;
+
+	if (attach->forbidden) {
+		note("--children leaves out %u threads that are another user's, or have changed their privileges",
+		     attach->forbidden);
+		suggest("sudo markrec");
+	}
+	if (target->kind != TARGET_PROCESSES || target->options->with_children)
+		return;
+
+	descendants = procfs_descendants(target->options->ids);
+	evlist_drain(attach->evlist);
+	array_for_each(const pid_t, pid, descendants)
+		missing += !g_hash_table_contains(attach->processes, GINT_TO_POINTER(*pid));
+	if (missing) {
+		note("-p leaves out the %u descendant%s that the target has already", missing,
+		     missing == 1 ? "" : "s");
+		suggest("--children");
 	}
 }
 
@@ -237,6 +280,7 @@ int attach_start(struct attach **result, struct evlist *evlist)
 	attach->evlist = evlist;
 	attach->processes = g_hash_table_new(NULL, NULL);
 	attach->attached = g_hash_table_new(NULL, NULL);
+	attach->synthesized = g_hash_table_new(NULL, NULL);
 
 	evlist->drain.from = UINT64_MAX;
 	if (evlist->target->kind == TARGET_CPUS)
@@ -244,8 +288,10 @@ int attach_start(struct attach **result, struct evlist *evlist)
 	else
 		err = open_present_threads(attach) ?: open_late_threads(attach);
 	/* Synthesize after the events are open, so that no change falls between the two. */
-	if (!err)
-		synthesize_target(evlist);
+	if (!err) {
+		synthesize_target(attach);
+		note_left_out(attach);
+	}
 	evlist->drain.from = clock_perf_now();
 	return err;
 }
@@ -259,6 +305,8 @@ int attach_update(struct attach *attach)
 		return 0;
 
 	found = scan(attach);
+	if (found > 0)
+		synthesize_target(attach);
 	if (found < 0 || clock_perf_now() < attach->settle_end)
 		return MIN(found, 0);
 

@@ -122,6 +122,7 @@ static void take_sample(const struct ring_pass *pass, const struct sample_head *
 	struct drain *drain = pass->drain;
 	struct evsel *evsel = evsel_by_id(drain, sample->id);
 
+	pass->ring->last_sample = sample->time;
 	if (!evsel)
 		return;
 	if (!is_in_time(drain, sample->time) || sample_is_duplicate(pass, evsel, sample)) {
@@ -144,6 +145,8 @@ static void write_lost(const struct ring_pass *pass, uint64_t count, struct reco
 	trailer.id = lost.id;
 	writer_add(pass->drain->writer, PERF_RECORD_LOST, 0, &lost, sizeof(lost), &trailer);
 	pass->ring->reported_lost += count;
+	if (pass->ring->reported_lost > pass->ring->known_lost && !pass->ring->gap_start)
+		pass->ring->gap_start = pass->ring->last_sample;
 }
 
 /* Returns whether the record is for the file. */
@@ -235,6 +238,7 @@ static void write_wakeup(void *context, const struct sample_head *sample)
 
 void drain_end_pass(struct drain *drain, uint64_t began)
 {
+	drain->complete_until = began;
 	if (drain->duplicates)
 		duplicates_end_pass(drain->duplicates);
 	if (drain->wakeup_filter)

@@ -25,6 +25,8 @@ struct drain {
 	/* Events start and stop one by one. Cutting at two instants leaves no thread with a gap. */
 	uint64_t from;
 	uint64_t until;
+	/* When the latest pass began. All that a thread wrote before a record of this age has been read. */
+	uint64_t complete_until;
 
 	/* NULL until an attach needs them. */
 	struct duplicates *duplicates;

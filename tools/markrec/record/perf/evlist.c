@@ -80,6 +80,8 @@ struct evsel *evlist_add_markers(struct evlist *evlist, const char *name,
 	struct evsel *evsel = evsel_new(EVSEL_MARKERS, name, attr);
 
 	evsel->source = source;
+	if (source->ops->see_loss)
+		evlist->loss_watcher = source;
 	g_ptr_array_add(evlist->marker_events, evsel);
 	return evsel;
 }
@@ -224,12 +226,30 @@ void evlist_add_fds(struct evlist *evlist, struct poll_set *polls)
 		poll_set_add(polls, ring->fd);
 }
 
+/* A ring reports a loss only with its next record, and by then the thread may be on another CPU. */
+static void look_for_loss(const struct evlist *evlist, struct perf_mmap *ring)
+{
+	struct marker_source *source = evlist->loss_watcher;
+	uint64_t lost = 0;
+
+	pointers_for_each(struct evsel, evsel, evlist->marker_events)
+		lost += evsel_lost_in(evsel, ring);
+	if (lost > ring->known_lost)
+		source->ops->see_loss(source, ring->gap_start ?: ring->last_sample,
+				      clock_perf_now());
+	ring->known_lost = lost;
+	ring->gap_start = 0;
+}
+
 void evlist_drain(struct evlist *evlist)
 {
 	const uint64_t began = clock_perf_now();
 
-	array_for_each(struct perf_mmap, ring, evlist->mmaps.rings)
+	array_for_each(struct perf_mmap, ring, evlist->mmaps.rings) {
 		drain_ring(&evlist->drain, ring);
+		if (evlist->loss_watcher && ring->kind == MMAP_MARKERS && ring->was_nearly_full)
+			look_for_loss(evlist, ring);
+	}
 	drain_end_pass(&evlist->drain, began);
 }
 

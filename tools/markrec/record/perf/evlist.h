@@ -23,6 +23,7 @@ struct evlist {
 	GPtrArray *marker_events; /* struct evsel */
 	GPtrArray *evsels; /* all that each watched task or CPU gets, in the order of opening */
 	struct evsel *sideband;
+	struct marker_source *loss_watcher; /* the source that has see_loss, or NULL */
 	unsigned int hung_up; /* how many of the side-band fds are known to have no task left */
 	bool took_wakeup; /* polling those fds has consumed a ring's wake-up */
 };

@@ -29,6 +29,7 @@ void evsel_free(void *data)
 		close(entry->fd);
 	g_array_unref(evsel->fds);
 	g_free(evsel->format);
+	g_free(evsel->filter);
 	g_free(evsel->name);
 	g_free(evsel);
 }
@@ -52,8 +53,9 @@ int evsel_open_on(const struct evsel *evsel, const struct target *target, struct
 
 int evsel_adopt(struct evsel *evsel, int fd, struct perf_mmap *ring, uint64_t *id)
 {
-	const bool failed =
-		ioctl(fd, PERF_EVENT_IOC_ID, id) || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
+	const bool failed = ioctl(fd, PERF_EVENT_IOC_ID, id) ||
+			    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
+			    (evsel->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, evsel->filter));
 	const int err = failed ? -errno : 0;
 
 	if (err)
@@ -84,6 +86,17 @@ uint64_t evsel_count(const struct evsel *evsel)
 	array_for_each(const struct evsel_fd, entry, evsel->fds)
 		count += evsel_fd_read(entry, &values) ? 0 : values.count;
 	return count;
+}
+
+uint64_t evsel_lost_in(const struct evsel *evsel, const struct perf_mmap *ring)
+{
+	struct evsel_counts values;
+	uint64_t lost = 0;
+
+	array_for_each(const struct evsel_fd, entry, evsel->fds)
+		if (entry->ring == ring && !evsel_fd_read(entry, &values))
+			lost += values.lost;
+	return lost;
 }
 
 bool evsel_fd_has_stopped(const struct evsel_fd *entry)

@@ -34,6 +34,7 @@ struct evsel {
 	enum evsel_role role;
 	char *name;
 	char *format; /* a tracepoint's, or NULL */
+	char *filter; /* a tracepoint's, or NULL */
 	struct perf_event_attr attr;
 	bool on_any_core; /* a raw event, which is not tied to one kind of core */
 	bool on_all_tasks; /* it is opened once on every CPU, whatever the target */
@@ -65,6 +66,9 @@ void evsel_switch(struct evsel *evsel, bool on);
 
 /* The count so far, over the fds that are open. */
 uint64_t evsel_count(const struct evsel *evsel);
+
+/* How many records the open fds have so far found no room for in that ring. */
+uint64_t evsel_lost_in(const struct evsel *evsel, const struct perf_mmap *ring);
 
 /* For an enabled per-CPU event, which the kernel stops for good when the CPU goes offline. */
 bool evsel_fd_has_stopped(const struct evsel_fd *entry);

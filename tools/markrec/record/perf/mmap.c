@@ -82,9 +82,10 @@ void perf_mmap_drain(struct perf_mmap *ring, perf_mmap_fn take, void *context)
 		tail += size;
 		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 	}
-	ring->may_have_overflowed |=
+	ring->was_nearly_full =
 		__atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED) - first + UINT16_MAX >
 		ring->size;
+	ring->may_have_overflowed |= ring->was_nearly_full;
 }
 
 int mmaps_open(struct mmaps *mmaps, const GArray *cpus, bool with_markers)

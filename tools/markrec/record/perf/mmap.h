@@ -20,6 +20,12 @@ struct perf_mmap {
 	uint64_t lost; /* by the events that have been closed */
 	uint64_t reported_lost; /* in the file */
 	bool may_have_overflowed;
+
+	/* For placing the losses of a markers' ring in time. */
+	bool was_nearly_full; /* during the latest drain */
+	uint64_t last_sample; /* a time */
+	uint64_t gap_start; /* last_sample at the first news of a loss beyond known_lost, or 0 */
+	uint64_t known_lost;
 };
 
 /*
