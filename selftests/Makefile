@@ -151,7 +151,7 @@ SOURCES := $(wildcard guest/*_test.c) $(foreach group,$(GROUPS), \
 TESTS := $(patsubst %.c,$(O)/tests/%,$(SOURCES))
 SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard harness/*.c))
 APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
-	plugin.so plugin-static.so host layers rare_slow watchdog keep_slow sites)
+	plugin.so plugin-static.so host layers rare_slow watchdog keep_slow sites probed)
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
 
 # The harness shadows names, compares signed with unsigned, and leaves parameters unused.
@@ -212,6 +212,17 @@ $(O)/tests/apps/layers: harness/apps/layers.c $(O)/obj/flags
 
 $(O)/tests/apps/rare_slow: harness/apps/rare_slow.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -O2 -fomit-frame-pointer $(LINK_LIBRARY)
+
+# <sys/sdt.h> is the same for every architecture, and Debian has it among this machine's headers.
+PROBED_FLAGS = -O2 -Wno-missing-prototypes -Wno-unused-parameter -Wno-clobbered \
+	-idirafter /usr/include/$(shell gcc -print-multiarch)
+
+$(O)/tests/apps/probed: harness/apps/probed.c $(O)/tests/apps/libprobed.so
+	$(call step,CC) $(APP_SOURCE) $(PROBED_FLAGS) -L$(@D) -lprobed -Wl,-rpath,'$$ORIGIN' $(LINK_LIBRARY)
+
+$(O)/tests/apps/libprobed.so: harness/apps/probed_library.cc harness/apps/probed.h $(O)/obj/flags
+	$(call step,CXX) $(CROSS_COMPILE)g++ $(filter -I%,$(BASE_CFLAGS)) $(CFLAGS) -O2 -fPIC -shared \
+		-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -o $@ $< $(LINK_LIBRARY)
 
 $(addprefix $(O)/tests/apps/,host watchdog): $(O)/tests/apps/%: harness/apps/%.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE)
