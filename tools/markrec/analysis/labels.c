@@ -46,24 +46,30 @@ static bool groups_by(const struct labeller *labeller, const struct name *key)
 				      key == labeller->group_key;
 }
 
+const struct name *label_text(struct intern_table *names, const struct marker *marker)
+{
+	const size_t skip = MIN(label_key_len(marker) + 1, marker->text_len);
+
+	if (marker->kind == PERFMARK_KIND_LABEL_U64)
+		return intern_number(names, marker->value);
+	return intern_text(names, marker->text + skip, marker->text_len - skip);
+}
+
 void labeller_take(const struct labeller *labeller, unsigned int needs, struct span_context where,
 		   const struct marker *marker)
 {
 	struct instance *instance = span_context_innermost(where);
-	const size_t key_len = label_key_len(marker), skip = MIN(key_len + 1, marker->text_len);
 	const bool is_number = marker->kind == PERFMARK_KIND_LABEL_U64;
 	const bool needs_all = needs & (NEED_LABELS | NEED_CONTENTS);
 	struct label label;
 
 	if (!instance || (!needs_all && !labeller->group_key && !labeller->group_keys))
 		return;
-	label.key = intern_text(labeller->names, marker->text, key_len);
+	label.key = intern_text(labeller->names, marker->text, label_key_len(marker));
 	if (!needs_all && !groups_by(labeller, label.key))
 		return;
 
-	label.text = is_number ? intern_number(labeller->names, marker->value) :
-				 intern_text(labeller->names, marker->text + skip,
-					     marker->text_len - skip);
+	label.text = label_text(labeller->names, marker);
 	instance_set_label(instance, label);
 	if (groups_by(labeller, label.key) && instance->group_source != GROUP_FORESEEN) {
 		instance->group = labeller->group_keys ? group_with_label(labeller->group_keys,

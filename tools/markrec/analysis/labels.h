@@ -38,4 +38,7 @@ static inline size_t label_key_len(const struct marker *marker)
 						     marker->text_len;
 }
 
+/* The text of a label's value. */
+const struct name *label_text(struct intern_table *names, const struct marker *marker);
+
 #endif

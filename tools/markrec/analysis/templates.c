@@ -27,36 +27,6 @@ void templates_free(struct templates *templates)
 	g_free(templates);
 }
 
-/* Returns the length of a word that is all a hexadecimal number with some digit in it, or 0. */
-static size_t hex_word(const char *text, size_t len)
-{
-	size_t at = len > 2 && text[0] == '0' && text[1] == 'x' ? 2 : 0;
-	bool has_digit = at;
-
-	for (; at < len && g_ascii_isxdigit(text[at]); at++)
-		has_digit |= g_ascii_isdigit(text[at]);
-	return has_digit && (at == len || !g_ascii_isalnum(text[at])) ? at : 0;
-}
-
-const struct name *template_of(struct intern_table *names, const struct marker *marker)
-{
-	const size_t len = MIN(marker->text_len, PERFMARK_TEXT_MAX);
-	const char *text = marker->text;
-	char tmpl[PERFMARK_TEXT_MAX];
-	size_t size = 0;
-
-	for (size_t at = 0; at < len;) {
-		const bool starts_word = !at || !g_ascii_isalnum(text[at - 1]);
-		size_t number = starts_word ? hex_word(text + at, len - at) : 0;
-
-		while (at + number < len && g_ascii_isdigit(text[at + number]))
-			number++;
-		tmpl[size++] = (char)(number ? '#' : text[at]);
-		at += MAX(number, 1);
-	}
-	return intern_text(names, size ? tmpl : "", size);
-}
-
 void templates_learn(struct templates *templates, const struct marker *marker)
 {
 	const struct name *tmpl;

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A plain marker's template is its text with # for each number, as in "request # done". */
+/* Names the phases: by a plain marker's text, or by its template if that has many texts. */
 #ifndef MARKREC_ANALYSIS_TEMPLATES_H
 #define MARKREC_ANALYSIS_TEMPLATES_H
 
-#include "base/intern.h"
-#include "perfdata/marker.h"
+#include "analysis/literals.h"
 
 /* Up to this many texts with one template are phases of their own. */
 #define TEMPLATE_MAX_TEXTS 32
@@ -13,8 +12,6 @@ struct templates;
 
 struct templates *templates_new(struct intern_table *names);
 void templates_free(struct templates *templates);
-
-const struct name *template_of(struct intern_table *names, const struct marker *marker);
 
 /* Takes each plain marker of the recording. */
 void templates_learn(struct templates *templates, const struct marker *marker);

@@ -10,6 +10,7 @@ const struct feature_properties feature_kinds[FEATURE_KIND_COUNT] = {
 	[FEATURE_WAIT] = { "wait", true, false, PRIORITY_NEVER },
 	[FEATURE_SPAN] = { "span", true, false, PRIORITY_SPAN },
 	[FEATURE_LABEL] = { "label", false, false, PRIORITY_LABEL },
+	[FEATURE_LABEL_KIND] = { "label", false, false, PRIORITY_LABEL_KIND },
 	[FEATURE_MAGNITUDE] = { "label", false, false, PRIORITY_MAGNITUDE },
 	[FEATURE_MARK] = { "marker", false, false, PRIORITY_MARK },
 };
@@ -17,6 +18,7 @@ const struct feature_properties feature_kinds[FEATURE_KIND_COUNT] = {
 struct finder {
 	GArray *values;
 	struct intern_set *features;
+	const struct label_kinds *kinds;
 	bool has_stacks;
 };
 
@@ -99,16 +101,27 @@ static void take_sample(const struct finder *finder, const struct cost *cost, do
 	}
 }
 
+static void take_label(const struct finder *finder, const struct name *key, const struct name *text)
+{
+	struct span_feature *label = value_get(finder, FEATURE_LABEL, text, key)->feature;
+	const struct name *kind = label_kind(finder->kinds, text);
+
+	if (kind)
+		label->label_kind = value_get(finder, FEATURE_LABEL_KIND, kind, key)->feature;
+}
+
 static void take_cost(const struct finder *finder, const struct trace *trace,
 		      const struct cost *cost)
 {
 	static const enum feature_kind kinds[] = {
 		[COST_WAIT] = FEATURE_WAIT,   [COST_CHILD] = FEATURE_SPAN,
-		[COST_LABEL] = FEATURE_LABEL, [COST_MAGNITUDE] = FEATURE_MAGNITUDE,
+		[COST_MAGNITUDE] = FEATURE_MAGNITUDE,
 		[COST_MARK] = FEATURE_MARK,
 	};
 
-	if (cost->kind != COST_SAMPLE)
+	if (cost->kind == COST_LABEL)
+		take_label(finder, cost->where, cost->what);
+	else if (cost->kind != COST_SAMPLE)
 		value_add_cost(value_get(finder, kinds[cost->kind], cost->what, cost->where), cost,
 			       (double)cost->amount);
 	else if (trace->prescan.ns_per_unit > 0)
@@ -116,9 +129,9 @@ static void take_cost(const struct finder *finder, const struct trace *trace,
 }
 
 void feature_values_find(GArray *values, struct intern_set *features, const struct trace *trace,
-			 const struct instance *instance)
+			 const struct label_kinds *kinds, const struct instance *instance)
 {
-	const struct finder finder = { g_array_set_size(values, 0), features,
+	const struct finder finder = { g_array_set_size(values, 0), features, kinds,
 				       trace->events.has_stacks };
 
 	if (instance->costs)
@@ -129,7 +142,15 @@ void feature_values_find(GArray *values, struct intern_set *features, const stru
 	for (const struct instance *above = instance->parent; above; above = above->parent)
 		if (above->labels)
 			array_for_each(const struct label, label, above->labels)
-				value_get(&finder, FEATURE_LABEL, label->text, label->key);
+				take_label(&finder, label->key, label->text);
+}
+
+const struct name *feature_values_example(const GArray *values, const struct span_feature *kind)
+{
+	array_for_each(const struct feature_value, value, values)
+		if (value->feature->label_kind == kind)
+			return value->feature->what;
+	return NULL;
 }
 
 struct feature_total feature_values_total(const GArray *values, const struct span_feature *feature)

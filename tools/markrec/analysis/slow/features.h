@@ -14,6 +14,7 @@
 #ifndef MARKREC_ANALYSIS_SLOW_FEATURES_H
 #define MARKREC_ANALYSIS_SLOW_FEATURES_H
 
+#include "analysis/slow/label_kinds.h"
 #include "analysis/trace.h"
 
 enum feature_kind {
@@ -24,6 +25,7 @@ enum feature_kind {
 	FEATURE_WAIT,
 	FEATURE_SPAN,
 	FEATURE_LABEL,
+	FEATURE_LABEL_KIND, /* the texts of one key that differ only in their literals */
 	FEATURE_MAGNITUDE,
 	FEATURE_MARK,
 	FEATURE_KIND_COUNT
@@ -33,6 +35,7 @@ enum feature_kind {
 enum priority {
 	PRIORITY_NEW_CODE,
 	PRIORITY_LABEL,
+	PRIORITY_LABEL_KIND,
 	PRIORITY_MORE_OF_SOME_CODE,
 	PRIORITY_SPAN,
 	PRIORITY_MARK,
@@ -65,9 +68,10 @@ struct span_feature {
 		};
 	};
 	enum feature_kind kind;
-	const struct function *function; /* or NULL */
-	const struct stack *frame; /* a function's latest, which leads to its callers */
 	bool opens_span; /* the function begins nearly every instance */
+	const struct function *function; /* or NULL */
+	const struct span_feature *label_kind; /* a label's, or NULL */
+	const struct stack *frame; /* a function's latest, which leads to its callers */
 	struct feature_total normal;
 	/* Among all the instances, as they ended. */
 	uint64_t seen;
@@ -85,7 +89,10 @@ struct feature_value {
 
 /* Fills a GArray with the instance's struct feature_value, and adds new features to the set. */
 void feature_values_find(GArray *values, struct intern_set *features, const struct trace *trace,
-			 const struct instance *instance);
+			 const struct label_kinds *kinds, const struct instance *instance);
+
+/* Returns the text that the instance has for a FEATURE_LABEL_KIND, or NULL. */
+const struct name *feature_values_example(const GArray *values, const struct span_feature *kind);
 
 /* Returns zeros if the instance lacks the feature. */
 struct feature_total feature_values_total(const GArray *values, const struct span_feature *feature);

@@ -14,6 +14,9 @@
 /* A feature that is nearly everything leaves no rest to compare with. */
 #define MAX_SHARE 0.99
 
+/* One text stands for its kind if it has this share of the kind's slow instances. */
+#define NEARLY_ALL 0.9
+
 /* No passing slowdown of the machine makes an instance this many times the median. */
 #define FAR_SLOWER 3
 
@@ -123,8 +126,9 @@ static void judge(struct feature_test *test, const struct split *split,
 	test->is_significant = test->significant_alone >= MIN_SLOW ||
 			       (test->slow.instances >= weights->min_instances &&
 				test->odds_ratio >= MIN_ODDS_RATIO &&
-				test->neg_log_p > log(split->features.all->len / FALSE_ALARM));
+				test->neg_log_p > log(split->candidates / FALSE_ALARM));
 	test->is_significant &= is_rare_in_baseline || !is_confined_to_a_range(test, split);
+	test->is_significant &= !feature->label_kind || feature->seen >= MIN_SLOW;
 	test->is_significant &= !feature->opens_span || feature_test_is_leaf(test);
 }
 
@@ -145,7 +149,28 @@ static void observe(struct feature_test *test, const struct split *split,
 	test->significant_alone +=
 		count > 1 && stats_neg_log_p(count, share, share_ceiling(feature, split)) >
 				     log((double)split->slow->len) +
-					     log(split->features.all->len / FALSE_ALARM) / MIN_SLOW;
+					     log(split->candidates / FALSE_ALARM) / MIN_SLOW;
+}
+
+static double instances_with(const struct feature_test *test)
+{
+	return (double)(test->slow.instances + test->feature->normal.instances);
+}
+
+/* Where a text and its kind are both significant, the text stays only if it is slower than the kind. */
+static void choose_text_or_kind(struct feature_test *text, struct feature_test *kind,
+				const struct split *split)
+{
+	const double own = (double)text->slow.instances / instances_with(text);
+	const double usual = (double)kind->slow.instances / instances_with(kind);
+
+	if (!text->is_significant || !kind->is_significant)
+		return;
+	if ((double)text->slow.instances >= NEARLY_ALL * (double)kind->slow.instances)
+		kind->is_significant = false;
+	else if (own < MIN_ODDS_RATIO * usual || stats_neg_log_p(instances_with(text), own, usual) <=
+							 log(split->candidates / FALSE_ALARM))
+		text->is_significant = false;
 }
 
 void feature_tests_init(struct intern_set *tests, const struct split *split,
@@ -166,6 +191,10 @@ void feature_tests_init(struct intern_set *tests, const struct split *split,
 	}
 	pointers_for_each(struct feature_test, test, tests->all)
 		judge(test, split, &weights);
+	pointers_for_each(struct feature_test, test, tests->all)
+		if (test->feature->label_kind)
+			choose_text_or_kind(
+				test, intern_set_find(tests, KEY(test->feature->label_kind)), split);
 }
 
 static enum priority priority_of(const struct feature_test *test, const struct split *split)

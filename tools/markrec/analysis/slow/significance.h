@@ -5,9 +5,6 @@
 
 #include "analysis/slow/split.h"
 
-/* A cause needs at least this many instances. */
-#define MIN_SLOW 3
-
 /* Sampled code is a cause only with this many samples in it. */
 #define MIN_CAUSE_SAMPLES 10
 #define MIN_BASELINE_SAMPLES 10

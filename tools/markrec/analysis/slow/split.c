@@ -67,6 +67,12 @@ static int measure(void *context, struct instance *instance)
 	return trace_check_rows(splits->trace, splits->groups.all->len);
 }
 
+static void learn_label(void *splits, const struct record *record,
+			struct span_context where G_GNUC_UNUSED)
+{
+	label_kinds_learn(&((struct splits *)splits)->label_kinds, &record->marker);
+}
+
 static uint64_t median_below(const GArray *durations, uint64_t threshold)
 {
 	unsigned int below = 0;
@@ -191,7 +197,7 @@ static int classify(void *context, struct instance *instance)
 
 	if (!split->features.all)
 		intern_set_init(&split->features, sizeof(struct span_feature), g_free);
-	feature_values_find(splits->values, &split->features, splits->trace, instance);
+	feature_values_find(splits->values, &split->features, splits->trace, &splits->label_kinds, instance);
 	slow = (struct slow_instance){
 		.totals = totals_of(splits->trace, instance),
 		.value = instance->value,
@@ -252,6 +258,14 @@ static void weigh_bursts(const struct split *split, bool is_tail_sampled)
 	}
 }
 
+/* A rare text is tested only through its kind, so a million of them do not raise the bar. */
+static void count_candidates(struct split *split)
+{
+	if (split->features.all)
+		pointers_for_each(const struct span_feature, feature, split->features.all)
+			split->candidates += !feature->label_kind || feature->seen >= MIN_SLOW;
+}
+
 static void split_free(void *data)
 {
 	struct split *split = data;
@@ -309,7 +323,7 @@ static int require_switches(const struct trace *trace, struct threshold above)
 int splits_build(struct splits *splits, struct trace *trace, const char *name,
 		 struct threshold above)
 {
-	const struct observer first = { .context = splits, .instance = measure };
+	const struct observer first = { .context = splits, .instance = measure, .marker = learn_label };
 	struct observer second = { splits, NEED_STACKS | NEED_WAITS | NEED_CONTENTS,
 				   .instance = classify, .marker = on_marker, .sample = on_sample };
 	int err;
@@ -318,6 +332,7 @@ int splits_build(struct splits *splits, struct trace *trace, const char *name,
 	splits->name = intern_string(trace->names, name);
 	splits->ignores_preemption = above.ignores_preemption;
 	splits->values = array_of(struct feature_value);
+	label_kinds_init(&splits->label_kinds, trace->names);
 	intern_set_init(&splits->groups, sizeof(struct split), split_free);
 
 	err = trace_require_span(trace, splits->name) ?:
@@ -332,11 +347,13 @@ int splits_build(struct splits *splits, struct trace *trace, const char *name,
 	if (err)
 		return err;
 
+	label_kinds_settle(&splits->label_kinds);
 	second.needs |= above.ignores_preemption ? NEED_UNPREEMPTED : 0;
 	second.history_ns = splits->longest_ns + 1;
 	err = trace_replay(trace, &second, 1);
 	trace_waits(splits, UINT64_MAX);
-	pointers_for_each(const struct split, split, splits->groups.all) {
+	pointers_for_each(struct split, split, splits->groups.all) {
+		count_candidates(split);
 		weigh_bursts(split, trace_is_tail_sampled(trace));
 		mark_opener(&splits->opener, split);
 	}
@@ -347,6 +364,7 @@ int splits_build(struct splits *splits, struct trace *trace, const char *name,
 void splits_release(struct splits *splits)
 {
 	intern_set_release(&splits->groups);
+	label_kinds_release(&splits->label_kinds);
 	suspects_release(&splits->baseline);
 	g_array_unref(splits->values);
 	value_index_release(&splits->by_value);

@@ -13,6 +13,9 @@
 /* With fewer normal instances than this, there is nothing to compare with. */
 #define MIN_NORMAL 20
 
+/* A cause needs at least this many instances. */
+#define MIN_SLOW 3
+
 struct threshold {
 	uint64_t ns; /* if not 0; or else */
 	double percent; /* if not 0; or else the default */
@@ -53,6 +56,7 @@ struct split {
 	uint64_t sampled; /* instances with a sample, slow or normal */
 	GPtrArray *slow;
 	struct intern_set features;
+	unsigned int candidates; /* how many of the features could be a cause */
 	struct suspects suspects;
 
 	GArray *durations;
@@ -74,6 +78,7 @@ struct splits {
 	struct value_index by_value;
 	bool ignores_preemption;
 	struct opener opener;
+	struct label_kinds label_kinds;
 	GArray *values;
 	uint64_t count; /* of all groups */
 	uint64_t longest_ns;

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "output/report/columns.h"
 #include "output/report/culprit_text.h"
+#include "output/report/label_text.h"
 #include "output/report/notes.h"
 #include "output/report/report.h"
 #include "output/report/show_command.h"
@@ -82,8 +83,10 @@ static const struct column evidence_columns[] = {
 	{ .key = "touched", .title = "IN SLOW" },
 	{ .key = "normal_touched_share", .title = "IN NORMAL" },
 	{ .key = "kind", .title = "KIND" },
-	{ .key = "name", .title = "WHAT" },
+	{ .key = "name" },
+	{ .key = "what", .title = "WHAT", .is_display_only = true },
 	{ .key = "object" },
+	{ .key = "example" },
 	{},
 };
 
@@ -135,7 +138,8 @@ static void put_evidence(const struct slow_view *view, const struct ranked_cause
 	unsigned int values = 0;
 
 	array_for_each(const struct evidence, evidence, explanation->evidence) {
-		g_autofree char *name = evidence_name(evidence);
+		g_autofree char *name = evidence_name(evidence, 0);
+		g_autofree char *what = evidence_name(evidence, LABEL_IN_ROW);
 
 		if (evidence->leads && ranked->cause->value_count && values++ >= view->top)
 			continue;
@@ -147,6 +151,8 @@ static void put_evidence(const struct slow_view *view, const struct ranked_cause
 			   evidence->feature ? CELL_SHARE : CELL_EMPTY, evidence->normal_touched);
 		table_string(table, "kind", evidence_kind_name(evidence));
 		table_string(table, "name", name);
+		table_string(table, "what", what);
+		table_name(table, "example", cause_example(ranked->cause, evidence->feature));
 		table_string(table, "object", evidence->function ? evidence->function->dso : NULL);
 	}
 
@@ -157,6 +163,7 @@ static void put_evidence(const struct slow_view *view, const struct ranked_cause
 		   explanation->unexplained_ns / MAX(explanation->extra_ns, 1));
 	table_string(table, "kind", "remainder");
 	table_string(table, "name", "unexplained");
+	table_string(table, "what", "unexplained");
 	note_top(view, values, "values");
 }
 

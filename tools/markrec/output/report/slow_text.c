@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "output/report/columns.h"
 #include "output/report/culprit_text.h"
+#include "output/report/label_text.h"
 #include "output/report/slow_advice.h"
 #include "output/report/slow_text.h"
 #include "output/units.h"
@@ -23,7 +24,16 @@ static const char *const state_texts[STATE_COUNT + 1] = {
 static const char *const state_names[STATE_COUNT] = { "on-CPU", "blocked", "preempted",
 						      "unattended" };
 
-static char *feature_describe(const struct span_feature *feature)
+static char *describe_label(const struct span_feature *feature, size_t width)
+{
+	GString *text = g_string_new(NULL);
+
+	append_label(text, (struct label){ feature->where, feature->what }, width);
+	return g_string_free(text, FALSE);
+}
+
+/* The width is for a label, as in append_label(). */
+static char *feature_describe(const struct span_feature *feature, size_t width)
 {
 	const struct name *what = feature->what, *key = feature->where;
 	uint64_t lowest;
@@ -40,7 +50,8 @@ static char *feature_describe(const struct span_feature *feature)
 	case FEATURE_INTERRUPTS:
 		return g_strdup("interrupts");
 	case FEATURE_LABEL:
-		return g_strdup_printf("%s=%s", key->text, what->text);
+	case FEATURE_LABEL_KIND:
+		return describe_label(feature, width);
 	case FEATURE_MAGNITUDE:
 		lowest = UINT64_C(1) << (GPOINTER_TO_INT(what) - 1);
 		return g_strdup_printf("%s=%" PRIu64 "..%" PRIu64, key->text, lowest,
@@ -57,11 +68,11 @@ const char *evidence_kind_name(const struct evidence *evidence)
 	return evidence->kind == EVIDENCE_COUNTER ? "counter" : "time";
 }
 
-char *evidence_name(const struct evidence *evidence)
+char *evidence_name(const struct evidence *evidence, size_t width)
 {
 	switch (evidence->kind) {
 	case EVIDENCE_FEATURE:
-		return feature_describe(evidence->feature);
+		return feature_describe(evidence->feature, width);
 	case EVIDENCE_STATE:
 		return g_strdup(state_names[evidence->state]);
 	case EVIDENCE_SAMPLING:
@@ -96,11 +107,11 @@ char *cause_name(const struct cause *cause)
 			"%s: %s of %s %s", ((const struct name *)cause->feature->where)->text,
 			units_count(cause->value_count).text, units_count(cause->values_seen).text,
 			cause->feature->kind == FEATURE_LABEL ? "values" : "ranges");
-	return cause->feature ? feature_describe(cause->feature) : NULL;
+	return cause->feature ? feature_describe(cause->feature, 0) : NULL;
 }
 
 /* The first user-space evidence of a kind that covers half the extra time or all members. */
-static char *main_evidence(const struct cause *cause, const struct explanation *explanation,
+static const struct span_feature *main_evidence(const struct cause *cause, const struct explanation *explanation,
 			   enum feature_kind kind)
 {
 	array_for_each(const struct evidence, row, explanation->evidence) {
@@ -110,17 +121,55 @@ static char *main_evidence(const struct cause *cause, const struct explanation *
 		if (row->unit == UNIT_NS ?
 			    row->slow - row->normal >= explanation->own_extra_ns / 2 :
 			    row->touched == cause->members->len)
-			return evidence_name(row);
+			return row->feature;
 	}
 	return NULL;
+}
+
+/* Returns the label or the kind of label that leads, or else one that all the members have. */
+static const struct span_feature *main_label(const struct cause *cause,
+					     const struct explanation *explanation)
+{
+	if (cause->kind != CAUSE_FAULTS && !feature_takes_time(cause->feature))
+		return cause->feature;
+	return main_evidence(cause, explanation, FEATURE_LABEL) ?:
+		       main_evidence(cause, explanation, FEATURE_LABEL_KIND);
+}
+
+const struct name *cause_example(const struct cause *cause, const struct span_feature *kind)
+{
+	const struct name *example = NULL;
+	double longest = 0;
+
+	if (!kind || kind->kind != FEATURE_LABEL_KIND)
+		return NULL;
+	pointers_for_each(const struct slow_instance, slow, cause->members) {
+		const struct name *text = slow->totals.duration > longest ?
+						  feature_values_example(slow->values, kind) :
+						  NULL;
+
+		if (text) {
+			example = text;
+			longest = slow->totals.duration;
+		}
+	}
+	return example;
 }
 
 static const char *const openings[FEATURE_KIND_COUNT] = {
 	[FEATURE_FUNCTION] = "on the CPU in",	[FEATURE_KERNEL] = "on the CPU in",
 	[FEATURE_INTERRUPTS] = "on the CPU in", [FEATURE_WAIT] = "blocked in",
 	[FEATURE_SPAN] = "longer in span",	[FEATURE_LABEL] = "label",
-	[FEATURE_MAGNITUDE] = "label",		[FEATURE_MARK] = "marker",
+	[FEATURE_LABEL_KIND] = "label", [FEATURE_MAGNITUDE] = "label",		[FEATURE_MARK] = "marker",
 };
+
+static void append_feature(GString *text, const char *opening, const struct span_feature *feature)
+{
+	g_autofree char *name = feature_describe(feature, LABEL_IN_SENTENCE);
+
+	g_string_append_printf(text, "%s %s", opening,
+			       feature->kind == FEATURE_KERNEL ? "the kernel" : name);
+}
 
 static char *summarise_parts(const struct cause *cause)
 {
@@ -128,12 +177,10 @@ static char *summarise_parts(const struct cause *cause)
 
 	for (unsigned int i = 0; i < cause->part_count; i++) {
 		const struct span_feature *part = cause->parts[i];
-		g_autofree char *name = feature_describe(part);
 
 		if (i)
 			g_string_append(text, i + 1 < cause->part_count ? ", " : " and ");
-		g_string_append_printf(text, "%s %s", openings[part->kind],
-				       part->kind == FEATURE_KERNEL ? "the kernel" : name);
+		append_feature(text, openings[part->kind], part);
 	}
 	return g_string_free(text, FALSE);
 }
@@ -142,22 +189,27 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 {
 	const bool is_faults = cause->kind == CAUSE_FAULTS;
 	const bool names_code = !is_faults && cause->feature->kind == FEATURE_FUNCTION;
-	g_autofree char *function = names_code || cause->state == STATE_BLOCKED ?
-					    NULL :
-					    main_evidence(cause, explanation, FEATURE_FUNCTION);
-	g_autofree char *label = is_faults || feature_takes_time(cause->feature) ?
-					 main_evidence(cause, explanation, FEATURE_LABEL) :
-					 NULL;
+	const struct span_feature *function =
+		names_code || cause->state == STATE_BLOCKED ?
+			NULL :
+			main_evidence(cause, explanation, FEATURE_FUNCTION);
+	const struct span_feature *label = main_label(cause, explanation);
+	const struct name *example = cause_example(cause, label);
 	g_autofree char *name = cause_name(cause);
-	GString *text = g_string_new(name);
+	GString *text = g_string_new(NULL);
 
-	if (!is_faults)
-		g_string_printf(text, "%s %s", openings[cause->feature->kind],
-				cause->feature->kind == FEATURE_KERNEL ? "the kernel" : name);
+	if (is_faults || cause->value_count)
+		g_string_printf(text, "%s%s", is_faults ? "" : "label ", name);
+	else
+		append_feature(text, openings[cause->feature->kind], cause->feature);
 	if (function)
-		g_string_append_printf(text, ", in %s", function);
-	if (label)
-		g_string_append_printf(text, ", with %s", label);
+		append_feature(text, ", in", function);
+	if (label && (is_faults || label != cause->feature))
+		append_feature(text, ", with", label);
+	if (example) {
+		g_string_append(text, ", as in ");
+		append_abridged(text, example, LABEL_IN_SENTENCE);
+	}
 	if (cause->is_estimate)
 		g_string_append(text, ", going by those that hold a sample");
 	if (cause->state == STATE_UNATTENDED)

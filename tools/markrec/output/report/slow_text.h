@@ -12,12 +12,15 @@ const char *evidence_kind_name(const struct evidence *evidence);
 
 /* These return strings for g_free(). A cause's name is NULL unless a cause is claimed. */
 char *cause_name(const struct cause *cause);
-char *evidence_name(const struct evidence *evidence);
+char *evidence_name(const struct evidence *evidence, size_t width);
 char *cause_summary(const struct cause *cause, const struct explanation *explanation,
 		    const struct trace *trace);
 
 void cause_note(struct document *document, const struct cause *cause,
 		const struct explanation *explanation, const struct trace *trace);
 void split_note(struct document *document, const struct split *split, const struct trace *trace);
+
+/* For a kind of label, returns the text of the slowest member that has it; or else NULL. */
+const struct name *cause_example(const struct cause *cause, const struct span_feature *kind);
 
 #endif
