@@ -81,13 +81,13 @@ pack_origin, pack_fields = struct.Struct("<IIQI4x").pack, struct.Struct("<IQQQQ"
 
 
 @functools.lru_cache(maxsize=1024)
-def marker_parts(kind, text, counters_size):
+def marker_parts(kind, text, counters_size, flags):
     """What stays the same from one such marker to the next."""
     text = encoded(text) + b"\0"
     tail = struct.pack("<I", len(text) << 16 | 52 + counters_size) + padded(text)
     raw_size = 48 + counters_size + len(tail)
     head = struct.pack("<IHHQQ", 9, 2, 52 + raw_size, MARKERS, 0)
-    return head, struct.pack("<I9xBH", raw_size, KINDS.index(kind), 0), tail
+    return head, struct.pack("<I9xBH", raw_size, KINDS.index(kind), flags), tail
 
 
 class Span:
@@ -125,7 +125,7 @@ class Thread:
             body += struct.pack(f"<{len(chain) + 1}Q", len(chain), *chain)
         self.trace.add(self.now, 9, 1 if in_kernel else 2, body)
 
-    def emit(self, kind, value=0, text="", start=0, end=0):
+    def emit(self, kind, value=0, text="", start=0, end=0, flags=0):
         self.seq += 1
         if self.is_losing:
             self.trace.lost += 1
@@ -134,7 +134,7 @@ class Thread:
         if self.counts:
             values = self.counts + [0] * (8 - len(self.counts))
             counters = struct.pack("<IIQQ8Q", len(self.counts), 0, self.tid, self.missed, *values)
-        head, middle, tail = marker_parts(kind, text, len(counters))
+        head, middle, tail = marker_parts(kind, text, len(counters), flags)
         origin = pack_origin(self.pid, self.tid, self.now, self.cpu)
         fields = pack_fields(self.seq, value % 2**64, self.caller, start, end)
         marker = b"".join((head, origin, middle, fields, tail[:4], counters, tail[4:]))
@@ -150,10 +150,12 @@ class Thread:
     def end(self, name):
         return self.emit("end", 0, name)
 
-    def label(self, key, text):
+    def label(self, key, text, limit=3840):
+        """A text beyond the limit is cut, and flagged as truncated."""
         if isinstance(text, int):
             return self.emit("label_u64", text, key)
-        return self.emit("label", len(encoded(key)), encoded(key) + b"=" + encoded(text))
+        key, text = encoded(key), encoded(text)
+        return self.emit("label", len(key), key + b"=" + text[:limit], flags=len(text) > limit)
 
     def context(self, number):
         return self.emit("context", number)

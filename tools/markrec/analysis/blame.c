@@ -39,6 +39,8 @@ struct walk {
 	double scale; /* how much time each of its nanoseconds stands for */
 	unsigned int depth;
 	bool holds_lock; /* the thread held what was waited for, so none of its time is idle */
+	const struct slice
+		*waking; /* the thread's as it ended the wait, if it is a peer; or NULL */
 };
 
 const char *blame_kind_name(enum blame_kind kind)
@@ -68,16 +70,59 @@ static const struct slice *slice_covering(const struct thread_history *thread, u
 	return next ? slice_at(thread, next - 1) : NULL;
 }
 
-/* A wait that timed out and was at once begun again, as for Python's GIL, has the last one's waker. */
-static struct waker waker_of_slice(const struct thread_history *thread, uint32_t index)
+static bool is_in_span(const struct slice *slice, const struct name *name)
+{
+	for (const struct call_path *span = slice ? slice->spans : NULL; span; span = span->caller)
+		if (span->label == name)
+			return true;
+	return false;
+}
+
+/*
+ * A peer is another process with the same name that runs the same span, as a database's sessions
+ * do. It may hold a transaction's locks while it is idle. Nobody holds a futex then, and a thread
+ * that was idle until it woke a futex's waiter has barged in.
+ */
+static struct waker waker_of_one(const struct history *history, const struct thread_history *thread,
+				 uint32_t index)
+{
+	const struct slice *slice = slice_at(thread, index), *waking;
+	struct waker waker = { slice->waker_kind, slice->waker_tid,
+			       .time = log_time(&thread->slices, index + 1) };
+	const struct thread_history *other =
+		waker.kind == WAKER_THREAD ? history_find(history, waker.tid) : NULL;
+
+	if (!other || other->comm != thread->comm || other->pid == thread->pid ||
+	    stack_waits_for_futex(slice->stack))
+		return waker;
+	waking = slice_covering(other, waker.time);
+	waker.is_peer =
+		waking && waking->latest.name &&
+		(waking->latest.name == slice->latest.name ||
+		 is_in_span(slice, waking->latest.name) || is_in_span(waking, slice->latest.name));
+	return waker;
+}
+
+/*
+ * A wait that timed out and was at once begun again has the last one's waker. That is so for a futex,
+ * as for Python's GIL, and for a peer, as after PostgreSQL's check for deadlocks.
+ */
+static struct waker waker_of_slice(const struct history *history,
+				   const struct thread_history *thread, const uint32_t own_index)
 {
 	const struct log *log = &thread->slices;
-	const struct slice *own = slice_at(thread, index), *slice = own;
-	const uint64_t budget = (log_time(log, index + 1) - own->start) / RETRY_PART;
+	const struct slice *own = slice_at(thread, own_index);
+	const uint64_t budget = (log_time(log, own_index + 1) - own->start) / RETRY_PART;
+	const bool is_futex = stack_waits_for_futex(own->stack);
+	const bool may_retry =
+		is_futex || (own->stack && own->spans && own->waker_kind <= WAKER_TIMER);
+	uint32_t index = own_index, last = own_index;
+	struct waker waker;
 	uint64_t ran = 0;
 
-	for (int tries = 0; tries < MAX_RETRIES && slice->waker_kind != WAKER_THREAD &&
-			    ++index < log->end && stack_waits_for_futex(own->stack);) {
+	for (int tries = 0; may_retry && tries < MAX_RETRIES &&
+			    slice_at(thread, last)->waker_kind != WAKER_THREAD &&
+			    ++index < log->end;) {
 		const struct slice *next = slice_at(thread, index);
 
 		if (next->state == SLICE_RUNNING)
@@ -86,16 +131,19 @@ static struct waker waker_of_slice(const struct thread_history *thread, uint32_t
 		    (next->state == SLICE_BLOCKED && next->stack != own->stack))
 			break;
 		if (next->state == SLICE_BLOCKED) {
-			slice = next;
+			last = index;
 			ran = 0;
 			tries++;
 		}
 	}
-	slice = slice->waker_kind == WAKER_THREAD ? slice : own;
-	return (struct waker){ slice->waker_kind, slice->waker_tid };
+	waker = waker_of_one(history, thread, last);
+	if (last == own_index || waker.is_peer || (is_futex && waker.kind == WAKER_THREAD))
+		return waker;
+	return waker_of_one(history, thread, own_index);
 }
 
-static void add_waits(GArray *waits, const struct thread_history *thread, struct stint stint)
+static void add_waits(GArray *waits, const struct history *history,
+		      const struct thread_history *thread, struct stint stint)
 {
 	const struct log *log = &thread->slices;
 
@@ -109,7 +157,7 @@ static void add_waits(GArray *waits, const struct thread_history *thread, struct
 		wait.woken = wait.start;
 		if (slice->state == SLICE_BLOCKED) {
 			wait.stack = slice->stack;
-			wait.waker = waker_of_slice(thread, i);
+			wait.waker = waker_of_slice(history, thread, i);
 			wait.woken = MIN(log_time(log, i + 1), stint.end);
 			i += i + 1 < log->end && slice_at(thread, i + 1)->state == SLICE_WOKEN;
 		}
@@ -160,7 +208,7 @@ GArray *instance_waits(const struct history *history, const struct instance *ins
 		add_unattended(waits, stint->tid, attended_until, stint->start);
 		attended_until = MAX(attended_until, stint->end);
 		if (thread)
-			add_waits(waits, thread, *stint);
+			add_waits(waits, history, thread, *stint);
 	}
 	/* A complete span is reported by the thread that took it up. */
 	if (stints->len < MAX_STINTS)
@@ -198,14 +246,6 @@ static void give_samples(const struct walk *walk)
 	}
 }
 
-static bool is_in_span(const struct slice *slice, const struct name *name)
-{
-	for (const struct call_path *span = slice ? slice->spans : NULL; span; span = span->caller)
-		if (span->label == name)
-			return true;
-	return false;
-}
-
 /*
  * A thread outside any span may just be waiting for work. It was, if it was blocked already as the
  * instance or the wait for it began, or if another instance's thread then gave it some.
@@ -227,11 +267,48 @@ static bool is_idle(const struct walk *walk, const struct slice *slice, struct w
 			  walk->instance->name);
 }
 
+/* Outside its spans, a peer waits for its client, unless it waits for a lock or a disk. */
+static bool is_idle_peer(const struct slice *slice, struct waker waker)
+{
+	return !slice->spans && !waker.is_peer && waker.kind != WAKER_DISK &&
+	       !stack_waits_for_futex(slice->stack) && !stack_waits_for_disk(slice->stack);
+}
+
+static void turn_to_waker(struct walk *walk, struct waker waker, const struct stack *stack)
+{
+	const struct thread_history *thread = history_find(walk->blamer->history, waker.tid);
+
+	walk->blame.kind = BLAME_WAKER;
+	walk->blame.thread = thread;
+	walk->holds_lock = stack_waits_for_holder(stack);
+	walk->waking = waker.is_peer ? slice_covering(thread, waker.time) : NULL;
+}
+
+static void give_slice(const struct walk *walk, const struct slice *slice, enum slice_state state,
+		       enum waker_kind source)
+{
+	const struct slice *waking = walk->waking;
+	struct blame blame = walk->blame;
+
+	blame.state = state;
+	blame.source = source;
+	blame.stack = slice->stack;
+	blame.spans = slice->spans;
+	if (slice->spans || state == SLICE_IDLE)
+		blame.roles[slice->spans ? SPAN_DURING : SPAN_PREVIOUS] = slice->latest;
+	if (waking &&
+	    ((waking->spans && !slice->spans) || waking->latest.name != slice->latest.name ||
+	     waking->latest.labels != slice->latest.labels))
+		blame.roles[SPAN_WAKING] = waking->latest;
+	give(walk, blame, walk->from, walk->until);
+}
+
 static void walk_thread(const struct walk *walk);
 
 /* NOLINTNEXTLINE(misc-no-recursion): BLAME_MAX_DEPTH bounds it. */
 static void walk_slices(const struct walk *walk, uint64_t from, uint64_t until, double scale)
 {
+	const struct history *history = walk->blamer->history;
 	const struct thread_history *thread = walk->blame.thread;
 	const struct log *log = &thread->slices;
 
@@ -239,32 +316,42 @@ static void walk_slices(const struct walk *walk, uint64_t from, uint64_t until, 
 		const struct slice *slice = slice_at(thread, i);
 		const bool is_blocked = slice->state == SLICE_BLOCKED;
 		const struct waker waker =
-			is_blocked ? waker_of_slice(thread, i) : (struct waker){};
+			is_blocked ? waker_of_slice(history, thread, i) : (struct waker){};
 		struct walk part = *walk;
 
 		part.from = MAX(slice->start, from);
 		part.until = MIN(log_time(log, i + 1), until);
 		part.scale *= scale;
-		if (is_blocked && (part.blame.kind == BLAME_COINCIDENCE ||
-				   is_idle(walk, slice, waker, part.until))) {
+		if (is_blocked && walk->waking && is_idle_peer(slice, waker)) {
+			give_slice(&part, slice, SLICE_IDLE, WAKER_UNKNOWN);
+		} else if (is_blocked && !walk->waking &&
+			   (part.blame.kind == BLAME_COINCIDENCE ||
+			    is_idle(walk, slice, waker, part.until))) {
 			/* Of that time, all that is known is that this thread ended the wait. */
 			part.blame.state = SLICE_UNKNOWN;
 			if (part.blame.kind == BLAME_WAKER)
 				give(&part, part.blame, part.from, part.until);
 		} else if (waker.kind == WAKER_THREAD && ++part.depth < BLAME_MAX_DEPTH &&
-			   history_find(walk->blamer->history, waker.tid)) {
-			part.blame.thread = history_find(walk->blamer->history, waker.tid);
-			part.blame.kind = BLAME_WAKER;
-			part.holds_lock = stack_waits_for_holder(slice->stack);
+			   history_find(history, waker.tid)) {
+			turn_to_waker(&part, waker, slice->stack);
 			walk_thread(&part);
 		} else {
-			part.blame.state = slice->state;
-			part.blame.source = waker.kind;
-			part.blame.stack = slice->stack;
-			part.blame.spans = slice->spans;
-			give(&part, part.blame, part.from, part.until);
+			give_slice(&part, slice, slice->state, waker.kind);
 		}
 	}
+}
+
+/* A peer that existed, and has no record yet, has been blocked since before the recording. */
+static void give_unrecorded(const struct walk *walk)
+{
+	const struct thread_history *thread = walk->blame.thread;
+	const bool was_blocked =
+		walk->waking && thread->forked <= walk->from && !walk->blamer->history->was_cut;
+	struct walk part = *walk;
+
+	part.until = MIN(log_time(&thread->slices, 0), walk->until);
+	give_slice(&part, &(struct slice){}, was_blocked ? SLICE_BLOCKED : SLICE_UNKNOWN,
+		   WAKER_UNKNOWN);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): BLAME_MAX_DEPTH bounds it. */
@@ -273,11 +360,9 @@ static void walk_thread(const struct walk *walk)
 	const struct log *log = &walk->blame.thread->slices;
 	const uint32_t steps = log_after(log, walk->until) - log_at(log, walk->from);
 	const uint64_t cell = (walk->until - walk->from) / WINDOWS;
-	struct blame unknown = walk->blame;
 
-	unknown.state = SLICE_UNKNOWN;
-	if (unknown.kind == BLAME_WAKER)
-		give(walk, unknown, walk->from, MIN(log_time(log, 0), walk->until));
+	if (walk->blame.kind == BLAME_WAKER)
+		give_unrecorded(walk);
 	if (steps <= MAX_STEPS || !cell)
 		walk_slices(walk, walk->from, walk->until, 1);
 	for (uint64_t i = 0; steps > MAX_STEPS && cell && i < WINDOWS; i++) {
@@ -416,6 +501,7 @@ static void blame_cpu(struct walk walk, const struct wait *wait)
 
 		walk.blame =
 			(struct blame){ BLAME_CPU, .thread = history_find(history, occupant->tid) };
+		walk.waking = NULL;
 		walk.from = MAX(occupant->start, wait->woken);
 		walk.until = MIN(log_time(log, i + 1), wait->end);
 		if (walk.blame.thread && walk.until > walk.from)
@@ -426,12 +512,8 @@ static void blame_cpu(struct walk walk, const struct wait *wait)
 void blame_wait(const struct blamer *blamer, const struct instance *instance,
 		const struct wait *wait)
 {
-	struct walk walk = { blamer,
-			     instance,
-			     .from = wait->start,
-			     .until = wait->woken,
-			     .scale = 1,
-			     .holds_lock = stack_waits_for_holder(wait->stack) };
+	struct walk walk = { blamer, instance, .from = wait->start, .until = wait->woken,
+			     .scale = 1 };
 
 	if (blamer->history->lacks_others)
 		return;
@@ -439,8 +521,7 @@ void blame_wait(const struct blamer *blamer, const struct instance *instance,
 		walk.blame = (struct blame){ BLAME_QUEUE,
 					     .thread = history_find(blamer->history, wait->tid) };
 	else if (wait->waker.kind == WAKER_THREAD)
-		walk.blame = (struct blame){ BLAME_WAKER, .thread = history_find(blamer->history,
-										 wait->waker.tid) };
+		turn_to_waker(&walk, wait->waker, wait->stack);
 
 	if (walk.blame.thread && walk.blame.kind == BLAME_QUEUE)
 		walk.from = busy_since(walk.blame.thread, walk.from, walk.until);

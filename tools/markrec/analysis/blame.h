@@ -29,6 +29,14 @@ enum blame_kind {
 /* As CSV and JSON have it. */
 const char *blame_kind_name(enum blame_kind kind);
 
+/* How a thread's span relates to the part of a wait that the thread is blamed for. */
+enum span_role {
+	SPAN_DURING, /* it was in that span */
+	SPAN_PREVIOUS, /* it was idle, and had last been in that one */
+	SPAN_WAKING, /* it went on to end the wait in that one, or just after it */
+	SPAN_ROLE_COUNT
+};
+
 /* A part of a wait. A running thread's samples follow as further parts, which overlap its time. */
 struct blame {
 	enum blame_kind kind;
@@ -40,6 +48,7 @@ struct blame {
 	bool is_sample;
 	const struct stack *stack; /* a sample's, or where the thread was blocked; or NULL */
 	const struct call_path *spans;
+	struct labelled_span roles[SPAN_ROLE_COUNT];
 	/* For a coincidence: the stack and the spans that the thread went on with, or NULL. */
 	const struct stack *next_stack;
 	const struct call_path *next_spans;

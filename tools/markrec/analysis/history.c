@@ -4,6 +4,9 @@
 /* However full the history is, a log may have this many entries. */
 #define LOG_LEAST 64
 
+/* A label reaches back through this many slices. */
+#define MAX_RELABELLED 64
+
 #define LOG_OF(type) ((struct log){ .entry_size = sizeof(type) })
 
 uint32_t log_after(const struct log *log, uint64_t time)
@@ -84,6 +87,7 @@ struct history *history_new(struct machine *machine)
 		.throttles = LOG_OF(struct rise),
 		.steals = LOG_OF(struct rise),
 	};
+	intern_set_init(&history->label_chains, sizeof(struct label_chain), g_free);
 	return history;
 }
 
@@ -107,6 +111,7 @@ void history_free(struct history *history)
 	g_ptr_array_unref(history->cpus);
 	g_hash_table_unref(history->threads);
 	intern_table_free(history->comms);
+	intern_set_release(&history->label_chains);
 	g_free(history);
 }
 
@@ -208,9 +213,14 @@ static void append_slice(struct history *history, struct thread_history *thread,
 	const struct slice *last = last_slice(thread);
 
 	slice.start = history->now;
+	if (slice.spans)
+		slice.latest.name = slice.spans->label;
+	else if (last)
+		slice.latest = last->latest;
 	if (!last || last->state != slice.state)
 		change_state(history, thread, last, &slice);
-	else if (last->spans == slice.spans || slice.state != SLICE_RUNNING)
+	else if ((last->spans == slice.spans && last->latest.labels == slice.latest.labels) ||
+		 slice.state != SLICE_RUNNING)
 		return;
 	*(struct slice *)log_append(history, &thread->slices) = slice;
 }
@@ -222,12 +232,51 @@ void history_add_slice(struct history *history, const struct record *record, str
 		append_slice(history, thread_get(history, record), slice);
 }
 
-void history_forget(struct history *history, uint32_t tid)
+/* The new thread may take the tid of an old one. */
+void history_add_fork(struct history *history, const struct record *fork)
 {
-	struct thread_history *thread = history_find(history, tid);
+	struct thread_history *thread = history_find(history, fork->tid);
 
 	if (thread)
 		thread_remove(history, thread);
+	if (fork->tid)
+		thread_get(history, fork)->forked = history->now;
+}
+
+void history_add_label(struct history *history, struct instance *instance, struct label label)
+{
+	const struct label_chain *before = instance->label_chain;
+	const struct thread_history *thread =
+		instance->kind == SPAN_ASYNC ? NULL : history_find(history, instance->tid);
+	const uint32_t end = thread ? thread->slices.end : 0;
+
+	instance->label_chain = history_chain(history, label, before);
+	for (uint32_t i = end; i && end - i < MAX_RELABELLED; i--) {
+		struct slice *slice = log_entry(&thread->slices, i - 1);
+
+		if (slice->start < instance->start || !slice->spans)
+			break;
+		if (slice->spans == instance->path && slice->latest.labels == before)
+			slice->latest.labels = instance->label_chain;
+	}
+}
+
+unsigned int label_chain_read(const struct label_chain *chain,
+			      struct label labels[MAX_CHAIN_LABELS])
+{
+	unsigned int count = 0;
+
+	for (int i = 0; chain && i < MAX_CHAIN_LABELS; chain = chain->earlier, i++) {
+		unsigned int same = 0;
+
+		while (same < count && labels[same].key != chain->label.key)
+			same++;
+		if (same < count)
+			continue;
+		memmove(labels + 1, labels, count++ * sizeof(*labels));
+		labels[0] = chain->label;
+	}
+	return count;
 }
 
 void history_add_sample(struct history *history, const struct record *sample,
@@ -252,9 +301,11 @@ void history_add_wakeup(struct history *history, const struct record *sample, ui
 		return;
 	last->waker_kind = (uint8_t)waker.kind;
 	last->waker_tid = waker.tid;
-	append_slice(
-		history, thread,
-		(struct slice){ .spans = last->spans, .state = SLICE_WOKEN, .cpu = last->cpu });
+	append_slice(history, thread,
+		     (struct slice){ .spans = last->spans,
+				     .latest = last->latest,
+				     .state = SLICE_WOKEN,
+				     .cpu = last->cpu });
 	if (waker.kind == WAKER_THREAD)
 		thread_get(history, sample);
 }

@@ -24,13 +24,35 @@ enum slice_state {
 	SLICE_BLOCKED,
 	SLICE_WOKEN, /* and not yet running */
 	SLICE_PREEMPTED,
+	SLICE_IDLE, /* only in a blame: blocked between two spans, with nothing to do */
 	SLICE_UNKNOWN, /* before the thread's first slice, or after its exit */
+};
+
+/* The labels of an instance and of those around it, the latest first. Equal chains are one. */
+struct label_chain {
+	union {
+		struct key key;
+		struct {
+			struct label label;
+			const struct label_chain *earlier;
+		};
+	};
+};
+
+/* Only this many of a chain's latest labels are looked at. */
+#define MAX_CHAIN_LABELS 8
+
+/* Which span a thread was in. Either may be NULL. */
+struct labelled_span {
+	const struct name *name;
+	const struct label_chain *labels;
 };
 
 /* A thread's state from a time until its next slice. */
 struct slice {
 	uint64_t start;
 	const struct call_path *spans; /* the names of the spans that it is in, innermost first */
+	struct labelled_span latest; /* the innermost of those; or else the last that it left */
 	const struct stack *stack; /* where it blocked, or NULL */
 	uint32_t waker_tid; /* this and the next are of the wake-up that ended a blocked slice */
 	uint8_t waker_kind;
@@ -48,6 +70,7 @@ struct thread_history {
 	uint32_t pid;
 	uint32_t tid;
 	const struct name *comm; /* its latest */
+	uint64_t forked; /* when; or 0 if that was before the recording */
 	struct log slices; /* empty for a thread that is only known as a waker */
 	struct log samples;
 	const struct stack *working_in; /* its latest sample's, unless it has blocked since */
@@ -72,6 +95,7 @@ struct rise {
 struct history {
 	struct machine *machine;
 	struct intern_table *comms;
+	struct intern_set label_chains;
 	uint64_t length_ns; /* older entries are forgotten */
 	uint64_t pinned; /* but none from this time on, which an observer may set */
 	uint64_t now;
@@ -100,9 +124,20 @@ void history_add_sample(struct history *history, const struct record *sample,
 void history_add_wakeup(struct history *history, const struct record *sample, uint32_t wakee,
 			struct waker waker);
 void history_add_gauge(struct history *history, const struct record *marker);
+void history_add_fork(struct history *history, const struct record *fork);
 
-/* For a tid that a new thread takes. */
-void history_forget(struct history *history, uint32_t tid);
+/* The label also counts for the instance's time so far, since it may come at any point in it. */
+void history_add_label(struct history *history, struct instance *instance, struct label label);
+
+static inline const struct label_chain *history_chain(struct history *history, struct label label,
+						      const struct label_chain *earlier)
+{
+	return intern_set_get(&history->label_chains, KEY(label.key, label.text, earlier));
+}
+
+/* Gives the latest label of each key, in the order in which they were set. Returns how many. */
+unsigned int label_chain_read(const struct label_chain *chain,
+			      struct label labels[MAX_CHAIN_LABELS]);
 
 /* The log of struct occupant, or NULL. */
 static inline const struct log *history_cpu(const struct history *history, uint32_t cpu)

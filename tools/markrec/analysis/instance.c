@@ -31,6 +31,7 @@ struct instance *instance_new(const struct span *span, struct instance *parent)
 		parent->shares_group = true;
 		instance->parent = instance_ref(parent);
 		instance->group = parent->group;
+		instance->label_chain = parent->label_chain;
 		instance->ancestry |= parent->ancestry;
 		instance->depth = parent->depth + 1;
 	}

@@ -69,9 +69,10 @@ struct instance {
 	bool is_finished;
 	GArray *labels; /* struct label, or NULL */
 	GArray *costs;
-	/* These two are only for a pass with a history. */
+	/* These three are only for a pass with a history. */
 	GArray *stints; /* struct stint, or NULL */
 	const struct call_path *path; /* its name and its ancestors' */
+	const struct label_chain *label_chain; /* its labels and its ancestors' */
 
 	struct instance *parent; /* in the tree of spans */
 	struct instance *recursion; /* the nearest ancestor with the same name */

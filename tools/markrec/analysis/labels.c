@@ -71,6 +71,8 @@ void labeller_take(const struct labeller *labeller, unsigned int needs, struct s
 
 	label.text = label_text(labeller->names, marker);
 	instance_set_label(instance, label);
+	if (labeller->history)
+		history_add_label(labeller->history, instance, label);
 	if (groups_by(labeller, label.key) && instance->group_source != GROUP_FORESEEN) {
 		instance->group = labeller->group_keys ? group_with_label(labeller->group_keys,
 									  instance->group, label) :

@@ -4,6 +4,7 @@
 #define MARKREC_ANALYSIS_LABELS_H
 
 #include "analysis/group_keys.h"
+#include "analysis/history.h"
 #include "analysis/observer.h"
 
 /* A span's label may come after the spans and gauges inside it, which share its group. */
@@ -18,6 +19,7 @@ struct labeller {
 	struct group_keys *group_keys; /* NULL unless they are grouped by several keys */
 	const GArray *late_groups; /* from an earlier pass, by ordinal */
 	unsigned int next_late_group;
+	struct history *history; /* or NULL */
 };
 
 /* For an instance that has just begun. */

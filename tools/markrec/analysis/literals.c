@@ -68,7 +68,8 @@ static size_t skip_digits(const struct scan *scan, size_t offset)
 /* Returns the length of a word that is all a hexadecimal number with some digit in it, or 0. */
 static size_t hex_word(const struct scan *scan)
 {
-	size_t len = scan->len - scan->at > 2 && peek(scan, 0) == '0' && peek(scan, 1) == 'x' ? 2 : 0;
+	size_t len =
+		scan->len - scan->at > 2 && peek(scan, 0) == '0' && peek(scan, 1) == 'x' ? 2 : 0;
 	bool has_digit = len;
 
 	for (; g_ascii_isxdigit(peek(scan, len)); len++)
@@ -115,7 +116,8 @@ static size_t uuid(const struct scan *scan)
 /* After an operand, a minus subtracts and a point qualifies. */
 static size_t decimal(const struct scan *scan)
 {
-	const bool follows_operand = is_in_word(previous(scan)) || is_one_of(previous(scan), ")]'\"");
+	const bool follows_operand =
+		is_in_word(previous(scan)) || is_one_of(previous(scan), ")]'\"");
 	const size_t sign = !follows_operand && is_one_of(peek(scan, 0), "+-");
 	size_t len = skip_digits(scan, sign), exponent;
 
@@ -187,7 +189,8 @@ static size_t end_of_row_before(const struct scan *scan, size_t bracket)
 
 	while (at && is_one_of(scan->out[at - 1], ", "))
 		at--;
-	return at && is_one_of(scan->out[at - 1], ")]") && memchr(scan->out + at, ',', bracket - at) ?
+	return at && is_one_of(scan->out[at - 1], ")]") &&
+			       memchr(scan->out + at, ',', bracket - at) ?
 		       at :
 		       0;
 }

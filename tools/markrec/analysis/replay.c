@@ -287,6 +287,7 @@ static void add_slice(const struct replay *replay, const struct thread *thread,
 		replay->history, record,
 		(struct slice){
 			.spans = inner ? inner->path : NULL,
+			.latest.labels = inner ? inner->label_chain : NULL,
 			.stack = thread->usage.state == STATE_BLOCKED ? thread->wait_stack : NULL,
 			.state = thread->usage.is_woken ? SLICE_WOKEN : states[thread->usage.state],
 			.cpu = (uint16_t)MIN(record->cpu, UINT16_MAX),
@@ -422,7 +423,7 @@ static void on_sideband(struct replay *replay, const struct record *record)
 
 	matcher_take_sideband(&replay->matcher, record);
 	if (replay->history && record->kind == RECORD_FORK)
-		history_forget(replay->history, record->tid);
+		history_add_fork(replay->history, record);
 	if (replay->history && record->kind == RECORD_EXIT)
 		history_add_slice(replay->history, record,
 				  (struct slice){ .state = SLICE_UNKNOWN });
@@ -485,6 +486,7 @@ void replay_start(struct replay *replay)
 
 	replay->has_spans = prescan->has_spans || !prescan->is_complete;
 	replay->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
+	replay->labeller.history = replay->history;
 	replay->matcher.ops = &ops;
 	replay->matcher.client = replay;
 	replay->matcher.hindsight = prescan->is_complete ? &prescan->hindsight : NULL;

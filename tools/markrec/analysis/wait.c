@@ -49,7 +49,7 @@ static unsigned int clues_in(const struct record *sample, struct machine *machin
 struct waker waker_of(const struct record *sample, const struct wakeup *wakeup,
 		      struct machine *machine)
 {
-	const struct waker thread = { WAKER_THREAD, sample->tid };
+	const struct waker thread = { WAKER_THREAD, .tid = sample->tid };
 	unsigned int found;
 
 	if (!wakeup->in_hardirq && !wakeup->in_softirq && sample->tid)
@@ -109,6 +109,16 @@ bool stack_waits_for_holder(const struct stack *stack)
 	const struct stack *caller = skip_futex(stack, &has_futex);
 
 	return stack_waits_for_lock(stack) && !strstr(caller->function->name, "wrlock");
+}
+
+bool stack_waits_for_disk(const struct stack *stack)
+{
+	for (; stack && stack->function->in_kernel; stack = stack->caller)
+		if (strstr(stack->function->name, "io_schedule") ||
+		    strstr(stack->function->name, "sync_file") ||
+		    strstr(stack->function->name, "fsync"))
+			return true;
+	return false;
 }
 
 struct cost wait_cost(const struct stack *stack, uint64_t ns, const struct instance *inner,

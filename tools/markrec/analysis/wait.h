@@ -19,6 +19,8 @@ enum waker_kind {
 struct waker {
 	enum waker_kind kind;
 	uint32_t tid;
+	uint64_t time; /* this and the next are set by blame.c */
+	bool is_peer; /* another session of the same server, which may hold a lock between spans */
 };
 
 struct wait {
@@ -42,6 +44,9 @@ bool stack_waits_for_lock(const struct stack *stack);
 
 /* Whether its waker must have held the lock throughout. A writer is woken by the last reader. */
 bool stack_waits_for_holder(const struct stack *stack);
+
+/* Whether the kernel's frames show a wait for a disk. */
+bool stack_waits_for_disk(const struct stack *stack);
 
 /* The cost of blocked time inside a span, which is the thread's innermost. */
 struct cost wait_cost(const struct stack *stack, uint64_t ns, const struct instance *inner,

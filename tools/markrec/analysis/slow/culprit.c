@@ -51,6 +51,24 @@ static double share_of(const struct slow_instance *slow, const struct suspect *t
 	return 0;
 }
 
+static double asleep_ns(const struct slow_instance *slow, const struct suspect *total)
+{
+	return share_of(slow, total, ASPECT_STATE, STATE_KEY(SLICE_BLOCKED)) +
+	       share_of(slow, total, ASPECT_STATE, STATE_KEY(SLICE_IDLE));
+}
+
+/* Whether the aspect may tell one cause from another. */
+static bool is_work(const struct suspect *suspect)
+{
+	if (suspect->aspect >= ASPECT_ROLE)
+		return suspect->is_statement &&
+		       (suspect->kind == BLAME_WAKER || suspect->kind == BLAME_QUEUE);
+	if (suspect->aspect == ASPECT_STATE)
+		return suspect->what == STATE_KEY(SLICE_BLOCKED) ||
+		       suspect->what == STATE_KEY(SLICE_IDLE);
+	return suspect->aspect != ASPECT_SAMPLED && suspect->aspect != ASPECT_THREAD;
+}
+
 /* What functions are a share of. Samples may miss most of the running time, as in the kernel. */
 static double profiled(double sampled, double running)
 {
@@ -69,13 +87,12 @@ static double explains(const struct split *split, const struct slow_instance *sl
 		MOST * MAX(slow->totals.duration - aside - mean_duration(&split->normal), 1);
 	double all, part;
 
-	if (suspect->aspect == ASPECT_SAMPLED || suspect->aspect == ASPECT_THREAD ||
-	    (suspect->aspect == ASPECT_STATE && suspect->what != STATE_KEY(SLICE_BLOCKED)))
+	if (!is_work(suspect))
 		return 0;
 	all = share_of(slow, total, ASPECT_TOTAL, NULL);
 	part = share->ns / all;
 	if (suspect->aspect == ASPECT_FUNCTION)
-		part = share_of(slow, total, ASPECT_STATE, STATE_KEY(SLICE_BLOCKED)) >= MOST * all ?
+		part = asleep_ns(slow, total) >= MOST * all ?
 			       0 :
 			       share->ns / profiled(share_of(slow, total, ASPECT_SAMPLED, NULL),
 						    share_of(slow, total, ASPECT_STATE,
@@ -126,8 +143,7 @@ static bool lacks_samples(const struct split *split, const struct slow_instance 
 {
 	return share_of(slow, total, ASPECT_STATE, STATE_KEY(SLICE_RUNNING)) <
 		       FEW_SAMPLES * split->suspects.ns_per_sample &&
-	       share_of(slow, total, ASPECT_STATE, STATE_KEY(SLICE_BLOCKED)) <
-		       MOST * share_of(slow, total, ASPECT_TOTAL, NULL);
+	       asleep_ns(slow, total) < MOST * share_of(slow, total, ASPECT_TOTAL, NULL);
 }
 
 static GPtrArray *members_of(const struct split *split, const GPtrArray *members,
@@ -196,7 +212,8 @@ static const struct suspect *choose_suspect(const struct split *split, const GPt
 
 	votes_init(&votes, split, members);
 	pointers_for_each(const struct vote, vote, votes.all)
-		candidates += vote->suspect->kind == BLAME_COINCIDENCE;
+		candidates += vote->suspect->kind == BLAME_COINCIDENCE &&
+			      vote->suspect->aspect < ASPECT_ROLE;
 	pointers_for_each(const struct vote, vote, votes.all) {
 		const struct suspect *suspect = vote->suspect;
 
@@ -317,10 +334,13 @@ static double state_weight(const struct intern_set *votes, const struct suspect 
 static enum slice_state main_state(const struct intern_set *votes, const struct suspect *total,
 				   double whole)
 {
+	const double blocked = state_weight(votes, total, SLICE_BLOCKED);
+	const double idle = state_weight(votes, total, SLICE_IDLE);
+
 	if (state_weight(votes, total, SLICE_UNKNOWN) >= MOST * whole)
 		return SLICE_UNKNOWN;
-	if (state_weight(votes, total, SLICE_BLOCKED) >= MOST * whole)
-		return SLICE_BLOCKED;
+	if (blocked + idle >= MOST * whole)
+		return idle > blocked ? SLICE_IDLE : SLICE_BLOCKED;
 	return state_weight(votes, total, SLICE_RUNNING) >= MIN_RUNNING * whole ? SLICE_RUNNING :
 										  SLICE_PREEMPTED;
 }
@@ -335,21 +355,76 @@ static void identify(struct culprit *culprit, const struct intern_set *votes,
 		    vote->suspect->aspect == ASPECT_THREAD &&
 		    vote->suspect->pid == thread->suspect->pid)
 			in_process += vote->weight;
-	culprit->pid = in_process >= NEARLY * whole ? thread->suspect->pid : 0;
-	culprit->tid =
-		thread->weight >= NEARLY * whole ? GPOINTER_TO_UINT(thread->suspect->what) : 0;
+	culprit->top_pid = thread->suspect->pid;
+	culprit->top_tid = GPOINTER_TO_UINT(thread->suspect->what);
+	culprit->pid = in_process >= NEARLY * whole ? culprit->top_pid : 0;
+	culprit->tid = thread->weight >= NEARLY * whole ? culprit->top_tid : 0;
+}
+
+static struct label label_of(const struct vote *vote)
+{
+	return ((const struct label_chain *)vote->suspect->what)->label;
+}
+
+/* Returns the kind's own label, unless one text has nearly all its time. */
+static struct label text_or_kind(const struct intern_set *votes, const struct vote *kind,
+				 enum span_role role)
+{
+	pointers_for_each(const struct vote, text, votes->all)
+		if (text->suspect->total == kind->suspect->total &&
+		    text->suspect->aspect == ASPECT_LABEL + role &&
+		    label_of(text).key == label_of(kind).key &&
+		    text->weight >= NEARLY * kind->weight)
+			return label_of(text);
+	return label_of(kind);
+}
+
+static void find_labels(struct culprit_span *span, const struct intern_set *votes,
+			const struct vote *total, enum span_role role)
+{
+	pointers_for_each(const struct vote, kind, votes->all)
+		if (kind->suspect->total == total->suspect &&
+		    kind->suspect->aspect == ASPECT_LABEL_KIND + role &&
+		    kind->weight > MOST * total->weight && span->label_count < MAX_CHAIN_LABELS)
+			span->labels[span->label_count++] = text_or_kind(votes, kind, role);
+}
+
+static void describe_spans(struct culprit *culprit, const struct intern_set *votes,
+			   const struct vote *total)
+{
+	for (enum span_role role = 0; role < SPAN_ROLE_COUNT; role++) {
+		struct culprit_span *span = &culprit->spans[role];
+		const enum aspect aspect = role == SPAN_DURING ? ASPECT_SPAN : ASPECT_ROLE + role;
+
+		span->name = span->name ?:
+				     what_holds_most(best_vote(votes, total->suspect, aspect, NULL),
+						     total->weight);
+		if (span->name)
+			find_labels(span, votes, total, role);
+	}
+}
+
+static bool has_unusual_statement(const struct split *split, const struct intern_set *votes,
+				  const struct vote *total)
+{
+	pointers_for_each(const struct vote, vote, votes->all)
+		if (vote->suspect->total == total->suspect && vote->suspect->is_statement &&
+		    vote->weight > MOST * total->weight && stands_out(split, vote->suspect))
+			return true;
+	return false;
 }
 
 static void describe_thread(struct culprit *culprit, const struct split *split,
-			    const struct intern_set *votes, const struct suspect *total,
-			    double whole)
+			    const struct intern_set *votes, const struct vote *all)
 {
+	const struct suspect *total = all->suspect;
 	const struct vote *thread = best_vote(votes, total, ASPECT_THREAD, NULL);
-	const struct vote *any_span = best_vote(votes, total, ASPECT_SPAN, NULL);
+	const struct name **span = &culprit->spans[SPAN_DURING].name;
+	const double whole = all->weight;
 
 	identify(culprit, votes, thread, whole);
 	culprit->state = main_state(votes, total, whole);
-	if (culprit->state == SLICE_BLOCKED) {
+	if (culprit->state == SLICE_BLOCKED || culprit->state == SLICE_IDLE) {
 		culprit->site = what_holds_most(best_vote(votes, total, ASPECT_SITE, NULL), whole);
 		culprit->source = GPOINTER_TO_UINT(
 			what_holds_most(best_vote(votes, total, ASPECT_SOURCE, NULL), whole));
@@ -358,13 +433,13 @@ static void describe_thread(struct culprit *culprit, const struct split *split,
 			best_vote(votes, total, ASPECT_FUNCTION, split),
 			profiled(vote_weight(best_vote(votes, total, ASPECT_SAMPLED, NULL)),
 				 state_weight(votes, total, SLICE_RUNNING)));
-		culprit->span = what_holds_most(best_vote(votes, total, ASPECT_SPAN, split), whole);
-		culprit->is_usual =
-			!culprit->function && !culprit->span && !stands_out(split, thread->suspect);
+		*span = what_holds_most(best_vote(votes, total, ASPECT_SPAN, split), whole);
+		culprit->is_usual = !culprit->function && !*span &&
+				    !stands_out(split, thread->suspect) &&
+				    !has_unusual_statement(split, votes, all);
 	}
-	if (!culprit->is_usual && !culprit->span &&
-	    (culprit->function || total->kind != BLAME_COINCIDENCE))
-		culprit->span = what_holds_most(any_span, whole);
+	if (!culprit->is_usual && (culprit->function || *span || total->kind != BLAME_COINCIDENCE))
+		describe_spans(culprit, votes, all);
 }
 
 GPtrArray *culprit_find(struct culprit *culprit, const struct split *split,
@@ -392,9 +467,9 @@ GPtrArray *culprit_find(struct culprit *culprit, const struct split *split,
 	result = (struct culprit){ suspect->kind, total->ns / found->len, suspect->source,
 				   .comm = suspect->comm };
 	if (suspect->comm)
-		describe_thread(&result, split, &votes, suspect->total, total->weight);
+		describe_thread(&result, split, &votes, total);
 	intern_set_release(&votes);
-	if (result.kind == BLAME_COINCIDENCE && !result.function && !result.span)
+	if (result.kind == BLAME_COINCIDENCE && !result.function && !result.spans[SPAN_DURING].name)
 		return NULL;
 	*culprit = result;
 	return g_steal_pointer(&found);

@@ -5,6 +5,13 @@
 
 #include "analysis/slow/split.h"
 
+/* One of the culprit's spans, with the labels that it had for most of the time. */
+struct culprit_span {
+	const struct name *name; /* or NULL */
+	unsigned int label_count;
+	struct label labels[MAX_CHAIN_LABELS]; /* with a template, where the texts varied */
+};
+
 struct culprit {
 	enum blame_kind kind;
 	double ns; /* for each instance; 0 if there is no culprit */
@@ -13,11 +20,13 @@ struct culprit {
 	const struct name *comm; /* NULL if it is no thread, and then so is all the rest */
 	uint32_t pid; /* 0 if it is several processes */
 	uint32_t tid; /* 0 if it is several threads */
+	uint32_t top_pid; /* these two are of the thread with the most time */
+	uint32_t top_tid;
 	enum slice_state state; /* its state for most of that time */
 	bool is_usual; /* it did only what it also does beside normal instances, so no work is named */
-	const struct function *function; /* each of these may be NULL */
-	const struct name *span;
+	const struct function *function; /* this and the next may be NULL */
 	const struct call_path *site;
+	struct culprit_span spans[SPAN_ROLE_COUNT];
 };
 
 /*

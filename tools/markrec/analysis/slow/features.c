@@ -114,7 +114,8 @@ static void take_cost(const struct finder *finder, const struct trace *trace,
 		      const struct cost *cost)
 {
 	static const enum feature_kind kinds[] = {
-		[COST_WAIT] = FEATURE_WAIT,   [COST_CHILD] = FEATURE_SPAN,
+		[COST_WAIT] = FEATURE_WAIT,
+		[COST_CHILD] = FEATURE_SPAN,
 		[COST_MAGNITUDE] = FEATURE_MAGNITUDE,
 		[COST_MARK] = FEATURE_MARK,
 	};

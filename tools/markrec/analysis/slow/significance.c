@@ -168,8 +168,9 @@ static void choose_text_or_kind(struct feature_test *text, struct feature_test *
 		return;
 	if ((double)text->slow.instances >= NEARLY_ALL * (double)kind->slow.instances)
 		kind->is_significant = false;
-	else if (own < MIN_ODDS_RATIO * usual || stats_neg_log_p(instances_with(text), own, usual) <=
-							 log(split->candidates / FALSE_ALARM))
+	else if (own < MIN_ODDS_RATIO * usual ||
+		 stats_neg_log_p(instances_with(text), own, usual) <=
+			 log(split->candidates / FALSE_ALARM))
 		text->is_significant = false;
 }
 
@@ -193,8 +194,9 @@ void feature_tests_init(struct intern_set *tests, const struct split *split,
 		judge(test, split, &weights);
 	pointers_for_each(struct feature_test, test, tests->all)
 		if (test->feature->label_kind)
-			choose_text_or_kind(
-				test, intern_set_find(tests, KEY(test->feature->label_kind)), split);
+			choose_text_or_kind(test,
+					    intern_set_find(tests, KEY(test->feature->label_kind)),
+					    split);
 }
 
 static enum priority priority_of(const struct feature_test *test, const struct split *split)

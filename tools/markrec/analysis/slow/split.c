@@ -47,6 +47,7 @@ static int measure(void *context, struct instance *instance)
 	if (!split->slow) {
 		split->slow = g_ptr_array_new();
 		split->suspects.baseline = &splits->baseline;
+		split->suspects.label_kinds = &splits->label_kinds;
 		split->suspects.ns_per_sample = splits->trace->prescan.ns_per_sample;
 		split->suspects.ignores_preemption = splits->ignores_preemption;
 		split->durations = array_of(uint64_t);
@@ -171,6 +172,10 @@ static void take_waits(struct splits *splits, struct split *split, struct slow_i
 	if (!splits->trace->events.has_switches)
 		return;
 	if (slow) {
+		const struct thread_history *thread =
+			history_find(splits->trace->history, instance->tid);
+
+		slow->comm = thread ? thread->comm : NULL;
 		instance_ref(instance);
 		g_queue_push_tail(&splits->untraced, g_memdup2(&untraced, sizeof(untraced)));
 	} else {
@@ -197,7 +202,8 @@ static int classify(void *context, struct instance *instance)
 
 	if (!split->features.all)
 		intern_set_init(&split->features, sizeof(struct span_feature), g_free);
-	feature_values_find(splits->values, &split->features, splits->trace, &splits->label_kinds, instance);
+	feature_values_find(splits->values, &split->features, splits->trace, &splits->label_kinds,
+			    instance);
 	slow = (struct slow_instance){
 		.totals = totals_of(splits->trace, instance),
 		.value = instance->value,
@@ -323,7 +329,9 @@ static int require_switches(const struct trace *trace, struct threshold above)
 int splits_build(struct splits *splits, struct trace *trace, const char *name,
 		 struct threshold above)
 {
-	const struct observer first = { .context = splits, .instance = measure, .marker = learn_label };
+	const struct observer first = { .context = splits,
+					.instance = measure,
+					.marker = learn_label };
 	struct observer second = { splits, NEED_STACKS | NEED_WAITS | NEED_CONTENTS,
 				   .instance = classify, .marker = on_marker, .sample = on_sample };
 	int err;
@@ -333,6 +341,7 @@ int splits_build(struct splits *splits, struct trace *trace, const char *name,
 	splits->ignores_preemption = above.ignores_preemption;
 	splits->values = array_of(struct feature_value);
 	label_kinds_init(&splits->label_kinds, trace->names);
+	splits->baseline.label_kinds = &splits->label_kinds;
 	intern_set_init(&splits->groups, sizeof(struct split), split_free);
 
 	err = trace_require_span(trace, splits->name) ?:

@@ -34,6 +34,7 @@ struct slow_instance {
 	double weight;
 	GArray *values;
 	GArray *shares; /* struct share: who it waited for. NULL without context switches */
+	const struct name *comm; /* NULL without context switches */
 	uint32_t pid;
 	enum thread_state state; /* its cause's, once culprit_find() has seen it */
 	bool has_cause; /* it is a member of one */

@@ -8,6 +8,7 @@
 struct tally {
 	struct suspects *suspects;
 	struct stacks *stacks;
+	struct history *history;
 	GArray *shares; /* NULL for a normal instance */
 };
 
@@ -104,6 +105,21 @@ static void add_spans(const struct tally *tally, const struct blame *blame)
 			add(tally, blame, ASPECT_SPAN, span->label)->depth = depth;
 }
 
+/* A text without a kind stands for itself. Ids and names are seldom several words. */
+static void add_labels(const struct tally *tally, const struct blame *blame, enum span_role role)
+{
+	struct label labels[MAX_CHAIN_LABELS];
+	const unsigned int count = label_chain_read(blame->roles[role].labels, labels);
+
+	for (struct label *label = labels; label < labels + count; label++) {
+		add(tally, blame, ASPECT_LABEL + role, history_chain(tally->history, *label, NULL));
+		label->text = label_kind(tally->suspects->label_kinds, label->text) ?: label->text;
+		add(tally, blame, ASPECT_LABEL_KIND + role,
+		    history_chain(tally->history, *label, NULL))
+			->is_statement = role != SPAN_WAKING && strchr(label->text->text, ' ');
+	}
+}
+
 static void take_slow(void *context, const struct blame *blame)
 {
 	const struct tally *tally = context;
@@ -123,9 +139,14 @@ static void take_slow(void *context, const struct blame *blame)
 		blame->thread->pid;
 	add(tally, blame, ASPECT_STATE, GUINT_TO_POINTER(blame->state));
 	add_spans(tally, blame);
+	for (enum span_role role = 0; role < SPAN_ROLE_COUNT; role++) {
+		if (blame->roles[role].name && role != SPAN_DURING)
+			add(tally, blame, ASPECT_ROLE + role, blame->roles[role].name);
+		add_labels(tally, blame, role);
+	}
 	if (blame->state == SLICE_BLOCKED && blame->source > WAKER_THREAD)
 		add(tally, blame, ASPECT_SOURCE, GUINT_TO_POINTER(blame->source));
-	if (blame->state == SLICE_BLOCKED && blame->stack)
+	if (blame->stack)
 		add(tally, blame, ASPECT_SITE,
 		    stacks_abridge(tally->stacks, stack_skip_scheduler(blame->stack)));
 }
@@ -157,7 +178,7 @@ void suspects_probe(struct suspects *suspects, struct trace *trace, const struct
 void suspects_probe_baseline(struct suspects *baseline, const struct trace *trace,
 			     const struct instance *instance)
 {
-	const struct tally tally = { .suspects = baseline };
+	const struct tally tally = { baseline, .history = trace->history };
 
 	baseline->probes++;
 	baseline->mark++;
@@ -165,7 +186,8 @@ void suspects_probe_baseline(struct suspects *baseline, const struct trace *trac
 		const struct thread_history *thread = link->data;
 		const struct slice *slice = log_entry(&thread->slices, thread->slices.end - 1);
 		const struct blame blame = { BASELINE, thread, .stack = thread->working_in,
-					     .spans = slice->spans };
+					     .spans = slice->spans,
+					     .roles[SPAN_DURING] = slice->latest };
 
 		if (instance->kind == SPAN_SYNC && thread->tid == instance->tid)
 			continue;
@@ -173,13 +195,15 @@ void suspects_probe_baseline(struct suspects *baseline, const struct trace *trac
 		add(&tally, &blame, ASPECT_THREAD, GUINT_TO_POINTER(thread->tid));
 		add_functions(&tally, &blame);
 		add_spans(&tally, &blame);
+		if (slice->spans)
+			add_labels(&tally, &blame, SPAN_DURING);
 	}
 }
 
 GArray *suspects_blame(struct suspects *suspects, struct trace *trace,
 		       const struct instance *instance, double sampled_ns)
 {
-	struct tally tally = { suspects, &trace->stacks, array_of(struct share) };
+	struct tally tally = { suspects, &trace->stacks, trace->history, array_of(struct share) };
 	const struct blamer blamer = { trace->history,
 				       trace->prescan.ns_per_unit,
 				       trace->events.has_wakeups,

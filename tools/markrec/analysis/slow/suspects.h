@@ -4,6 +4,7 @@
 #define MARKREC_ANALYSIS_SLOW_SUSPECTS_H
 
 #include "analysis/blame.h"
+#include "analysis/slow/label_kinds.h"
 #include "analysis/trace.h"
 
 /* A way to divide the time that is blamed on a suspect. */
@@ -16,6 +17,10 @@ enum aspect {
 	ASPECT_SPAN, /* what: a struct name */
 	ASPECT_SITE, /* what: the struct call_path where it was blocked */
 	ASPECT_SOURCE, /* what: the enum waker_kind that ended its own wait */
+	/* Each of these is the first of one for each enum span_role. */
+	ASPECT_ROLE, /* what: a span's struct name */
+	ASPECT_LABEL = ASPECT_ROLE + SPAN_ROLE_COUNT, /* what: a struct label_chain of one link */
+	ASPECT_LABEL_KIND = ASPECT_LABEL + SPAN_ROLE_COUNT, /* the same, with a template */
 };
 
 /* One aspect of a suspect, which is the threads with one name, or something that is no thread. */
@@ -27,6 +32,7 @@ struct suspect {
 	enum aspect aspect;
 	const void *what;
 	const struct suspect *total; /* the same suspect's ASPECT_TOTAL */
+	bool is_statement; /* a label that says what kind of work it was, and is no mere id */
 	uint32_t pid; /* for ASPECT_THREAD */
 	unsigned int depth; /* of a function or a span: how many were outside it, when last seen */
 	double normal_ns; /* for ASPECT_TOTAL, over the probed instances */
@@ -48,6 +54,7 @@ struct suspects {
 	uint64_t probes; /* how many normal instances were looked at */
 	uint64_t mark;
 	const struct suspects *baseline; /* of all groups together */
+	const struct label_kinds *label_kinds;
 	double ns_per_sample;
 	bool ignores_preemption;
 };

@@ -23,6 +23,8 @@ static void blocker_free(void *data)
 
 	costs_clear(&blocker->costs);
 	costs_clear(&blocker->ended);
+	for (enum span_role role = 0; role < SPAN_ROLE_COUNT; role++)
+		costs_clear(&blocker->roles[role]);
 	g_free(blocker);
 }
 
@@ -47,6 +49,11 @@ static void add_spans(struct blocker *blocker, const struct blame *blame, uint64
 		if (blame->kind == BLAME_COINCIDENCE && !path_has(blame->next_spans, span->label))
 			costs_add(&blocker->ended, cost);
 	}
+	for (enum span_role role = 0; role < SPAN_ROLE_COUNT; role++)
+		if (blame->roles[role].name)
+			costs_add(&blocker->roles[role],
+				  (struct cost){ COST_LABEL, blame->roles[role].name,
+						 blame->roles[role].labels, 1, ns });
 }
 
 static void take(void *context, const struct blame *blame)
@@ -72,7 +79,7 @@ static void take(void *context, const struct blame *blame)
 	blocker->tid = blame->thread->tid;
 	blocker->state_ns[blame->state] += ns;
 	add_spans(blocker, blame, ns);
-	if (blame->state != SLICE_BLOCKED)
+	if (blame->state != SLICE_BLOCKED && blame->state != SLICE_IDLE)
 		return;
 	blocker->source_ns[blame->source] += ns;
 	if (blame->stack)
@@ -163,8 +170,8 @@ enum slice_state blocker_state(const struct blocker *blocker)
 
 	if (holds_most(blocker, ns[SLICE_UNKNOWN]))
 		return SLICE_UNKNOWN;
-	if (holds_most(blocker, ns[SLICE_BLOCKED]))
-		return SLICE_BLOCKED;
+	if (holds_most(blocker, ns[SLICE_BLOCKED] + ns[SLICE_IDLE]))
+		return ns[SLICE_IDLE] > ns[SLICE_BLOCKED] ? SLICE_IDLE : SLICE_BLOCKED;
 	if (ns[SLICE_RUNNING] < blocker->ns / RUNNING_PART &&
 	    holds_most(blocker, ns[SLICE_WOKEN] + ns[SLICE_PREEMPTED]))
 		return SLICE_PREEMPTED;
@@ -184,9 +191,17 @@ static const void *cost_holding_most(struct blocker *blocker, enum cost_kind kin
 	return best ? best->what : NULL;
 }
 
-const struct name *blocker_span(struct blocker *blocker)
+/* Many instances of one span, each with its own labels, leave only the name. */
+struct labelled_span blocker_span(struct blocker *blocker, enum span_role role)
 {
-	return cost_holding_most(blocker, COST_CHILD);
+	const GArray *costs = costs_compact(&blocker->roles[role]);
+
+	array_for_each(const struct cost, cost, costs)
+		if (holds_most(blocker, cost->amount))
+			return (struct labelled_span){ cost->what, cost->where };
+	if (role != SPAN_DURING)
+		return (struct labelled_span){};
+	return (struct labelled_span){ .name = cost_holding_most(blocker, COST_CHILD) };
 }
 
 const struct call_path *blocker_site(struct blocker *blocker)

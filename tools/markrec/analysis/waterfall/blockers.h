@@ -19,6 +19,8 @@ struct blocker {
 	uint64_t state_ns[SLICE_UNKNOWN + 1];
 	uint64_t source_ns[WAKER_INTERRUPT + 1]; /* its blocked time, by what ended it */
 	GArray *costs; /* its samples, its waits, and as COST_CHILD the spans that it was in */
+	/* By enum span_role, as COST_LABEL. what: a span's name. where: its struct label_chain */
+	GArray *roles[SPAN_ROLE_COUNT];
 	GArray *ended; /* for a coincidence: the costs of the spans that it left as the wait ended */
 };
 
@@ -30,7 +32,7 @@ GPtrArray *blockers_find(struct trace *trace, const struct instance *instance,
 enum slice_state blocker_state(const struct blocker *blocker);
 
 /* These give what holds most of its time, or else NULL or WAKER_UNKNOWN. */
-const struct name *blocker_span(struct blocker *blocker);
+struct labelled_span blocker_span(struct blocker *blocker, enum span_role role);
 const struct call_path *blocker_site(struct blocker *blocker);
 enum waker_kind blocker_source(const struct blocker *blocker);
 

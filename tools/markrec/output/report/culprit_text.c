@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <math.h>
 
+#include "base/array.h"
 #include "output/report/columns.h"
 #include "output/report/culprit_text.h"
+#include "output/report/label_text.h"
 
 static const struct {
 	const char *name;
@@ -19,6 +21,55 @@ const char *waker_kind_text(enum waker_kind kind)
 	return sources[kind].text;
 }
 
+const char *slice_state_name(enum slice_state state)
+{
+	static const char *const names[SLICE_UNKNOWN + 1] = {
+		[SLICE_RUNNING] = "running",
+		[SLICE_BLOCKED] = "blocked",
+		[SLICE_PREEMPTED] = "runnable",
+		[SLICE_IDLE] = "idle",
+	};
+
+	return names[state];
+}
+
+static void append_labels(GString *text, const struct culprit_span *span, size_t width)
+{
+	for (unsigned int i = 0; i < span->label_count; i++) {
+		g_string_append(text, text->len ? " " : "");
+		append_label(text, span->labels[i], width);
+	}
+}
+
+void append_spans(GString *text, const struct culprit_span spans[SPAN_ROLE_COUNT])
+{
+	static const char *const openings[SPAN_ROLE_COUNT] = {
+		[SPAN_DURING] = "span",
+		[SPAN_PREVIOUS] = "after span",
+		[SPAN_WAKING] = "until span",
+	};
+
+	for (enum span_role role = 0; role < SPAN_ROLE_COUNT; role++) {
+		if (!spans[role].name)
+			continue;
+		g_string_append_printf(text, " (%s %s", openings[role], spans[role].name->text);
+		append_labels(text, &spans[role], LABEL_IN_SENTENCE);
+		g_string_append_c(text, ')');
+	}
+}
+
+void spans_put(struct table *table, const struct culprit_span spans[SPAN_ROLE_COUNT],
+	       const char *const keys[SPAN_ROLE_COUNT][2])
+{
+	for (enum span_role role = 0; role < SPAN_ROLE_COUNT; role++) {
+		g_autoptr(GString) labels = g_string_new(NULL);
+
+		append_labels(labels, &spans[role], 0);
+		table_name(table, keys[role][0], spans[role].name);
+		table_string(table, keys[role][1], labels->len ? labels->str : NULL);
+	}
+}
+
 /* Whether all that is known of the thread is that it ended the wait. */
 static bool only_woke(const struct culprit *culprit)
 {
@@ -33,14 +84,24 @@ static const char *kind_name(const struct culprit *culprit)
 	return only_woke(culprit) ? "woken_by" : blame_kind_name(culprit->kind);
 }
 
+/* Says as much as it takes to tell the culprit from the threads that waited for it. */
 static void add_thread(GString *text, const struct cause *cause)
 {
-	const struct slow_instance *first = g_ptr_array_index(cause->members, 0);
 	const struct culprit *culprit = &cause->culprit;
+	bool is_other_process = false, is_namesake = false;
 
+	pointers_for_each(const struct slow_instance, slow, cause->members) {
+		is_other_process |= slow->pid != culprit->pid;
+		is_namesake |= slow->comm == culprit->comm;
+	}
 	g_string_append_printf(text, "thread %s", culprit->comm->text);
-	if (culprit->pid && culprit->pid != first->pid)
+	if (!culprit->pid)
+		g_string_append_printf(text, " of several processes, such as %u", culprit->top_pid);
+	else if (is_other_process)
 		g_string_append_printf(text, " of process %u", culprit->pid);
+	else if (is_namesake && culprit->kind == BLAME_WAKER)
+		g_string_append_printf(text, " (%stid %u)", culprit->tid ? "" : "several, such as ",
+				       culprit->top_tid);
 }
 
 /* `verb` leads to a function, as in ", in" or " ran". */
@@ -55,12 +116,14 @@ static void add_work(GString *text, const struct culprit *culprit, const char *v
 		g_string_append_printf(text, "%s was blocked%s%s%s%s", which, site ? " in " : "",
 				       site ?: "", culprit->source ? ", waiting for " : "",
 				       culprit->source ? waker_kind_text(culprit->source) : "");
+	else if (culprit->state == SLICE_IDLE)
+		g_string_append_printf(text, "%s was idle outside any span%s%s", which,
+				       site ? ", in " : "", site ?: "");
 	else if (culprit->state == SLICE_PREEMPTED)
 		g_string_append_printf(text, "%s was waiting for a CPU", which);
 	else if (!*which)
 		g_string_append(text, " was running");
-	if (culprit->span)
-		g_string_append_printf(text, " (span %s)", culprit->span->text);
+	append_spans(text, culprit->spans);
 }
 
 static void add_named(GString *text, const struct cause *cause, const char *own)
@@ -113,11 +176,24 @@ char *culprit_summary(const struct cause *cause, const char *own)
 void culprit_add_columns(struct table *table)
 {
 	static const struct column columns[] = {
-		{ .key = "extra_runqueue_ns" }, { .key = "culprit_kind" },
-		{ .key = "culprit_ns" },	{ .key = "culprit_thread" },
-		{ .key = "culprit_pid" },	{ .key = "culprit_tid" },
-		{ .key = "culprit_span" },	{ .key = "culprit_function" },
-		{ .key = "culprit_wait" },	{},
+		{ .key = "extra_runqueue_ns" },
+		{ .key = "culprit_kind" },
+		{ .key = "culprit_ns" },
+		{ .key = "culprit_thread" },
+		{ .key = "culprit_pid" },
+		{ .key = "culprit_tid" },
+		{ .key = "culprit_span" },
+		{ .key = "culprit_function" },
+		{ .key = "culprit_wait" },
+		{ .key = "culprit_state" },
+		{ .key = "culprit_top_pid" },
+		{ .key = "culprit_top_tid" },
+		{ .key = "culprit_labels" },
+		{ .key = "culprit_previous_span" },
+		{ .key = "culprit_previous_labels" },
+		{ .key = "culprit_waking_span" },
+		{ .key = "culprit_waking_labels" },
+		{},
 	};
 
 	table_add_columns(table, columns);
@@ -126,6 +202,11 @@ void culprit_add_columns(struct table *table)
 void culprit_put(struct table *table, const struct cause *cause, const struct split *split,
 		 const struct trace *trace)
 {
+	static const char *const keys[SPAN_ROLE_COUNT][2] = {
+		[SPAN_DURING] = { "culprit_span", "culprit_labels" },
+		[SPAN_PREVIOUS] = { "culprit_previous_span", "culprit_previous_labels" },
+		[SPAN_WAKING] = { "culprit_waking_span", "culprit_waking_labels" },
+	};
 	const struct culprit *culprit = &cause->culprit;
 	g_autofree char *site = culprit->site ? site_text(culprit->site, NULL) : NULL;
 
@@ -140,9 +221,14 @@ void culprit_put(struct table *table, const struct cause *cause, const struct sp
 	table_name(table, "culprit_thread", culprit->comm);
 	table_u64(table, "culprit_pid", culprit->pid ? CELL_ID : CELL_EMPTY, culprit->pid);
 	table_u64(table, "culprit_tid", culprit->tid ? CELL_ID : CELL_EMPTY, culprit->tid);
-	table_name(table, "culprit_span", culprit->span);
+	spans_put(table, culprit->spans, keys);
 	table_name(table, "culprit_function", culprit->function ? culprit->function->label : NULL);
 	table_string(table, "culprit_wait", site);
+	if (!culprit->comm)
+		return;
+	table_string(table, "culprit_state", slice_state_name(culprit->state));
+	table_u64(table, "culprit_top_pid", CELL_ID, culprit->top_pid);
+	table_u64(table, "culprit_top_tid", CELL_ID, culprit->top_tid);
 }
 
 void culprit_note(struct document *document, const struct cause *cause, const struct trace *trace)
@@ -157,6 +243,10 @@ void culprit_note(struct document *document, const struct cause *cause, const st
 		document_note(
 			document,
 			"\"While\" is a coincidence in time: that work ran through the waits, stopped as they ended, and is rare otherwise. To see who woke them, record with --wakeups=own, which takes root and tracefs.");
+	else if (is_traced && cause->culprit.state == SLICE_IDLE)
+		document_note(
+			document,
+			"An idle process held them up if it kept something between its spans, such as a transaction's locks. Look at what its client did meanwhile.");
 	else if (is_traced && cause->culprit.kind == BLAME_QUEUE && cause->state != STATE_COUNT)
 		document_note(
 			document,

@@ -19,4 +19,14 @@ void culprit_put(struct table *table, const struct cause *cause, const struct sp
 /* Says how to record more, if the cause is a wait that the recording cannot trace. */
 void culprit_note(struct document *document, const struct cause *cause, const struct trace *trace);
 
+/* As CSV and JSON have it; or NULL if it is not known. */
+const char *slice_state_name(enum slice_state state);
+
+/* These take a thread's spans by role. The first appends them in brackets, if there are any. */
+void append_spans(GString *text, const struct culprit_span spans[SPAN_ROLE_COUNT]);
+
+/* Fills a column for each role's name, and one for its labels. */
+void spans_put(struct table *table, const struct culprit_span spans[SPAN_ROLE_COUNT],
+	       const char *const keys[SPAN_ROLE_COUNT][2]);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "output/report/columns.h"
+#include "output/report/culprit_text.h"
 #include "output/report/show_steps.h"
 #include "output/report/show_text.h"
 #include "output/units.h"
@@ -175,10 +176,18 @@ static void put_wait(const struct steps_view *view, const struct step *step)
 
 static void put_blocker_work(struct table *table, struct blocker *blocker)
 {
+	static const char *const keys[SPAN_ROLE_COUNT][2] = {
+		[SPAN_DURING] = { "name", "labels" },
+		[SPAN_PREVIOUS] = { "previous_span", "previous_labels" },
+		[SPAN_WAKING] = { "waking_span", "waking_labels" },
+	};
 	const enum slice_state state = blocker_state(blocker);
+	struct culprit_span spans[SPAN_ROLE_COUNT];
 	struct profile profile;
 
-	table_name(table, "name", blocker_span(blocker));
+	blocker_spans(blocker, spans);
+	spans_put(table, spans, keys);
+	table_string(table, "state", slice_state_name(state));
 	table_u64(table, "pid", CELL_ID, blocker->pid);
 	table_name(table, "comm", blocker->comm);
 	put_site(table, blocker_site(blocker));
@@ -296,6 +305,12 @@ void show_steps_put(struct document *document, const struct waterfall *waterfall
 		{ .key = "pid" },
 		{ .key = "comm" },
 		{ .key = "summary" },
+		{ .key = "state" },
+		{ .key = "labels" },
+		{ .key = "previous_span" },
+		{ .key = "previous_labels" },
+		{ .key = "waking_span" },
+		{ .key = "waking_labels" },
 		{ .key = "what", .title = "WHAT", .is_display_only = true },
 		{},
 	};

@@ -74,6 +74,10 @@ static void append_activity(GString *text, struct blocker *blocker)
 		g_string_append(text, "was not recorded");
 	} else if (state == SLICE_PREEMPTED) {
 		g_string_append(text, "was waiting for a CPU");
+	} else if (state == SLICE_IDLE) {
+		g_string_append(text, blocker_site(blocker) ? "was idle outside any span," :
+							      "was idle outside any span");
+		append_site(text, blocker_site(blocker));
 	} else if (state == SLICE_BLOCKED) {
 		g_string_append(text, "was blocked");
 		append_site(text, blocker_site(blocker));
@@ -87,10 +91,20 @@ static void append_activity(GString *text, struct blocker *blocker)
 	}
 }
 
+void blocker_spans(struct blocker *blocker, struct culprit_span spans[SPAN_ROLE_COUNT])
+{
+	for (enum span_role role = 0; role < SPAN_ROLE_COUNT; role++) {
+		const struct labelled_span span = blocker_span(blocker, role);
+
+		spans[role].name = span.name;
+		spans[role].label_count = label_chain_read(span.labels, spans[role].labels);
+	}
+}
+
 void describe_blocker(GString *text, struct blocker *blocker, const struct instance *instance)
 {
 	const bool is_while = blocker->kind == BLAME_QUEUE || blocker->kind == BLAME_COINCIDENCE;
-	const struct name *span = blocker_span(blocker);
+	struct culprit_span spans[SPAN_ROLE_COUNT];
 
 	if (!blocker->comm) {
 		g_string_append(text, blocker->kind == BLAME_QUOTA ?
@@ -111,8 +125,8 @@ void describe_blocker(GString *text, struct blocker *blocker, const struct insta
 									", which took it up,");
 	g_string_append(text, is_while ? " " : ", which ");
 	append_activity(text, blocker);
-	if (span)
-		g_string_append_printf(text, " (span %s)", span->text);
+	blocker_spans(blocker, spans);
+	append_spans(text, spans);
 }
 
 static void note_wait(struct document *document, const struct waterfall *waterfall,

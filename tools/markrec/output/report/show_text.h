@@ -4,6 +4,7 @@
 #define MARKREC_OUTPUT_REPORT_SHOW_TEXT_H
 
 #include "analysis/profile.h"
+#include "analysis/slow/culprit.h"
 #include "analysis/waterfall/blockers.h"
 #include "analysis/waterfall/waterfall.h"
 #include "output/table/document.h"
@@ -20,5 +21,8 @@ const char *waker_name(enum waker_kind kind);
 
 /* Says what the words mean, and how to record what is missing. */
 void waits_note(struct document *document, const struct waterfall *waterfall);
+
+/* Gives the blocker's spans by role, as append_spans() and spans_put() take them. */
+void blocker_spans(struct blocker *blocker, struct culprit_span spans[SPAN_ROLE_COUNT]);
 
 #endif

@@ -111,8 +111,9 @@ char *cause_name(const struct cause *cause)
 }
 
 /* The first user-space evidence of a kind that covers half the extra time or all members. */
-static const struct span_feature *main_evidence(const struct cause *cause, const struct explanation *explanation,
-			   enum feature_kind kind)
+static const struct span_feature *main_evidence(const struct cause *cause,
+						const struct explanation *explanation,
+						enum feature_kind kind)
 {
 	array_for_each(const struct evidence, row, explanation->evidence) {
 		if (!row->feature || row->feature->kind != kind ||
@@ -157,10 +158,15 @@ const struct name *cause_example(const struct cause *cause, const struct span_fe
 }
 
 static const char *const openings[FEATURE_KIND_COUNT] = {
-	[FEATURE_FUNCTION] = "on the CPU in",	[FEATURE_KERNEL] = "on the CPU in",
-	[FEATURE_INTERRUPTS] = "on the CPU in", [FEATURE_WAIT] = "blocked in",
-	[FEATURE_SPAN] = "longer in span",	[FEATURE_LABEL] = "label",
-	[FEATURE_LABEL_KIND] = "label", [FEATURE_MAGNITUDE] = "label",		[FEATURE_MARK] = "marker",
+	[FEATURE_FUNCTION] = "on the CPU in",
+	[FEATURE_KERNEL] = "on the CPU in",
+	[FEATURE_INTERRUPTS] = "on the CPU in",
+	[FEATURE_WAIT] = "blocked in",
+	[FEATURE_SPAN] = "longer in span",
+	[FEATURE_LABEL] = "label",
+	[FEATURE_LABEL_KIND] = "label",
+	[FEATURE_MAGNITUDE] = "label",
+	[FEATURE_MARK] = "marker",
 };
 
 static void append_feature(GString *text, const char *opening, const struct span_feature *feature)
@@ -185,6 +191,18 @@ static char *summarise_parts(const struct cause *cause)
 	return g_string_free(text, FALSE);
 }
 
+static void append_example(GString *text, const struct cause *cause,
+			   const struct span_feature *label)
+{
+	const struct name *example = cause_example(cause, label);
+
+	if (!example)
+		return;
+	g_string_append(text, " (as in ");
+	append_abridged(text, example, LABEL_IN_SENTENCE);
+	g_string_append_c(text, ')');
+}
+
 static char *summarise_feature(const struct cause *cause, const struct explanation *explanation)
 {
 	const bool is_faults = cause->kind == CAUSE_FAULTS;
@@ -194,7 +212,6 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 			NULL :
 			main_evidence(cause, explanation, FEATURE_FUNCTION);
 	const struct span_feature *label = main_label(cause, explanation);
-	const struct name *example = cause_example(cause, label);
 	g_autofree char *name = cause_name(cause);
 	GString *text = g_string_new(NULL);
 
@@ -202,13 +219,13 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 		g_string_printf(text, "%s%s", is_faults ? "" : "label ", name);
 	else
 		append_feature(text, openings[cause->feature->kind], cause->feature);
+	if (label == cause->feature)
+		append_example(text, cause, label);
 	if (function)
 		append_feature(text, ", in", function);
-	if (label && (is_faults || label != cause->feature))
+	if (label && label != cause->feature) {
 		append_feature(text, ", with", label);
-	if (example) {
-		g_string_append(text, ", as in ");
-		append_abridged(text, example, LABEL_IN_SENTENCE);
+		append_example(text, cause, label);
 	}
 	if (cause->is_estimate)
 		g_string_append(text, ", going by those that hold a sample");

@@ -234,7 +234,7 @@ void bystanders_drop(struct bystanders *bystanders, const struct backlog_entry *
 	const struct bystander *wakee;
 
 	bystanders->waits.last_dropped = entry->time;
-	if (entry->spans[ROLE_CLOSED]) {
+	if (entry->content == CONTENT_MARKER) {
 		if (excerpt_skip(bystanders->excerpt, entry, record))
 			bystanders->last_written = entry->time;
 	} else if (entry->content == CONTENT_SWITCH) {

@@ -5,6 +5,17 @@
 /* Without a bound, a program that leaks a begin in every request would have all of them written. */
 #define MAX_REPEATED 32
 
+/* Of the labels that a span has had so far, this many bytes are remembered for its repeat. */
+#define MAX_LABEL_BYTES 8192
+
+/* In a span's `labels`, where its text follows it. */
+struct saved_label {
+	uint64_t value;
+	uint16_t kind;
+	uint16_t flags;
+	uint32_t text_len;
+};
+
 /* The record that is being written or skipped. */
 struct position {
 	struct excerpt *excerpt;
@@ -47,6 +58,7 @@ void file_thread_unref(struct file_thread *thread)
 {
 	if (thread && !--thread->references) {
 		seen_span_unref(thread->context);
+		seen_span_unref(thread->previous);
 		seen_span_unref(thread->job);
 		g_free(thread);
 	}
@@ -57,30 +69,82 @@ static uint32_t next_seq(const struct backlog_entry *entry)
 	return entry->is_numbered ? entry->thread->seq_offset + ++entry->thread->markers : 0;
 }
 
-static void repeat(const struct position *at, enum perfmark_kind kind, uint64_t value,
-		   const struct seen_span *span)
+static void repeat_marker(const struct position *at, struct marker marker)
 {
 	const struct file_thread *thread = at->entry->thread;
 	const struct marker_origin origin = { thread->pid, thread->tid, at->entry->cpu,
 					      at->sample ? at->sample->time : at->entry->time };
+
+	marker.flags |= MARKER_FLAG_PARTIAL;
+	marker.seq = next_seq(at->entry);
+	if (at->sample)
+		marker.counters = (const uint8_t *)at->sample + at->entry->raw_at +
+				  offsetof(struct perfmark_record, data);
+	marker_writer_add(&at->excerpt->repeated, &origin, &marker);
+	writer_flush(at->excerpt->repeated.writer);
+}
+
+static void repeat(const struct position *at, enum perfmark_kind kind, uint64_t value,
+		   const struct seen_span *span)
+{
 	const bool has_name = kind != PERFMARK_KIND_CONTEXT;
 	const uint64_t serial = has_name ? span->pair_serial : 0;
 	const struct marker marker = {
 		.kind = kind,
-		.flags = MARKER_FLAG_PARTIAL | (serial ? MARKER_FLAG_PAIRED : 0),
-		.seq = next_seq(at->entry),
+		.flags = serial ? MARKER_FLAG_PAIRED : 0,
 		.value = value,
 		.start_ns = span ? span->start : 0,
 		.end_ns = serial,
 		.text = has_name ? span->name->text : "",
 		.text_len = has_name ? span->name->len : 0,
-		.counters = at->sample ? (const uint8_t *)at->sample + at->entry->raw_at +
-						 offsetof(struct perfmark_record, data) :
-					 NULL,
 	};
 
-	marker_writer_add(&at->excerpt->repeated, &origin, &marker);
-	writer_flush(at->excerpt->repeated.writer);
+	repeat_marker(at, marker);
+}
+
+/* The span must be the thread's innermost in the file. */
+static void repeat_labels(const struct position *at, struct seen_span *span)
+{
+	g_autoptr(GByteArray) labels = g_steal_pointer(&span->labels);
+	struct saved_label label;
+
+	for (size_t offset = 0; labels && offset < labels->len; offset += label.text_len) {
+		memcpy(&label, labels->data + offset, sizeof(label));
+		offset += sizeof(label);
+		repeat_marker(at, (struct marker){ label.kind, label.flags, .value = label.value,
+						   .text = (const char *)labels->data + offset,
+						   .text_len = label.text_len });
+	}
+}
+
+static void save_label(struct seen_span *span, const uint8_t *raw, size_t size)
+{
+	struct saved_label label;
+	struct marker marker;
+
+	if (!marker_decode(&marker_record_layout, raw, size, &marker) ||
+	    marker_labels_async(&marker))
+		return;
+	label = (struct saved_label){ marker.value, (uint16_t)marker.kind, marker.flags,
+				      (uint32_t)marker.text_len };
+	if (!span->labels)
+		span->labels = g_byte_array_sized_new((guint)sizeof(label) + label.text_len);
+	if (span->labels->len + sizeof(label) + label.text_len > MAX_LABEL_BYTES)
+		return;
+	g_byte_array_append(span->labels, (const uint8_t *)&label, sizeof(label));
+	g_byte_array_append(span->labels, (const uint8_t *)marker.text, label.text_len);
+}
+
+/* An idle thread may still hold what its last span took, so a reader wants to know that span. */
+static void note_previous(const struct backlog_entry *entry)
+{
+	struct seen_span *closed = entry->spans[ROLE_CLOSED];
+
+	if (!closed || closed->is_async || closed->outer)
+		return;
+	seen_span_unref(entry->thread->previous);
+	entry->thread->previous =
+		closed->is_written || closed->context ? NULL : seen_span_ref(closed);
 }
 
 static bool is_closed(const struct position *at, const struct seen_span *span)
@@ -138,11 +202,14 @@ static void repeat_context(const struct position *at, uint64_t id, struct seen_s
 	note_context(thread, id, span);
 }
 
-static void repeat_sync(const struct position *at, struct seen_span *span)
+static void repeat_sync(const struct position *at, struct seen_span *top)
 {
 	struct file_thread *thread = at->entry->thread;
+	struct seen_span *span;
 
-	for (const unsigned int before = find_unwritten(at, span);
+	if (top && top->is_written && !is_closed(at, top))
+		repeat_labels(at, top);
+	for (const unsigned int before = find_unwritten(at, top);
 	     (span = next_unwritten(at, before));) {
 		/* The id of a context that has ended may be in use again. */
 		struct seen_span *context =
@@ -152,6 +219,7 @@ static void repeat_sync(const struct position *at, struct seen_span *span)
 		thread->seq_offset = MAX(thread->seq_offset, span->seq_offset);
 		repeat_context(at, context ? context->value : 0, context, false);
 		repeat(at, PERFMARK_KIND_BEGIN, span->value, span);
+		repeat_labels(at, span);
 		if (is_closed(at, span))
 			repeat(at, PERFMARK_KIND_END, 0, span);
 	}
@@ -189,6 +257,7 @@ void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
 
 	if (entry->content == CONTENT_MARKER) {
 		repeat_state(&(struct position){ excerpt, entry, (void *)record });
+		note_previous(entry);
 		memcpy(&fields, raw, offsetof(struct perfmark_record, value));
 		fields.seq = entry->is_numbered ? next_seq(entry) : fields.seq;
 		if (entry->is_stray ||
@@ -206,7 +275,10 @@ void excerpt_write_position(struct excerpt *excerpt, const struct backlog_entry 
 
 	if (!entry->thread)
 		return;
-	repeat_sync(&at, entry->spans[ROLE_TOP]);
+	if (entry->spans[ROLE_TOP] || entry->spans[ROLE_CONTEXT])
+		repeat_sync(&at, entry->spans[ROLE_TOP]);
+	else
+		repeat_sync(&at, entry->thread->previous);
 	repeat_context(&at, entry->context_id, entry->spans[ROLE_CONTEXT], false);
 }
 
@@ -214,7 +286,14 @@ bool excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
 		  const struct perf_event_header *record)
 {
 	const struct seen_span *closed = entry->spans[ROLE_CLOSED];
+	struct seen_span *top = entry->spans[ROLE_TOP];
 
+	if ((entry->kind == PERFMARK_KIND_LABEL || entry->kind == PERFMARK_KIND_LABEL_U64) && top)
+		save_label(top, (const uint8_t *)record + entry->raw_at,
+			   record->size - entry->raw_at);
+	if (!closed)
+		return false;
+	note_previous(entry);
 	if (closed->is_written)
 		repeat(&(struct position){ excerpt, entry, (const void *)record },
 		       closed->is_async ? PERFMARK_KIND_ASYNC_END : PERFMARK_KIND_END,

@@ -19,6 +19,7 @@ struct file_thread {
 	uint32_t seq_offset; /* what their numbers skip */
 	uint64_t context_id;
 	struct seen_span *context;
+	struct seen_span *previous; /* the last that it left, while it is in no span; or NULL */
 	struct seen_span *job; /* for kept_waits.c */
 };
 
@@ -75,10 +76,13 @@ void excerpt_release(struct excerpt *excerpt);
 void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
 		   struct perf_event_header *record, uint64_t now);
 
-/* For a record that is not a marker: writes the spans that its thread is in, if the file lacks them. */
+/*
+ * For a record that is not a marker: writes the spans that its thread is in, or else the last that
+ * it left, if the file lacks them.
+ */
 void excerpt_write_position(struct excerpt *excerpt, const struct backlog_entry *entry);
 
-/* Takes a dropped marker that closes a span. Returns whether the file needed that end. */
+/* Takes each dropped marker. Returns whether it closed a span, and the file needed that end. */
 bool excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
 		  const struct perf_event_header *record);
 

@@ -29,6 +29,7 @@ void seen_span_free(struct seen_span *span)
 		if (span->context && !--span->context->references)
 			seen_span_free(span->context);
 		candidates_unref(span->candidates);
+		g_clear_pointer(&span->labels, g_byte_array_unref);
 		g_free(span);
 		span = outer;
 	} while (span && !--span->references);

@@ -44,6 +44,7 @@ struct seen_span {
 	uint32_t references;
 	bool is_async;
 	bool is_written; /* its begin is in the file */
+	GByteArray *labels; /* for excerpt.c: those that the file lacks, or NULL */
 
 	/* For kept_waits.c. A job is the outermost kept span with its id, and has the other two. */
 	uint32_t workers;
