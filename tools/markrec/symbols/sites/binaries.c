@@ -223,7 +223,8 @@ static int select_all(struct binaries *binaries, const char *file, GPtrArray *se
 	return err;
 }
 
-GPtrArray *binaries_select(struct binaries *binaries, const char *file)
+GPtrArray *binaries_select(struct binaries *binaries, const char *file,
+			   void (*read_tables)(struct binary *binary))
 {
 	g_autoptr(GPtrArray) selected = g_ptr_array_new();
 	g_autoptr(GPtrArray) loaded = g_ptr_array_new();
@@ -231,9 +232,14 @@ GPtrArray *binaries_select(struct binaries *binaries, const char *file)
 
 	if (select_all(binaries, file, selected))
 		return NULL;
-	pointers_for_each(struct binary, binary, selected)
-		if (binary_load(binary))
+	pointers_for_each(struct binary, binary, selected) {
+		if (binary_load(binary)) {
+			read_tables(binary);
 			g_ptr_array_add(loaded, binary);
+		}
+		if (binary->problem || loaded->len > BINARIES_KEPT_OPEN)
+			binary_park(binary);
+	}
 	if (loaded->len)
 		return g_steal_pointer(&loaded);
 

@@ -5,6 +5,8 @@
 
 #include "symbols/sites/binary.h"
 
+#define BINARIES_KEPT_OPEN 32
+
 struct binaries {
 	GPtrArray *all; /* struct binary: first those of the command or the processes */
 	unsigned int searched; /* how many those are; the rest were named by a path */
@@ -20,8 +22,13 @@ struct binary *binaries_add(struct binaries *binaries, const char *path, pid_t p
 /* Ends the set that is searched when no file is named. */
 void binaries_seal(struct binaries *binaries);
 
-/* Returns the loaded binaries that the file stands for: at least one, or NULL and a diagnostic. */
-GPtrArray *binaries_select(struct binaries *binaries, const char *file);
+/*
+ * Returns the binaries that the file stands for: at least one, or NULL and a diagnostic. It calls
+ * read_tables() on each. A machine may have more than can be open at once, so only the first
+ * BINARIES_KEPT_OPEN stay loaded.
+ */
+GPtrArray *binaries_select(struct binaries *binaries, const char *file,
+			   void (*read_tables)(struct binary *binary));
 
 /* For a name that was not found: says where it was looked for, and what could not be read. */
 char *binaries_describe(const GPtrArray *selected);

@@ -96,10 +96,28 @@ bool binary_load(struct binary *binary)
 		return false;
 
 	binary->machine = header.e_machine;
+	g_array_set_size(binary->segments, 0);
 	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD)
 			g_array_append_val(binary->segments, segment);
 	return true;
+}
+
+void binary_park(struct binary *binary)
+{
+	if (binary->is_in_use || !binary->mappings->len || binary->fd < 0)
+		return;
+
+	elf_end(binary->elf);
+	close(binary->fd);
+	binary->elf = NULL;
+	binary->fd = -1;
+}
+
+bool binary_use(struct binary *binary)
+{
+	binary->is_in_use = true;
+	return binary_load(binary);
 }
 
 void *binary_table(struct binary *binary, enum binary_table table, void *(*load)(struct binary *),

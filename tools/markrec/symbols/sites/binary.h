@@ -24,6 +24,7 @@ struct binary {
 	pid_t pid; /* the process under whose root the path lies, or 0 */
 	GArray *mappings; /* struct mapping: the ways to open a process's file */
 	bool is_program;
+	bool is_in_use; /* see binary_use() */
 	char *problem; /* why binary_load() failed */
 
 	/* Valid after binary_load(). */
@@ -42,6 +43,12 @@ struct binary {
 struct binary *binary_new(const char *path, pid_t pid, int fd);
 void binary_free(struct binary *binary);
 bool binary_load(struct binary *binary);
+
+/* Closes a process's file that is not in use. Its symbols and USDT probes stay valid. */
+void binary_park(struct binary *binary);
+
+/* Loads it for good. */
+bool binary_use(struct binary *binary);
 
 void *binary_table(struct binary *binary, enum binary_table table, void *(*load)(struct binary *),
 		   GDestroyNotify destroy);

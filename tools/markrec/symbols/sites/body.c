@@ -82,6 +82,13 @@ static bool find_bounds(struct binary *binary, uint64_t address, struct part *pa
 	return binary_is_code(binary, address);
 }
 
+static bool is_function(struct binary *binary, uint64_t address)
+{
+	struct part bounds;
+
+	return find_bounds(binary, address, &bounds) && bounds.start == address;
+}
+
 /* Adds the code around the address to the function, and decodes from the address. */
 static void add_part(struct walk *walk, uint64_t address)
 {
@@ -149,20 +156,19 @@ static void take_jump(struct walk *walk, const struct part *part, uint64_t addre
 {
 	const struct way_out tail_call = { .address = address, .callee = jump->target };
 	struct got_slot slot;
-	struct part bounds;
 
 	if (jump->target != walk->body->entry && part_at(walk, jump->target)) {
 		g_array_append_val(walk->pending, jump->target);
 	} else if (got_find_stub(walk->binary, jump->target, &slot)) {
 		add_way_out(walk, part, way_through(address, &slot), jump);
-	} else if (jump->target == part->start + part->size &&
-		   (frames_is_live(walk->binary, address) ||
-		    !find_bounds(walk->binary, jump->target, &bounds))) {
-		/* Compilers put the label of unreachable code at the very end. */
-		return;
 	} else if (jump->target != walk->body->entry && is_own_code(walk, jump->target)) {
 		add_part(walk, jump->target);
-	} else if (walk->is_guessing && !find_bounds(walk->binary, jump->target, &bounds)) {
+	} else if (jump->target == part->start + part->size &&
+		   (frames_is_live(walk->binary, address) ||
+		    !is_function(walk->binary, jump->target))) {
+		/* Compilers put the label of unreachable code at the very end. */
+		return;
+	} else if (walk->is_guessing && !is_function(walk->binary, jump->target)) {
 		give_up(walk, "it seems to have data among its code, at 0x%" PRIx64, address);
 	} else {
 		add_way_out(walk, part, tail_call, jump);
@@ -210,7 +216,7 @@ static bool claim(struct walk *walk, struct part *part, uint64_t address,
 		give_up(walk, "the instruction at 0x%" PRIx64 " cannot be decoded", address);
 	else if (*marks || memchr(marks, MARK_START, instruction->size))
 		give_up(walk, "its instructions overlap at 0x%" PRIx64, address);
-	else if (walk->is_guessing && instruction->looks_like_data)
+	else if (instruction->looks_like_data)
 		give_up(walk, "it seems to have data among its code, at 0x%" PRIx64, address);
 	if (walk->body->problem)
 		return false;
@@ -246,31 +252,14 @@ static void decode_pending(struct walk *walk)
 	}
 }
 
-/* Perhaps only a jump table leads to the cold part. Statics may share a name, but not a source. */
-static void add_cold_part_by_name(struct walk *walk)
-{
-	struct definition *function = definition_at(walk->binary, walk->body->entry);
-	g_autofree char *name = function ? g_strconcat(function->symbol, ".cold", NULL) : NULL;
-	const struct definition *found = NULL;
-	unsigned int count = 0;
-
-	if (!function)
-		return;
-	array_for_each(const struct definition, cold, definitions_of_functions(walk->binary)) {
-		if (cold->clone == CLONE_COLD && !strcmp(cold->symbol, name) &&
-		    (!function->source || function->source == cold->source)) {
-			found = cold;
-			count++;
-		}
-	}
-	if (count == 1 && found->size && !part_at(walk, found->address))
-		add_part(walk, found->address);
-}
-
 static void decode_hidden_paths(struct walk *walk)
 {
-	if (walk->part_count == 1)
-		add_cold_part_by_name(walk);
+	const struct definition *cold =
+		definition_cold_part(definition_at(walk->binary, walk->body->entry));
+
+	/* Perhaps only a jump table leads to the cold part. */
+	if (cold && walk->part_count == 1)
+		add_part(walk, cold->address);
 	decode_pending(walk);
 
 	walk->is_guessing = true;

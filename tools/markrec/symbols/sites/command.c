@@ -120,17 +120,17 @@ static void add_libraries(struct binaries *binaries, const struct binary *progra
 	g_autoptr(GError) error = NULL;
 	g_auto(GStrv) lines = NULL;
 	const char *problem;
-	int status = 0;
 
 	if (!loader || !path)
 		return;
 
+	/* The exit status is not asked for, since markrec may have inherited an ignored SIGCHLD. */
 	problem = check_loader(loader);
 	if (!problem &&
-	    !g_spawn_sync(NULL, argv, NULL, 0, NULL, NULL, &output, &errors, &status, &error))
+	    !g_spawn_sync(NULL, argv, NULL, 0, NULL, NULL, &output, &errors, NULL, &error))
 		problem = error->message;
-	if (!problem && status)
-		problem = g_strchomp(errors);
+	if (!problem && !*output)
+		problem = *errors ? g_strchomp(errors) : "it printed nothing";
 	if (problem)
 		note("cannot ask %s for the libraries of %s: %s", loader, program->path, problem);
 

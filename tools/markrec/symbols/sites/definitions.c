@@ -13,6 +13,7 @@ struct definitions {
 	struct binary *binary;
 	GArray *functions, *variables;
 	GStringChunk *names;
+	GHashTable *cold_parts; /* by symbol, a GPtrArray of those that have it */
 	bool is_stripped;
 };
 
@@ -95,18 +96,22 @@ static bool add_debug_file(struct definitions *table)
 	return has_symbols;
 }
 
+/* Among aliases, the lowest is the best. */
+static size_t rank_of(const struct definition *definition)
+{
+	const size_t faults = !definition->size << 5 | definition->clone << 2 |
+			      !definition->is_global << 1 | definition->is_old_version;
+
+	return faults << 8 | MIN(strspn(definition->symbol, "_"), UINT8_MAX);
+}
+
 static int definition_compare(const void *left, const void *right)
 {
 	const struct definition *a = left, *b = right;
 
 	if (a->address != b->address)
 		return COMPARE(a->address, b->address);
-	return COMPARE(!a->size, !b->size)				       ?:
-		       COMPARE(a->clone, b->clone)			       ?:
-		       COMPARE(b->is_global, a->is_global)		       ?:
-		       COMPARE(a->is_old_version, b->is_old_version)	       ?:
-		       COMPARE(strspn(a->symbol, "_"), strspn(b->symbol, "_")) ?:
-		       strcmp(a->symbol, b->symbol);
+	return COMPARE(rank_of(a), rank_of(b)) ?: strcmp(a->symbol, b->symbol);
 }
 
 /* An exported symbol is in both tables. */
@@ -120,6 +125,21 @@ static void sort_uniquely(GArray *array)
 		if (!kept || definition_compare(&all[kept - 1], &all[i]))
 			all[kept++] = all[i];
 	g_array_set_size(array, kept);
+}
+
+static GHashTable *index_cold_parts(const GArray *functions)
+{
+	GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+						  (GDestroyNotify)g_ptr_array_unref);
+
+	array_for_each(struct definition, part, functions) {
+		if (part->clone != CLONE_COLD || !part->size)
+			continue;
+		if (!g_hash_table_contains(index, part->symbol))
+			g_hash_table_insert(index, (char *)part->symbol, g_ptr_array_new());
+		g_ptr_array_add(g_hash_table_lookup(index, part->symbol), part);
+	}
+	return index;
 }
 
 static void *definitions_load(struct binary *binary)
@@ -138,6 +158,7 @@ static void *definitions_load(struct binary *binary)
 		!add_section(table, binary->elf, ".symtab", NULL) && !add_debug_file(table);
 	sort_uniquely(table->functions);
 	sort_uniquely(table->variables);
+	table->cold_parts = index_cold_parts(table->functions);
 	return table;
 }
 
@@ -147,6 +168,7 @@ static void definitions_free(void *data)
 
 	g_array_unref(table->functions);
 	g_array_unref(table->variables);
+	g_hash_table_unref(table->cold_parts);
 	g_string_chunk_free(table->names);
 	g_free(table);
 }
@@ -154,6 +176,11 @@ static void definitions_free(void *data)
 static struct definitions *table_of(struct binary *binary)
 {
 	return binary_table(binary, TABLE_SYMBOLS, definitions_load, definitions_free);
+}
+
+void definitions_read(struct binary *binary)
+{
+	table_of(binary);
 }
 
 const GArray *definitions_of_functions(struct binary *binary)
@@ -207,4 +234,38 @@ const char *definition_name(struct definition *definition)
 	else
 		definition->name = definition->symbol;
 	return definition->name;
+}
+
+char *definition_describe(struct definition *function)
+{
+	const char *name = definition_name(function);
+
+	if (function->is_old_version)
+		return g_strconcat("an older version of ", name, NULL);
+	return g_strconcat(function->clone ? "a clone of " : "", name,
+			   function->source ? " in " : NULL, function->source, NULL);
+}
+
+/* Statics may share a name, but not a source. */
+static const struct definition *choose_cold_part(const GPtrArray *parts, const char *source)
+{
+	if (!source)
+		return parts->len == 1 ? parts->pdata[0] : NULL;
+	pointers_for_each(const struct definition, part, parts)
+		if (part->source == source)
+			return part;
+	return NULL;
+}
+
+const struct definition *definition_cold_part(struct definition *function)
+{
+	for (; function; function = definition_next_alias(function)) {
+		g_autofree char *name = g_strconcat(function->symbol, ".cold", NULL);
+		const GPtrArray *parts =
+			g_hash_table_lookup(table_of(function->binary)->cold_parts, name);
+
+		if (parts)
+			return choose_cold_part(parts, function->source);
+	}
+	return NULL;
 }

@@ -18,6 +18,8 @@ struct definition {
 	bool is_old_version; /* only programs that were linked long ago use it */
 };
 
+void definitions_read(struct binary *binary);
+
 /* Arrays of struct definition by address, with the best of several aliases first. */
 const GArray *definitions_of_functions(struct binary *binary);
 const GArray *definitions_of_variables(struct binary *binary);
@@ -33,6 +35,12 @@ struct definition *definition_next_alias(struct definition *function);
 
 /* Demangled, without parameters. */
 const char *definition_name(struct definition *definition);
+
+/* Tells it from its namesakes, as in "parse in config.c". Returns a string for g_free(). */
+char *definition_describe(struct definition *function);
+
+/* The function's NAME.cold, or NULL if there is none or it is unclear which. */
+const struct definition *definition_cold_part(struct definition *function);
 
 /* Whether it is the entry of a function in the source, rather than a piece of one. */
 static inline bool definition_is_whole(const struct definition *function)

@@ -17,7 +17,6 @@
 /* How much .debug_info is read: little for a mere note, and more to explain a failure. */
 #define DWARF_FOR_NOTE (16 << 20)
 #define DWARF_FOR_ERROR (256 << 20)
-#define DWARF_FILES_MAX 32
 
 #define IMPLEMENTATIONS_SHOWN 24
 
@@ -38,6 +37,8 @@ static bool is_go_program(const struct binary *binary)
 
 static char *check_entry(const struct definition *function)
 {
+	if (!binary_use(function->binary))
+		return g_strdup(function->binary->problem);
 	if (function->type == STT_GNU_IFUNC)
 		return g_strdup("it is an ifunc, which only chooses an implementation at start-up");
 	/* The C functions in a Go program have FDEs, and are like any others. */
@@ -229,8 +230,8 @@ static int add_matches(const struct request *request, const GPtrArray *functions
 	if (flagged.count)
 		note_caveat(request, flagged.name, flagged.reason);
 	if (flagged.count > 1)
-		note("the like is true of %u more of the functions that match %s",
-		     flagged.count - 1, request->name);
+		note("the same goes for %u more of the functions that match %s", flagged.count - 1,
+		     request->name);
 	g_free(skipped.reason);
 	g_free(flagged.reason);
 	return skipped.count == functions->len ? -ENOTSUP : 0;
@@ -258,7 +259,7 @@ static int add_address(const struct request *request, uint64_t address)
 	const struct fde *fde;
 	uint64_t start;
 
-	if (!binary)
+	if (!binary || !binary_use(binary))
 		return -EINVAL;
 	function = definition_at(binary, address);
 	fde = binary_is_code(binary, address) ? frames_find(binary, address) : NULL;
@@ -299,7 +300,8 @@ static int refuse_unknown(const struct request *request, bool is_glob)
 	g_autofree char *where = binaries_describe(request->selected);
 	struct binary *first = request->selected->pdata[0];
 
-	for (unsigned int i = 0; !is_glob && i < MIN(request->selected->len, DWARF_FILES_MAX); i++)
+	for (unsigned int i = 0; !is_glob && i < MIN(request->selected->len, BINARIES_KEPT_OPEN);
+	     i++)
 		if (explain_inlined(request->selected->pdata[i], request->name))
 			return -ENOENT;
 
@@ -337,7 +339,7 @@ static int add_named(const struct request *request)
 int sites_find_functions(struct binaries *binaries, const char *name, const char *file,
 			 bool with_exits, GPtrArray *targets)
 {
-	g_autoptr(GPtrArray) selected = binaries_select(binaries, file);
+	g_autoptr(GPtrArray) selected = binaries_select(binaries, file, definitions_read);
 	const struct request request = { binaries, selected, name, with_exits, targets };
 	guint64 address;
 

@@ -45,7 +45,7 @@ static char *qualified_name(Dwarf_Die *die)
 	GString *name;
 	int count;
 
-	if (symbol && g_str_has_prefix(symbol, "_Z"))
+	if (symbol && (g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R")))
 		return name_demangle(symbol, false);
 
 	name = g_string_new(string_of(die, DW_AT_name));

@@ -24,31 +24,27 @@ static char *remark_on(struct definition *function, const char *spelled)
 {
 	if (function->type == STT_GNU_IFUNC)
 		return g_strdup("an ifunc, which cannot be probed");
-	if (!g_str_has_prefix(spelled, "0x"))
-		return g_strdup("");
-	if (function->is_old_version)
-		return g_strconcat("an older version of ", definition_name(function), NULL);
-	return g_strconcat(definition_name(function), function->source ? " in " : NULL,
-			   function->source, NULL);
+	return g_str_has_prefix(spelled, "0x") ? definition_describe(function) : g_strdup("");
 }
 
 /* Clones share a line, as they share a name. */
 static void list_namesakes(const struct listing *listing, const GPtrArray *namesakes)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	g_auto(GStrv) names = NULL;
 
-	pointers_for_each(struct definition, function, namesakes) {
+	for (unsigned int i = 0; i < namesakes->len; i++) {
+		struct definition *function = namesakes->pdata[i];
 		g_autofree char *remark = NULL;
-		char *name;
 
 		if (!lookup_glob_matches(function, listing->glob))
 			continue;
-		name = lookup_spell(function, namesakes);
-		if (!g_hash_table_add(seen, name))
+		names = names ?: lookup_spell(namesakes);
+		if (!g_hash_table_add(seen, names[i]))
 			continue;
-		remark = remark_on(function, name);
+		remark = remark_on(function, names[i]);
 		listing->take(listing->context,
-			      &(struct listed_probe){ name, function->binary->label, remark });
+			      &(struct listed_probe){ names[i], function->binary->label, remark });
 	}
 }
 
@@ -75,7 +71,7 @@ static void list_binary(const struct listing *listing, struct binary *binary)
 int sites_list_functions(struct binaries *binaries, const char *glob, listed_probe_fn take,
 			 void *context)
 {
-	g_autoptr(GPtrArray) selected = binaries_select(binaries, NULL);
+	g_autoptr(GPtrArray) selected = binaries_select(binaries, NULL, definitions_read);
 	const struct listing listing = { glob, take, context };
 
 	if (!selected)

@@ -6,11 +6,10 @@
 
 #include "base/array.h"
 #include "base/diagnostic.h"
+#include "base/hash.h"
 #include "symbols/sites/lookup.h"
 
 #define CHOICES_SHOWN 8
-/* Spelling compares each namesake with the others. Beyond so many, a symbol or address must do. */
-#define NAMESAKES_MAX 64
 
 static bool is_named(struct definition *function, const char *name)
 {
@@ -130,53 +129,72 @@ static bool narrow(const GPtrArray *matches, GPtrArray *kept)
 	return true;
 }
 
-static bool leads_to(const char *name, struct definition *function, const GPtrArray *namesakes)
+/* Gives the name to those of the group that it leads to, unless they have one. */
+static void spell_group(GHashTable *names, const GPtrArray *group, const char *name)
 {
-	g_autoptr(GPtrArray) matches = g_ptr_array_new();
 	g_autoptr(GPtrArray) kept = g_ptr_array_new();
 
-	pointers_for_each(struct definition, other, namesakes)
-		if (is_named(other, name))
-			add_once(matches, other);
-	if (!matches->len || !narrow(matches, kept))
-		return false;
-	pointers_for_each(const struct definition, other, kept)
-		if (other->address == function->address)
-			return true;
-	return false;
+	if (!narrow(group, kept))
+		return;
+	pointers_for_each(struct definition, function, kept)
+		if (!g_hash_table_contains(names, &function->address))
+			g_hash_table_insert(names, &function->address, g_strdup(name));
 }
 
-char *lookup_spell(struct definition *function, const GPtrArray *namesakes)
+static void spell_overloads(GHashTable *names, const GPtrArray *namesakes)
 {
-	g_autofree char *full = NULL;
+	g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							     (GDestroyNotify)g_ptr_array_unref);
+	GHashTableIter iterator;
+	void *full, *group;
 
-	if (namesakes->len == 1 || leads_to(definition_name(function), function, namesakes))
-		return g_strdup(definition_name(function));
-	full = name_demangle(function->symbol, true);
-	if (namesakes->len <= NAMESAKES_MAX && leads_to(full, function, namesakes))
-		return g_steal_pointer(&full);
-	if (function->is_global && !function->is_old_version)
-		return g_strdup(function->symbol);
-	return g_strdup_printf("0x%" PRIx64, function->address);
+	pointers_for_each(struct definition, function, namesakes) {
+		g_autofree char *name = name_demangle(function->symbol, true);
+
+		group = g_hash_table_lookup(groups, name);
+		if (!group) {
+			group = g_ptr_array_new();
+			g_hash_table_insert(groups, g_steal_pointer(&name), group);
+		}
+		g_ptr_array_add(group, function);
+	}
+	for (g_hash_table_iter_init(&iterator, groups);
+	     g_hash_table_iter_next(&iterator, &full, &group);)
+		if (strchr(full, '('))
+			spell_group(names, group, full);
+}
+
+GStrv lookup_spell(const GPtrArray *namesakes)
+{
+	g_autoptr(GHashTable) names = g_hash_table_new_full(hash_u64, g_int64_equal, NULL, g_free);
+	GStrv spelled = g_new0(char *, namesakes->len + 1), next = spelled;
+
+	spell_group(names, namesakes, definition_name(namesakes->pdata[0]));
+	if (g_hash_table_size(names) < namesakes->len)
+		spell_overloads(names, namesakes);
+	pointers_for_each(const struct definition, function, namesakes) {
+		const char *name = g_hash_table_lookup(names, &function->address);
+
+		*next++ = name ? g_strdup(name) : g_strdup_printf("0x%" PRIx64, function->address);
+	}
+	return spelled;
 }
 
 /* Suggests each function among one binary's matches, until so many have been shown. */
 static void suggest_choices(const GPtrArray *matches, bool with_file, unsigned int *shown)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	g_auto(GStrv) names = matches->len ? lookup_spell(matches) : NULL;
 
-	pointers_for_each(struct definition, function, matches) {
-		char *name;
-		bool is_address;
+	for (unsigned int i = 0; i < matches->len && *shown < CHOICES_SHOWN; i++) {
+		struct definition *function = matches->pdata[i];
+		const bool is_address = g_str_has_prefix(names[i], "0x");
+		g_autofree char *remark = is_address ? definition_describe(function) : NULL;
 
-		if (*shown >= CHOICES_SHOWN)
-			return;
-		name = lookup_spell(function, matches);
-		is_address = g_str_has_prefix(name, "0x");
-		if (!g_hash_table_add(seen, name))
+		if (!g_hash_table_add(seen, names[i]))
 			continue;
-		name_suggest(name, with_file || is_address ? function->binary->label : NULL,
-			     is_address ? function->source ?: definition_name(function) : NULL);
+		name_suggest(names[i], with_file || is_address ? function->binary->label : NULL,
+			     remark);
 		++*shown;
 	}
 }

@@ -20,9 +20,9 @@ bool lookup_glob_matches(struct definition *function, const char *glob);
 bool lookup_suggest_nearest(const GPtrArray *binaries, const char *name);
 
 /*
- * The shortest name, for g_free(), by which lookup_name() finds the function in its binary, or else
- * its address. The namesakes are the binary's whole functions with the same definition_name().
+ * Takes the whole functions of one binary that have one definition_name(). Returns for each the
+ * shortest name by which lookup_name() finds it there, or else its address.
  */
-char *lookup_spell(struct definition *function, const GPtrArray *namesakes);
+GStrv lookup_spell(const GPtrArray *namesakes);
 
 #endif

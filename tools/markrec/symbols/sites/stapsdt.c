@@ -215,8 +215,8 @@ bool stapsdt_next_argument(uint16_t machine, const char **arguments, struct oper
 	size_t length;
 
 	/* "[sp, 16]" has a space inside. */
-	while (*end && (*end != ' ' || end[-1] == ','))
-		end++;
+	for (bool is_inside = false; *end && (*end != ' ' || is_inside); end++)
+		is_inside = *end == '[' || (is_inside && *end != ']');
 	length = (size_t)(end - start);
 	*arguments = end;
 	if (!length)

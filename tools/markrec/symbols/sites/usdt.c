@@ -20,7 +20,7 @@ struct usdt {
 	struct binary *binary;
 	char *full_name; /* PROVIDER:NAME */
 	const char *name;
-	GArray *notes; /* struct stapsdt_note */
+	GArray *notes; /* struct stapsdt_note, of which only the arguments are kept as a string */
 };
 
 static int note_compare(const void *left, const void *right)
@@ -72,9 +72,19 @@ static void usdt_free(void *data)
 {
 	struct usdt *usdt = data;
 
+	array_for_each(const struct stapsdt_note, note, usdt->notes)
+		g_free((char *)note->arguments);
 	g_array_unref(usdt->notes);
 	g_free(usdt->full_name);
 	g_free(usdt);
+}
+
+/* The probes outlive libelf's copy of the section. */
+static void add_note(struct usdt *usdt, struct stapsdt_note note)
+{
+	note.provider = note.name = NULL;
+	note.arguments = g_strdup(note.arguments);
+	g_array_append_val(usdt->notes, note);
 }
 
 static void *probes_load(struct binary *binary)
@@ -89,26 +99,28 @@ static void *probes_load(struct binary *binary)
 			usdt = g_new(struct usdt, 1);
 			usdt->binary = binary;
 			usdt->full_name = g_strconcat(note->provider, ":", note->name, NULL);
-			usdt->name = note->name;
+			usdt->name = usdt->full_name + strlen(note->provider) + 1;
 			usdt->notes = array_of(struct stapsdt_note);
 			g_ptr_array_add(probes, usdt);
 		} else if (note[-1].address == note->address) {
 			continue;
 		}
-		g_array_append_val(usdt->notes, *note);
+		add_note(usdt, *note);
 	}
 	return probes;
+}
+
+static void probes_read(struct binary *binary)
+{
+	binary_table(binary, TABLE_USDT, probes_load, (GDestroyNotify)g_ptr_array_unref);
 }
 
 static GPtrArray *probes_of(const GPtrArray *binaries)
 {
 	GPtrArray *probes = g_ptr_array_new();
 
-	pointers_for_each(struct binary, binary, binaries)
-		g_ptr_array_extend(probes,
-				   binary_table(binary, TABLE_USDT, probes_load,
-						(GDestroyNotify)g_ptr_array_unref),
-				   NULL, NULL);
+	pointers_for_each(const struct binary, binary, binaries)
+		g_ptr_array_extend(probes, binary->tables[TABLE_USDT].data, NULL, NULL);
 	return probes;
 }
 
@@ -195,6 +207,9 @@ static int add_target(struct binaries *binaries, const struct usdt *usdt, GPtrAr
 {
 	g_autoptr(GArray) sites = array_of(struct site);
 
+	if (!binary_use(usdt->binary))
+		return fail(-ENOENT, "cannot probe %s: %s", usdt->binary->path,
+			    usdt->binary->problem);
 	array_for_each(const struct stapsdt_note, note, usdt->notes) {
 		const int err = add_site(usdt, note, sites);
 
@@ -209,7 +224,7 @@ static int add_target(struct binaries *binaries, const struct usdt *usdt, GPtrAr
 int sites_find_usdt(struct binaries *binaries, const char *provider_and_name, const char *file,
 		    GPtrArray *targets)
 {
-	g_autoptr(GPtrArray) selected = binaries_select(binaries, file);
+	g_autoptr(GPtrArray) selected = binaries_select(binaries, file, probes_read);
 	g_autofree char *wanted = without_dashes(provider_and_name);
 	g_autoptr(GPtrArray) matches = g_ptr_array_new();
 	g_autoptr(GPtrArray) probes = NULL;
@@ -248,7 +263,7 @@ static char *describe(const struct usdt *usdt)
 int sites_list_usdt(struct binaries *binaries, const char *glob, listed_probe_fn take,
 		    void *context)
 {
-	g_autoptr(GPtrArray) selected = binaries_select(binaries, NULL);
+	g_autoptr(GPtrArray) selected = binaries_select(binaries, NULL, probes_read);
 	g_autoptr(GPtrArray) probes = selected ? probes_of(selected) : g_ptr_array_new();
 
 	pointers_for_each(const struct usdt, usdt, probes) {
