@@ -20,6 +20,7 @@ $(foreach guest,$(ALL_GUESTS),$(eval guest_$(guest) := $(guest)))
 guest_smoke := 6.12
 guest_waits := 6.12
 guest_pmu := arm64
+packages_host := $(if $(filter x86_64,$(shell uname -m)),cross)
 packages_pmu := arm64
 packages_arm64 := arm64
 packages_debug := kernel deep

@@ -26,6 +26,11 @@ _markrec_events() {
 	"$markrec" list "$@" 2>/dev/null | cut -d ' ' -f 1
 }
 
+_markrec_offer_programs() {
+	_filedir
+	[[ -z $cur || $cur == */* ]] || mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -c -- "$cur")
+}
+
 # Sets $command to the place of a "--" before the cursor, or fails.
 _markrec_find_command() {
 	for ((command = 1; command < COMP_CWORD; command++)); do
@@ -39,7 +44,7 @@ _markrec_value() {
 	case $verb:$prev in
 	record:-e | record:--event) _markrec_offer_items "none $(_markrec_events)" ;;
 	record:--count) _markrec_offer_items "$(_markrec_events hw cache sw)" ;;
-	record:-p | *:--pid) _markrec_offer_items "$(cd /proc && compgen -G '[0-9]*')" ;;
+	record:-p | list:-p | *:--pid) _markrec_offer_items "$(cd /proc && compgen -G '[0-9]*')" ;;
 	record:--transport) _markrec_offer "auto kernel ring" ;;
 	record:--wakeups) _markrec_offer "own all none" ;;
 	record:--call-graph) _markrec_offer "fp dwarf" ;;
@@ -71,8 +76,10 @@ _markrec() {
 		_markrec_offer "$(_markrec_options "$verb" 2>/dev/null; ((cword > 1)) || _markrec_options)"
 	elif [[ $verb == diff ]]; then
 		_filedir
+	elif [[ $verb == list && (${words[2]} == functions || ${words[2]} == usdt) ]] && ((cword > 2)); then
+		((cword > 3)) || _markrec_offer_programs
 	elif [[ $verb == list ]]; then
-		_markrec_offer "hardware cache software pmu vendor tracepoint"
+		_markrec_offer "hardware cache software pmu vendor tracepoint functions usdt"
 	fi
 }
 

@@ -50,6 +50,10 @@ def test_events():
     fuzz("events", runs=10000, max_len=2048, least_edges=150, variables=machine)
 
 
+def test_stapsdt():
+    fuzz("stapsdt", runs=50000, max_len=1024, least_edges=100)
+
+
 def test_control():
     fuzz("control", runs=3000, max_len=10000, least_edges=100)
 

@@ -137,3 +137,15 @@ def control():
         b"\x40mark " + "é".encode() * 2000 + b"\nping\n",
         b"\x07mark " + b"x" * 5000 + b"\nping\n",
     ]
+
+
+def stapsdt():
+    return [
+        struct.pack("<3Q", 0x1000, 0x2000, 0x3000) + b"db\0query__start\0" + arguments
+        for arguments in (
+            b"",
+            b"8@%rax -4@%r13d 1@%ah -4@$-5 8@$name 8f@%xmm0 16@%rax %rdx\0",
+            b"-4@-8(%rbp) 8@(%rax,%rbx,8) 4@8+count(%rip) 4@count+4 4@%fs:mine@tpoff\0",
+            b"8@x1 -4@w30 8@sp -4@[sp, 16] 8@[x0] 8@[x0, x1, lsl 3] 4@[x0, #:lo12:a+4] 8@xzr 4@7\0",
+        )
+    ]
