@@ -197,6 +197,22 @@ at_skips_lock_return:
 	ret
 end skips_lock
 
+/* Most end in the byte of a ret, which a wrong length would expose. */
+function vectors
+	nop
+	vmovdqa64 %zmm0, %zmm1{%k1}
+	vaddps	{rn-sae}, %zmm3, %zmm0, %zmm0
+	kmovd	%k3, %eax
+	vzeroupper
+	vpshufd	$0xc3, 64(%rax, %rbx, 2), %zmm0
+	vpternlogd $0xc3, 0x1000(, %rbx, 8), %ymm16, %ymm17
+	vpaddd	%fs:-0x3c3c3c3d(%rip), %xmm0, %xmm0
+	vpshufb	-0x3d(%r13), %ymm8, %ymm9
+	vaddph	%zmm3, %zmm0, %zmm0
+at_vectors_return:
+	ret
+end vectors
+
 function table_among_code
 	jmp	*%rdi
 	ret

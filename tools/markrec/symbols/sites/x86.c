@@ -4,11 +4,26 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/cursor.h"
 #include "symbols/sites/instruction.h"
 
 #define PREFIX_LOCK 0xf0
 #define PREFIX_OPERAND_SIZE 0x66
 #define PREFIX_NOTRACK 0x3e
+#define PREFIX_VEX2 0xc5
+#define PREFIX_VEX3 0xc4
+#define PREFIX_EVEX 0x62
+#define OPCODE_MOV_TO_SEGMENT 0x8e
+#define OPCODE_VZEROUPPER 0x77
+
+/* The tables of opcodes that a VEX or EVEX prefix chooses among. */
+enum opcode_map {
+	MAP_0F = 1,
+	MAP_0F38,
+	MAP_0F3A,
+	MAP_HALF_FLOAT = 5,
+	MAP_HALF_FLOAT_38,
+};
 
 struct x86_decoder {
 	csh handle;
@@ -55,16 +70,6 @@ static bool is_mistaken_opcode(uint8_t opcode)
 	       IS_ONE_OF(opcode, "\x8e\x90\x9d\xc2\xc3\xca\xcb\xe8\xe9\xeb\xff");
 }
 
-static const char *check_opcode(const uint8_t *code, const uint8_t *end)
-{
-	const ptrdiff_t vex = *code == 0xc5 ? 2 : *code == 0xc4 ? 3 : *code == 0x62 ? 4 : 0;
-
-	if (vex)
-		return vex >= end - code || is_mistaken_opcode(code[vex]) ? "an AVX instruction" :
-									    NULL;
-	return is_refused_opcode(*code) || *code == 0x8e ? "a system instruction" : NULL;
-}
-
 static const char *check_probeable(const uint8_t *code, const struct instruction *instruction)
 {
 	const uint8_t *end = code + instruction->size;
@@ -77,7 +82,8 @@ static const char *check_probeable(const uint8_t *code, const struct instruction
 		if (!IS_ONE_OF(*code, "\x64\x65\x66\x67\xf2\xf3") && (*code & 0xf0) != 0x40)
 			break;
 	}
-	return check_opcode(code, end);
+	return is_refused_opcode(*code) || *code == OPCODE_MOV_TO_SEGMENT ? "a system instruction" :
+									    NULL;
 }
 
 static void classify_jump(const cs_insn *insn, struct instruction *instruction)
@@ -132,11 +138,64 @@ static void classify(const struct x86_decoder *decoder, struct instruction *inst
 	}
 }
 
+static uint8_t take_byte(struct cursor *cursor)
+{
+	const uint8_t *byte = cursor_take(cursor, 1);
+
+	return byte ? *byte : 0;
+}
+
+/* The ModRM byte, and the SIB byte and the displacement that it calls for. */
+static void skip_operands(struct cursor *cursor)
+{
+	const uint8_t modrm = take_byte(cursor), mode = modrm >> 6;
+	uint8_t base = modrm & 7;
+
+	if (mode == 3)
+		return;
+	if (base == 4)
+		base = take_byte(cursor) & 7;
+	cursor_take(cursor, mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0);
+}
+
+/* Capstone 4 lacks much of AVX-512. No such instruction jumps, and their lengths are regular. */
+static bool decode_vector(struct cursor cursor, const uint8_t *start,
+			  struct instruction *instruction)
+{
+	const uint8_t prefix = take_byte(&cursor), first = take_byte(&cursor);
+	const unsigned int map =
+		prefix == PREFIX_VEX2 ? MAP_0F : first & (prefix == PREFIX_VEX3 ? 0x1f : 0x0f);
+	uint8_t opcode;
+
+	if ((map < MAP_0F || map > MAP_0F3A) &&
+	    (prefix != PREFIX_EVEX || (map != MAP_HALF_FLOAT && map != MAP_HALF_FLOAT_38)))
+		return false;
+
+	cursor_take(&cursor, prefix == PREFIX_EVEX ? 2 : prefix == PREFIX_VEX3);
+	opcode = take_byte(&cursor);
+	if (map != MAP_0F || opcode != OPCODE_VZEROUPPER)
+		skip_operands(&cursor);
+	if (map == MAP_0F3A ||
+	    (map == MAP_0F && IS_ONE_OF(opcode, "\x70\x71\x72\x73\xc2\xc4\xc5\xc6")))
+		take_byte(&cursor); /* an immediate */
+
+	*instruction = (struct instruction){
+		.size = (uint8_t)(cursor.at - start),
+		.unprobeable = is_mistaken_opcode(opcode) ? "an AVX instruction" : NULL,
+	};
+	return !cursor.overrun;
+}
+
 bool x86_decode(struct x86_decoder *decoder, const uint8_t *code, size_t size, uint64_t address,
 		struct instruction *instruction)
 {
 	const uint8_t *next = code;
+	/* Only %fs, %gs and the address size may come before a vector prefix. */
+	const size_t skipped = size > 1 && IS_ONE_OF(*code, "\x64\x65\x67");
 
+	if (size && IS_ONE_OF(code[skipped], "\xc5\xc4\x62"))
+		return decode_vector(cursor_over(code + skipped, size - skipped), code,
+				     instruction);
 	/* It stands alone, since glibc jumps over this prefix in a program with one thread. */
 	if (size && *code == PREFIX_LOCK) {
 		*instruction =
