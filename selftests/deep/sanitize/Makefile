@@ -10,7 +10,7 @@ UNFIT := report/limits_test.py ring/limits_test.c unit/damage_test.c unit/tracep
 
 # QUICK=1 leaves out these slow programs and Python tests, whose code paths the others cover.
 ifdef QUICK
-UNFIT += ring/gates_test.c ring/control_test.c
+UNFIT += ring/gates_test.c ring/control_test.c sites/libc_test.py
 LONG := no_damage no_view_steers none_injected identical_runs among_many any_begins firefox chrome \
 	one_span_alone cut_file groups_members neither_a_handlers the_holdoff keep_normal \
 	without_a_trigger a_crash_leaves begin_with_no_end
@@ -18,7 +18,7 @@ export LEAVE_OUT := $(shell echo $(LONG) | tr ' ' '|')
 endif
 
 tests_in = $(patsubst ../../$(1)/%,%,$(wildcard $(patsubst %,../../$(1)/%/*_test.*,$(2))))
-TESTS := $(filter-out $(UNFIT),$(call tests_in,native,unit report ring) $(call tests_in,both,lib))
+TESTS := $(filter-out $(UNFIT),$(call tests_in,native,unit report sites ring) $(call tests_in,both,lib))
 TESTS += sanitize/threads_test.py fuzz/fuzz_test.py
 PICKED := $(shell printf '%s\n' $(TESTS) | grep -E '$(or $(ONLY),.)')
 
@@ -29,7 +29,7 @@ BARE := $(patsubst %,ring/%_test.c,attach control distrust lifetime machine) lib
 PLAIN := $(patsubst %.c,$(O)/tests/%,$(filter $(BARE),$(PICKED)))
 COMPILED := $(patsubst %.c,$(S)/tests/%,$(filter-out $(BARE),$(filter %.c,$(PICKED))))
 SCRIPTED := $(wildcard $(addprefix $(TOP)/selftests/*/,$(filter-out %.c,$(PICKED))))
-APPS := $(addprefix $(S)/tests/apps/,spinner rare_slow watchdog keep_slow)
+APPS := $(addprefix $(S)/tests/apps/,spinner rare_slow watchdog keep_slow sites)
 FUZZERS := $(patsubst ../fuzz/%_fuzzer.c,$(S)/fuzz/%,$(wildcard ../fuzz/*_fuzzer.c))
 
 .PHONY: check fuzz programs tools test-programs

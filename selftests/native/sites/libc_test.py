@@ -28,7 +28,7 @@ def sweep(machine):
 
     print(f"# {machine}: {probed} of {len(bounds)} FDEs probed, {missed} of {returns} rets unused")
     assert probed > 0.85 * len(bounds) > 1000
-    # A few functions in assembly have a second entry, whose returns the first cannot reach.
+    # Assembly has a few returns that no path from the entry reaches.
     assert missed < returns / 100
 
 

@@ -88,13 +88,17 @@ def test_rust_names():
     ]
     legacy[1] += ".llvm.123"
     modern = "_RNvNtCs1234_4shop4cart5clear"
+    method = "_RNvMNtCs1234_4shop4cartNtB2_4Cart5total"
+    generic = [f"_RINvNtCs1234_4shop4cart4find{argument}E" for argument in ("h", "FEm")]
     source = "".join(
         f'int f{i}(int) asm("{name}");\n' + function(f"f{i}")
-        for i, name in enumerate([*legacy, modern])
+        for i, name in enumerate([*legacy, modern, method, *generic])
     )
     path = build("rust", {"a.c": source + MAIN})
     check_entries(path, "shop::cart::add", *legacy)
     check_entries(path, "shop::cart::clear", modern)
+    check_entries(path, "shop::cart::Cart::total", method)
+    check_entries(path, "shop::cart::find", *generic)
     same(refused("span", path, "clear@rust"), ["shop::cart::clear"])
 
 

@@ -188,18 +188,19 @@ static void select_by_name(struct binaries *binaries, const char *name, GPtrArra
 
 static int refuse_name(const struct binaries *binaries, const char *name)
 {
-	g_autoptr(nearest_t) nearest = nearest_new(name);
+	struct nearest nearest = nearest_to(name);
 
 	pointers_for_each(struct binary, binary, binaries->all) {
 		g_autofree char *stem =
 			g_strndup(base_name(binary), strcspn(base_name(binary), "."));
 
-		nearest_offer(nearest, stem, binary);
+		nearest_offer(&nearest, stem, binary);
 	}
 	note("neither the program nor any of its libraries is named %s", name);
-	for (unsigned int i = 0; i < nearest->count; i++)
-		suggest("@%s", ((const struct binary *)nearest->best[i].item)->label);
+	for (unsigned int i = 0; i < nearest.count; i++)
+		suggest("@%s", ((const struct binary *)nearest.best[i].item)->label);
 	suggest("a path, for a library that is loaded later");
+	nearest_release(&nearest);
 	return -ENOENT;
 }
 

@@ -115,7 +115,7 @@ static void add_libraries(struct binaries *binaries, const struct binary *progra
 	g_autofree char *loader = loader_of(program);
 	/* $ORIGIN is the directory of the file itself, not that of a link to it. */
 	g_autofree char *path = realpath(program->path, NULL);
-	char *argv[] = { loader, "--list", path, NULL };
+	char *argv[4] = { loader, "--list", path };
 	g_autofree char *output = NULL, *errors = NULL;
 	g_autoptr(GError) error = NULL;
 	g_auto(GStrv) lines = NULL;

@@ -229,7 +229,7 @@ const char *definition_name(struct definition *definition)
 	if (definition->name)
 		return definition->name;
 	name = name_demangle(definition->symbol, false);
-	if (strcmp(name, definition->symbol))
+	if (strcmp(name, definition->symbol) != 0)
 		definition->name = g_string_chunk_insert(table_of(definition->binary)->names, name);
 	else
 		definition->name = definition->symbol;

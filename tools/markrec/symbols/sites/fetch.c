@@ -85,7 +85,8 @@ static const char *find_variable(struct binary *binary, const char *name, bool p
 
 	*found = NULL;
 	array_for_each(struct definition, variable, definitions_of_variables(binary)) {
-		if (strcmp(variable->symbol, name) && strcmp(definition_name(variable), name))
+		if (strcmp(variable->symbol, name) != 0 &&
+		    strcmp(definition_name(variable), name) != 0)
 			continue;
 		is_ambiguous |= *found && (*found)->address != variable->address;
 		*found = variable;
@@ -156,12 +157,13 @@ int fetch_argument(const struct probe_target *target, const struct site *site, u
 
 static void suggest_variables(struct binary *binary, const char *name)
 {
-	g_autoptr(nearest_t) nearest = nearest_new(name);
+	struct nearest nearest = nearest_to(name);
 
 	array_for_each(struct definition, variable, definitions_of_variables(binary))
-		nearest_offer(nearest, definition_name(variable), variable);
-	for (unsigned int i = 0; i < nearest->count; i++)
-		name_suggest(nearest->best[i].name, NULL, NULL);
+		nearest_offer(&nearest, definition_name(variable), variable);
+	for (unsigned int i = 0; i < nearest.count; i++)
+		name_suggest(nearest.best[i].name, NULL, NULL);
+	nearest_release(&nearest);
 }
 
 int fetch_variable(const struct probe_target *target, const struct site *site, const char *name,

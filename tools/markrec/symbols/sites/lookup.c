@@ -301,19 +301,20 @@ void lookup_glob(const GPtrArray *binaries, const char *glob, GPtrArray *found)
 
 bool lookup_suggest_nearest(const GPtrArray *binaries, const char *name)
 {
-	g_autoptr(nearest_t) nearest = nearest_new(name);
+	struct nearest nearest = nearest_to(name);
 	unsigned int shown = 0;
 
 	pointers_for_each(struct binary, binary, binaries)
 		array_for_each(struct definition, function, definitions_of_functions(binary))
 			if (definition_is_whole(function))
-				nearest_offer(nearest, definition_name(function), function);
+				nearest_offer(&nearest, definition_name(function), function);
 
-	for (unsigned int i = 0; i < nearest->count; i++) {
-		const struct definition *function = nearest->best[i].item;
-		g_autoptr(GPtrArray) matches = find_in(function->binary, nearest->best[i].name);
+	for (unsigned int i = 0; i < nearest.count; i++) {
+		const struct definition *function = nearest.best[i].item;
+		g_autoptr(GPtrArray) matches = find_in(function->binary, nearest.best[i].name);
 
 		suggest_choices(matches, !function->binary->is_program, &shown);
 	}
+	nearest_release(&nearest);
 	return shown;
 }

@@ -49,6 +49,12 @@ enum clone_kind name_clone_kind(const char *symbol, size_t *length)
 	return kind;
 }
 
+/* Removes these two characters, and those between them. */
+static void cut(char *first, const char *last)
+{
+	memmove(first, last + 1, strlen(last + 1) + 1);
+}
+
 static void remove_abi_tags(char *name)
 {
 	for (char *tag = strstr(name, "[abi:"); tag; tag = strstr(tag, "[abi:")) {
@@ -56,7 +62,35 @@ static void remove_abi_tags(char *name)
 
 		if (!end)
 			return;
-		memmove(tag, end + 1, strlen(end));
+		cut(tag, end);
+	}
+}
+
+/* The ">" that closes the "<" at the start, or NULL. That of "->" closes nothing. */
+static char *closing_bracket(char *text)
+{
+	for (int depth = 0; *text; text++) {
+		depth += (*text == '<') - (*text == '>' && text[-1] != '-');
+		if (!depth)
+			return text;
+	}
+	return NULL;
+}
+
+/* So that a path need not depend on the mangling: "<shop::Cart>::add::<u8>" is "shop::Cart::add". */
+static void simplify_rust_v0(char *name)
+{
+	char *end = *name == '<' ? closing_bracket(name) : NULL;
+
+	if (end && !g_strstr_len(name, end - name, " as ")) {
+		cut(end, end);
+		cut(name, name);
+	}
+	for (char *list = strstr(name, "::<"); list; list = strstr(list, "::<")) {
+		end = closing_bracket(list + strlen("::"));
+		if (!end)
+			return;
+		cut(list, end);
 	}
 }
 
@@ -72,6 +106,8 @@ char *name_demangle(const char *symbol, bool with_parameters)
 	if (!plain)
 		return stem;
 	g_free(stem);
+	if (g_str_has_prefix(symbol, "_R"))
+		simplify_rust_v0(plain);
 	remove_abi_tags(plain);
 	return plain;
 }
@@ -153,14 +189,13 @@ static unsigned int distance_to(const struct nearest *nearest, const char *name)
 	return UINT_MAX;
 }
 
-struct nearest *nearest_new(const char *wanted)
+struct nearest nearest_to(const char *wanted)
 {
-	struct nearest *nearest = g_new0(struct nearest, 1);
-
-	nearest->wanted = g_strdup(wanted);
-	nearest->last = name_last_component(wanted);
-	nearest->distance = UINT_MAX - 1;
-	return nearest;
+	return (struct nearest){
+		.wanted = wanted,
+		.last = name_last_component(wanted),
+		.distance = UINT_MAX - 1,
+	};
 }
 
 static void nearest_clear(struct nearest *nearest)
@@ -169,12 +204,10 @@ static void nearest_clear(struct nearest *nearest)
 		g_free(nearest->best[--nearest->count].name);
 }
 
-void nearest_free(struct nearest *nearest)
+void nearest_release(struct nearest *nearest)
 {
 	nearest_clear(nearest);
-	g_free(nearest->wanted);
 	g_free(nearest->last);
-	g_free(nearest);
 }
 
 void nearest_offer(struct nearest *nearest, const char *name, const void *item)

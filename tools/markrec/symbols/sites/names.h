@@ -18,7 +18,7 @@ enum clone_kind {
 /* Also gives the length of the name without those suffixes. */
 enum clone_kind name_clone_kind(const char *symbol, size_t *length);
 
-/* Returns a string for g_free(), without a clone's suffix, ABI tags or Rust's hash. */
+/* Returns a string for g_free(), without a clone's suffix, ABI tags, or Rust's hash and type arguments. */
 char *name_demangle(const char *symbol, bool with_parameters);
 
 /* "get" for "shop::Cart<int>::get<2>(int)". Returns a string for g_free(). */
@@ -31,19 +31,18 @@ void name_suggest(const char *name, const char *file, const char *remark);
 #define NEAREST_MAX 5
 
 /* The nearest of the names that are offered, if any is near at all. */
-typedef struct nearest {
-	char *wanted, *last;
+struct nearest {
+	const char *wanted;
+	char *last; /* its last component */
 	unsigned int distance, count;
 	struct {
 		char *name;
 		const void *item;
 	} best[NEAREST_MAX];
-} nearest_t;
+};
 
-struct nearest *nearest_new(const char *wanted);
-void nearest_free(struct nearest *nearest);
+struct nearest nearest_to(const char *wanted);
+void nearest_release(struct nearest *nearest);
 void nearest_offer(struct nearest *nearest, const char *name, const void *item);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(nearest_t, nearest_free)
 
 #endif

@@ -55,7 +55,7 @@ static GArray *read_notes(const struct binary *binary)
 		const char *bytes = data->d_buf;
 
 		if (entry.n_type != STAPSDT_NOTE_TYPE || entry.n_namesz != sizeof("stapsdt") ||
-		    memcmp(bytes + owner, "stapsdt", entry.n_namesz) ||
+		    memcmp(bytes + owner, "stapsdt", entry.n_namesz) != 0 ||
 		    !stapsdt_parse_note(bytes + content, entry.n_descsz, &note))
 			continue;
 		/* The linker leaves the notes of the code that it discards, with a null address. */
@@ -94,8 +94,8 @@ static void *probes_load(struct binary *binary)
 	struct usdt *usdt = NULL;
 
 	array_for_each(const struct stapsdt_note, note, notes) {
-		if (!usdt || strcmp(note[-1].provider, note->provider) ||
-		    strcmp(note[-1].name, note->name)) {
+		if (!usdt || strcmp(note[-1].provider, note->provider) != 0 ||
+		    strcmp(note[-1].name, note->name) != 0) {
 			usdt = g_new(struct usdt, 1);
 			usdt->binary = binary;
 			usdt->full_name = g_strconcat(note->provider, ":", note->name, NULL);
@@ -152,17 +152,18 @@ static int refuse_unknown(const struct binaries *binaries, const GPtrArray *sele
 	const struct binary *first = selected->pdata[0];
 	g_autofree char *quoted = shell_quote_if_needed(first->path);
 	g_autofree char *where = binaries_describe(selected);
-	g_autoptr(nearest_t) nearest = nearest_new(name);
+	struct nearest nearest = nearest_to(name);
 
 	note("no USDT probe is named %s in %s%s", name, where,
 	     probes->len ? "" : ": there are none at all");
 	binaries_note_unread(binaries);
 	pointers_for_each(const struct usdt, usdt, probes)
-		nearest_offer(nearest, usdt->full_name, usdt);
-	for (unsigned int i = 0; i < nearest->count; i++)
-		suggest_probe(nearest->best[i].item, false);
-	if (probes->len && !nearest->count)
+		nearest_offer(&nearest, usdt->full_name, usdt);
+	for (unsigned int i = 0; i < nearest.count; i++)
+		suggest_probe(nearest.best[i].item, false);
+	if (probes->len && !nearest.count)
 		suggest("markrec list usdt %s", quoted);
+	nearest_release(&nearest);
 	return -ENOENT;
 }
 
