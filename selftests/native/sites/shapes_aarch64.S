@@ -126,6 +126,18 @@ at_with_data_return:
 	ret
 end with_data
 
+function detour
+	nop
+	b	.Lveneer
+.Lback:
+at_detour_return:
+	ret
+end detour
+
+.Lveneer:
+	ldr	x0, [x0]
+	b	.Lback
+
 function table_among_code
 	br	x0
 	ret

@@ -124,10 +124,24 @@ static bool is_own_code(struct walk *walk, uint64_t target)
 	const struct definition *function = definition_at(walk->binary, target);
 	const struct fde *fde = frames_find(walk->binary, target);
 
-	if (function)
-		return function->clone == CLONE_COLD ||
-		       (function->address != target && frames_is_live(walk->binary, target));
-	return fde && (fde->start != target || frames_is_live(walk->binary, target));
+	if (frames_is_live(walk->binary, target))
+		return true;
+	return function ? function->clone == CLONE_COLD : fde && fde->start != target;
+}
+
+/* For Cortex-A53 errata, the linker moves an instruction away, and jumps there and back. */
+static bool is_detour(const struct walk *walk, uint64_t address, const struct instruction *jump)
+{
+	const size_t size = jump->size;
+	g_autofree uint8_t *code = NULL;
+	struct instruction moved, back;
+
+	if (walk->x86 || jump->flow != FLOW_JUMP)
+		return false;
+	code = binary_read(walk->binary, jump->target, 2 * size);
+	return code && decode(walk, code, size, jump->target, &moved) && moved.flow == FLOW_NEXT &&
+	       decode(walk, code + size, size, jump->target + size, &back) &&
+	       back.flow == FLOW_JUMP && back.target == address + size;
 }
 
 static void add_way_out(struct walk *walk, const struct part *part, struct way_out way,
@@ -155,10 +169,13 @@ static void take_jump(struct walk *walk, const struct part *part, uint64_t addre
 		      const struct instruction *jump)
 {
 	const struct way_out tail_call = { .address = address, .callee = jump->target };
+	const uint64_t next = address + jump->size;
 	struct got_slot slot;
 
 	if (jump->target != walk->body->entry && part_at(walk, jump->target)) {
 		g_array_append_val(walk->pending, jump->target);
+	} else if (part_at(walk, next) && is_detour(walk, address, jump)) {
+		g_array_append_val(walk->pending, next);
 	} else if (got_find_stub(walk->binary, jump->target, &slot)) {
 		add_way_out(walk, part, way_through(address, &slot), jump);
 	} else if (jump->target != walk->body->entry && is_own_code(walk, jump->target)) {
