@@ -122,12 +122,12 @@ TEST(all_adds_strangers_by_name_and_no_bystanders)
 {
 	const char *text;
 
-	shell_ok(
-		"mkfifo in; cp /bin/sh stranger; cp /bin/sleep bystander\n" RECORD
-		"--wakeups=all -o - -- sh -c 'echo $$ >pid; exec head -1 <>in' >perf.data &\n"
-		"await pid; until grep -q pipe_read /proc/$(cat pid)/wchan; do ./bystander 0.01; done\n"
-		"./bystander 0.01; ./stranger -c \"echo >in; while [ -e /proc/$(cat pid) ]; do :; done\"\n"
-		"wait $!");
+	shell_ok("mkfifo in idle; cp /bin/bash stranger; cp /bin/bash bystander\n"
+		 "doze() { ./bystander -c 'read -t 0.01 <>idle || :'; }\n" RECORD
+		 "--wakeups=all -o - -- bash -c 'echo $$ >pid; exec head -1 <>in' >perf.data &\n"
+		 "await pid; until grep -q pipe_read /proc/$(cat pid)/wchan; do doze; done\n"
+		 "doze; ./stranger -c \"echo >in; while [ -e /proc/$(cat pid) ]; do :; done\"\n"
+		 "wait $!");
 	text = shell_ok("markrec script");
 	EXPECT_LE(1, wakeups_in(text, "stranger", "head"));
 	EXPECT_LACKS(text, "comm=bystander");
