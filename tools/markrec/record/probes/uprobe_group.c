@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "host/tracefs.h"
+#include "perfdata/format.h"
 #include "record/probes/tracepoint_fields.h"
 #include "record/probes/trap_cost.h"
 #include "record/probes/uprobe_fields.h"
@@ -208,19 +209,26 @@ static void define_own(const struct uprobe_group *group, const GPtrArray *uprobe
 	close(fd);
 }
 
-static int hold(struct uprobe_group *group, const char *event, struct scope scope, int cpu)
+static int event_open(const char *event, bool is_enabled, struct scope scope, int cpu)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_TRACEPOINT,
 		.size = PERF_ATTR_SIZE_VER7,
-		.disabled = 1,
+		.sample_period = 1,
+		.sample_type = SAMPLE_TYPE_BASE | PERF_SAMPLE_RAW,
+		.disabled = !is_enabled,
 	};
 	uint64_t id = 0;
-	g_autofree char *format = tracefs_format(event, &id);
-	int fd;
 
+	g_free(tracefs_format(event, &id));
 	attr.config = id;
-	fd = perf_open(attr, scope, cpu, -1);
+	return perf_open(attr, scope, cpu, -1);
+}
+
+static int hold(struct uprobe_group *group, const char *event, struct scope scope, int cpu)
+{
+	const int fd = event_open(event, false, scope, cpu);
+
 	if (fd >= 0) {
 		g_array_append_val(group->holders, fd);
 		return 0;
@@ -256,6 +264,17 @@ static bool has_breakpoint(const struct probe *probe)
 	return differs;
 }
 
+/* With an event on markrec itself, the kernel builds a sample as it does for the program. */
+static uint64_t time_trap(const struct uprobe_group *group)
+{
+	const int fd = event_open(group->events->pdata[0], true, SCOPE_SELF, -1);
+	const uint64_t ns = trap_cost_measure();
+
+	if (fd >= 0)
+		close(fd);
+	return ns;
+}
+
 int uprobe_group_arm(struct uprobe_group *group, const GPtrArray *uprobes, struct scope scope,
 		     int cpu)
 {
@@ -277,7 +296,7 @@ int uprobe_group_arm(struct uprobe_group *group, const GPtrArray *uprobes, struc
 				span->spec->option, probe->offset, binary_path(probe->binary),
 				span->name);
 	}
-	group->trap_ns = trap_cost_measure();
+	group->trap_ns = time_trap(group);
 	return 0;
 }
 

@@ -24,7 +24,7 @@ const GPtrArray *uprobe_group_events(const struct uprobe_group *group);
 int uprobe_group_arm(struct uprobe_group *group, const GPtrArray *uprobes, struct scope scope,
 		     int cpu);
 
-/* Gives about how long a task takes to pass one breakpoint, or 0 if that is not known. */
+/* Gives about how long a task takes to pass one breakpoint. */
 uint64_t uprobe_group_trap_ns(const struct uprobe_group *group);
 
 /* Removes the definitions. Close the perf events first. */
