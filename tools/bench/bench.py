@@ -7,6 +7,7 @@ import sys
 import tempfile
 
 import answers
+import probes
 import reading
 import recording
 from table import BUILD, missed, row
@@ -26,6 +27,7 @@ def main() -> int:
         recording.measure_gate,
         recording.measure_ioctl,
         recording.measure_wakeups,
+        probes.measure_probed_span,
         reading.measure_readers,
         reading.measure_growth,
         answers.measure_causes,
