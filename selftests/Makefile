@@ -155,9 +155,12 @@ APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinne
 	plugin.so plugin-static.so host layers rare_slow watchdog keep_slow sites probed)
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
 
+# <sys/sdt.h> is the same for every architecture, and Debian has it among this machine's headers.
+SDT_FLAGS := -idirafter /usr/include/$(shell gcc -print-multiarch 2>/dev/null)
+
 # The harness shadows names, compares signed with unsigned, and leaves parameters unused.
 TEST_CFLAGS = -I. -isystem $(dir $(HARNESS)) $(MARKREC_CFLAGS) -Wno-shadow -Wno-sign-compare \
-	-Wno-unused-parameter -Wno-missing-prototypes
+	-Wno-unused-parameter -Wno-missing-prototypes $(SDT_FLAGS)
 
 # In a make of its own, which sees the tools' files as they are once built.
 programs: tools $(HARNESS)
@@ -214,9 +217,7 @@ $(O)/tests/apps/layers: harness/apps/layers.c $(O)/obj/flags
 $(O)/tests/apps/rare_slow: harness/apps/rare_slow.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -O2 -fomit-frame-pointer $(LINK_LIBRARY)
 
-# <sys/sdt.h> is the same for every architecture, and Debian has it among this machine's headers.
-PROBED_FLAGS = -O2 -Wno-missing-prototypes -Wno-unused-parameter -Wno-clobbered \
-	-idirafter /usr/include/$(shell gcc -print-multiarch)
+PROBED_FLAGS = -O2 -Wno-missing-prototypes -Wno-unused-parameter -Wno-clobbered $(SDT_FLAGS)
 
 $(O)/tests/apps/probed: harness/apps/probed.c $(O)/tests/apps/libprobed.so
 	$(call step,CC) $(APP_SOURCE) $(PROBED_FLAGS) -L$(@D) -lprobed -Wl,-rpath,'$$ORIGIN' $(LINK_LIBRARY)

@@ -54,6 +54,10 @@ def test_stapsdt():
     fuzz("stapsdt", runs=50000, max_len=1024, least_edges=100)
 
 
+def test_probe_spec():
+    fuzz("probe_spec", runs=20000, max_len=5000, least_edges=100)
+
+
 def test_control():
     fuzz("control", runs=3000, max_len=10000, least_edges=100)
 

@@ -104,6 +104,16 @@ def ring():
     ]
 
 
+def probe_spec():
+    return [
+        b"serve",
+        b"q = shop::Box<int, long>::operator==(int, ...)@lib@1.so, value=arg0:s32, r=ret",
+        b"usdt:pg:query__start..query__done,sql=arg0:str,n=end.arg1:u8",
+        b"turn=tracepoint:syscalls:sys_exit_read..sys_enter_read,id=fd..begin.fd",
+        b"submit..usdt:done,id=arg0,x=ns::global:string",
+    ]
+
+
 def events():
     pmu, tracing = "bus/event_source/devices/core", "kernel/tracing/events"
     for path, text in {

@@ -153,7 +153,7 @@ PROBED void query(const char *text, int rows, int depth)
 	if (depth && !setjmp(recovery))
 		query("inner", -1, 0);
 	if (probed_query__done_semaphore)
-		DTRACE_PROBE1(probed, query__done, (char)-rows);
+		DTRACE_PROBE1(probed, query__done, (signed char)-rows);
 }
 
 static void shapes(void)
