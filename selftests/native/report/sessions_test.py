@@ -11,7 +11,7 @@ from waits import Scene
 
 # A session waits for its client, for a lock and in pg_sleep() at the same place.
 LATCH = ("[kernel]", "epoll_wait")
-HOLD = 60 * MS
+HOLD = 150 * MS
 TAKE = "UPDATE accounts SET balance = 0 WHERE id = {}"
 WAITERS = ("first", "second", "third")
 
@@ -90,7 +90,7 @@ def quits(database, holder):
 
 
 def sleeps(database, holder):
-    database.begin("holder", "SELECT pg_sleep(0.06)").wait(HOLD, *LATCH).work(US).end("query")
+    database.begin("holder", "SELECT pg_sleep(0.15)").wait(HOLD, *LATCH).work(US).end("query")
     return commit(holder.work(US))
 
 
@@ -142,7 +142,7 @@ def test_the_client_is_never_the_culprit():
 def test_a_holder_that_sleeps_or_computes_in_a_statement():
     cause = only(Database().report(sleeps))
     expect(cause, count=12, culprit_pid=PID + 1, culprit_state="blocked", culprit_span="query")
-    expect(cause, culprit_labels="sql=SELECT pg_sleep(0.06)", culprit_previous_span=None)
+    expect(cause, culprit_labels="sql=SELECT pg_sleep(0.15)", culprit_previous_span=None)
     cause = only(Database().report(computes))
     expect(cause, count=12, culprit_pid=PID + 1, culprit_state="running", culprit_function="fib")
     contains(
@@ -172,9 +172,42 @@ def test_holders_in_turn_are_one_cause_with_an_example():
     contains(cause["summary"], f"postgres of several processes, such as {PID + 1}, which was idle")
 
 
+def test_everyday_contention_does_not_outvote_a_long_hold():
+    def briefly(database, holder):
+        return commit(holder.wait(database.server.now + 6 * MS - holder.now, *LATCH).work(US))
+
+    database = Database().episode(idles)
+    for _ in range(6):
+        database.episode(briefly, "other holder")
+    found = [(cause["count"], cause["culprit_pid"]) for cause in traced(database.finish("query"))]
+    same(sorted(found), [(3, PID + 1), (18, PID + 2)])
+
+
 def test_a_check_for_deadlocks_does_not_hide_the_holder():
     cause = only(Database().report(idles, timeout=HOLD * 3 // 4))
     expect(cause, count=12, culprit_pid=PID + 1, culprit_state="idle")
+
+
+def test_a_holder_that_has_been_blocked_since_before_the_recording():
+    database = Database().traffic()
+    waiters = [database.begin(name, TAKE.format(1)) for name in WAITERS]
+    waker = database.trace.thread(99)
+    waker.pid, waker.now = waker.tid, database.server.now + HOLD
+    holder = waker = commit(waker.name("postgres"))
+    for waiter in waiters:
+        waker = database.block(waiter, waker, *LATCH).work(300 * US).end("query")
+    database.server.now = waker.now
+    holder.work(US).end("query")
+    cause = only(database.traffic().finish("query"))
+    expect(cause, culprit_pid=PID + 99, culprit_state="blocked", culprit_waking_labels="sql=COMMIT")
+
+
+def test_an_instance_without_a_value_is_known_by_its_labels():
+    Database().report(sleeps, episodes=1)
+    text = markrec("report", "--slow", "query", "--above", "5ms").out
+    contains(text, "(3 of 4, such as sql=UPDATE accounts SET balance = 0 WHERE id = ")
+    row = as_json("report", "--instances")["instances"][0]
+    expect(row, sql=TAKE.format(1), runqueue_ns=0)
 
 
 def test_without_stacks():
@@ -209,7 +242,7 @@ def test_show_names_the_holder_first():
     contains(markrec("show", "query").out, f"epoll_wait (after span query sql={TAKE.format(1)})")
 
     Database().report(sleeps, episodes=1)
-    expect(blockers()[0], state="blocked", name="query", labels="sql=SELECT pg_sleep(0.06)")
+    expect(blockers()[0], state="blocked", name="query", labels="sql=SELECT pg_sleep(0.15)")
 
 
 def test_keep_slow_gives_the_same_answers():

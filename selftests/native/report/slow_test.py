@@ -361,6 +361,17 @@ def test_code_that_cannot_be_seen_is_never_called_the_same():
     assert "same" not in notes(report)
 
 
+def test_the_named_functions_beside_unnamed_code_are_its_clues():
+    def request(thread, n):
+        thread.work(900 * US, "get").work(100 * US, "reply")
+        for _ in range(4 * (n % 100 == 7)):
+            thread.work(40 * MS, "static").work(MS, "keys").work(2 * MS, "next").work(MS, "reply")
+
+    plain(500, request)
+    MAP.write_text(MAP.read_text().replace(f"{address_of('static'):x} 10 static\n", ""))
+    assert slow()["causes"][0]["summary"].endswith("], beside next, keys"), slow()["causes"]
+
+
 def test_causes_do_not_stop_at_a_limit():
     def request(thread, n):
         thread.work(310 * US, "serve")
@@ -434,6 +445,15 @@ def test_an_extreme_instance_stands_apart():
     expect(rest, kind="none", count=1000, max_ns=60 * US)
     expect(unseen, kind="too_few", count=1, max_ns=20_030 * US)
     expect(report["spans"][0], max_ns=313_030 * US)
+
+
+def test_a_stray_sample_does_not_put_a_short_instance_among_long_ones():
+    def request(thread, n):
+        thread.work(31 * US, "get").work(150 * US * (n % 100 == 1), "scan")
+        thread.work(70 * MS * (n % 1000 == 7), "scan")
+
+    plain(5000, request)
+    expect(slow("--above", "100us")["causes"][0], name="scan", count=5, mean_ns=70_031 * US)
 
 
 def test_callers_of_every_instance_are_no_evidence():

@@ -20,6 +20,9 @@
 #define MIN_EXCESS 0.25
 #define MIN_EXCESS_OF_USUAL 0.5
 
+/* Instances that are this many times shorter than the others of a cause are tested again. */
+#define FAR_SHORTER 100
+
 #define MIN_INTERRUPT_SAMPLES 2.5
 
 #define ARTIFACT_RATIO 2
@@ -338,6 +341,17 @@ static void drop_rare_extremes(const struct pool *pool, GPtrArray **members)
 	*members = g_steal_pointer(&usual);
 }
 
+/* One stray sample in the same code does not put a short instance among far longer ones. */
+static void drop_far_shorter(GPtrArray **members)
+{
+	g_autoptr(GPtrArray) long_ones = extremes_without_short(*members, FAR_SHORTER);
+
+	if (long_ones->len < MIN_SLOW)
+		return;
+	g_ptr_array_unref(*members);
+	*members = g_steal_pointer(&long_ones);
+}
+
 /* The holders are the pool's instances that have the feature at all. */
 static bool split_off_feature(struct pool *pool, const struct feature_test *test,
 			      const GPtrArray *holders)
@@ -355,6 +369,8 @@ static bool split_off_feature(struct pool *pool, const struct feature_test *test
 		if (shows_feature(pool, slow, test))
 			g_ptr_array_add(members, slow);
 	}
+	if (feature_is_sampled(feature))
+		drop_far_shorter(&members);
 	totals = totals_of_all(members);
 	if (members->len < MIN_SLOW || !is_beyond_noise(pool, test, &totals))
 		return false;

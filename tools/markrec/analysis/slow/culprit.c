@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/slow/culprit.h"
+#include "analysis/slow/extremes.h"
 #include "analysis/slow/significance.h"
 #include "analysis/stats.h"
 #include "base/array.h"
@@ -22,8 +23,11 @@
 /* Fewer samples than this do not show that an instance lacks a function. */
 #define FEW_SAMPLES 3
 
-/* Enough to go by the state, the wait, the span and the function in turn. */
+/* Enough to go by the state, the wait, the span, the statement and the function in turn. */
 #define MAX_NARROWINGS 8
+
+/* Waits that are this many times shorter than the long ones may be another matter. */
+#define SHORT_FACTOR 10
 
 #define STATE_KEY(state) GUINT_TO_POINTER(state)
 
@@ -336,13 +340,17 @@ static enum slice_state main_state(const struct intern_set *votes, const struct 
 {
 	const double blocked = state_weight(votes, total, SLICE_BLOCKED);
 	const double idle = state_weight(votes, total, SLICE_IDLE);
+	const double runnable = state_weight(votes, total, SLICE_WOKEN) +
+				state_weight(votes, total, SLICE_PREEMPTED);
 
 	if (state_weight(votes, total, SLICE_UNKNOWN) >= MOST * whole)
 		return SLICE_UNKNOWN;
-	if (blocked + idle >= MOST * whole)
-		return idle > blocked ? SLICE_IDLE : SLICE_BLOCKED;
-	return state_weight(votes, total, SLICE_RUNNING) >= MIN_RUNNING * whole ? SLICE_RUNNING :
-										  SLICE_PREEMPTED;
+	if (blocked + idle < MOST * whole &&
+	    state_weight(votes, total, SLICE_RUNNING) >= MIN_RUNNING * whole)
+		return SLICE_RUNNING;
+	if (blocked + idle <= runnable)
+		return SLICE_PREEMPTED;
+	return idle > blocked ? SLICE_IDLE : SLICE_BLOCKED;
 }
 
 static void identify(struct culprit *culprit, const struct intern_set *votes,
@@ -442,13 +450,56 @@ static void describe_thread(struct culprit *culprit, const struct split *split,
 		describe_spans(culprit, votes, all);
 }
 
+static struct culprit describe(const struct split *split, const GPtrArray *members,
+			       const struct suspect *suspect)
+{
+	const struct vote *total;
+	struct intern_set votes;
+	struct culprit culprit;
+
+	votes_init(&votes, split, members);
+	total = intern_set_find(&votes, KEY(suspect->total));
+	culprit = (struct culprit){ suspect->kind, total->ns / members->len, suspect->source,
+				    .comm = suspect->comm };
+	if (suspect->comm)
+		describe_thread(&culprit, split, &votes, total);
+	intern_set_release(&votes);
+	return culprit;
+}
+
+static bool says_more(const struct culprit *some, const struct culprit *all)
+{
+	for (enum span_role role = 0; role < SPAN_ROLE_COUNT; role++)
+		if (some->spans[role].label_count > all->spans[role].label_count)
+			return true;
+	return some->state != all->state || (some->pid && some->pid != all->pid) ||
+	       (some->function && some->function != all->function) ||
+	       (some->site && some->site != all->site);
+}
+
+/* Each instance has one vote, so everyday contention could outvote the few waits that matter. */
+static bool narrow_by_length(const struct split *split, GPtrArray **members,
+			     const struct suspect *total)
+{
+	g_autoptr(GPtrArray) long_ones = extremes_without_short(*members, SHORT_FACTOR);
+	struct culprit some, all;
+
+	if (total->kind != BLAME_WAKER || long_ones->len == (*members)->len)
+		return false;
+	some = describe(split, long_ones, total);
+	all = describe(split, *members, total);
+	if (!says_more(&some, &all))
+		return false;
+	g_ptr_array_unref(*members);
+	*members = g_steal_pointer(&long_ones);
+	return true;
+}
+
 GPtrArray *culprit_find(struct culprit *culprit, const struct split *split,
 			const GPtrArray *members, enum thread_state state)
 {
 	g_autoptr(GPtrArray) found = NULL;
 	const struct suspect *suspect;
-	const struct vote *total;
-	struct intern_set votes;
 	struct culprit result;
 
 	pointers_for_each(struct slow_instance, slow, members)
@@ -457,18 +508,12 @@ GPtrArray *culprit_find(struct culprit *culprit, const struct split *split,
 	if (!suspect)
 		return NULL;
 	found = members_of(split, members, suspect);
-	for (int i = 0; i < MAX_NARROWINGS && suspect->comm && suspect == suspect->total &&
-			narrow_by_work(split, &found, suspect);
-	     i++)
-		;
+	for (int i = 0; i < MAX_NARROWINGS && suspect->comm && suspect == suspect->total; i++)
+		if (!narrow_by_work(split, &found, suspect) &&
+		    !narrow_by_length(split, &found, suspect))
+			break;
 
-	votes_init(&votes, split, found);
-	total = intern_set_find(&votes, KEY(suspect->total));
-	result = (struct culprit){ suspect->kind, total->ns / found->len, suspect->source,
-				   .comm = suspect->comm };
-	if (suspect->comm)
-		describe_thread(&result, split, &votes, total);
-	intern_set_release(&votes);
+	result = describe(split, found, suspect);
 	if (result.kind == BLAME_COINCIDENCE && !result.function && !result.spans[SPAN_DURING].name)
 		return NULL;
 	*culprit = result;

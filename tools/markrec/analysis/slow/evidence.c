@@ -7,6 +7,7 @@
 /* A row must hold this share of the extra time. */
 #define MIN_SHARE 0.05
 
+#define MIN_CLUE_SAMPLES 2.5
 #define ROWS_A_KIND 5
 #define SAME_SHAPE 0.15
 #define NEARLY_ALL 0.9
@@ -135,13 +136,30 @@ static bool has_normal_profile(const struct explainer *explainer, const struct i
 	return moved <= SAME_SHAPE;
 }
 
+/*
+ * A stripped program still has names for its exported functions. Those that only the slow instances
+ * ran tell what the unnamed code is part of, however little time they take.
+ */
+static bool is_clue(const struct explainer *explainer, const struct feature_test *test)
+{
+	const struct cause *cause = explainer->cause;
+	const struct function *leader =
+		cause->kind == CAUSE_FEATURE ? cause->feature->function : NULL;
+	const struct function *function = test->feature->function;
+
+	return leader && !leader->is_named && function && function->is_named &&
+	       !strcmp(function->dso, leader->dso) && !test->feature->normal.instances &&
+	       2 * test->slow.instances >= cause->members->len && feature_test_is_leaf(test) &&
+	       test->slow.ns >= MIN_CLUE_SAMPLES * explainer->trace->prescan.ns_per_sample;
+}
+
 static bool is_worth_a_row(const struct explainer *explainer, const struct feature_test *test,
 			   const struct evidence *evidence)
 {
 	const struct span_feature *feature = test->feature;
 	const struct cause *cause = explainer->cause;
 
-	if (evidence->leads || feature == cause->feature)
+	if (evidence->leads || evidence->is_clue || feature == cause->feature)
 		return true;
 	if (cause->kind == CAUSE_SAMPLING)
 		return false;
@@ -167,6 +185,7 @@ static void add_feature(const struct explainer *explainer, const struct feature_
 		.function = feature->function,
 		.unit = feature_takes_time(feature) ? UNIT_NS : UNIT_NONE,
 		.leads = leads(explainer, feature),
+		.is_clue = is_clue(explainer, test),
 		.slow = test->slow.ns / explainer->cause->members->len *
 			(feature_is_sampled(feature) ? explainer->sample_scale : 1),
 		.normal = feature->normal.ns / normals,

@@ -36,3 +36,19 @@ void extremes_partition(const struct split *split, const GPtrArray *members,
 	pointers_for_each(struct slow_instance, slow, members)
 		g_ptr_array_add((double)time_of(slow, state) > limit ? extreme : usual, slow);
 }
+
+/* The mean that it compares with weighs each instance by its own duration. */
+GPtrArray *extremes_without_short(const GPtrArray *members, double factor)
+{
+	GPtrArray *kept = g_ptr_array_new();
+	double sum = 0, squares = 0;
+
+	pointers_for_each(const struct slow_instance, slow, members) {
+		sum += slow->totals.duration;
+		squares += slow->totals.duration * slow->totals.duration;
+	}
+	pointers_for_each(struct slow_instance, slow, members)
+		if (slow->totals.duration * factor * sum >= squares)
+			g_ptr_array_add(kept, slow);
+	return kept;
+}

@@ -9,4 +9,7 @@
 void extremes_partition(const struct split *split, const GPtrArray *members,
 			enum thread_state state, GPtrArray *usual, GPtrArray *extreme);
 
+/* Returns the members that are not that many times shorter than those that have most of the time. */
+GPtrArray *extremes_without_short(const GPtrArray *members, double factor);
+
 #endif

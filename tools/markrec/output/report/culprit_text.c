@@ -50,7 +50,10 @@ void append_spans(GString *text, const struct culprit_span spans[SPAN_ROLE_COUNT
 	};
 
 	for (enum span_role role = 0; role < SPAN_ROLE_COUNT; role++) {
-		if (!spans[role].name)
+		/* Without labels, "until" would often only repeat a name. */
+		if (!spans[role].name ||
+		    (role == SPAN_WAKING && !spans[role].label_count &&
+		     spans[role].name == (spans[SPAN_DURING].name ?: spans[SPAN_PREVIOUS].name)))
 			continue;
 		g_string_append_printf(text, " (%s %s", openings[role], spans[role].name->text);
 		append_labels(text, &spans[role], LABEL_IN_SENTENCE);

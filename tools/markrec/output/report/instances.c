@@ -108,8 +108,8 @@ int report_instances(struct document *document, struct trace *trace, const char 
 	if (err)
 		return err;
 
-	view.first_label = view.table->columns->len;
 	runqueue_add_column(view.table, &trace->events);
+	view.first_label = view.table->columns->len;
 	pointers_for_each(const struct name, key, trace->prescan.label_keys)
 		add_label_column(view.table, &trace->events, key->text);
 	counters_add_columns(view.table, &trace->events, PANEL_FIRST);

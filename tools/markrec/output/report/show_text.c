@@ -62,6 +62,8 @@ void describe_wait(GString *text, const struct step *step)
 		g_string_append_printf(text, "; woken by %s", waker_kind_text(wait->waker.kind));
 	else if (step->wait.waker_comm)
 		g_string_append_printf(text, "; woken by thread %s", step->wait.waker_comm->text);
+	if (wait->waker.is_peer)
+		g_string_append_printf(text, " (tid %u)", wait->waker.tid);
 }
 
 static void append_activity(GString *text, struct blocker *blocker)

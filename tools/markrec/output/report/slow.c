@@ -14,6 +14,8 @@
 #include "output/report/slow_text.h"
 #include "output/units.h"
 
+#define LABELS_OF_EXAMPLE 2
+
 struct slow_view {
 	struct document *document;
 	const struct splits *splits;
@@ -179,6 +181,32 @@ static const struct slow_instance *example_of(const struct cause *cause)
 	return slowest ?: g_ptr_array_index(cause->members, 0);
 }
 
+/* Spans from probes seldom have a value. Their labels must then tell one from another. */
+static char *example_text(const struct slow_view *view, const struct cause *cause)
+{
+	const struct slow_instance *example = example_of(cause);
+	GString *text;
+	unsigned int count = 0;
+
+	pointers_for_each(const struct slow_instance, slow, cause->members)
+		if (slow->value)
+			return g_strdup_printf(", such as %s %" PRIu64, view->splits->name->text,
+					       example->value);
+	text = g_string_new(NULL);
+	if (cause->feature && !feature_takes_time(cause->feature))
+		return g_string_free(text, FALSE);
+	array_for_each(const struct feature_value, value, example->values) {
+		const struct span_feature *feature = value->feature;
+
+		if (feature->kind != FEATURE_LABEL || count == LABELS_OF_EXAMPLE)
+			continue;
+		g_string_append(text, count++ ? " " : ", such as ");
+		append_label(text, (struct label){ feature->where, feature->what },
+			     LABEL_IN_SENTENCE);
+	}
+	return g_string_free(text, FALSE);
+}
+
 static uint64_t longest_duration(const struct cause *cause)
 {
 	double longest = 0;
@@ -216,11 +244,11 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 						example->value, example->start);
 	g_autofree char *summary = cause_summary(cause, &ranked->explanation, trace);
 	g_autofree char *name = cause_name(cause);
+	g_autofree char *such_as = example_text(view, cause);
 	g_autofree char *heading = g_strdup_printf(
-		"%s%s%u. %s (%s of %s, such as %s %" PRIu64 ")", trace->group_by ? title : "",
-		trace->group_by ? " " : "", ranked->rank, summary,
-		units_count(cause->members->len).text, units_count(ranked->split->slow->len).text,
-		view->splits->name->text, example->value);
+		"%s%s%u. %s (%s of %s%s)", trace->group_by ? title : "", trace->group_by ? " " : "",
+		ranked->rank, summary, units_count(cause->members->len).text,
+		units_count(ranked->split->slow->len).text, such_as);
 	struct table *table = view->causes;
 
 	table_add_row(table);

@@ -13,6 +13,8 @@
 #define NEAR_COSTS 3
 #define MIN_TAIL_RATIO 1.3
 
+#define CLUES_NAMED 3
+
 static const char *const state_texts[STATE_COUNT + 1] = {
 	[STATE_ON_CPU] = "on the CPU",
 	[STATE_BLOCKED] = "blocked",
@@ -203,6 +205,15 @@ static void append_example(GString *text, const struct cause *cause,
 	g_string_append_c(text, ')');
 }
 
+static void append_clues(GString *text, const struct explanation *explanation)
+{
+	unsigned int count = 0;
+
+	array_for_each(const struct evidence, row, explanation->evidence)
+		if (row->is_clue && count < CLUES_NAMED)
+			append_feature(text, count++ ? "," : ", beside", row->feature);
+}
+
 static char *summarise_feature(const struct cause *cause, const struct explanation *explanation)
 {
 	const bool is_faults = cause->kind == CAUSE_FAULTS;
@@ -221,6 +232,7 @@ static char *summarise_feature(const struct cause *cause, const struct explanati
 		append_feature(text, openings[cause->feature->kind], cause->feature);
 	if (label == cause->feature)
 		append_example(text, cause, label);
+	append_clues(text, explanation);
 	if (function)
 		append_feature(text, ", in", function);
 	if (label && label != cause->feature) {
