@@ -64,6 +64,8 @@ addresses = {}
 
 
 def address_of(function):
+    if isinstance(function, int):
+        return function
     if function == "[kernel]":
         return KERNEL
     return addresses.setdefault(function, CODE + 16 * len(addresses))
@@ -214,6 +216,12 @@ class Thread:
 
     def name(self, comm):
         self.add(3, struct.pack("<II", self.pid, self.tid) + padded(encoded(comm)))
+        return self
+
+    def map(self, start, size, path="//anon", offset=0, build_id=b""):
+        body = struct.pack("<IIQQQ", self.pid, self.tid, start, size, offset)
+        body += struct.pack("<B3x20sII", len(build_id), build_id, 5, 2) + padded(encoded(path))
+        self.add(10, body, 2 | bool(build_id) << 14)
         return self
 
     def fork(self, pid):

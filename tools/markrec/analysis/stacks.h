@@ -12,6 +12,7 @@ struct function {
 	const char *name;
 	const char *dso;
 	const struct name *label; /* its name, or else its file's in brackets, as in perf */
+	struct source_function *source; /* NULL without debug information */
 	uint32_t id; /* its index in stacks->functions */
 	bool is_named;
 	bool in_kernel;
@@ -27,6 +28,7 @@ struct stack {
 		};
 	};
 	uint32_t id; /* its index in stacks->frames, which is above its caller's */
+	bool is_inlined; /* into its caller */
 };
 
 /* The few frames by which a report names a stack. Stacks that read alike have the same path. */
@@ -45,7 +47,8 @@ struct stacks {
 	struct intern_set frames;
 	struct intern_set paths;
 	struct intern_table *labels;
-	GPtrArray *walk;
+	GArray *walk;
+	unsigned int depth; /* how much of it is in use */
 	bool has_callers;
 	/* Samples whose frame pointers were followed, and those where they led nowhere. */
 	uint64_t walked;
@@ -55,11 +58,17 @@ struct stacks {
 void stacks_init(struct stacks *stacks);
 void stacks_release(struct stacks *stacks);
 
-/* The sampled function alone, which is much quicker than its stack. */
+/* The sampled symbol alone, which is much quicker than its stack. */
 const struct stack *stacks_leaf(struct stacks *stacks, struct machine *machine,
 				const struct record *sample);
+
+/* With the inlined functions, except trivial ones and the standard library's: see enum frame_kind. */
 const struct stack *stacks_whole(struct stacks *stacks, struct machine *machine,
 				 const struct record *sample);
+
+/* The function that made a marker's call, and those that it is inlined into. */
+const struct stack *stacks_call_site(struct stacks *stacks, struct machine *machine,
+				     const struct record *marker);
 
 static inline const struct call_path *stacks_path(struct stacks *stacks, const struct name *label,
 						  const struct call_path *caller)

@@ -8,10 +8,12 @@
 #include "output/script/script.h"
 
 #define OPTION_SPAN READER_OPTION_END
+#define OPTION_INLINE (READER_OPTION_END + 1)
 
 struct script_options {
 	struct reader_options reader;
 	const char *span;
+	bool shows_inlined;
 };
 
 static const char help[] =
@@ -24,6 +26,7 @@ static const char help[] =
 	"\n"
 	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
 	"      --span NAME        only what lies inside these spans\n" READER_FILTERS_HELP
+	"      --inline           list the inlined functions in each stack too\n"
 	"  -h, --help             print this help\n"
 	"\n"
 	"Examples:\n"
@@ -36,6 +39,7 @@ static const struct option long_options[] = {
 	{ "pid", required_argument, NULL, READER_PID },
 	{ "tid", required_argument, NULL, READER_TID },
 	{ "time", required_argument, NULL, READER_TIME },
+	{ "inline", no_argument, NULL, OPTION_INLINE },
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };
@@ -45,6 +49,9 @@ static int take_option(struct script_options *options, int option, char *const *
 	switch (option) {
 	case OPTION_SPAN:
 		options->span = optarg;
+		return 0;
+	case OPTION_INLINE:
+		options->shows_inlined = true;
 		return 0;
 	case 'h':
 		fputs(help, stdout);
@@ -64,7 +71,8 @@ static int parse_options(struct script_options *options, int argc, char **argv)
 	return err ?: reader_options_refuse_arguments("script", argc, argv);
 }
 
-static int print_records(const struct infile *file, struct record_filter *filter)
+static int print_records(const struct infile *file, struct record_filter *filter,
+			 bool shows_inlined)
 {
 	struct reader *reader = reader_new(file);
 	struct sink sink;
@@ -72,23 +80,26 @@ static int print_records(const struct infile *file, struct record_filter *filter
 
 	progress_line_start(true);
 	results_open(&sink, STDOUT_FILENO);
-	err = results_close(&sink, script_print(reader, file->header, filter, &sink));
+	err = results_close(&sink,
+			    script_print(reader, file->header, filter, shows_inlined, &sink));
 	reader_free(reader);
 	return err;
 }
 
 /* Without a filter nothing is analysed, so none of the analysis's limits applies. */
-static int print_all(const char *input)
+static int print_all(const struct script_options *options)
 {
 	struct infile file;
-	const int err = infile_open(&file, input) ?: print_records(&file, NULL);
+	const int err = infile_open(&file, options->reader.input) ?:
+				print_records(&file, NULL, options->shows_inlined);
 
 	infile_close(&file);
 	return err;
 }
 
-static int print_part(struct trace *trace, const char *name)
+static int print_part(struct trace *trace, const struct script_options *options)
 {
+	const char *name = options->span;
 	const struct name *span = name ? intern_string(trace->names, name) : NULL;
 	struct record_filter *filter;
 	int err = span ? trace_require_span_anywhere(trace, span) : 0;
@@ -96,7 +107,7 @@ static int print_part(struct trace *trace, const char *name)
 	if (err)
 		return err;
 	filter = record_filter_new(trace, span);
-	err = print_records(&trace->file, filter);
+	err = print_records(&trace->file, filter, options->shows_inlined);
 	return record_filter_free(filter) ?: err;
 }
 
@@ -106,11 +117,11 @@ static int print(const struct script_options *options)
 	int err;
 
 	if (!options->span && !filter_is_set(&options->reader.trace.filter))
-		return print_all(options->reader.input);
+		return print_all(options);
 
 	err = trace_open(&trace, options->reader.input, &options->reader.trace);
 	if (!err)
-		err = print_part(&trace, options->span);
+		err = print_part(&trace, options);
 	trace_close(&trace);
 	return err;
 }

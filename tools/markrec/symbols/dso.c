@@ -27,6 +27,8 @@ struct dso {
 	char *ref_symbol; /* for the kernel: the symbol that offsets count from */
 	struct build_id recorded;
 	struct symtab *symtab;
+	struct source *source;
+	bool has_tried_source;
 	bool is_usable;
 };
 
@@ -54,6 +56,7 @@ static void dso_free(void *data)
 {
 	struct dso *dso = data;
 
+	source_free(dso->source);
 	symtab_free(dso->symtab);
 	g_free(dso->name);
 	g_free(dso->ref_symbol);
@@ -250,6 +253,23 @@ const struct symbol *dso_symbol(struct dso *dso, uint64_t offset)
 {
 	load_once(dso);
 	return symtab_find(dso->symtab, offset);
+}
+
+/* Its DWARF takes longer to unpack than most reports take, and its inlined code explains nothing. */
+static bool is_c_library(const char *path)
+{
+	return strstr(path, "/libc.so") || strstr(path, "/libm.so") || strstr(path, "/ld-linux");
+}
+
+const struct source_frame *dso_frames(struct dso *dso, const struct symbol *symbol, uint64_t offset)
+{
+	if (!dso->has_tried_source && dso->kind == DSO_FILE && !is_c_library(dso->name)) {
+		const int fd = dso_open(dso);
+
+		dso->source = fd < 0 ? NULL : source_open(fd, dso->name);
+	}
+	dso->has_tried_source = true;
+	return dso->source ? source_frames(dso->source, symbol, offset) : NULL;
 }
 
 int dso_open(struct dso *dso)

@@ -4,7 +4,7 @@
 #define MARKREC_SYMBOLS_DSO_H
 
 #include "perfdata/decode.h"
-#include "symbols/symtab.h"
+#include "symbols/source.h"
 
 struct dso;
 struct dsos;
@@ -19,6 +19,10 @@ const char *dso_name(const struct dso *dso);
 
 /* Gives no name rather than a wrong one, and notes once why a DSO has no symbols. */
 const struct symbol *dso_symbol(struct dso *dso, uint64_t offset);
+
+/* Returns the innermost function of the source at an offset inside the symbol, or NULL. */
+const struct source_frame *dso_frames(struct dso *dso, const struct symbol *symbol,
+				      uint64_t offset);
 
 /* Returns a descriptor of the DSO's ELF file, or an error if no file matches the recording. */
 int dso_open(struct dso *dso);

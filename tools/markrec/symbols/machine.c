@@ -304,6 +304,8 @@ static bool next_unwound_frame(struct machine *machine, const struct record *sam
 	const uint64_t index = frames->index++ - sample->stack_size;
 
 	frames->in_kernel = false;
+	frames->is_caller = index;
+	frames->is_return = false;
 	if (!index)
 		machine->unwound_count =
 			unwinder_walk(machine->unwinder, maps, sample, machine->unwound);
@@ -322,9 +324,22 @@ bool machine_next_frame(struct machine *machine, const struct record *sample, st
 		memcpy(&entry, sample->stack + frames->index++ * sizeof(entry), sizeof(entry));
 		if (entry < PERF_CONTEXT_MAX) {
 			*location = maps_locate(maps_of(machine, sample, frames->in_kernel), entry);
+			frames->is_caller = frames->has_started;
+			frames->is_return = frames->has_started;
+			frames->has_started = true;
 			return true;
 		}
 		frames->in_kernel = entry == PERF_CONTEXT_KERNEL;
+		frames->has_started = false;
 	}
 	return sample->user.registers && next_unwound_frame(machine, sample, frames, location);
+}
+
+const struct source_frame *frames_source(const struct frames *frames, struct location location)
+{
+	if (!location.symbol)
+		return NULL;
+	return dso_frames(location.dso, location.symbol,
+			  location.symbol->start + location.offset -
+				  (frames->is_return && location.offset));
 }

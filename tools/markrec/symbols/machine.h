@@ -43,9 +43,15 @@ struct location machine_locate(struct machine *machine, const struct record *sam
 struct frames {
 	uint64_t index;
 	bool in_kernel;
+	bool is_caller; /* the frame has called another, and is not where the thread was stopped */
+	bool is_return; /* and its address is that of the instruction after the call */
+	bool has_started; /* the kernel's part of the stack, or the program's */
 };
 
 bool machine_next_frame(struct machine *machine, const struct record *sample, struct frames *frames,
 			struct location *location);
+
+/* The innermost function of the source at the walk's latest frame, or NULL. */
+const struct source_frame *frames_source(const struct frames *frames, struct location location);
 
 #endif

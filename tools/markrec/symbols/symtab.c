@@ -74,12 +74,17 @@ void symtab_sort(struct symtab *symtab)
 	g_array_set_size(symtab->symbols, kept);
 }
 
+char *symbol_demangle(const char *name)
+{
+	return cplus_demangle(name, DMGL_AUTO);
+}
+
 /* On first use, since few of a large program's symbols are ever hit. */
 static void demangle(struct symtab *symtab, struct symbol *symbol)
 {
 	const char *suffix = symbol->name + strcspn(symbol->name, "@");
 	g_autofree char *mangled = g_strndup(symbol->name, (size_t)(suffix - symbol->name));
-	g_autofree char *plain = cplus_demangle(mangled, DMGL_AUTO);
+	g_autofree char *plain = symbol_demangle(mangled);
 	g_autofree char *whole = plain ? g_strconcat(plain, suffix, NULL) : NULL;
 
 	if (whole)

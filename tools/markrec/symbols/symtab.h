@@ -35,4 +35,7 @@ void symtab_sort(struct symtab *symtab);
 /* C++ and Rust names come demangled, without their parameters. */
 const struct symbol *symtab_find(struct symtab *symtab, uint64_t address);
 
+/* Returns such a name for g_free(), or NULL if this one is not mangled. */
+char *symbol_demangle(const char *name);
+
 #endif

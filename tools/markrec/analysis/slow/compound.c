@@ -35,6 +35,7 @@ static bool is_new_code(const struct breakdown *breakdown, const struct feature_
 	const struct span_feature *feature = test->feature;
 
 	return (feature->kind == FEATURE_FUNCTION || feature->kind == FEATURE_KERNEL) &&
+	       !test->is_covered &&
 	       ((test->is_new && !feature->opens_span) ||
 		(lacks_baseline(breakdown->split, feature) && feature_test_is_leaf(test))) &&
 	       share_of(breakdown, feature) > 0;
@@ -52,7 +53,7 @@ static void add_code(struct breakdown *breakdown)
 			continue;
 		if (!best || feature_test_compare(test, best) >= 0)
 			best = test;
-		if (test->slow.self_ns >= 0.9 * test->slow.ns) {
+		if (test->slow.body_ns >= 0.9 * test->slow.ns) {
 			g_ptr_array_add(leaves, test);
 			in_leaves += test->slow.ns;
 		}

@@ -80,17 +80,25 @@ static bool is_in_interrupt(const struct finder *finder, const struct stack *lea
 static void take_sample(const struct finder *finder, const struct cost *cost, double ns)
 {
 	const struct stack *leaf = cost->what;
+	bool in_body = true;
 
 	if (is_in_interrupt(finder, leaf)) {
-		value_add_cost(value_get(finder, FEATURE_INTERRUPTS, NULL, NULL), cost, ns)
-			->total.self_ns += ns;
+		struct feature_value *value =
+			value_add_cost(value_get(finder, FEATURE_INTERRUPTS, NULL, NULL), cost, ns);
+
+		value->total.self_ns += ns;
+		value->total.body_ns += ns;
 		return;
 	}
 
 	for (const struct stack *stack = leaf; stack; stack = stack->caller) {
-		struct feature_value *value = value_add_cost(
-			value_get(finder, FEATURE_FUNCTION, stack->function, NULL), cost, ns);
+		struct feature_value *value =
+			value_get(finder, FEATURE_FUNCTION, stack->function, NULL);
 
+		if (in_body && value->last_cost != cost)
+			value->total.body_ns += ns;
+		in_body &= stack->is_inlined;
+		value_add_cost(value, cost, ns);
 		value->feature->frame = stack;
 		if (stack == leaf)
 			value->total.self_ns += ns;
@@ -167,6 +175,7 @@ void feature_total_add(struct feature_total *sum, struct feature_total more)
 	sum->instances += more.instances;
 	sum->ns += more.ns;
 	sum->self_ns += more.self_ns;
+	sum->body_ns += more.body_ns;
 }
 
 struct span_feature *features_find_whole(const struct intern_set *features, enum feature_kind kind)

@@ -57,6 +57,7 @@ struct feature_total {
 	uint64_t instances;
 	double ns;
 	double self_ns; /* a function's, without those that it calls */
+	double body_ns; /* the same, with those that are inlined into it */
 };
 
 struct span_feature {

@@ -174,6 +174,58 @@ static void choose_text_or_kind(struct feature_test *text, struct feature_test *
 		text->is_significant = false;
 }
 
+static enum priority priority_of(const struct feature_test *test, const struct split *split)
+{
+	const enum priority priority = feature_kinds[test->feature->kind].priority;
+
+	if (priority != PRIORITY_MORE_OF_SOME_CODE)
+		return priority;
+	if (test->is_covered)
+		return PRIORITY_NEVER;
+	if (test->is_new)
+		return PRIORITY_NEW_CODE;
+	/* A caller that most normal samples have too, such as the request's handler, says nothing. */
+	if ((test->normal_share > 0.5 || lacks_baseline(split, test->feature)) &&
+	    test->feature->function && test->slow.body_ns < test->slow.ns / 2)
+		return PRIORITY_NEVER;
+	return priority;
+}
+
+/* Whether normal instances run the host too, and the inlined function is what the slow ones add. */
+static bool is_new_in_host(const struct feature_test *inlined, const struct feature_test *host,
+			   const struct split *split)
+{
+	if (host->feature->opens_span)
+		return true;
+	if (lacks_baseline(split, host->feature))
+		return host->feature->normal.instances && !inlined->feature->normal.instances;
+	return inlined->is_new && !host->is_new;
+}
+
+/*
+ * An inlined function and those that it is inlined into are one piece of code, so only one of them
+ * may be its cause. That is the outermost that sets the slow instances apart: a loop that several
+ * slow paths share must not make one cause of them.
+ */
+static void choose_inlined_or_host(struct feature_test *inlined, const struct intern_set *tests,
+				   const struct split *split)
+{
+	for (const struct stack *frame = inlined->feature->frame; frame->is_inlined;
+	     frame = frame->caller) {
+		struct feature_test *host = intern_set_find(
+			tests,
+			KEY(features_find_function(&split->features, frame->caller->function)));
+
+		if (!host || host == inlined || !host->is_significant ||
+		    priority_of(host, split) == PRIORITY_NEVER)
+			continue;
+		if (!is_new_in_host(inlined, host, split))
+			inlined->is_covered = true;
+		else if (2 * inlined->slow.ns > host->slow.ns)
+			host->is_covered = true;
+	}
+}
+
 void feature_tests_init(struct intern_set *tests, const struct split *split,
 			const GPtrArray *members)
 {
@@ -197,21 +249,13 @@ void feature_tests_init(struct intern_set *tests, const struct split *split,
 			choose_text_or_kind(test,
 					    intern_set_find(tests, KEY(test->feature->label_kind)),
 					    split);
-}
+	/* A host comes after the functions inside it. */
+	for (unsigned int i = tests->all->len; i-- > 0;) {
+		struct feature_test *test = g_ptr_array_index(tests->all, i);
 
-static enum priority priority_of(const struct feature_test *test, const struct split *split)
-{
-	const enum priority priority = feature_kinds[test->feature->kind].priority;
-
-	if (priority != PRIORITY_MORE_OF_SOME_CODE)
-		return priority;
-	if (test->is_new)
-		return PRIORITY_NEW_CODE;
-	/* A caller that most normal samples have too, such as the request's handler, says nothing. */
-	if ((test->normal_share > 0.5 || lacks_baseline(split, test->feature)) &&
-	    test->feature->function && test->slow.self_ns < test->slow.ns / 2)
-		return PRIORITY_NEVER;
-	return priority;
+		if (test->feature->function && test->is_significant)
+			choose_inlined_or_host(test, tests, split);
+	}
 }
 
 /* Of frames with about the same time, this prefers user code, and then the leaf function. */

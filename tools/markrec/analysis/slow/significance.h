@@ -25,6 +25,7 @@ struct feature_test {
 	double neg_log_p; /* as stats_neg_log_p() */
 	bool is_significant; /* after correcting for the number of features */
 	bool is_new; /* it is nearly absent from the normal instances */
+	bool is_covered; /* inlining gives the same code another name, which is the better one */
 
 	double weighted_sum; /* of shares, with each burst as one instance */
 	double plain_sum;
@@ -54,7 +55,7 @@ double feature_test_extra_ns(const struct feature_test *test, const struct split
 
 static inline bool feature_test_is_leaf(const struct feature_test *test)
 {
-	return test->slow.self_ns > test->slow.ns / 2;
+	return test->slow.body_ns > test->slow.ns / 2;
 }
 
 /* The feature's time in one instance, less what it would be at its normal share. */

@@ -137,14 +137,9 @@ static void on_marker(void *context, const struct record *record, struct span_co
 	    where.span->name != splits->name)
 		return;
 	if (!opener->begins++ && record->marker.caller) {
-		struct record call = *record;
-
-		call.ip = record->marker.caller - 1;
-		call.misc = PERF_RECORD_MISC_USER;
 		opener->address = record->marker.caller;
-		opener->function =
-			stacks_leaf(&splits->trace->stacks, splits->trace->machine, &call)
-				->function;
+		opener->site =
+			stacks_call_site(&splits->trace->stacks, splits->trace->machine, record);
 	}
 	opener->own_begins += record->marker.caller == opener->address;
 }
@@ -155,13 +150,14 @@ static void on_marker(void *context, const struct record *record, struct span_co
  */
 static void mark_opener(const struct opener *opener, const struct split *split)
 {
-	struct span_feature *feature =
-		opener->function && split->features.all ?
-			features_find_function(&split->features, opener->function) :
-			NULL;
+	for (const struct stack *frame = opener->site; frame && split->features.all;
+	     frame = frame->caller) {
+		struct span_feature *feature =
+			features_find_function(&split->features, frame->function);
 
-	if (feature)
-		feature->opens_span = opener->own_begins >= opener->begins * 9 / 10;
+		if (feature)
+			feature->opens_span = opener->own_begins >= opener->begins * 9 / 10;
+	}
 }
 
 static void take_waits(struct splits *splits, struct split *split, struct slow_instance *slow,

@@ -67,7 +67,7 @@ struct split {
 /* The function that began the first instance, and how many of them all it began. */
 struct opener {
 	uint64_t address;
-	const struct function *function;
+	const struct stack *site;
 	uint64_t own_begins;
 	uint64_t begins;
 };

@@ -12,6 +12,7 @@
 #include "output/report/show_command.h"
 #include "output/report/slow_advice.h"
 #include "output/report/slow_text.h"
+#include "output/report/source_text.h"
 #include "output/units.h"
 
 #define LABELS_OF_EXAMPLE 2
@@ -154,6 +155,9 @@ static void put_evidence(const struct slow_view *view, const struct ranked_cause
 		table_string(table, "kind", evidence_kind_name(evidence));
 		table_string(table, "name", name);
 		table_string(table, "what", what);
+		source_put(table, evidence->function);
+		if (evidence->leads)
+			source_put_after(table, "what", what, evidence->function);
 		table_name(table, "example", cause_example(ranked->cause, evidence->feature));
 		table_string(table, "object", evidence->function ? evidence->function->dso : NULL);
 	}
@@ -271,6 +275,7 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 	table_string(table, "kind", cause_kind_name(cause));
 	table_string(table, "name", name);
 	table_string(table, "summary", summary);
+	source_put(table, cause->kind == CAUSE_FEATURE ? cause->feature->function : NULL);
 	culprit_put(table, cause, ranked->split, trace);
 	culprit_note(view->document, cause, trace);
 
@@ -357,7 +362,9 @@ int report_slow(struct document *document, struct trace *trace, const char *name
 	view.summary = document_table(document, "spans", summary_columns);
 	view.causes = document_table(document, "causes", cause_columns);
 	culprit_add_columns(view.causes);
+	source_add_columns(view.causes);
 	view.evidence = document_table(document, "evidence", evidence_columns);
+	source_add_columns(view.evidence);
 	if (!err) {
 		put_splits(&view);
 		trace_note(document, trace);

@@ -36,7 +36,7 @@ static void *print_all(void *context)
 	struct reader *reader = reader_new(&live->file);
 
 	reader_follow(reader, wait_for_data, live);
-	script_print(reader, &live->header, NULL, &live->sink);
+	script_print(reader, &live->header, NULL, false, &live->sink);
 	if (live->sink.error && live->sink.error != -EPIPE)
 		note("--live stopped printing: %s", g_strerror(-live->sink.error));
 	reader_free(reader);

@@ -116,12 +116,25 @@ static void put_location(struct sink *sink, struct location location)
 	sink_string(sink, ")");
 }
 
-static void put_stack(struct sink *sink, struct machine *machine, const struct record *record)
+static void put_inlined(struct sink *sink, const struct source_frame *frame)
+{
+	for (; frame && frame->caller; frame = frame->caller) {
+		sink_string(sink, "\t");
+		put_text(sink, frame->function->name);
+		sink_string(sink, " (inlined)");
+		sink_end_line(sink);
+	}
+}
+
+static void put_stack(struct sink *sink, struct machine *machine, const struct record *record,
+		      bool shows_inlined)
 {
 	struct frames frames = {};
 	struct location location;
 
 	while (machine_next_frame(machine, record, &frames, &location)) {
+		if (shows_inlined)
+			put_inlined(sink, frames_source(&frames, location));
 		sink_string(sink, "\t");
 		put_location(sink, location);
 		sink_end_line(sink);
@@ -149,14 +162,17 @@ static void put_record(struct sink *sink, const struct header *header, struct ma
 		sink_string(sink, record->lost.markers ? " markers" : " records");
 	}
 	sink_end_line(sink);
+}
 
-	/* A wake-up has its kernel frames even without -g, when each record is one line. */
-	if (record->kind != RECORD_LOST && record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
-		put_stack(sink, machine, record);
+/* A wake-up has its kernel frames even without -g, when each record is one line. */
+static bool shows_stack(const struct record *record)
+{
+	return record->kind != RECORD_LOST &&
+	       record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
 }
 
 int script_print(struct reader *reader, const struct header *header, struct record_filter *filter,
-		 struct sink *sink)
+		 bool shows_inlined, struct sink *sink)
 {
 	struct machine *machine = machine_new(header);
 	struct tracepoint_printer *printer = tracepoint_printer_new();
@@ -167,10 +183,13 @@ int script_print(struct reader *reader, const struct header *header, struct reco
 		const bool is_wanted = !filter || record_filter_admits(filter, &record);
 
 		if (record.kind != RECORD_MARKER && record.kind != RECORD_SAMPLE &&
-		    record.kind != RECORD_LOST)
+		    record.kind != RECORD_LOST) {
 			machine_update(machine, &record);
-		else if (is_wanted && !record_is_system_gauge(&record))
+		} else if (is_wanted && !record_is_system_gauge(&record)) {
 			put_record(sink, header, machine, printer, &record);
+			if (shows_stack(&record))
+				put_stack(sink, machine, &record, shows_inlined);
+		}
 	}
 	sink_flush(sink);
 	tracepoint_printer_free(printer);

@@ -15,9 +15,9 @@
 
 /*
  * The filter may be NULL. Returns the reader's error. A write error stops the printing, and stays
- * in the sink.
+ * in the sink. With `shows_inlined`, the functions that are inlined at a frame come before it.
  */
 int script_print(struct reader *reader, const struct header *header, struct record_filter *filter,
-		 struct sink *sink);
+		 bool shows_inlined, struct sink *sink);
 
 #endif
