@@ -83,15 +83,19 @@ static bool spans_have(const struct call_path *spans, const struct name *name)
 	return spans;
 }
 
+/* An inlined function ranks just outside its host, as it does among causes. */
 static void add_functions(const struct tally *tally, const struct blame *blame)
 {
 	unsigned int depth = 0;
 
 	for (const struct stack *frame = blame->stack; frame; frame = frame->caller)
-		depth++;
-	for (const struct stack *frame = blame->stack; frame; frame = frame->caller, depth--)
+		depth += frame->is_inlined ? 0 : 2;
+	for (const struct stack *frame = blame->stack; frame; frame = frame->caller) {
 		if (!stack_has(blame->next_stack, frame->function))
-			add(tally, blame, ASPECT_FUNCTION, frame->function)->depth = depth;
+			add(tally, blame, ASPECT_FUNCTION, frame->function)->depth =
+				depth - frame->is_inlined;
+		depth -= frame->is_inlined ? 0 : 2;
+	}
 }
 
 static void add_spans(const struct tally *tally, const struct blame *blame)
