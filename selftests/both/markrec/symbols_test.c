@@ -82,6 +82,7 @@ TEST(a_changed_or_missing_program_gets_a_warning_and_no_names)
 {
 	struct result result;
 
+	setenv("PERF_BUILDID_DIR", "/dev/null", 1);
 	shell_ok("cp $APPS/spinner-static app; markrec -e cpu-clock:u -- ./app 3");
 	result = shell("cp $APPS/spinner-fixed app; markrec script");
 	EXPECT_STATUS(0, result);

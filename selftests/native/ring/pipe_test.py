@@ -44,7 +44,8 @@ def test_build_ids_and_the_tail_sampling_counts_come_at_the_end():
     kept = as_json("report", "-i", "-", input=stream)["selection"][0]
     same(kept["slow"] + kept["normal"], 1000)
     run("cp", SHOP[0], "app")
-    contains(markrec("script", "-i", "-", input=stream).err, "build id differs")
+    no_cache = {**os.environ, "PERF_BUILDID_DIR": "/dev/null"}
+    contains(markrec("script", "-i", "-", input=stream, env=no_cache).err, "build id differs")
 
 
 def test_a_stream_that_stops_between_records_does_not_pass_for_whole():

@@ -3,6 +3,7 @@
 #include "harness/shell.h"
 #include "harness/test.h"
 #include "symbols/elf.h"
+#include "symbols/store.h"
 
 /* Returns how many stubs objdump names, or 0 if one of ours differs. */
 static unsigned int stubs_agreeing(const char *path)
@@ -10,7 +11,7 @@ static unsigned int stubs_agreeing(const char *path)
 	struct symtab *symtab = symtab_new();
 	unsigned int count = 0;
 
-	REQUIRE(!elf_load_symbols(regular_file_open(path), path, symtab));
+	REQUIRE(!elf_load_symbols(regular_file_open(path), path, &store_callbacks, symtab));
 	symtab_sort(symtab);
 	lines_for_each(
 		line,

@@ -35,7 +35,7 @@ static const char help[] =
 	"\n"
 	"      --fail-above LIMIT,...  such as p50=5%, or request:instructions=1% for one span\n"
 	"      --group-by KEY,... split by these labels, or by 'value'; may be repeated\n"
-	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n" READER_FILTERS_HELP
+	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n" READER_COMMON_HELP
 	"  -h, --help             print this help\n"
 	"\n"
 	"Exit status: 0 within the limits, 3 regressed, 4 inconclusive, 1 an error, 2 a wrong option.\n"

@@ -36,7 +36,7 @@ static const char help_end[] =
 	"      --span NAME        only what lies inside these spans\n"
 	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
 	"  -o, --output FILE      where to write (default: standard output)\n"
-	"  -e, --event EVENT      the sampled event to take, if there are several\n" READER_FILTERS_HELP
+	"  -e, --event EVENT      the sampled event to take, if there are several\n" READER_COMMON_HELP
 	"  -h, --help             print this help\n"
 	"\n"
 	"Examples:\n"

@@ -6,6 +6,7 @@
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/reader_options.h"
+#include "symbols/store.h"
 
 #define PERCENT "\\s*(\\d+(?:\\.\\d+)?)\\s*%\\s*"
 
@@ -112,6 +113,10 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 		options->trace.group_by = options->trace.group_by ?: g_ptr_array_new();
 		g_ptr_array_add(options->trace.group_by, optarg);
 		return 0;
+	case READER_SYMFS:
+		return store_use_symfs(optarg);
+	case READER_DEBUGINFOD:
+		return store_use_debuginfod(optarg);
 	case READER_FORMAT:
 		index = reader_options_choose_format(optarg, FORMAT_NAMES);
 		if (index >= 0 && index < (int)G_N_ELEMENTS(formats))

@@ -13,8 +13,16 @@ enum reader_option {
 	READER_TIME,
 	READER_GROUP_BY,
 	READER_FORMAT,
+	READER_SYMFS,
+	READER_DEBUGINFOD,
 	READER_OPTION_END /* a verb numbers its own options from here */
 };
+
+#define READER_SYMBOLS_OPTIONS                                           \
+	{ "symfs", required_argument, NULL, READER_SYMFS },              \
+	{                                                                \
+		"debuginfod", optional_argument, NULL, READER_DEBUGINFOD \
+	}
 
 /* Ends the long options of report, diff and export. */
 #define READER_LONG_OPTIONS                                                                   \
@@ -22,7 +30,7 @@ enum reader_option {
 		{ "format", required_argument, NULL, READER_FORMAT },                         \
 		{ "pid", required_argument, NULL, READER_PID },                               \
 		{ "tid", required_argument, NULL, READER_TID },                               \
-		{ "time", required_argument, NULL, READER_TIME },                             \
+		{ "time", required_argument, NULL, READER_TIME }, READER_SYMBOLS_OPTIONS,     \
 		{ "help", no_argument, NULL, 'h' },                                           \
 	{                                                                                     \
 	}
@@ -38,6 +46,12 @@ enum reader_option {
 	"      --pid PID,...      only these processes\n" \
 	"      --tid TID,...      only these threads\n"   \
 	"      --time FROM,UNTIL  only what begins in this range: 8989.5,8991 or +2s,+5s or 10%,90%\n"
+
+#define READER_SYMBOLS_HELP                                                                  \
+	"      --symfs DIR        look for the recorded programs under this directory too\n" \
+	"      --debuginfod[=URLS]  download what is missing (default: from $DEBUGINFOD_URLS)\n"
+
+#define READER_COMMON_HELP READER_FILTERS_HELP READER_SYMBOLS_HELP
 
 struct reader_options {
 	const char *input;

@@ -90,6 +90,7 @@ static const char help[] =
 	"                           (the default, where permitted), all, or none\n"
 	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
 	"  -o, --output FILE        the recording (default: " DEFAULT_FILE "), or - for a pipe\n"
+	"  -N, --no-buildid-cache   keep no copies of the sampled programs in ~/.debug\n"
 	"      --transport WAY      the transport of markers: kernel, ring, or auto (the default)\n"
 	"      --ring-size SIZE     the size of each ring of markers, as in 64M\n"
 	"      --live               also print the stream on standard output\n"
@@ -134,6 +135,7 @@ static const struct option known[] = {
 	{ "wakeups", required_argument, NULL, OPTION_WAKEUPS },
 	{ "mmap-pages", required_argument, NULL, 'm' },
 	{ "output", required_argument, NULL, 'o' },
+	{ "no-buildid-cache", no_argument, NULL, 'N' },
 	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
 	{ "ring-size", required_argument, NULL, OPTION_RING_SIZE },
 	{ "live", no_argument, NULL, OPTION_LIVE },
@@ -298,6 +300,9 @@ static int take_option(struct record_options *options, int option, char *const *
 		options->output = optarg;
 		options->to_pipe = !strcmp(optarg, OUTFILE_PIPE);
 		return 0;
+	case 'N':
+		options->no_buildid_cache = true;
+		return 0;
 	case OPTION_LIVE:
 		options->live = true;
 		return 0;
@@ -366,7 +371,7 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 		.keep.flight.max_snapshots = DEFAULT_MAX_SNAPSHOTS,
 	};
 	while (!err &&
-	       (option = getopt_long(argc, argv, "+:p:t:aC:G:D:e:F:c:gm:o:h", known, NULL)) != -1)
+	       (option = getopt_long(argc, argv, "+:p:t:aC:G:D:e:F:c:gm:No:h", known, NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (err)
 		return err;

@@ -47,7 +47,7 @@ static const char help[] =
 	"      --group-by KEY,... split by these labels, or by 'value'; may be repeated\n"
 	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n"
 	"      --top N            how many functions, instances, groups or causes to list (default: 10)\n"
-	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READER_FILTERS_HELP
+	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READER_COMMON_HELP
 	"  -h, --help             print this help\n"
 	"\n"
 	"Examples:\n"

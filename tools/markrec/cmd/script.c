@@ -25,7 +25,7 @@ static const char help[] =
 	"  TIME COMM PID/TID [CPU] EVENT SYMBOL+OFFSET (OBJECT)\n"
 	"\n"
 	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
-	"      --span NAME        only what lies inside these spans\n" READER_FILTERS_HELP
+	"      --span NAME        only what lies inside these spans\n" READER_COMMON_HELP
 	"      --inline           list the inlined functions in each stack too\n"
 	"  -h, --help             print this help\n"
 	"\n"
@@ -40,6 +40,7 @@ static const struct option long_options[] = {
 	{ "tid", required_argument, NULL, READER_TID },
 	{ "time", required_argument, NULL, READER_TIME },
 	{ "inline", no_argument, NULL, OPTION_INLINE },
+	READER_SYMBOLS_OPTIONS,
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };

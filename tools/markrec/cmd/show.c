@@ -34,7 +34,7 @@ static const char help[] =
 	"      --start TIME       the instance that began then, as a report's START gives it\n"
 	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n"
 	"      --top N            how many spans, waits, runs and markers to list (default: 50 each)\n"
-	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READER_FILTERS_HELP
+	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READER_COMMON_HELP
 	"  -h, --help             print this help\n"
 	"\n"
 	"Examples:\n"

@@ -309,7 +309,7 @@ static bool decode_trailer(struct cursor *in, struct record *record)
 static void decode_mmap(struct cursor *in, bool extended, struct record *record)
 {
 	struct record_mmap *mmap = &record->mmap;
-	struct mmap2_extra extra;
+	struct mmap2_extra extra = {};
 
 	record->kind = RECORD_MMAP;
 	mmap->bytes = in->at - sizeof(struct perf_event_header);
@@ -317,13 +317,17 @@ static void decode_mmap(struct cursor *in, bool extended, struct record *record)
 	mmap->start = cursor_u64(in);
 	mmap->size = cursor_u64(in);
 	mmap->offset = cursor_u64(in);
-	mmap->build_id.size = 0;
-	if (extended) {
+	mmap->build_id = (struct build_id){};
+	if (extended)
 		cursor_copy(in, &extra, sizeof(extra));
-		if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-			mmap->build_id.size = MIN(extra.build_id_size, BUILD_ID_MAX);
-		memcpy(mmap->build_id.bytes, extra.build_id, BUILD_ID_MAX);
+	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		mmap->build_id.size = MIN(extra.build_id_size, BUILD_ID_MAX);
+		memcpy(mmap->build_id.bytes, extra.build_id, mmap->build_id.size);
+		extra = (struct mmap2_extra){};
 	}
+	mmap->major = extra.major;
+	mmap->minor = extra.minor;
+	mmap->inode = extra.inode;
 	mmap->path = cursor_string(in);
 }
 

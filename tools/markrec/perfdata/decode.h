@@ -23,6 +23,8 @@ struct record_mmap {
 	uint64_t offset;
 	const char *path;
 	struct build_id build_id; /* of size 0 if the record has none */
+	uint32_t major, minor; /* these and the inode are 0 if the record has none */
+	uint64_t inode;
 	const uint8_t *bytes; /* the whole record, undecoded */
 };
 

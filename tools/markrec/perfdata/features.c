@@ -46,8 +46,9 @@ static void build_ids_write(const struct header *header, GByteArray *out)
 
 		if (!id->size)
 			continue;
+		/* The names of the kernel and its modules are in brackets. */
 		entry.header.misc =
-			strcmp(path, KERNEL_DSO) ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL;
+			*(char *)path == '[' ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 		entry.header.misc |= MISC_BUILD_ID_SIZE;
 		entry.header.size =
 			(uint16_t)(sizeof(entry) + string_padded_size(path, FILE_STRING_ALIGN));
@@ -97,6 +98,20 @@ static void hostname_write(const struct header *header G_GNUC_UNUSED, GByteArray
 static void osrelease_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
 {
 	put_sized_string(out, this_machine().release);
+}
+
+static void hostname_read(struct header *header, struct cursor *in)
+{
+	g_autofree char *text = take_sized_string(in);
+
+	g_strlcpy(header->origin.hostname, text, sizeof(header->origin.hostname));
+}
+
+static void osrelease_read(struct header *header, struct cursor *in)
+{
+	g_autofree char *text = take_sized_string(in);
+
+	g_strlcpy(header->origin.release, text, sizeof(header->origin.release));
 }
 
 static void arch_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
@@ -236,6 +251,12 @@ static void sample_time_write(const struct header *header, GByteArray *out)
 	bytes_put_u64(out, header->last_time);
 }
 
+static void sample_time_read(struct header *header, struct cursor *in)
+{
+	header->first_time = cursor_u64(in);
+	header->last_time = cursor_u64(in);
+}
+
 static void clock_resolution_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
 {
 	struct timespec resolution = {};
@@ -253,6 +274,17 @@ static void clock_data_write(const struct header *header G_GNUC_UNUSED, GByteArr
 	bytes_put_u64(out, clock_perf_now());
 }
 
+static void clock_data_read(struct header *header, struct cursor *in)
+{
+	uint64_t wall;
+
+	if (cursor_u32(in) != 1)
+		return;
+	cursor_u32(in);
+	wall = cursor_u64(in);
+	header->origin.wall_offset = wall - cursor_u64(in);
+}
+
 static const struct feature_ops {
 	enum file_feature bit;
 	const char *name;
@@ -262,16 +294,16 @@ static const struct feature_ops {
 } feature_ops[] = {
 	{ FEATURE_TRACING_DATA, "tracepoint formats", tracing_data_write, tracing_data_read },
 	{ FEATURE_BUILD_ID, "build ids", build_ids_write, build_ids_read },
-	{ FEATURE_HOSTNAME, "host name", hostname_write, NULL },
-	{ FEATURE_OSRELEASE, "kernel release", osrelease_write, NULL },
+	{ FEATURE_HOSTNAME, "host name", hostname_write, hostname_read },
+	{ FEATURE_OSRELEASE, "kernel release", osrelease_write, osrelease_read },
 	{ FEATURE_VERSION, "version", version_write, version_read },
 	{ FEATURE_ARCH, "architecture", arch_write, NULL },
 	{ FEATURE_NRCPUS, "CPU count", cpus_write, NULL },
 	{ FEATURE_CMDLINE, "command line", command_write, command_read },
 	{ FEATURE_EVENT_DESC, "event names", events_write, events_read },
-	{ FEATURE_SAMPLE_TIME, "time range", sample_time_write, NULL },
+	{ FEATURE_SAMPLE_TIME, "time range", sample_time_write, sample_time_read },
 	{ FEATURE_CLOCKID, "clock resolution", clock_resolution_write, NULL },
-	{ FEATURE_CLOCK_DATA, "clock data", clock_data_write, NULL },
+	{ FEATURE_CLOCK_DATA, "clock data", clock_data_write, clock_data_read },
 	{},
 };
 

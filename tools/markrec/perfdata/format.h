@@ -157,7 +157,8 @@ struct mmap_body {
 struct mmap2_extra {
 	union {
 		struct {
-			uint64_t device;
+			uint32_t major;
+			uint32_t minor;
 			uint64_t inode;
 			uint64_t inode_generation;
 		};

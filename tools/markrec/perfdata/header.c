@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "perfdata/header.h"
 
 static void event_free(void *data)
@@ -24,6 +26,18 @@ GArray *keep_rules_new(void)
 
 	g_array_set_clear_func(array, keep_rule_clear);
 	return array;
+}
+
+struct origin origin_here(void)
+{
+	struct origin origin = {};
+	struct utsname names = {};
+
+	uname(&names);
+	g_strlcpy(origin.hostname, names.nodename, sizeof(origin.hostname));
+	g_strlcpy(origin.release, names.release, sizeof(origin.release));
+	origin.wall_offset = clock_read(CLOCK_REALTIME) - clock_perf_now();
+	return origin;
 }
 
 struct header *header_new(void)

@@ -42,7 +42,16 @@ struct keep_rule {
 	uint64_t normal_kept;
 };
 
+/* Where and when a recording was made. What is not known is empty, or 0. */
+struct origin {
+	char hostname[65];
+	char release[65];
+	uint64_t wall_offset; /* what CLOCK_REALTIME is ahead of the records' clock, modulo 2^64 */
+	uint64_t written_at; /* on CLOCK_REALTIME: the file's own mtime */
+};
+
 struct header {
+	struct origin origin;
 	GPtrArray *events; /* struct event */
 	GHashTable *build_ids; /* path -> struct build_id */
 	GArray *keep_rules; /* struct keep_rule; empty unless the recording is tail-sampled */
@@ -57,6 +66,8 @@ struct header {
 };
 
 GArray *keep_rules_new(void);
+
+struct origin origin_here(void);
 
 struct header *header_new(void);
 void header_free(struct header *header);

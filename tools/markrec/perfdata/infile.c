@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/diagnostic.h"
 #include "perfdata/infile.h"
 #include "perfdata/spool.h"
@@ -263,6 +264,9 @@ static int file_open(struct infile *file)
 	}
 
 	file->size = (uint64_t)st.st_size;
+	if (S_ISREG(st.st_mode))
+		file->header->origin.written_at =
+			(uint64_t)st.st_mtim.tv_sec * NSEC_PER_SEC + (uint64_t)st.st_mtim.tv_nsec;
 	if (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode))
 		return spool_copy(file->fd, file->name, &file->size);
 	if (S_ISDIR(st.st_mode) && !faccessat(file->fd, "data", F_OK, 0))
@@ -325,8 +329,6 @@ int infile_explain_truncation(const struct infile *file, uint64_t left_over)
 		     left_over);
 	if (!file->features.by_bit[FEATURE_EVENT_DESC])
 		note("its events' names and formats were cut off, so any markers show as plain samples");
-	if (!g_hash_table_size(file->header->build_ids))
-		note("it has no build ids, so a program that has changed since would get wrong names");
 	suggest("markrec repair, to make it readable by stock perf");
 	return -EINVAL;
 }

@@ -57,6 +57,7 @@ struct record_options {
 	const char *output;
 	bool to_pipe; /* the output is standard output */
 	bool live;
+	bool no_buildid_cache;
 };
 
 static inline bool wakeups_are_required(const struct record_options *options)

@@ -22,6 +22,7 @@ void session_init(struct session *session, const struct record_options *options,
 {
 	struct header *header = header_new();
 
+	synthesize_origin(header);
 	header->by_markrec = true;
 	header->command = g_strdupv(argv);
 	if (options->keep.keep_slow)

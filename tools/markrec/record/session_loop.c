@@ -199,6 +199,7 @@ static int finish(struct session_loop *loop)
 	const int keep_err = loop->keep ? keep_finish(loop->keep, last_trigger(loop)) : 0;
 	const int file_err = loop->writer ? writer_finish(loop->writer, &loop->file_size) : 0;
 
+	mapped_files_finish(loop->session.evlist.drain.files);
 	return session_err ?: keep_err ?: file_err;
 }
 

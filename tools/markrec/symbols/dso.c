@@ -2,14 +2,17 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/diagnostic.h"
+#include "symbols/cache.h"
 #include "symbols/dso.h"
 #include "symbols/elf.h"
 #include "symbols/jit.h"
 #include "symbols/kallsyms.h"
+#include "symbols/store.h"
 
 enum dso_kind {
 	DSO_ANONYMOUS,
@@ -24,8 +27,8 @@ struct dso {
 	struct dsos *owner;
 	enum dso_kind kind;
 	char *name;
-	char *ref_symbol; /* for the kernel: the symbol that offsets count from */
-	struct build_id recorded;
+	struct file_identity recorded;
+	char *path; /* of the ELF file that was found for it, or NULL */
 	struct symtab *symtab;
 	struct source *source;
 	bool has_tried_source;
@@ -36,6 +39,12 @@ struct dsos {
 	const struct header *header;
 	GHashTable *all; /* a set of struct dso */
 	char *kallsyms;
+	struct origin here;
+	struct { /* from its mmap record */
+		struct build_id id;
+		char *ref_symbol; /* the symbol that offsets count from */
+		uint64_t ref_address;
+	} kernel;
 };
 
 static guint dso_hash(const void *dso)
@@ -48,8 +57,8 @@ static gboolean dso_equal(const void *left, const void *right)
 	const struct dso *a = left, *b = right;
 
 	return a->kind == b->kind && !strcmp(a->name, b->name) &&
-	       a->recorded.size == b->recorded.size &&
-	       !memcmp(a->recorded.bytes, b->recorded.bytes, a->recorded.size);
+	       a->recorded.inode == b->recorded.inode && a->recorded.device == b->recorded.device &&
+	       !memcmp(&a->recorded.build_id, &b->recorded.build_id, sizeof(struct build_id));
 }
 
 static void dso_free(void *data)
@@ -59,17 +68,25 @@ static void dso_free(void *data)
 	source_free(dso->source);
 	symtab_free(dso->symtab);
 	g_free(dso->name);
-	g_free(dso->ref_symbol);
+	g_free(dso->path);
 	g_free(dso);
+}
+
+static struct build_id listed_build_id(const struct dsos *dsos, const char *path)
+{
+	const struct build_id *listed = g_hash_table_lookup(dsos->header->build_ids, path);
+
+	return listed ? *listed : (struct build_id){};
 }
 
 struct dsos *dsos_new(const struct header *header)
 {
 	struct dsos *dsos = g_new0(struct dsos, 1);
 
-	/* With it set, libdw would stop to download debug files for every stripped library. */
-	unsetenv("DEBUGINFOD_URLS");
+	store_prepare();
 	dsos->header = header;
+	dsos->here = origin_here();
+	dsos->kernel.id = listed_build_id(dsos, KERNEL_DSO);
 	dsos->all = g_hash_table_new_full(dso_hash, dso_equal, dso_free, NULL);
 	return dsos;
 }
@@ -78,6 +95,7 @@ void dsos_free(struct dsos *dsos)
 {
 	g_hash_table_unref(dsos->all);
 	g_free(dsos->kallsyms);
+	g_free(dsos->kernel.ref_symbol);
 	g_free(dsos);
 }
 
@@ -94,24 +112,70 @@ static char *module_name(const char *path)
 
 static void identify_kernel_dso(struct dso *dso, const struct record_mmap *mmap, uint64_t *offset)
 {
-	if (g_str_has_prefix(mmap->path, KERNEL_DSO)) {
-		/* The path ends in a symbol's name, and the offset is that symbol's address. */
-		dso->kind = DSO_KERNEL;
-		dso->name = g_strdup(KERNEL_DSO);
-		dso->ref_symbol = g_strdup(mmap->path + strlen(KERNEL_DSO));
-		*offset = mmap->start - mmap->offset;
-	} else {
+	struct dsos *dsos = dso->owner;
+
+	if (!g_str_has_prefix(mmap->path, KERNEL_DSO)) {
 		dso->kind = DSO_MODULE;
 		dso->name = module_name(mmap->path);
+		dso->recorded.build_id =
+			mmap->build_id.size ? mmap->build_id : listed_build_id(dsos, mmap->path);
 		*offset = 0;
+		return;
 	}
+
+	/* The path ends in a symbol's name, and the offset is that symbol's address. */
+	dso->kind = DSO_KERNEL;
+	dso->name = g_strdup(KERNEL_DSO);
+	*offset = mmap->start - mmap->offset;
+	if (dsos->kernel.ref_symbol)
+		return;
+	dsos->kernel.ref_symbol = g_strdup(mmap->path + strlen(KERNEL_DSO));
+	dsos->kernel.ref_address = mmap->offset;
+	if (mmap->build_id.size)
+		dsos->kernel.id = mmap->build_id;
+}
+
+static bool is_remote(const struct dsos *dsos)
+{
+	const char *hostname = dsos->header->origin.hostname;
+
+	return *hostname && strcmp(hostname, dsos->here.hostname) != 0;
+}
+
+/* A mapping that was there before the recording has the time 0. */
+static uint64_t mapped_at(const struct header *header, const struct record *record)
+{
+	const uint64_t time = record->time ?: header->first_time;
+
+	return time && header->origin.wall_offset ? time + header->origin.wall_offset :
+						    header->origin.written_at;
+}
+
+static struct file_identity file_identity(const struct dsos *dsos, const struct record *record)
+{
+	const struct header *header = dsos->header;
+	const struct record_mmap *mmap = &record->mmap;
+	struct file_identity identity = { .build_id = mmap->build_id };
+
+	/* Where markrec has put every id into its record, the list's is of another file. */
+	if (!identity.build_id.size && !(header->by_markrec && record->event->attr.build_id))
+		identity.build_id = listed_build_id(dsos, mmap->path);
+	if (identity.build_id.size)
+		return identity;
+
+	identity.device = makedev(mmap->major, mmap->minor);
+	identity.inode = mmap->inode;
+	identity.mapped_at = mapped_at(header, record);
+	identity.is_remote = is_remote(dsos);
+	return identity;
 }
 
 static void identify_user_dso(struct dso *dso, const struct record *record, uint64_t *offset)
 {
 	const struct record_mmap *mmap = &record->mmap;
 
-	if (jit_is_anon_mapping(mmap->path)) {
+	/* A memfd with a build id holds a program, and no JIT's code. */
+	if (jit_is_anon_mapping(mmap->path) && !mmap->build_id.size) {
 		dso->kind = DSO_JIT;
 		dso->name = g_strdup_printf("/tmp/perf-%u.map", record->pid);
 		*offset = mmap->start;
@@ -119,38 +183,31 @@ static void identify_user_dso(struct dso *dso, const struct record *record, uint
 	}
 
 	dso->name = g_strdup(mmap->path);
-	/* markrec can read only its own 64-bit vDSO. A 32-bit program has a different one. */
+	/* markrec knows only the 64-bit vDSO. A 32-bit program has a different one. */
 	if (!strcmp(mmap->path, "[vdso]") && mmap->start > UINT32_MAX)
 		dso->kind = DSO_VDSO;
 	else if (mmap->path[0] == '/' && mmap->path[1] != '/')
 		dso->kind = DSO_FILE;
+	if (dso->kind != DSO_ANONYMOUS)
+		dso->recorded = file_identity(dso->owner, record);
 }
 
 struct dso *dsos_get(struct dsos *dsos, const struct record *mmap, uint64_t *offset)
 {
 	struct dso *dso = g_new0(struct dso, 1), *known;
-	const struct build_id *listed;
 
+	dso->owner = dsos;
 	*offset = mmap->mmap.offset;
 	if ((mmap->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
 		identify_kernel_dso(dso, &mmap->mmap, offset);
 	else
 		identify_user_dso(dso, mmap, offset);
 
-	/* The vDSO and the modules are checked against the kernel's build id. */
-	listed = g_hash_table_lookup(dsos->header->build_ids,
-				     dso->kind == DSO_FILE ? dso->name : KERNEL_DSO);
-	if (dso->kind == DSO_FILE && mmap->mmap.build_id.size)
-		dso->recorded = mmap->mmap.build_id;
-	else if (listed)
-		dso->recorded = *listed;
-
 	known = g_hash_table_lookup(dsos->all, dso);
 	if (known) {
 		dso_free(dso);
 		return known;
 	}
-	dso->owner = dsos;
 	g_hash_table_add(dsos->all, dso);
 	return dso;
 }
@@ -160,25 +217,24 @@ const char *dso_name(const struct dso *dso)
 	return dso->name;
 }
 
-static bool build_id_matches(const struct dso *dso, struct build_id now)
-{
-	return !dso->recorded.size || build_id_equal(&dso->recorded, &now);
-}
-
 /* The loaders return NULL, or why there are no symbols. */
 static const char *load_elf(struct dso *dso, int fd)
 {
-	const char *problem = NULL;
+	int err;
 
 	if (fd < 0)
 		return g_strerror(-fd);
-
-	if (dso->kind == DSO_FILE && !build_id_matches(dso, elf_build_id(fd)))
-		problem = "it has changed since the recording (its build id differs)";
-	else if (elf_load_symbols(fd, dso->name, dso->symtab))
-		problem = "it is not an ELF file";
+	err = elf_load_symbols(fd, dso->name, &store_callbacks, dso->symtab);
 	close(fd);
-	return problem;
+	return err ? "it is not an ELF file" : NULL;
+}
+
+static const char *load_file(struct dso *dso)
+{
+	const char *problem = NULL;
+
+	dso->path = store_find(dso->name, &dso->recorded, &problem);
+	return dso->path ? load_elf(dso, regular_file_open(dso->path)) : problem;
 }
 
 static const char *load_jit(struct dso *dso)
@@ -191,47 +247,116 @@ static const char *load_jit(struct dso *dso)
 	return NULL;
 }
 
-static uint64_t module_address(const char *name)
+/*
+ * Returns NULL if the running kernel is the recording's. Builds can share a release, so without a
+ * build id it must also be this machine's, and lie at the same address.
+ */
+static const char *kernel_mismatch(const struct dsos *dsos)
 {
-	g_autoptr(GArray) modules = kernel_modules();
+	const struct origin *origin = &dsos->header->origin;
+	const struct build_id running = kernel_build_id();
+	const char *ref_symbol = dsos->kernel.ref_symbol;
+	const uint64_t address = ref_symbol ? kernel_symbol_address(ref_symbol) : 0;
 
-	array_for_each(const struct kernel_module, module, modules)
-		if (!strcmp(module->name, name))
-			return module->start;
-	return 0;
+	if (dsos->kernel.id.size ? !build_id_equal(&dsos->kernel.id, &running) :
+				   *origin->release && strcmp(origin->release, dsos->here.release))
+		return "the recording was made on another kernel";
+	if (!dsos->kernel.id.size && (!*origin->release || is_remote(dsos) ||
+				      (address && address != dsos->kernel.ref_address)))
+		return "the recording has no build id for its kernel, and may be from another kernel";
+	return NULL;
 }
 
-/* Offsets count from the current load address, which changes at each boot. */
-static const char *load_kallsyms(struct dso *dso)
+static char *find_cached_kernel_file(const struct dsos *dsos, const char *file)
 {
-	const bool is_module = dso->kind == DSO_MODULE;
-	const uint64_t base =
-		is_module ? module_address(dso->name) : kernel_symbol_address(dso->ref_symbol);
+	return cache_find(&(struct cache_key){ KERNEL_DSO, &dsos->kernel.id, file });
+}
 
-	if (!base && is_module)
-		return "it is not loaded, or its address is hidden from this user";
+/* Offsets count from the reference symbol, whose address changes at each boot. */
+static const char *load_kernel(struct dso *dso)
+{
+	struct dsos *dsos = dso->owner;
+	const char *problem = kernel_mismatch(dsos);
+	uint64_t base = problem ? 0 : kernel_symbol_address(dsos->kernel.ref_symbol);
+	g_autofree char *cached = NULL, *text = NULL;
+
+	if (base) {
+		dsos->kallsyms = dsos->kallsyms ?: kallsyms_read(KALLSYMS);
+		kallsyms_load(dsos->kallsyms, "", base, dso->symtab);
+		return NULL;
+	}
+
+	cached = find_cached_kernel_file(dsos, CACHE_KALLSYMS);
+	base = cached ? kallsyms_address(cached, dsos->kernel.ref_symbol) : 0;
 	if (!base)
-		return "/proc/kallsyms hides addresses from this user (see kernel.kptr_restrict)";
-
-	if (!dso->owner->kallsyms)
-		dso->owner->kallsyms = kallsyms_read();
-	kallsyms_load(dso->owner->kallsyms, is_module ? dso->name : "", base, dso->symtab);
+		return problem ?:
+				 KALLSYMS
+			       " hides addresses from this user (see kernel.kptr_restrict)";
+	text = kallsyms_read(cached);
+	kallsyms_load(text, "", base, dso->symtab);
 	return NULL;
+}
+
+/* A cached kallsyms is of no use here: it may be from a boot that had another build of the module. */
+static const char *load_module(struct dso *dso)
+{
+	struct dsos *dsos = dso->owner;
+	g_autoptr(GArray) modules = kernel_modules();
+	const char *problem = kernel_mismatch(dsos);
+
+	if (problem)
+		return problem;
+	array_for_each(const struct kernel_module, module, modules) {
+		struct build_id loaded;
+
+		if (strcmp(module->name, dso->name) != 0 || !module->start)
+			continue;
+		loaded = kernel_module_build_id(module);
+		if (dso->recorded.build_id.size &&
+		    !build_id_equal(&dso->recorded.build_id, &loaded))
+			return "another build of it is loaded now";
+		dsos->kallsyms = dsos->kallsyms ?: kallsyms_read(KALLSYMS);
+		kallsyms_load(dsos->kallsyms, dso->name, module->start, dso->symtab);
+		return NULL;
+	}
+	return "it is not loaded, or its address is hidden from this user";
+}
+
+/* Stock perf records the vDSO's own build id. Otherwise the vDSO goes with the kernel. */
+static const char *load_vdso(struct dso *dso)
+{
+	const struct build_id *id = &dso->recorded.build_id;
+	const int own = elf_open_own_vdso();
+	const char *problem = kernel_mismatch(dso->owner);
+
+	if (id->size)
+		problem = file_mismatch(own, &dso->recorded) ? "it is another kernel's" : NULL;
+	if (!problem)
+		return load_elf(dso, own);
+	if (own >= 0)
+		close(own);
+
+	dso->path = id->size ? cache_find(&(struct cache_key){ dso->name, id, CACHE_VDSO }) :
+			       find_cached_kernel_file(dso->owner, CACHE_VDSO);
+	return dso->path ? load_elf(dso, regular_file_open(dso->path)) : problem;
 }
 
 static const char *load(struct dso *dso)
 {
-	if (dso->kind == DSO_ANONYMOUS)
-		return NULL;
-	if (dso->kind == DSO_FILE)
-		return load_elf(dso, regular_file_open(dso->name));
-	if (dso->kind == DSO_JIT)
+	switch (dso->kind) {
+	case DSO_FILE:
+		return load_file(dso);
+	case DSO_JIT:
 		return load_jit(dso);
-	if (!build_id_matches(dso, kernel_build_id()))
-		return "the recording was made on another kernel";
-	if (dso->kind == DSO_VDSO)
-		return load_elf(dso, elf_open_own_vdso());
-	return load_kallsyms(dso);
+	case DSO_VDSO:
+		return load_vdso(dso);
+	case DSO_KERNEL:
+		return load_kernel(dso);
+	case DSO_MODULE:
+		return load_module(dso);
+	default:
+		return NULL;
+	}
 }
 
 static void load_once(struct dso *dso)
@@ -275,7 +400,7 @@ const struct source_frame *dso_frames(struct dso *dso, const struct symbol *symb
 int dso_open(struct dso *dso)
 {
 	load_once(dso);
-	if (dso->is_usable && dso->kind == DSO_FILE)
-		return regular_file_open(dso->name);
+	if (dso->is_usable && dso->path)
+		return regular_file_open(dso->path);
 	return dso->is_usable && dso->kind == DSO_VDSO ? elf_open_own_vdso() : -ENOEXEC;
 }

@@ -117,6 +117,19 @@ Elf_Scn *elf_section_find(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
+bool elf_has_symtab(int fd)
+{
+	GElf_Shdr header;
+	bool found;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ, NULL);
+	found = elf_section_find(elf, ".symtab", &header);
+	elf_end(elf);
+	return found;
+}
+
 /* Gives the file offsets of the PLT stubs. Returns false for an unknown layout. */
 static bool plt_find(Elf *elf, uint64_t *start, uint64_t *end)
 {
@@ -208,9 +221,9 @@ static void add_symbols(Dwfl_Module *module, struct symtab *symtab)
 }
 
 /* libdwfl takes .symtab, or that of a separate debug file, or else .dynsym. */
-int elf_load_symbols(int fd, const char *path, struct symtab *symtab)
+int elf_load_symbols(int fd, const char *path, const Dwfl_Callbacks *callbacks,
+		     struct symtab *symtab)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
 	const int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	Dwfl_Module *module;
 	Dwfl *dwfl;
@@ -218,7 +231,7 @@ int elf_load_symbols(int fd, const char *path, struct symtab *symtab)
 	if (own_fd < 0)
 		return -errno;
 
-	dwfl = dwfl_begin(&callbacks);
+	dwfl = dwfl_begin(callbacks);
 	module = dwfl ? dwfl_report_elf(dwfl, path, path, own_fd, 0, true) : NULL;
 	if (module) {
 		dwfl_report_end(dwfl, NULL, NULL);

@@ -7,7 +7,6 @@
 #include "base/cursor.h"
 #include "symbols/kallsyms.h"
 
-#define KALLSYMS "/proc/kallsyms"
 #define NAME_SIZE 512 /* the kernel's KSYM_NAME_LEN */
 #define NOTE_ALIGN(size) (((uint64_t)(size) + 3) & ~UINT64_C(3))
 
@@ -20,14 +19,14 @@ struct kallsyms_line {
 	size_t module_len;
 };
 
-struct build_id kernel_build_id(void)
+static struct build_id build_id_in_notes(const char *path)
 {
 	g_autofree char *notes = NULL;
 	struct build_id id = {};
 	struct cursor in;
 	size_t size;
 
-	if (!g_file_get_contents("/sys/kernel/notes", &notes, &size, NULL))
+	if (!g_file_get_contents(path, &notes, &size, NULL))
 		return id;
 
 	for (in = cursor_over(notes, size); cursor_left(&in) && !id.size;) {
@@ -44,6 +43,19 @@ struct build_id kernel_build_id(void)
 		}
 	}
 	return id;
+}
+
+struct build_id kernel_build_id(void)
+{
+	return build_id_in_notes("/sys/kernel/notes");
+}
+
+struct build_id kernel_module_build_id(const struct kernel_module *module)
+{
+	g_autofree char *path = g_strdup_printf("/sys/module/%.*s/notes/.note.gnu.build-id",
+						(int)strlen(module->name) - 2, module->name + 1);
+
+	return build_id_in_notes(path);
 }
 
 /* Returns where the next line starts, or NULL if the text is not a kallsyms line. */
@@ -69,9 +81,9 @@ static const char *line_parse(const char *text, struct kallsyms_line *line)
 }
 
 /* Reading stops at the symbol, and reference symbols such as _text come early in the file. */
-uint64_t kernel_symbol_address(const char *name)
+uint64_t kallsyms_address(const char *path, const char *name)
 {
-	FILE *file = fopen(KALLSYMS, "re");
+	FILE *file = fopen(path, "re");
 	struct kallsyms_line line;
 	char text[2 * NAME_SIZE];
 	bool found = false;
@@ -82,6 +94,11 @@ uint64_t kernel_symbol_address(const char *name)
 		found = line_parse(text, &line) && !strcmp(line.name, name);
 	fclose(file);
 	return found ? line.address : 0;
+}
+
+uint64_t kernel_symbol_address(const char *name)
+{
+	return kallsyms_address(KALLSYMS, name);
 }
 
 /* A line is "NAME SIZE USERS DEPENDANTS STATE ADDRESS". */
@@ -109,11 +126,11 @@ GArray *kernel_modules(void)
 	return modules;
 }
 
-char *kallsyms_read(void)
+char *kallsyms_read(const char *path)
 {
 	char *text = NULL;
 
-	return g_file_get_contents(KALLSYMS, &text, NULL, NULL) ? text : g_strdup("");
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
 }
 
 void kallsyms_load(const char *text, const char *module, uint64_t base, struct symtab *symtab)

@@ -8,6 +8,7 @@
 #include "base/intern_set.h"
 #include "symbols/sites/instruction.h"
 #include "symbols/source.h"
+#include "symbols/store.h"
 #include "symbols/units.h"
 
 /* Code of this many bytes is not trivial, even without a loop. */
@@ -46,8 +47,7 @@ static void scope_free(void *scope)
 
 struct source *source_open(int fd, const char *path)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
-	Dwfl *dwfl = dwfl_begin(&callbacks);
+	Dwfl *dwfl = dwfl_begin(&store_callbacks);
 	Dwfl_Module *module = dwfl ? dwfl_report_elf(dwfl, path, path, fd, 0, true) : NULL;
 	Dwarf_Addr elf_bias = 0, dwarf_bias = 0;
 	struct source *source;

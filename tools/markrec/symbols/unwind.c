@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "symbols/regs.h"
+#include "symbols/store.h"
 #include "symbols/unwind.h"
 
 /* libdwfl's view of a process holds its files open and their tables parsed, so few are kept. */
@@ -141,7 +142,6 @@ static int take_frame(Dwfl_Frame *frame, void *context)
 
 static struct process *process_for(struct unwinder *unwinder, uint64_t layout)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
 	struct process *process;
 
 	for (process = unwinder->processes; process < unwinder->processes + PROCESSES; process++)
@@ -150,7 +150,7 @@ static struct process *process_for(struct unwinder *unwinder, uint64_t layout)
 
 	process = &unwinder->processes[unwinder->next_evicted++ % PROCESSES];
 	dwfl_end(process->dwfl);
-	*process = (struct process){ .layout = layout, .dwfl = dwfl_begin(&callbacks) };
+	*process = (struct process){ .layout = layout, .dwfl = dwfl_begin(&store_callbacks) };
 	return process;
 }
 

@@ -239,7 +239,7 @@ static void synthesize_target(const struct attach *attach)
 
 	array_for_each(const pid_t, pid, pids) {
 		if (g_hash_table_add(attach->synthesized, GINT_TO_POINTER(*pid))) {
-			synthesize_process(evlist->drain.writer, evlist->drain.header, *pid,
+			synthesize_process(evlist->drain.writer, evlist->drain.files, *pid,
 					   evlist->sideband->attr.mmap_data);
 			evlist_drain(evlist);
 		}

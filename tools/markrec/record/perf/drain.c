@@ -16,6 +16,7 @@ void drain_init(struct drain *drain, struct header *header)
 {
 	*drain = (struct drain){
 		.header = header,
+		.files = mapped_files_new(header),
 		.evsels = g_hash_table_new_full(hash_u64, g_int64_equal, g_free, NULL),
 		.until = UINT64_MAX,
 	};
@@ -24,6 +25,7 @@ void drain_init(struct drain *drain, struct header *header)
 void drain_release(struct drain *drain)
 {
 	g_hash_table_unref(drain->evsels);
+	mapped_files_free(drain->files);
 	duplicates_free(drain->duplicates);
 	wakeup_filter_free(drain->wakeup_filter);
 }
@@ -107,8 +109,9 @@ static void write_sample(struct drain *drain, struct evsel *evsel, const struct 
 
 	if (evsel->format && !evsel->attr.exclude_kernel && !drain->has_mapped_kernel) {
 		drain->has_mapped_kernel = true;
-		synthesize_kernel_mappings(drain->writer);
+		synthesize_kernel_mappings(drain->writer, drain->header);
 	}
+	mapped_files_see_sample(drain->files, sample, evsel->attr.sample_type);
 	copy = writer_copy(drain->writer, &sample->header);
 	copy->id = evsel->file_id;
 	if (evsel->packs_stack)
@@ -164,7 +167,6 @@ static bool observe(struct drain *drain, const struct perf_event_header *record,
 		if (record->misc & PERF_RECORD_MISC_MMAP_DATA &&
 		    !strcmp(((const struct mmap2_record *)record)->path, "//anon"))
 			return false;
-		synthesize_build_id(drain->header, (const void *)record);
 		return true;
 	case PERF_RECORD_FORK:
 		if (drain->processes)
@@ -214,6 +216,8 @@ static void take_other(const struct ring_pass *pass, const struct perf_event_hea
 
 	copy = writer_copy(drain->writer, record);
 	((struct record_trailer *)(copy + trailer_at))->id = evsel->file_id;
+	if (record->type == PERF_RECORD_MMAP2)
+		mapped_files_see_mapping(drain->files, (void *)copy, trailer->time);
 }
 
 static void take_record(void *context, const struct perf_event_header *record)
@@ -239,6 +243,7 @@ static void write_wakeup(void *context, const struct sample_head *sample)
 void drain_end_pass(struct drain *drain, uint64_t began)
 {
 	drain->complete_until = began;
+	mapped_files_end_pass(drain->files, began);
 	if (drain->duplicates)
 		duplicates_end_pass(drain->duplicates);
 	if (drain->wakeup_filter)

@@ -5,11 +5,13 @@
 
 #include "record/perf/duplicates.h"
 #include "record/perf/evsel.h"
+#include "record/perf/mapped_files.h"
 #include "record/perf/wakeup_filter.h"
 
 struct drain {
 	struct writer *writer;
 	struct header *header;
+	struct mapped_files *files;
 	GHashTable *evsels; /* the kernel's id -> struct evsel */
 	uint64_t last_id;
 	struct evsel *last_evsel;

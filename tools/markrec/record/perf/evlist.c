@@ -62,6 +62,9 @@ static void add_sideband(struct evlist *evlist, const struct sampling *sampling)
 	struct perf_event_attr tasks = perf_dummy_attr(), switches = tasks;
 
 	attr_track_tasks(&tasks);
+	/* Kernels before 5.12 refuse it, and the recorder then reads every build id itself. */
+	tasks.build_id = 1;
+	tasks.build_id = perf_open_try(tasks, SCOPE_SELF, -1) != -EINVAL;
 	/* Stock perf finds the call-frame information through the data mappings. */
 	tasks.mmap_data = sampling->stack_copy != 0;
 	tasks.context_switch = !sampling->no_switches && evlist->target->kind != TARGET_CPUS;
@@ -99,6 +102,8 @@ int evlist_prepare(struct evlist *evlist, const struct record_options *options)
 	if (err)
 		return err;
 
+	if (!options->no_buildid_cache)
+		mapped_files_use_cache(evlist->drain.files, options->sampling.stack_copy);
 	add_sideband(evlist, &options->sampling);
 	pointers_for_each(struct evsel, evsel, evlist->sample_events) {
 		evsel->enabled = !options->starts_disabled;
@@ -162,6 +167,7 @@ void evlist_describe(struct evlist *evlist, struct perf_event_attr markers, stru
 	/* As in perf's files, the first event has the side-band records, so no table is empty. */
 	first = header_event(header, 0);
 	attr_track_tasks(&first->attr);
+	first->attr.build_id = 1;
 	pointers_for_each(struct evsel, evsel, evlist->evsels) {
 		first->attr.context_switch |= evsel->attr.context_switch;
 		if (evsel->role == EVSEL_MARKERS)

@@ -8,57 +8,14 @@
 #include "base/diagnostic.h"
 #include "host/procfs.h"
 #include "record/perf/synthesize.h"
-#include "symbols/elf.h"
 #include "symbols/kallsyms.h"
 
 struct process {
 	struct writer *writer;
-	struct header *header;
+	struct mapped_files *files;
 	pid_t pid;
 	bool wants_data;
-	char *root; /* /proc/TID/root if the process is in another mount namespace, or NULL */
 };
-
-static bool is_code_file(const struct mmap2_record *record)
-{
-	return !(record->header.misc & PERF_RECORD_MISC_MMAP_DATA) && record->path[0] == '/' &&
-	       record->path[1] != '/';
-}
-
-static bool build_id_read(const char *path, struct build_id *id)
-{
-	const int fd = regular_file_open(path);
-
-	if (fd < 0)
-		return false;
-	*id = elf_build_id(fd);
-	close(fd);
-	return true;
-}
-
-/* Reads the build id at once, since a file may be rebuilt during a long recording. */
-void synthesize_build_id(struct header *header, const struct mmap2_record *record)
-{
-	struct build_id id;
-
-	if (is_code_file(record) && !g_hash_table_contains(header->build_ids, record->path) &&
-	    build_id_read(record->path, &id))
-		header_add_build_id(header, record->path, &id);
-}
-
-/* A path below another root may name a different file here, so the record holds the id. */
-static void embed_build_id(struct mmap2_record *record, const char *root)
-{
-	g_autofree char *path = g_strconcat(root, record->path, NULL);
-	struct build_id id;
-
-	if (!is_code_file(record) || !build_id_read(path, &id) || !id.size)
-		return;
-
-	record->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-	record->extra.build_id_size = id.size;
-	memcpy(record->extra.build_id, id.bytes, sizeof(id.bytes));
-}
 
 static void write_kernel_mapping(struct writer *writer, const char *name, uint64_t start,
 				 uint64_t size, uint64_t offset)
@@ -72,7 +29,7 @@ static void write_kernel_mapping(struct writer *writer, const char *name, uint64
 		   &(struct record_trailer){});
 }
 
-void synthesize_kernel_mappings(struct writer *writer)
+void synthesize_kernel_mappings(struct writer *writer, struct header *header)
 {
 	const uint64_t start = kernel_symbol_address(KERNEL_REF_SYMBOL);
 	g_autoptr(GArray) modules = kernel_modules();
@@ -90,20 +47,30 @@ void synthesize_kernel_mappings(struct writer *writer)
 			end = MIN(end, module->start);
 
 	write_kernel_mapping(writer, KERNEL_DSO KERNEL_REF_SYMBOL, start, end - start, start);
-	array_for_each(const struct kernel_module, module, modules)
+	array_for_each(const struct kernel_module, module, modules) {
+		const struct build_id id = kernel_module_build_id(module);
+
+		header_add_build_id(header, module->name, &id);
 		write_kernel_mapping(writer, module->name, module->start, module->size, 0);
+	}
+}
+
+void synthesize_origin(struct header *header)
+{
+	const struct build_id id = kernel_build_id();
+
+	header->origin = origin_here();
+	header_add_build_id(header, KERNEL_DSO, &id);
 }
 
 bool synthesize_kernel(struct writer *writer, struct header *header)
 {
-	const struct build_id id = kernel_build_id();
 	bool samples_kernel = false;
 
 	pointers_for_each(const struct event, event, header->events)
 		samples_kernel |= !event->attr.exclude_kernel;
-	header_add_build_id(header, KERNEL_DSO, &id);
 	if (samples_kernel)
-		synthesize_kernel_mappings(writer);
+		synthesize_kernel_mappings(writer, header);
 	return samples_kernel;
 }
 
@@ -121,7 +88,8 @@ static const char *mapping_parse(char *line, struct mmap2_record *record)
 	if (strlen(at) < strlen(" rwxp "))
 		return NULL;
 	record->body.offset = strtoull(at + strlen(" rwxp "), &at, 16);
-	at = strchrnul(at + !!*at, ' ');
+	record->extra.major = (uint32_t)strtoul(at, &at, 16);
+	record->extra.minor = (uint32_t)strtoul(at + !!*at, &at, 16);
 	record->extra.inode = strtoull(at, &at, 10);
 
 	record->extra.prot = (permissions[0] == 'r' ? PROT_READ : 0) |
@@ -153,29 +121,23 @@ static void write_mapping(const struct process *process, char *line)
 	bytes_put(bytes, &head, sizeof(head));
 	bytes_put_string(bytes, path, sizeof(uint64_t));
 	record = (struct mmap2_record *)bytes->data;
-	if (process->root)
-		embed_build_id(record, process->root);
-	else
-		synthesize_build_id(process->header, record);
+	mapped_files_see_mapping(process->files, record, 0);
 	writer_add(process->writer, PERF_RECORD_MMAP2, record->header.misc, &record->body,
 		   bytes->len - sizeof(record->header),
 		   &(struct record_trailer){ .pid = pid, .tid = pid });
 }
 
 /* Returns false if the thread shows no mappings, as a main thread that has exited does. */
-static bool write_mappings(struct process process, pid_t tid)
+static bool write_mappings(const struct process *process, pid_t tid)
 {
 	g_autofree char *maps = procfs_read(tid, "maps");
-	g_autofree char *root =
-		procfs_shares_namespace(tid, "mnt") ? NULL : g_strdup_printf("/proc/%d/root", tid);
 	char *rest = maps, *line;
 
 	if (!maps || !*maps)
 		return false;
 
-	process.root = root;
 	while ((line = strsep(&rest, "\n")))
-		write_mapping(&process, line);
+		write_mapping(process, line);
 	return true;
 }
 
@@ -189,14 +151,15 @@ void synthesize_name(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t
 	writer_add_comm(writer, pid, tid, time, comm);
 }
 
-void synthesize_process(struct writer *writer, struct header *header, pid_t pid, bool wants_data)
+void synthesize_process(struct writer *writer, struct mapped_files *files, pid_t pid,
+			bool wants_data)
 {
-	const struct process process = { writer, header, pid, wants_data, NULL };
+	const struct process process = { writer, files, pid, wants_data };
 	g_autoptr(GArray) tids = procfs_threads(pid);
 
 	array_for_each(const pid_t, tid, tids)
 		synthesize_name(writer, (uint32_t)pid, (uint32_t)*tid, 0);
 	array_for_each(const pid_t, tid, tids)
-		if (write_mappings(process, *tid))
+		if (write_mappings(&process, *tid))
 			break;
 }

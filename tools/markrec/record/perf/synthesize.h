@@ -4,21 +4,20 @@
 #define MARKREC_RECORD_PERF_SYNTHESIZE_H
 
 #include "perfdata/writer.h"
+#include "record/perf/mapped_files.h"
 
-/* Adds the build id of the file that a PERF_RECORD_MMAP2 names to the header. */
-void synthesize_build_id(struct header *header, const struct mmap2_record *record);
+/* Says in the header which machine and kernel this is. */
+void synthesize_origin(struct header *header);
 
-/*
- * Adds the kernel's build id, and the mappings of it and its modules if events sample them. Returns
- * whether they do.
- */
+/* Writes the mappings of the kernel and its modules if events sample them. Returns whether they do. */
 bool synthesize_kernel(struct writer *writer, struct header *header);
-void synthesize_kernel_mappings(struct writer *writer);
+void synthesize_kernel_mappings(struct writer *writer, struct header *header);
 
 /* Writes the name that a thread has now, unless it has gone. */
 void synthesize_name(struct writer *writer, uint32_t pid, uint32_t tid, uint64_t time);
 
 /* Writes the names and mappings that a running process has, with time 0. */
-void synthesize_process(struct writer *writer, struct header *header, pid_t pid, bool wants_data);
+void synthesize_process(struct writer *writer, struct mapped_files *files, pid_t pid,
+			bool wants_data);
 
 #endif
