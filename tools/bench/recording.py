@@ -143,18 +143,26 @@ def memory(emitted: int, *command: object) -> tuple[float, float]:
     return peak * 1024 / 1e6, own * 1024 / 1e6
 
 
-def measure_sustained() -> None:
+def sustain(what: str, *options: str) -> float:
+    """Returns the file's bytes for each marker."""
     rate, count = 5_000_000, 25_000_000
     os.sync()
-    seconds = int(run(*MARKREC, "-e", "none", "--", BENCH / "sustained", rate, count)) / 1e9
-    lost = count - markers_in_file()
-    what = f"Sustained for {seconds:.2f} s, to a file"
+    output = run(*MARKREC, *options, "-e", "none", "--", BENCH / "sustained", rate, count)
+    seconds, size = int(output) / 1e9, os.path.getsize("perf.data")
+    written = markers_in_file()
+    what = f"Sustained for {seconds:.2f} s, {what}"
     row(
         what,
         f"{count / seconds / 1e6:.2f} M/s",
-        result=f"{lost} lost",
-        target=verdict(what, "5 M/s, 0 lost", seconds < 5.01 and not lost),
+        result=f"{count - written} lost",
+        target=verdict(what, "5 M/s, 0 lost", seconds < 5.01 and written == count),
     )
+    return size / written
+
+
+def measure_sustained() -> None:
+    row("  a marker's size", f"{sustain('to a file'):.1f} B")
+    bound("  a marker's size with -z", sustain("with -z", "-z"), "B", 12)
 
 
 def measure_memory() -> None:

@@ -49,8 +49,8 @@ def test_records_that_straddle_compressed_ones_are_whole():
     same(len(samples_by_markrec(markrec("script", "-i", "file").out)), len(samples_by_perf("file")))
 
 
-def test_a_killed_recorder_leaves_all_that_it_had_read():
-    words = ["--transport=ring", "-e", "cpu-clock", "--", RARE_SLOW, "1000", "wait"]
+def kill_and_repair(*options):
+    words = [*options, "--transport=ring", "-e", "cpu-clock", "--", RARE_SLOW, "1000", "wait"]
     pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
     with subprocess.Popen([MARKREC, *words], text=True, **pipes) as recorder:
         same(recorder.stdout.readline(), "done\n")
@@ -59,7 +59,7 @@ def test_a_killed_recorder_leaves_all_that_it_had_read():
         contains(done.err, "still being recorded")
         contains(markrec("repair", status=1).err, "still running")
         program = pathlib.Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text()
-        variables = pathlib.Path(f"/proc/{program.strip()}/environ").read_bytes().split(b"\0")
+        variables = pathlib.Path(f"/proc/{program.split()[0]}/environ").read_bytes().split(b"\0")
         recorder.kill()
     shutil.rmtree(dict(each.split(b"=", 1) for each in variables if each)[b"PERFMARK_RECORDER"])
 
@@ -74,6 +74,16 @@ def test_a_killed_recorder_leaves_all_that_it_had_read():
     theirs = run("perf", "script")
     same((theirs.err, theirs.out.count(" request\n")), ("", 2001))
     contains(markrec("repair").err, "is complete")
+
+
+def test_a_killed_recorder_leaves_all_that_it_had_read():
+    kill_and_repair()
+
+
+def test_a_killed_recorders_compressed_file_stays_compressed():
+    kill_and_repair("-z")
+    contains(run("perf", "report", "--header-only").out, "compressed : Zstd")
+    assert os.path.getsize("perf.data") < 2 * os.path.getsize("perf.data.old")
 
 
 def test_a_cut_file_gives_every_whole_record():
@@ -133,6 +143,7 @@ def test_a_cut_stream_or_compressed_file_is_repaired_as_a_plain_one():
     ours = [MARKREC, "--transport=ring", "-e", "cpu-clock"]
     for recorder in (
         [*ours, "-o", "-"],
+        [*ours, "-z", "-o", "-"],
         [*stock, "-o", "-"],
         [*stock, "-z", "-o", "-"],
         [*stock, "-z", "-o", "whole"],
@@ -172,20 +183,20 @@ def test_a_directory_from_perfs_threads_is_refused_by_name():
         contains(markrec("script", "-i", path, status=1).err, "perf record --threads")
 
 
-def test_a_full_disk_keeps_all_that_fits_and_readers_say_so():
-    script = """
-        mount -t tmpfs -o size=600k none disk || exit
+def fill_disk(requests, room, *options):
+    """Returns the room that the file leaves."""
+    script = f"""
+        mount -t tmpfs -o size={room} none disk || exit
         "$@"; echo $?; cp disk/perf.data .
         "$1" repair -o disk/copy; echo $?; ls disk
     """
     os.mkdir("disk")
-    words = [MARKREC, "--transport=ring", "-e", "none", "-o", "disk/perf.data", "--"]
-    program = ["sh", "-c", f"{RARE_SLOW} 10000 && echo finished"]
+    words = [MARKREC, *options, "--transport=ring", "-e", "none", "-o", "disk/perf.data", "--"]
+    program = ["sh", "-c", f"{RARE_SLOW} {requests} && echo finished"]
     done = run("unshare", "--mount", "sh", "-c", script, "sh", *words, *program)
     same(done.out.split(), ["finished", "125", "1", "perf.data"])
     for part in ("perf.data: No space left", "only the start", "disk/copy: No space left"):
         contains(done.err, part)
-    assert 600 * 1024 - os.path.getsize("perf.data") < 200
 
     done = markrec("script", status=1)
     contains(done.err, "as on a full disk")
@@ -194,6 +205,15 @@ def test_a_full_disk_keeps_all_that_fits_and_readers_say_so():
     assert len(values) > 1000
     same(len(samples_by_perf("perf.data")), done.out.count("\n"))
     contains(markrec("report", status=1).err, "as on a full disk")
+    return room - os.path.getsize("perf.data")
+
+
+def test_a_full_disk_keeps_all_that_fits_and_readers_say_so():
+    assert fill_disk(10_000, 600 << 10) < 200
+
+
+def test_a_full_disk_ends_a_compressed_file_at_a_whole_record():
+    assert fill_disk(10_000, 80 << 10, "-z") < 16 << 10
 
 
 run_tests()

@@ -107,7 +107,7 @@ static struct live *start_live(const struct session_loop *loop)
 		.name = loop->session.options->output,
 		.fd = loop->file.fd,
 		.header = loop->session.header,
-		.data.offset = writer_data(loop->writer).offset,
+		.data.offset = writer_stored(loop->writer).offset,
 	};
 
 	return live_start(&file, STDOUT_FILENO);

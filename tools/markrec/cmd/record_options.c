@@ -91,6 +91,7 @@ static const char help[] =
 	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
 	"  -o, --output FILE        the recording (default: " DEFAULT_FILE "), or - for a pipe\n"
 	"  -N, --no-buildid-cache   keep no copies of the sampled programs in ~/.debug\n"
+	"  -z, --compression-level[=N]   compress it with zstd, at level 1 (the default) to 22\n"
 	"      --transport WAY      the transport of markers: kernel, ring, or auto (the default)\n"
 	"      --ring-size SIZE     the size of each ring of markers, as in 64M\n"
 	"      --live               also print the stream on standard output\n"
@@ -136,6 +137,7 @@ static const struct option known[] = {
 	{ "mmap-pages", required_argument, NULL, 'm' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "no-buildid-cache", no_argument, NULL, 'N' },
+	{ "compression-level", optional_argument, NULL, 'z' },
 	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
 	{ "ring-size", required_argument, NULL, OPTION_RING_SIZE },
 	{ "live", no_argument, NULL, OPTION_LIVE },
@@ -227,6 +229,16 @@ static int parse_duration(const char *text, uint64_t *ns)
 	return err || *ns ? err : fail(-EINVAL, "--duration needs a time above 0");
 }
 
+/* As in perf, the level must be part of the option's own word. */
+static int parse_compression(const char *text, uint32_t *level)
+{
+	uint64_t number = COMPRESSION_DEFAULT_LEVEL;
+	const int err = text ? option_count("-z", text, COMPRESSION_MAX_LEVEL, &number) : 0;
+
+	*level = (uint32_t)number;
+	return err;
+}
+
 static int take_event_option(struct record_options *options, int option, char *const *argv)
 {
 	struct sampling *sampling = &options->sampling;
@@ -303,6 +315,8 @@ static int take_option(struct record_options *options, int option, char *const *
 	case 'N':
 		options->no_buildid_cache = true;
 		return 0;
+	case 'z':
+		return parse_compression(optarg, &options->compression_level);
 	case OPTION_LIVE:
 		options->live = true;
 		return 0;
@@ -370,8 +384,8 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 		.keep.flight.holdoff_ns = DEFAULT_HOLDOFF_NS,
 		.keep.flight.max_snapshots = DEFAULT_MAX_SNAPSHOTS,
 	};
-	while (!err &&
-	       (option = getopt_long(argc, argv, "+:p:t:aC:G:D:e:F:c:gm:No:h", known, NULL)) != -1)
+	while (!err && (option = getopt_long(argc, argv, "+:p:t:aC:G:D:e:F:c:gm:No:z::h", known,
+					     NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (err)
 		return err;

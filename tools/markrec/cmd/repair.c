@@ -60,11 +60,11 @@ static bool lacks_formats(const struct infile *file)
 	return false;
 }
 
-static int check(const struct infile *file, const struct extent *intact)
+static int check(const struct infile *file, const struct salvage *salvage)
 {
 	if (infile_is_being_written(file))
 		return fail(-EBUSY, "cannot repair %s: its recording is still running", file->name);
-	if (!intact->records)
+	if (!salvage->records)
 		return fail(-ENODATA, "cannot repair %s: it has no whole record", file->name);
 	if (lacks_formats(file))
 		return fail(-ENODATA, "cannot repair %s: its tracepoint formats were cut off",
@@ -75,10 +75,10 @@ static int check(const struct infile *file, const struct extent *intact)
 static int repair(const struct infile *file, const char *output)
 {
 	struct outfile out = { .fd = -1 };
-	struct extent intact;
-	int err = repair_measure(file, &intact);
+	struct salvage salvage;
+	int err = repair_measure(file, &salvage);
 
-	if (!err && !file->truncation && intact.size == file->data.size && !output) {
+	if (!err && !file->truncation && !salvage.left_over && !output) {
 		note("%s %s, and is left as it is", file->name,
 		     file->header->ends_early ? "ends early, but stock perf reads it" :
 						"is complete");
@@ -87,13 +87,13 @@ static int repair(const struct infile *file, const char *output)
 
 	output = output ?: file->name;
 	err = err					  ?:
-		      check(file, &intact)		  ?:
+		      check(file, &salvage)		  ?:
 		      outfile_create(&out, output, false) ?:
-		      repair_write(file, intact, out.fd, output);
+		      repair_write(file, &salvage, out.fd, output);
 	if (!err) {
 		outfile_commit(&out);
 		note("wrote %s: %" PRIu64 " records, without %" PRIu64 " bytes of partial records",
-		     output, intact.records, file->data.size - intact.size + file->dropped);
+		     output, salvage.records, salvage.left_over);
 	}
 	return outfile_close(&out) ?: err;
 }

@@ -13,11 +13,11 @@
 struct decompressor {
 	const char *name;
 	ZSTD_DStream *zstd;
+	struct cursor payload;
+	bool has_more; /* zstd may still hold output back, when the payload is used up */
 	uint64_t total_in;
 	uint64_t total_out;
-	/* The buffer holds the records that were returned last, and then the start of the next. */
-	size_t returned;
-	size_t used;
+	size_t used; /* by the start of the next record */
 	uint8_t buffer[2 * RECORD_SIZE_LIMIT];
 };
 
@@ -30,37 +30,56 @@ struct decompressor *decompressor_new(const char *name)
 	return stream;
 }
 
-size_t decompressor_free(struct decompressor *stream)
+void decompressor_free(struct decompressor *stream)
 {
-	const size_t partial = stream->used - stream->returned;
-
 	ZSTD_freeDStream(stream->zstd);
 	g_free(stream);
-	return partial;
 }
 
-ssize_t decompressor_next(struct decompressor *stream, struct cursor *input, const void **records)
+void decompressor_feed(struct decompressor *stream, struct cursor payload)
 {
-	ZSTD_outBuffer out = { stream->buffer, sizeof(stream->buffer),
-			       stream->used - stream->returned };
+	stream->payload = payload;
+	stream->has_more = cursor_left(&payload);
+}
 
-	*records = memmove(stream->buffer, stream->buffer + stream->returned, out.pos);
+size_t decompressor_partial_size(const struct decompressor *stream)
+{
+	return stream->used;
+}
+
+static int fill_buffer(struct decompressor *stream)
+{
+	ZSTD_outBuffer out = { stream->buffer, sizeof(stream->buffer), stream->used };
+
 	do {
-		ZSTD_inBuffer in = { input->at, cursor_left(input), 0 };
+		ZSTD_inBuffer in = { stream->payload.at, cursor_left(&stream->payload), 0 };
 		const size_t result = ZSTD_decompressStream(stream->zstd, &out, &in);
 
 		if (ZSTD_isError(result))
 			return fail(-EINVAL, "cannot read %s: its compressed data is damaged (%s)",
 				    stream->name, ZSTD_getErrorName(result));
-		cursor_take(input, in.pos);
+		cursor_take(&stream->payload, in.pos);
 		stream->total_in += in.pos;
-	} while (cursor_left(input) && out.pos < out.size);
+	} while (cursor_left(&stream->payload) && out.pos < out.size);
 
 	stream->used = out.pos;
-	stream->returned = block_measure(stream->buffer, out.pos).size;
-	stream->total_out += stream->returned;
+	stream->has_more = out.pos == out.size;
+	return 0;
+}
+
+int decompressor_next(struct decompressor *stream, GBytes **records)
+{
+	size_t size;
+
+	if (!stream->has_more)
+		return 0;
+	if (fill_buffer(stream))
+		return -EINVAL;
+
+	size = block_measure(stream->buffer, stream->used).size;
+	stream->total_out += size;
 	/* A remainder that no record could fill means that a record's size is impossible. */
-	if (stream->used - stream->returned >= RECORD_SIZE_LIMIT)
+	if (stream->used - size >= RECORD_SIZE_LIMIT)
 		return fail(-EINVAL, "cannot read %s: its compressed data is damaged",
 			    stream->name);
 	if (stream->total_out > GROWTH_ALLOWANCE + stream->total_in * MAX_GROWTH)
@@ -68,5 +87,11 @@ ssize_t decompressor_next(struct decompressor *stream, struct cursor *input, con
 			-E2BIG,
 			"cannot read %s: its compressed data grows more than %d times, which no real recording does",
 			stream->name, MAX_GROWTH);
-	return (ssize_t)stream->returned;
+	if (!size)
+		return 0;
+
+	*records = g_bytes_new(stream->buffer, size);
+	stream->used -= size;
+	memmove(stream->buffer, stream->buffer + size, stream->used);
+	return 1;
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Turns the payloads of "perf record -z", which form one zstd stream, back into whole records. */
+/* Turns the payloads of compressed records, which form one zstd stream, back into whole records. */
 #ifndef MARKREC_PERFDATA_DECOMPRESS_H
 #define MARKREC_PERFDATA_DECOMPRESS_H
 
-#include <sys/types.h>
+#include <glib.h>
 
 #include "base/cursor.h"
 
@@ -11,14 +11,15 @@ struct decompressor;
 
 /* The file's name is for messages. */
 struct decompressor *decompressor_new(const char *name);
+void decompressor_free(struct decompressor *stream);
 
-/* Returns the size of the partial record, if any, with which the stream ended. */
-size_t decompressor_free(struct decompressor *stream);
+/* Takes a compressed record's payload, which must last until decompressor_next() returns 0. */
+void decompressor_feed(struct decompressor *stream, struct cursor payload);
 
-/*
- * Consumes input and gives whole records, valid until the next call. Returns their size, 0 once the
- * input is used up, or an error.
- */
-ssize_t decompressor_next(struct decompressor *stream, struct cursor *input, const void **records);
+/* Returns 1 with whole records, for g_bytes_unref(); 0 once the payload is used up; or an error. */
+int decompressor_next(struct decompressor *stream, GBytes **records);
+
+/* The size of the partial record, if any, that waits for the next payload. */
+size_t decompressor_partial_size(const struct decompressor *stream);
 
 #endif

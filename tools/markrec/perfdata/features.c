@@ -307,6 +307,16 @@ static const struct feature_ops {
 	{},
 };
 
+void features_set_compression(struct features *features, const struct compression *compression)
+{
+	const struct file_compression section = { 0, COMPRESSION_ZSTD, compression->level,
+						  compression->ratio, COMPRESSION_MMAP_LEN };
+
+	g_clear_pointer(&features->by_bit[FEATURE_COMPRESSED], g_bytes_unref);
+	if (compression->level)
+		features->by_bit[FEATURE_COMPRESSED] = g_bytes_new(&section, sizeof(section));
+}
+
 struct features features_build(const struct header *header)
 {
 	struct features features = {};
@@ -317,6 +327,7 @@ struct features features_build(const struct header *header)
 		ops->write(header, bytes);
 		features.by_bit[ops->bit] = g_byte_array_free_to_bytes(bytes);
 	}
+	features_set_compression(&features, &header->compression);
 	return features;
 }
 

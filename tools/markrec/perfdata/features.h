@@ -18,6 +18,7 @@ struct features {
 };
 
 struct features features_build(const struct header *header);
+void features_set_compression(struct features *features, const struct compression *compression);
 void features_release(struct features *features);
 #define FEATURES_AUTO __attribute__((cleanup(features_release)))
 

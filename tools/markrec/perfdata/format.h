@@ -80,6 +80,18 @@ enum file_feature {
 #define RECORD_COMPRESSED 81
 #define RECORD_COMPRESSED_PADDED 83
 
+/* perf decompresses each record into a buffer of mmap_len bytes. */
+struct file_compression {
+	uint32_t version;
+	uint32_t type;
+	uint32_t level;
+	uint32_t ratio;
+	uint32_t mmap_len;
+};
+
+#define COMPRESSION_ZSTD 1
+#define COMPRESSION_MMAP_LEN (128 << 10)
+
 #define COMM_SIZE 16
 #define BUILD_ID_MAX 20
 #define MISC_BUILD_ID_SIZE (1 << 15)

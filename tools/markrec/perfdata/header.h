@@ -50,6 +50,11 @@ struct origin {
 	uint64_t written_at; /* on CLOCK_REALTIME: the file's own mtime */
 };
 
+struct compression {
+	uint32_t level; /* zstd's, or 0 for plain records */
+	uint32_t ratio; /* the writer sets it at the end */
+};
+
 struct header {
 	struct origin origin;
 	GPtrArray *events; /* struct event */
@@ -57,6 +62,7 @@ struct header {
 	GArray *keep_rules; /* struct keep_rule; empty unless the recording is tail-sampled */
 	GStringChunk *formats; /* the events' tracefs formats, interned */
 	char **command;
+	struct compression compression; /* for writing: a file that is read leaves it 0 */
 	bool by_markrec;
 	bool ends_early; /* a write failed, and the recorder finished the file at that point */
 	bool keeps_waits; /* it is tail-sampled, and has the other threads' records during waits */

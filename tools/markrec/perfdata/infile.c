@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/cursor.h"
 #include "base/diagnostic.h"
 #include "perfdata/infile.h"
 #include "perfdata/spool.h"
@@ -23,17 +24,7 @@ static int refuse(const struct infile *file, const char *why)
 
 int infile_read(const struct infile *file, void *to, size_t size, uint64_t offset)
 {
-	for (size_t done = 0; done < size;) {
-		const ssize_t count =
-			pread(file->fd, (uint8_t *)to + done, size - done, (off_t)(offset + done));
-
-		if (!count)
-			return refuse(file, "it has been cut short");
-		if (count < 0 && errno != EINTR)
-			return fail(-errno, "cannot read %s: %m", file->name);
-		done += (size_t)MAX(count, 0);
-	}
-	return 0;
+	return read_exactly(file->fd, file->name, to, size, offset);
 }
 
 static bool is_in_file(const struct infile *file, struct file_section section)
@@ -99,10 +90,9 @@ static int refuse_many(const struct infile *file)
 }
 
 /* The attr and the ids are in their on-disk form. */
-static int add_event(void *context, const void *attr, size_t attr_size, const void *ids,
+static int add_event(struct infile *file, const void *attr, size_t attr_size, const void *ids,
 		     size_t ids_size)
 {
-	struct infile *file = context;
 	struct perf_event_attr known = {};
 	g_autofree char *name = NULL;
 
@@ -195,24 +185,6 @@ static int backup_load(struct infile *file, const struct file_header *head)
 		       MIN(features_load(file, backup.features, at + sizeof(backup)), 0);
 }
 
-static int records_unpack(struct infile *file, bool is_pipe)
-{
-	const int err = spool_records(&(struct spool){
-		.fd = file->fd,
-		.name = file->name,
-		.data = &file->data,
-		.features = &file->features,
-		.add_event = is_pipe ? add_event : NULL,
-		.context = file,
-		.dropped = &file->dropped,
-	});
-
-	file->size = file->data.size;
-	if (file->dropped)
-		file->truncation = file->truncation ?: TRUNCATION_IN_DATA;
-	return err;
-}
-
 static int regular_load(struct infile *file, const struct file_header *head)
 {
 	int err = events_load(file, head);
@@ -228,7 +200,84 @@ static int regular_load(struct infile *file, const struct file_header *head)
 
 	if (err >= 0 && file->truncation)
 		err = backup_load(file, head);
-	return !err && has_feature(head, FEATURE_COMPRESSED) ? records_unpack(file, false) : err;
+	return err;
+}
+
+static int pipe_take_attr(struct infile *file, struct cursor in)
+{
+	struct perf_event_attr attr = {};
+	const uint8_t *bytes = in.at;
+
+	memcpy(&attr, bytes, MIN(cursor_left(&in), PERF_ATTR_SIZE_VER0));
+	if (attr.size < PERF_ATTR_SIZE_VER0 || !cursor_take(&in, attr.size))
+		return refuse(file, "its list of events is damaged");
+	return add_event(file, bytes, attr.size, in.at, cursor_left(&in));
+}
+
+static void set_feature(struct infile *file, uint64_t bit, const void *bytes, size_t size)
+{
+	if (bit < FEATURE_BITS && size) {
+		g_bytes_unref(file->features.by_bit[bit]);
+		file->features.by_bit[bit] = g_bytes_new(bytes, size);
+	}
+}
+
+/* The tracing data follows its record, and the scan has just stepped over it. */
+static int pipe_take_tracing_data(struct infile *file, const struct scan *scan, uint32_t size)
+{
+	const struct file_section section = { scan->data.offset + scan_position(scan) - size,
+					      size };
+	g_autofree uint8_t *bytes = NULL;
+	const int err = section_load(file, section, "tracepoint formats", &bytes);
+
+	if (!err)
+		set_feature(file, FEATURE_TRACING_DATA, bytes, size);
+	return err;
+}
+
+static int pipe_take_record(struct infile *file, const struct scan *scan, const uint8_t *record,
+			    const struct perf_event_header *head, GByteArray *build_ids)
+{
+	struct cursor in = cursor_over(record + sizeof(*head), head->size - sizeof(*head));
+	uint64_t bit;
+
+	switch (head->type) {
+	case RECORD_ATTR:
+		return pipe_take_attr(file, in);
+	case RECORD_TRACING_DATA:
+		return pipe_take_tracing_data(file, scan, cursor_u32(&in));
+	case RECORD_BUILD_ID:
+		if (build_ids->len > MAX_SECTION_SIZE)
+			return refuse(file, "its list of build ids is damaged");
+		bytes_put(build_ids, record, head->size);
+		return 0;
+	case RECORD_FEATURE:
+		bit = cursor_u64(&in);
+		set_feature(file, bit, in.at, cursor_left(&in));
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+/* In pipe mode the events and features are records, and some come last. None is compressed. */
+static int pipe_scan(struct infile *file)
+{
+	g_autoptr(GByteArray) build_ids = g_byte_array_new();
+	struct scan scan = infile_scan(file);
+	struct perf_event_header head;
+	int err = 0;
+
+	scan.keeps_compressed = true;
+	for (const uint8_t *record; !err && (record = scan_next(&scan, &head));)
+		err = pipe_take_record(file, &scan, record, &head, build_ids);
+
+	set_feature(file, FEATURE_BUILD_ID, build_ids->data, build_ids->len);
+	file->dropped = file->data.size - scan_position(&scan);
+	file->data.size -= file->dropped;
+	file->truncation = file->dropped ? TRUNCATION_IN_DATA : TRUNCATION_NONE;
+	scan_release(&scan);
+	return err ?: scan.error;
 }
 
 static int pipe_load(struct infile *file)
@@ -237,7 +286,7 @@ static int pipe_load(struct infile *file)
 
 	file->data =
 		(struct file_section){ FILE_PIPE_HEADER_SIZE, file->size - FILE_PIPE_HEADER_SIZE };
-	err = records_unpack(file, true);
+	err = pipe_scan(file);
 	if (!err && !file->header->events->len)
 		return refuse(file, "it ends before its list of events");
 
@@ -309,6 +358,11 @@ bool infile_is_being_written(const struct infile *file)
 	return false;
 }
 
+uint64_t infile_left_over(const struct infile *file, const struct scan *scan)
+{
+	return scan->data.size - scan_position(scan) + scan_partial_size(scan) + file->dropped;
+}
+
 int infile_explain_truncation(const struct infile *file, uint64_t left_over)
 {
 	static const char *const descriptions[] = {
@@ -323,7 +377,6 @@ int infile_explain_truncation(const struct infile *file, uint64_t left_over)
 			    file->name);
 
 	note("%s %s", file->name, descriptions[file->truncation]);
-	left_over += file->dropped;
 	if (left_over)
 		note("left out its last %" PRIu64 " bytes, which are not a whole record",
 		     left_over);

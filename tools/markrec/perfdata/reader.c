@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/diagnostic.h"
-#include "perfdata/block.h"
 #include "perfdata/leader_sampling.h"
 #include "perfdata/ordered.h"
 #include "perfdata/reader.h"
@@ -13,15 +12,8 @@ struct reader {
 	struct decoder *decoder;
 	struct ordered *ordered;
 	struct leader_sampling *groups; /* NULL without leader sampling */
-	reader_wait_fn wait;
-	void *wait_context;
-	uint64_t data_size;
-	uint64_t scanned; /* bytes of data that have been queued for ordering */
-	GBytes *block;
-	const uint8_t *at;
-	const uint8_t *block_end;
+	struct scan scan;
 	bool at_end;
-	int error;
 	uint64_t damaged;
 };
 
@@ -30,17 +22,17 @@ struct reader *reader_new(const struct infile *file)
 	struct reader *reader = g_new0(struct reader, 1);
 
 	reader->file = file;
-	reader->data_size = file->data.size;
+	reader->scan = infile_scan(file);
 	reader->decoder = decoder_new(file->header);
 	reader->ordered = ordered_new(reader->decoder);
 	reader->groups = leader_sampling_new(file->header, reader->decoder);
 	return reader;
 }
 
-void reader_follow(struct reader *reader, reader_wait_fn wait, void *context)
+void reader_follow(struct reader *reader, scan_wait_fn wait, void *context)
 {
-	reader->wait = wait;
-	reader->wait_context = context;
+	reader->scan.wait = wait;
+	reader->scan.wait_context = context;
 }
 
 void reader_free(struct reader *reader)
@@ -51,83 +43,59 @@ void reader_free(struct reader *reader)
 	leader_sampling_free(reader->groups);
 	ordered_free(reader->ordered);
 	decoder_free(reader->decoder);
-	g_bytes_unref(reader->block);
+	scan_release(&reader->scan);
 	g_free(reader);
 }
 
-static bool peek(const struct reader *reader, struct perf_event_header *head)
+/* A file that is cut may end inside a record. Nothing else excuses bytes that are no record. */
+static int check_end(const struct infile *file, const struct scan *scan)
 {
-	return block_peek(reader->at, (size_t)(reader->block_end - reader->at), head);
-}
+	const uint64_t left = scan->data.size - scan_position(scan);
+	const bool is_cut = file->truncation && file->truncation != TRUNCATION_IN_FEATURES;
 
-/* A block starts at a record, so a record that the last block cut is reread. Returns 0 at the end. */
-static int load_block(struct reader *reader)
-{
-	const uint64_t offset = reader->file->data.offset + reader->scanned;
-	struct perf_event_header head;
-	uint8_t *bytes;
-	size_t size;
-	int err;
-
-	if (reader->scanned == reader->data_size && reader->wait)
-		reader->data_size = reader->wait(reader->wait_context, reader->scanned);
-	progress_report(reader->scanned, reader->data_size);
-	size = (size_t)MIN(reader->data_size - reader->scanned, BLOCK_SIZE);
-	if (!size)
-		return 0;
-
-	bytes = g_malloc(size);
-	g_bytes_unref(reader->block);
-	reader->block = g_bytes_new_take(bytes, size);
-	reader->at = bytes;
-	reader->block_end = bytes + size;
-	err = infile_read(reader->file, bytes, size, offset);
-	if (err)
-		return err;
-	if (peek(reader, &head))
-		return 1;
-	if (reader->file->truncation && reader->file->truncation != TRUNCATION_IN_FEATURES &&
-	    size <= UINT16_MAX)
-		return 0;
-	return fail(-EINVAL, "cannot read %s past byte %" PRIu64 ": a record's size is damaged",
-		    reader->file->name, offset);
+	if (left > (is_cut ? UINT16_MAX : 0))
+		return fail(-EINVAL,
+			    "cannot read %s past byte %" PRIu64 ": a record's size is damaged",
+			    file->name, scan->data.offset + scan_position(scan));
+	if (scan_partial_size(scan) && !is_cut && !file->header->ends_early)
+		return fail(-EINVAL,
+			    "%s has been cut short: its compressed data ends inside a record",
+			    file->name);
+	return 0;
 }
 
 /* Queues the records up to the end of a round, when the queue can release some. */
 static void scan_round(struct reader *reader)
 {
+	struct scan *scan = &reader->scan;
 	struct perf_event_header head;
-	int loaded;
 
-	do {
-		while (peek(reader, &head)) {
-			const uint8_t *record = reader->at;
-
-			reader->at += head.size;
-			reader->scanned += head.size;
-			if (head.type < RECORD_TOOL_FIRST) {
-				ordered_add(reader->ordered, reader->block, record);
-			} else if (head.type == RECORD_FINISHED_ROUND) {
-				ordered_end_round(reader->ordered);
-				return;
-			}
+	for (const uint8_t *record; (record = scan_next(scan, &head));) {
+		if (head.type < RECORD_TOOL_FIRST) {
+			ordered_add(reader->ordered, scan->block.bytes, record);
+		} else if (head.type == RECORD_FINISHED_ROUND) {
+			ordered_end_round(reader->ordered);
+			return;
 		}
-		loaded = load_block(reader);
-	} while (loaded > 0);
+	}
 
-	reader->error = loaded;
+	scan->error = scan->error ?: check_end(reader->file, scan);
 	reader->at_end = true;
-	ordered_end(reader->ordered);
+	/* The records of a round that is refused for its size are not worth reading. */
+	if (scan->error != -E2BIG)
+		ordered_end(reader->ordered);
 }
 
 static int report_damage(const struct reader *reader)
 {
 	const uint64_t damaged = reader->damaged + leader_sampling_unknown(reader->groups);
 	const struct infile *file = reader->file;
-	int err = reader->error;
+	int err = reader->scan.error;
 
+	if (err && err != -EINVAL)
+		return err;
 	if (file->truncation)
-		err = infile_explain_truncation(file, reader->data_size - reader->scanned);
+		err = infile_explain_truncation(file, infile_left_over(file, &reader->scan));
 	if (file->header->ends_early)
 		err = fail(
 			-EINVAL,

@@ -8,11 +8,8 @@
 
 struct reader;
 
-/* Waits until a growing file's data is longer than size, or complete. Returns its size then. */
-typedef uint64_t (*reader_wait_fn)(void *context, uint64_t size);
-
 struct reader *reader_new(const struct infile *file);
-void reader_follow(struct reader *reader, reader_wait_fn wait, void *context);
+void reader_follow(struct reader *reader, scan_wait_fn wait, void *context);
 void reader_free(struct reader *reader);
 
 /*

@@ -5,6 +5,7 @@
 struct writer {
 	const struct writer_ops *ops;
 	void *backend;
+	struct writer *below; /* or NULL */
 	struct file_section data;
 	int error;
 	size_t used;
@@ -21,11 +22,24 @@ struct writer *writer_new(const struct writer_ops *ops, void *backend, uint64_t 
 	return writer;
 }
 
+struct writer *writer_new_above(const struct writer_ops *ops, void *backend, struct writer *below)
+{
+	struct writer *writer = writer_new(ops, backend, 0);
+
+	writer->below = below;
+	return writer;
+}
+
 void writer_free(struct writer *writer)
 {
-	if (writer && writer->ops->free)
-		writer->ops->free(writer->backend);
-	g_free(writer);
+	while (writer) {
+		struct writer *below = writer->below;
+
+		if (writer->ops->free)
+			writer->ops->free(writer->backend);
+		g_free(writer);
+		writer = below;
+	}
 }
 
 int writer_flush(struct writer *writer)
@@ -90,6 +104,13 @@ void writer_end_round(struct writer *writer)
 
 struct file_section writer_data(const struct writer *writer)
 {
+	return writer->data;
+}
+
+struct file_section writer_stored(const struct writer *writer)
+{
+	while (writer->below)
+		writer = writer->below;
 	return writer->data;
 }
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Buffers records and hands them to a back end: writer_file.c, writer_pipe.c, or the in-memory one
- * of record/keep/keep.c. After an error the writer discards records, and writer_flush() reports it.
+ * Buffers records and hands them to a back end: writer_file.c, writer_pipe.c, writer_zstd.c in front
+ * of either, or the in-memory one of record/keep/keep.c. After an error the writer discards records,
+ * and writer_flush() reports it.
  */
 #ifndef MARKREC_PERFDATA_WRITER_H
 #define MARKREC_PERFDATA_WRITER_H
@@ -23,9 +24,21 @@ struct writer;
 struct writer *writer_new(const struct writer_ops *ops, void *backend, uint64_t data_offset);
 void writer_free(struct writer *writer);
 
-/* The header's events must be complete. writer_free() must follow, even after an error. */
-int writer_open_file(struct writer **result, int fd, const char *name, const struct header *header);
-int writer_open_pipe(struct writer **result, int fd, const struct header *header);
+/* For a back end that writes to another writer. The new writer owns that one. */
+struct writer *writer_new_above(const struct writer_ops *ops, void *backend, struct writer *below);
+
+/*
+ * The header's events must be complete, and its compression.level says whether to compress.
+ * writer_free() must follow, even after an error.
+ */
+int writer_open_file(struct writer **result, int fd, const char *name, struct header *header);
+int writer_open_pipe(struct writer **result, int fd, struct header *header);
+
+#define COMPRESSION_DEFAULT_LEVEL 1
+#define COMPRESSION_MAX_LEVEL 22
+
+/* Puts zstd in front of a writer, or with level 0 returns that writer. */
+struct writer *writer_compress(struct writer *below, struct compression *compression);
 
 /* Returns room for a record, 8-byte aligned, which the caller fills before the next call. */
 void *writer_append(struct writer *writer, uint16_t size);
@@ -46,6 +59,9 @@ int writer_flush(struct writer *writer);
 
 /* The offset and size of the records that have reached the back end. */
 struct file_section writer_data(const struct writer *writer);
+
+/* Likewise, of what has reached the file: with compression, the compressed records. */
+struct file_section writer_stored(const struct writer *writer);
 
 /* Completes the output and gives a file's size. After an error, a file keeps what records it can. */
 int writer_finish(struct writer *writer, uint64_t *size);

@@ -232,7 +232,7 @@ static void file_free(void *backend)
 	g_free(backend);
 }
 
-int writer_open_file(struct writer **result, int fd, const char *name, const struct header *header)
+int writer_open_file(struct writer **result, int fd, const char *name, struct header *header)
 {
 	static const struct writer_ops ops = { file_write, file_finish, file_free };
 	struct file_backend *backend = g_new(struct file_backend, 1);
@@ -243,6 +243,7 @@ int writer_open_file(struct writer **result, int fd, const char *name, const str
 	/* The lock tells a recording that is still running from one whose recorder has died. */
 	flock(fd, LOCK_SH | LOCK_NB);
 	err = writer_file_begin(&backend->file, header, &features);
-	*result = writer_new(&ops, backend, backend->file.head.data.offset);
+	*result = writer_compress(writer_new(&ops, backend, backend->file.head.data.offset),
+				  &header->compression);
 	return err;
 }

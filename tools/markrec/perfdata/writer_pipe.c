@@ -88,7 +88,7 @@ static void put_tracing_data(GByteArray *out, GBytes *bytes)
 	put_padded(out, bytes);
 }
 
-/* The section's entries are records already, but for their type. */
+/* The section's entries are records, but for their type and for the padding that perf 7.2 requires. */
 static void put_build_ids(GByteArray *out, GBytes *bytes)
 {
 	struct perf_event_header head;
@@ -96,9 +96,12 @@ static void put_build_ids(GByteArray *out, GBytes *bytes)
 
 	for (const uint8_t *at = g_bytes_get_data(bytes, &left); block_peek(at, left, &head);
 	     at += head.size, left -= head.size) {
-		head.type = RECORD_BUILD_ID;
-		bytes_put(out, &head, sizeof(head));
+		const struct perf_event_header padded = { RECORD_BUILD_ID, head.misc,
+							  (uint16_t)padded_size(head.size) };
+
+		bytes_put(out, &padded, sizeof(padded));
 		bytes_put(out, at + sizeof(head), head.size - sizeof(head));
+		bytes_put(out, &(uint64_t){ 0 }, padded.size - head.size);
 	}
 }
 
@@ -120,6 +123,8 @@ static int pipe_begin(struct pipe_backend *backend)
 
 	for (size_t i = 0; i < G_N_ELEMENTS(optional); i++)
 		put_feature(out, &features, optional[i]);
+	if (features.by_bit[FEATURE_COMPRESSED])
+		put_feature(out, &features, FEATURE_COMPRESSED);
 	fits = put_feature(out, &features, FEATURE_VERSION) &&
 	       put_feature(out, &features, FEATURE_EVENT_DESC);
 	put_tracing_data(out, features.by_bit[FEATURE_TRACING_DATA]);
@@ -144,12 +149,12 @@ static int pipe_finish(void *context, int err, uint64_t *size G_GNUC_UNUSED)
 	return err ?: pipe_write(backend, out->data, out->len);
 }
 
-int writer_open_pipe(struct writer **result, int fd, const struct header *header)
+int writer_open_pipe(struct writer **result, int fd, struct header *header)
 {
 	static const struct writer_ops ops = { pipe_write, pipe_finish, g_free };
 	struct pipe_backend *backend = g_new(struct pipe_backend, 1);
 
 	*backend = (struct pipe_backend){ fd, header };
-	*result = writer_new(&ops, backend, 0);
+	*result = writer_compress(writer_new(&ops, backend, 0), &header->compression);
 	return pipe_begin(backend);
 }

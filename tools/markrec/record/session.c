@@ -24,6 +24,7 @@ void session_init(struct session *session, const struct record_options *options,
 
 	synthesize_origin(header);
 	header->by_markrec = true;
+	header->compression.level = options->compression_level;
 	header->command = g_strdupv(argv);
 	if (options->keep.keep_slow)
 		header_set_keep_rules(header, options->keep.keep_slow);

@@ -93,7 +93,7 @@ static void report_growth(const struct session_loop *loop)
 	const struct session_hooks *hooks = loop->session.hooks;
 
 	if (loop->writer)
-		hooks->file_grew(hooks->context, writer_data(loop->writer).size);
+		hooks->file_grew(hooks->context, writer_stored(loop->writer).size);
 }
 
 static bool is_launch(const struct session_loop *loop)
