@@ -68,7 +68,7 @@ static bool reads(const void *bytes, size_t size)
 	if (!err) {
 		struct reader *reader = reader_new(&file);
 
-		err = script_print(reader, file.header, NULL, &sink);
+		err = script_print(reader, file.header, NULL, false, &sink);
 		reader_free(reader);
 	}
 	infile_close(&file);
