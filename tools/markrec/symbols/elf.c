@@ -12,6 +12,7 @@
 
 #include "base/array.h"
 #include "symbols/elf.h"
+#include "symbols/pclntab.h"
 
 /* PLT stubs and GOT slots, on x86-64 and arm64 alike. */
 #define PLT_STUB_SIZE 16
@@ -201,6 +202,7 @@ static void add_symbols(Dwfl_Module *module, struct symtab *symtab)
 	GElf_Sym sym;
 
 	plt_add_symbols(elf, symtab);
+	pclntab_add_symbols(elf, symtab);
 	for (int i = 0; i < count; i++) {
 		const char *name =
 			dwfl_module_getsym_info(module, i, &sym, &address, NULL, NULL, NULL);
