@@ -8,7 +8,7 @@ TRACY ?= $(firstword $(patsubst %/lib/libTracyClient.so,%, \
 
 OUT := $(O)/bench
 OURS := $(addprefix $(OUT)/,cost-perfmark first-marker sustained idle-threads requests gate-cost)
-PROGRAMS := $(OURS) $(addprefix $(OUT)/,cost-lttng cost-usdt cost-ftrace fixed-work faults wakeup-cost span-cost) \
+PROGRAMS := $(OURS) $(addprefix $(OUT)/,cost-lttng cost-usdt cost-ftrace fixed-work faults mappings wakeup-cost span-cost) \
 	$(if $(TRACY),$(OUT)/cost-tracy)
 
 .PHONY: run programs

@@ -7,6 +7,7 @@ import sys
 import tempfile
 
 import answers
+import mappings
 import probes
 import reading
 import recording
@@ -30,6 +31,8 @@ def main() -> int:
         probes.measure_probed_span,
         reading.measure_readers,
         reading.measure_growth,
+        mappings.measure_mappings,
+        mappings.measure_flight_under_jit,
         answers.measure_causes,
         answers.measure_causes_in_guest,
         answers.measure_no_cause,
