@@ -15,8 +15,8 @@ class Binary:
         self.path = os.path.abspath(path)
         notes = run("readelf", "-lnW", path).out
         self.build_id = bytes.fromhex("".join(re.findall(r"Build ID: (\w+)", notes)))
-        code = re.search(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", notes)
-        self.offset, start, self.size = (int(number, 16) for number in code.groups())
+        code = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", notes)[-1]
+        self.offset, start, self.size = (int(number, 16) for number in code)
         self.start = BIAS + start
 
     @classmethod

@@ -66,16 +66,24 @@ static void add_comm(struct world *world, struct task_id task, uint16_t misc, in
 		   &(struct record_trailer){});
 }
 
-static void add_mmap(struct world *world, struct task_id task, int start, int size, int step)
+static void add_named_mmap(struct world *world, struct mmap_body body, const char *path)
 {
 	struct {
 		struct mmap_body body;
 		char path[16];
-	} mmap = { .body = { task.pid, task.tid, start, size, 1000 * step } };
+	} mmap = { .body = body };
 
-	g_snprintf(mmap.path, sizeof(mmap.path), "[%d]", step);
+	g_strlcpy(mmap.path, path, sizeof(mmap.path));
 	writer_add(world->writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, &mmap, sizeof(mmap),
 		   &(struct record_trailer){});
+}
+
+static void add_mmap(struct world *world, struct task_id task, int start, int size, int step)
+{
+	g_autofree char *path = g_strdup_printf("[%d]", step);
+
+	add_named_mmap(world, (struct mmap_body){ task.pid, task.tid, start, size, 1000 * step },
+		       path);
 }
 
 static void add_task(struct world *world, int type, struct task_id task, struct task_id parent)
@@ -190,6 +198,43 @@ TEST(nothing_remains_once_every_thread_has_exited)
 		world_release(&full);
 		world_release(&snapshot);
 	}
+}
+
+#define PAGE 4096
+#define JIT_MAPPINGS 20000
+
+static const char *object_at(const struct world *world, uint64_t address)
+{
+	const struct record sample = { .pid = 1, .tid = 1, .ip = address };
+	const struct location found = machine_locate(world->reader, &sample);
+
+	return found.dso ? dso_name(found.dso) : "";
+}
+
+/* Every other page in a scattered order: the program, then code, with a library now and then. */
+TEST(a_jit_leaves_few_records_and_the_same_objects)
+{
+	struct world full, snapshot;
+
+	world_init(&full, machine_new_sideband());
+	world_init(&snapshot, NULL);
+	for (uint64_t i = 0; i < JIT_MAPPINGS; i++) {
+		const struct mmap_body body = { 1, 1, i * 7919 % JIT_MAPPINGS * 2 * PAGE, PAGE, 0 };
+
+		add_named_mmap(&full, body, i % 1000 ? "//anon" : "/none/lib.so");
+	}
+	/* The program's text is moved. */
+	add_named_mmap(&full, (struct mmap_body){ 1, 1, 0, PAGE, 0 }, "//anon");
+	REQUIRE(!writer_flush(full.writer));
+	machine_synthesize(full.sideband, snapshot.writer);
+	REQUIRE(!writer_flush(snapshot.writer));
+
+	EXPECT_LT(writer_data(snapshot.writer).size, writer_data(full.writer).size / 15);
+	EXPECT_STREQ("/none/lib.so", object_at(&snapshot, 0));
+	for (uint64_t i = 0; i < JIT_MAPPINGS; i++)
+		ASSERT_STREQ(object_at(&full, i * 2 * PAGE), object_at(&snapshot, i * 2 * PAGE));
+	world_release(&full);
+	world_release(&snapshot);
 }
 
 TEST_HARNESS_MAIN

@@ -40,4 +40,46 @@ TEST(a_mapping_replaces_just_what_it_covers)
 	}
 }
 
+#define SPACES 6
+
+TEST(a_fork_shares_its_parents_mappings_and_none_of_its_changes)
+{
+	/* The offsets tell the mappings apart. */
+	struct dso *dso = (struct dso *)"never looked into";
+
+	for (int seed = 0; seed < 100; seed++) {
+		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+		uint64_t model[SPACES][ADDRESSES] = {};
+		struct maps *spaces[SPACES];
+
+		for (int i = 0; i < SPACES; i++)
+			spaces[i] = maps_new(NULL);
+		for (int step = 1; step < 100; step++) {
+			const int one = g_rand_int_range(random, 0, SPACES);
+			const int parent = g_rand_int_range(random, 0, 4 * SPACES);
+			const int start = g_rand_int_range(random, 0, ADDRESSES - 8);
+			const int size = g_rand_int_range(random, 0, 9);
+
+			if (parent < SPACES && parent != one) {
+				maps_free(spaces[one]);
+				spaces[one] = maps_new(spaces[parent]);
+				memcpy(model[one], model[parent], sizeof(model[one]));
+			}
+			maps_insert(spaces[one], start, size, dso, 1000 * step);
+			for (int i = 0; i < size; i++)
+				model[one][start + i] = 1000 * step + i;
+
+			for (int i = 0; i < SPACES * ADDRESSES; i++) {
+				uint64_t offset = 0;
+
+				maps_dso(spaces[i / ADDRESSES], i % ADDRESSES, &offset);
+				ASSERT_EQ(model[i / ADDRESSES][i % ADDRESSES], offset)
+				TH_LOG("seed %d", seed);
+			}
+		}
+		for (int i = 0; i < SPACES; i++)
+			maps_free(spaces[i]);
+	}
+}
+
 TEST_HARNESS_MAIN

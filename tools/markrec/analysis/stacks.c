@@ -89,8 +89,13 @@ static bool is_kernel_sample(const struct record *sample)
 const struct stack *stacks_leaf(struct stacks *stacks, struct machine *machine,
 				const struct record *sample)
 {
-	const struct function *function = function_at(stacks, machine_locate(machine, sample), NULL,
-						      is_kernel_sample(sample));
+	const struct location location = machine_locate(machine, sample);
+	/* A JIT compiles a function many times, and each time has a symbol. */
+	const struct source_frame *frame = location.symbol && dso_is_jitdump(location.dso) ?
+						   frames_source(&(struct frames){}, location) :
+						   NULL;
+	const struct function *function = function_at(
+		stacks, location, frame ? frame->function : NULL, is_kernel_sample(sample));
 
 	return stack_push(stacks, NULL, (struct step){ function, false });
 }

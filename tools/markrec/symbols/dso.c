@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -18,6 +19,7 @@ enum dso_kind {
 	DSO_ANONYMOUS,
 	DSO_FILE,
 	DSO_JIT,
+	DSO_JITDUMP,
 	DSO_VDSO,
 	DSO_KERNEL,
 	DSO_MODULE,
@@ -31,6 +33,8 @@ struct dso {
 	char *path; /* of the ELF file that was found for it, or NULL */
 	struct symtab *symtab;
 	struct source *source;
+	struct jitdump *jitdump;
+	struct jitdump_mapping jitdump_mapping;
 	bool has_tried_source;
 	bool is_usable;
 };
@@ -39,6 +43,7 @@ struct dsos {
 	const struct header *header;
 	GHashTable *all; /* a set of struct dso */
 	char *kallsyms;
+	uint64_t time;
 	struct origin here;
 	struct { /* from its mmap record */
 		struct build_id id;
@@ -65,6 +70,7 @@ static void dso_free(void *data)
 {
 	struct dso *dso = data;
 
+	jitdump_free(dso->jitdump);
 	source_free(dso->source);
 	symtab_free(dso->symtab);
 	g_free(dso->name);
@@ -183,6 +189,16 @@ static void identify_user_dso(struct dso *dso, const struct record *record, uint
 	}
 
 	dso->name = g_strdup(mmap->path);
+	if (jitdump_is_path(mmap->path)) {
+		const struct perf_event_attr *attr = &record->event->attr;
+
+		dso->kind = DSO_JITDUMP;
+		dso->jitdump_mapping = (struct jitdump_mapping){
+			record->time, attr->use_clockid && attr->clockid == CLOCK_MONOTONIC
+		};
+		return;
+	}
+
 	/* markrec knows only the 64-bit vDSO. A 32-bit program has a different one. */
 	if (!strcmp(mmap->path, "[vdso]") && mmap->start > UINT32_MAX)
 		dso->kind = DSO_VDSO;
@@ -205,11 +221,19 @@ struct dso *dsos_get(struct dsos *dsos, const struct record *mmap, uint64_t *off
 
 	known = g_hash_table_lookup(dsos->all, dso);
 	if (known) {
+		/* Each pass over the recording comes to this record again. */
+		if (known->jitdump)
+			jitdump_rewind(known->jitdump);
 		dso_free(dso);
 		return known;
 	}
 	g_hash_table_add(dsos->all, dso);
 	return dso;
+}
+
+void dsos_set_time(struct dsos *dsos, uint64_t time)
+{
+	dsos->time = time;
 }
 
 const char *dso_name(const struct dso *dso)
@@ -245,6 +269,20 @@ static const char *load_jit(struct dso *dso)
 		return g_strerror(-fd);
 	jit_load_symbols(fd, dso->symtab);
 	return NULL;
+}
+
+static const char *load_jitdump(struct dso *dso)
+{
+	const char *problem = NULL;
+	int fd;
+
+	if (is_remote(dso->owner))
+		return "the recording was made on another machine";
+	fd = regular_file_open(dso->name);
+	if (fd < 0)
+		return g_strerror(-fd);
+	dso->jitdump = jitdump_read(fd, dso->jitdump_mapping, &problem);
+	return problem;
 }
 
 /*
@@ -348,6 +386,8 @@ static const char *load(struct dso *dso)
 		return load_file(dso);
 	case DSO_JIT:
 		return load_jit(dso);
+	case DSO_JITDUMP:
+		return load_jitdump(dso);
 	case DSO_VDSO:
 		return load_vdso(dso);
 	case DSO_KERNEL:
@@ -374,8 +414,25 @@ static void load_once(struct dso *dso)
 		note("no symbols for %s: %s", dso->name, problem);
 }
 
+bool dso_is_jitdump(const struct dso *dso)
+{
+	return dso->kind == DSO_JITDUMP;
+}
+
+const struct jit_code *dso_jit_code(struct dso *dso, uint64_t offset)
+{
+	if (dso->kind != DSO_JITDUMP)
+		return NULL;
+	load_once(dso);
+	return dso->jitdump ? jitdump_find(dso->jitdump, offset, dso->owner->time) : NULL;
+}
+
 const struct symbol *dso_symbol(struct dso *dso, uint64_t offset)
 {
+	const struct jit_code *code = dso_jit_code(dso, offset);
+
+	if (code)
+		return &code->symbol;
 	load_once(dso);
 	return symtab_find(dso->symtab, offset);
 }
@@ -388,6 +445,10 @@ static bool is_c_library(const char *path)
 
 const struct source_frame *dso_frames(struct dso *dso, const struct symbol *symbol, uint64_t offset)
 {
+	const struct jit_code *code = dso_jit_code(dso, offset);
+
+	if (code)
+		return &code->frame;
 	if (!dso->has_tried_source && dso->kind == DSO_FILE && !is_c_library(dso->name)) {
 		const int fd = dso_open(dso);
 

@@ -4,7 +4,7 @@
 #define MARKREC_SYMBOLS_DSO_H
 
 #include "perfdata/decode.h"
-#include "symbols/source.h"
+#include "symbols/jitdump.h"
 
 struct dso;
 struct dsos;
@@ -15,6 +15,9 @@ void dsos_free(struct dsos *dsos);
 /* Returns the DSO that a RECORD_MMAP maps, and the mapping's offset into it. */
 struct dso *dsos_get(struct dsos *dsos, const struct record *mmap, uint64_t *offset);
 
+/* The time of the record whose addresses are looked up next. A JIT's code changes with it. */
+void dsos_set_time(struct dsos *dsos, uint64_t time);
+
 const char *dso_name(const struct dso *dso);
 
 /* Gives no name rather than a wrong one, and notes once why a DSO has no symbols. */
@@ -23,6 +26,11 @@ const struct symbol *dso_symbol(struct dso *dso, uint64_t offset);
 /* Returns the innermost function of the source at an offset inside the symbol, or NULL. */
 const struct source_frame *dso_frames(struct dso *dso, const struct symbol *symbol,
 				      uint64_t offset);
+
+bool dso_is_jitdump(const struct dso *dso);
+
+/* For a jitdump file, whose offsets are addresses: the code that is there now, or NULL. */
+const struct jit_code *dso_jit_code(struct dso *dso, uint64_t offset);
 
 /* Returns a descriptor of the DSO's ELF file, or an error if no file matches the recording. */
 int dso_open(struct dso *dso);

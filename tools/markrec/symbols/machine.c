@@ -210,6 +210,8 @@ static bool is_kernel_record(const struct record *record)
 
 static struct maps *maps_of(struct machine *machine, const struct record *record, bool kernel)
 {
+	if (machine->dsos)
+		dsos_set_time(machine->dsos, record->time);
 	return kernel ? machine->kernel : thread_get(machine, record->pid, record->tid)->maps;
 }
 
@@ -222,12 +224,15 @@ static void on_mmap(struct machine *machine, const struct record *record)
 	if (!machine->dsos && is_kernel) {
 		g_ptr_array_add(machine->kernel_records, g_memdup2(head, head->size));
 	} else if (!machine->dsos) {
-		maps_insert_record(maps_of(machine, record, false), &record->mmap);
+		maps_add_record(maps_of(machine, record, false), record);
 	} else if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA)) {
 		struct dso *dso = dsos_get(machine->dsos, record, &offset);
 
-		maps_insert(maps_of(machine, record, is_kernel), record->mmap.start,
-			    record->mmap.size, dso, offset);
+		if (is_kernel)
+			maps_insert(machine->kernel, record->mmap.start, record->mmap.size, dso,
+				    offset);
+		else
+			maps_add(maps_of(machine, record, false), record, dso, offset);
 	}
 }
 

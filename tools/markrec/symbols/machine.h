@@ -3,7 +3,7 @@
  * symbols/ tracks threads and their mappings, and turns addresses into DSOs and symbols. It is the
  * only user of elfutils. A new source of symbols is a kind of DSO, with its loader, in dso.c.
  *
- * In: decoded comm, fork, exit and mmap records in time order; ELF files, kallsyms and JIT maps.
+ * In: decoded comm, fork, exit and mmap records in time order; ELF files, kallsyms and JITs' files.
  * Out: each thread's comm, and a struct location for each address of a sample.
  * Called by: analysis/ and output/script/; record/, for build ids and the flight recorder.
  */

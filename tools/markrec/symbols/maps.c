@@ -2,212 +2,220 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "symbols/jit.h"
+#include "symbols/mappings.h"
 #include "symbols/maps.h"
 
-/* A GRcBox, shared by the pieces of a split mapping and by the copies that a fork makes. */
+/* The smallest that holds code, on x86-64 and arm64. */
+#define HUGE_PAGE_SIZE (2 << 20)
+
+/* Of one process's anonymous mappings, the flight recorder keeps this many as they were. */
+#define EXACT_ANONYMOUS 1024
+
 struct saved_record {
 	uint64_t serial; /* rises with each record of an address space */
-	uint8_t bytes[];
+	struct perf_event_header header;
+	struct mmap_body body; /* and the rest of the record */
 };
 
-struct mapping {
-	uint64_t start;
-	uint64_t end;
-	uint64_t offset;
-	struct dso *dso;
-	struct saved_record *saved; /* NULL unless it came from maps_insert_record() */
-};
-
-/* A gap buffer: programs map next to their last mapping, so an insertion seldom moves others. */
 struct maps {
-	GArray *mappings; /* sorted, and without overlaps; the entries in the gap have no record */
-	unsigned int gap_at;
-	unsigned int gap_size;
-	bool is_shared; /* after a fork, parent and child share the array until one changes it */
+	struct mappings *mappings;
+	struct dso *jitdump; /* names the code in anonymous mappings; or NULL */
 	uint64_t layout;
 	uint64_t next_serial;
+	uint64_t anonymous_count;
+	bool has_program;
 };
 
 static _Atomic uint64_t last_layout;
-
-static struct mapping mapping_ref(struct mapping mapping)
-{
-	if (mapping.saved)
-		g_rc_box_acquire(mapping.saved);
-	return mapping;
-}
-
-static void mapping_unref(void *mapping)
-{
-	g_clear_pointer(&((struct mapping *)mapping)->saved, g_rc_box_release);
-}
-
-static GArray *mappings_new(void)
-{
-	GArray *mappings = array_of(struct mapping);
-
-	g_array_set_clear_func(mappings, mapping_unref);
-	return mappings;
-}
 
 struct maps *maps_new(struct maps *parent)
 {
 	struct maps *maps = g_new(struct maps, 1);
 
-	if (parent)
-		parent->is_shared = true;
 	*maps = parent ? *parent : (struct maps){};
-	maps->mappings = parent ? g_array_ref(parent->mappings) : mappings_new();
+	mappings_ref(maps->mappings);
+	/* From now on, the parent's code is not the child's. */
+	maps->jitdump = NULL;
 	maps->layout = ++last_layout;
 	return maps;
 }
 
 void maps_free(struct maps *maps)
 {
-	g_array_unref(maps->mappings);
+	mappings_unref(maps->mappings);
 	g_free(maps);
 }
 
-static unsigned int mapping_count(const struct maps *maps)
+static struct mapping mapping_of(uint64_t start, uint64_t size, struct dso *dso, uint64_t offset)
 {
-	return maps->mappings->len - maps->gap_size;
+	return (struct mapping){ start, start + MIN(size, UINT64_MAX - start), offset, .dso = dso };
 }
 
-/* Indexes do not count the gap. */
-static const struct mapping *mapping_at(const struct maps *maps, unsigned int index)
+static void insert(struct maps *maps, struct mapping added)
 {
-	index += index < maps->gap_at ? 0 : maps->gap_size;
-	return array_at(struct mapping, maps->mappings, index);
-}
-
-static unsigned int first_ending_after(const struct maps *maps, uint64_t address)
-{
-	const struct mapping *all = (const void *)maps->mappings->data;
-	const bool before_gap = maps->gap_at && all[maps->gap_at - 1].end > address;
-	const unsigned int skip = before_gap ? 0 : maps->gap_size;
-	unsigned int low = before_gap ? 0 : maps->gap_at;
-	unsigned int high = before_gap ? maps->gap_at : mapping_count(maps);
-
-	while (low < high) {
-		const unsigned int middle = low + (high - low) / 2;
-
-		if (all[middle + skip].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-static void move_gap(struct maps *maps, unsigned int to)
-{
-	struct mapping *all = (void *)maps->mappings->data;
-	const unsigned int from = maps->gap_at, size = maps->gap_size;
-	const size_t moved = to < from ? from - to : to - from, vacated = MIN(moved, size);
-
-	if (to < from) {
-		memmove(all + to + size, all + to, moved * sizeof(*all));
-		memset(all + to, 0, vacated * sizeof(*all));
-	} else if (to > from) {
-		memmove(all + from, all + from + size, moved * sizeof(*all));
-		memset(all + to + size - vacated, 0, vacated * sizeof(*all));
-	}
-	maps->gap_at = to;
-}
-
-static void grow_gap(struct maps *maps, unsigned int more)
-{
-	move_gap(maps, mapping_count(maps));
-	g_array_set_size(maps->mappings, maps->mappings->len + more);
-	maps->gap_size += more;
-}
-
-static void unshare_mappings(struct maps *maps)
-{
-	GArray *shared = maps->mappings;
-
-	maps->mappings = g_array_append_vals(mappings_new(), shared->data, shared->len);
-	array_for_each(const struct mapping, mapping, shared)
-		mapping_ref(*mapping);
-	maps->is_shared = false;
-	g_array_unref(shared);
-}
-
-static void insert(struct maps *maps, struct mapping added, uint64_t size)
-{
-	const uint64_t start = added.start, end = start + MIN(size, UINT64_MAX - start);
-	const unsigned int first = first_ending_after(maps, start);
-	const unsigned int last = first_ending_after(maps, end);
-	unsigned int count = 0, covered = last - first;
-	struct mapping pieces[3];
-
-	if (start == end)
+	if (added.start == added.end)
 		return;
 
-	if (first < mapping_count(maps) && mapping_at(maps, first)->start < start) {
-		pieces[count] = mapping_ref(*mapping_at(maps, first));
-		pieces[count++].end = start;
-	}
-	pieces[count] = mapping_ref(added);
-	pieces[count++].end = end;
-	if (last < mapping_count(maps) && mapping_at(maps, last)->start < end) {
-		pieces[count] = mapping_ref(*mapping_at(maps, last));
-		pieces[count].offset += end - pieces[count].start;
-		pieces[count++].start = end;
-		covered++;
-	}
-
-	if (maps->is_shared)
-		unshare_mappings(maps);
-	if (covered)
-		maps->layout = ++last_layout;
-	if (maps->gap_size < count)
-		grow_gap(maps, maps->mappings->len / 4 + count);
-	move_gap(maps, first);
-	while (covered--)
-		mapping_unref(array_at(struct mapping, maps->mappings, first + maps->gap_size++));
-	memcpy(array_at(struct mapping, maps->mappings, first), pieces, count * sizeof(*pieces));
-	maps->gap_at += count;
-	maps->gap_size -= count;
+	/* A JIT replaces its own mappings all the time, and the unwinder has loaded none of those. */
+	for (const struct mapping *old = mappings_next(maps->mappings, added.start);
+	     old && old->start < added.end; old = mappings_next(maps->mappings, old->end))
+		if (old->kind != MAPPING_ANONYMOUS)
+			maps->layout = ++last_layout;
+	mappings_insert(&maps->mappings, added);
 }
 
 void maps_insert(struct maps *maps, uint64_t start, uint64_t size, struct dso *dso, uint64_t offset)
 {
-	insert(maps, (struct mapping){ .start = start, .offset = offset, .dso = dso }, size);
+	insert(maps, mapping_of(start, size, dso, offset));
 }
 
-void maps_insert_record(struct maps *maps, const struct record_mmap *mmap)
+static bool is_file_code(const struct mapping *mapping)
 {
-	const size_t size = ((const struct perf_event_header *)mmap->bytes)->size;
-	struct saved_record *saved = g_rc_box_alloc(sizeof(*saved) + size);
+	return mapping && (mapping->kind == MAPPING_LIBRARY || mapping->kind == MAPPING_PROGRAM);
+}
 
+static bool is_anonymous(const struct mapping *mapping)
+{
+	return mapping && mapping->kind == MAPPING_ANONYMOUS;
+}
+
+static bool may_be_huge_pages(const struct mapping *mapping)
+{
+	return is_anonymous(mapping) && !((mapping->start | mapping->end) % HUGE_PAGE_SIZE);
+}
+
+/*
+ * Whether the mapping holds a copy of the code that was there. A library may instead have been
+ * unloaded, which perf does not record, and its addresses given to a JIT. A program cannot be.
+ */
+static bool is_moved_text(const struct maps *maps, const struct mapping *added)
+{
+	const struct mapping *old = mappings_next(maps->mappings, added->start);
+	bool is_inside;
+
+	if (!is_anonymous(added) || !is_file_code(old) || old->start >= added->end)
+		return false;
+	is_inside = old->start <= added->start && added->end <= old->end;
+	return old->kind == MAPPING_PROGRAM ? is_inside || may_be_huge_pages(added) :
+					      is_inside && may_be_huge_pages(added);
+}
+
+/* Makes the huge pages a part of the file's mapping beside them. */
+static struct mapping continue_text(struct mapping pages, const struct mapping *text)
+{
+	pages.kind = text->kind;
+	pages.dso = text->dso;
+	pages.offset = text->offset + (pages.start - text->start);
+	return pages;
+}
+
+/*
+ * Text that was moved before the recording is known by what remains of the file's mapping. Nothing
+ * else can touch that, since the file's other segments lie around it.
+ */
+static void insert_user(struct maps *maps, struct mapping added)
+{
+	const struct mapping *before = mappings_previous(maps->mappings, added.start);
+
+	if (before && before->end == added.start) {
+		if (is_file_code(before) && may_be_huge_pages(&added))
+			added = continue_text(added, before);
+		else if (is_file_code(&added) && may_be_huge_pages(before) &&
+			 added.offset >= before->end - before->start)
+			insert(maps, continue_text(*before, &added));
+	}
+	insert(maps, added);
+}
+
+static enum mapping_kind kind_of(struct maps *maps, const struct record *record)
+{
+	const char *path = record->mmap.path;
+	const bool is_first = !maps->has_program;
+
+	if (record->misc & PERF_RECORD_MISC_MMAP_DATA)
+		return MAPPING_OTHER;
+	if ((jit_is_anon_mapping(path) && !record->mmap.build_id.size) ||
+	    strstr(path, "/libhugetlbfs.tmp."))
+		return MAPPING_ANONYMOUS;
+	if (*path != '/' || jitdump_is_path(path))
+		return MAPPING_OTHER;
+	maps->has_program = true;
+	return is_first ? MAPPING_PROGRAM : MAPPING_LIBRARY;
+}
+
+void maps_add(struct maps *maps, const struct record *record, struct dso *dso, uint64_t offset)
+{
+	struct mapping added = mapping_of(record->mmap.start, record->mmap.size, dso, offset);
+
+	added.kind = kind_of(maps, record);
+	if (jitdump_is_path(record->mmap.path))
+		maps->jitdump = dso;
+	if (!is_moved_text(maps, &added))
+		insert_user(maps, added);
+}
+
+/* A JIT's names go by address, so one mapping over its neighbours and the gaps gives the same. */
+static void widen_over_neighbours(const struct maps *maps, struct mapping *added)
+{
+	const struct mapping *before = mappings_previous(maps->mappings, added->start);
+	const struct mapping *after = mappings_next(maps->mappings, added->end);
+
+	if (is_anonymous(before))
+		added->start = before->start;
+	if (is_anonymous(after))
+		added->end = after->end;
+}
+
+void maps_add_record(struct maps *maps, const struct record *record)
+{
+	const struct record_mmap *mmap = &record->mmap;
+	const size_t size = ((const struct perf_event_header *)mmap->bytes)->size;
+	struct mapping added = mapping_of(mmap->start, mmap->size, NULL, mmap->offset);
+	struct saved_record *saved;
+
+	/* A file's data is kept for perf's unwinder. No reader needs other data. */
+	added.kind = kind_of(maps, record);
+	if (is_moved_text(maps, &added) ||
+	    (record->misc & PERF_RECORD_MISC_MMAP_DATA && jit_is_anon_mapping(mmap->path)))
+		return;
+
+	saved = g_rc_box_alloc(offsetof(struct saved_record, header) + size);
 	saved->serial = maps->next_serial++;
-	memcpy(saved->bytes, mmap->bytes, size);
-	insert(maps, (struct mapping){ .start = mmap->start, .saved = saved }, mmap->size);
+	memcpy((uint8_t *)saved + offsetof(struct saved_record, header), mmap->bytes, size);
+	if (is_anonymous(&added) && ++maps->anonymous_count > EXACT_ANONYMOUS) {
+		widen_over_neighbours(maps, &added);
+		saved->body.start = added.start;
+		saved->body.size = added.end - added.start;
+		saved->body.offset = added.start;
+	}
+	added.saved = saved;
+	insert_user(maps, added);
 	g_rc_box_release(saved);
 }
 
 static int serial_compare(const void *left, const void *right)
 {
-	const struct mapping *a = left, *b = right;
+	const struct saved_record *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return COMPARE(a->saved->serial, b->saved->serial);
+	return COMPARE(a->serial, b->serial);
 }
 
 GPtrArray *maps_records(const struct maps *maps)
 {
-	g_autoptr(GArray) sorted = array_of(struct mapping);
+	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
 	const struct saved_record *last = NULL;
 	GPtrArray *records = g_ptr_array_new();
 
-	array_for_each(const struct mapping, mapping, maps->mappings)
+	for (const struct mapping *mapping = mappings_next(maps->mappings, 0); mapping;
+	     mapping = mappings_next(maps->mappings, mapping->end))
 		if (mapping->saved)
-			g_array_append_val(sorted, *mapping);
-	g_array_sort(sorted, serial_compare);
-	array_for_each(const struct mapping, mapping, sorted) {
-		if (mapping->saved != last)
-			g_ptr_array_add(records, mapping->saved->bytes);
-		last = mapping->saved;
+			g_ptr_array_add(sorted, mapping->saved);
+	g_ptr_array_sort(sorted, serial_compare);
+	pointers_for_each(struct saved_record, saved, sorted) {
+		if (saved != last)
+			g_ptr_array_add(records, &saved->header);
+		last = saved;
 	}
 	return records;
 }
@@ -217,14 +225,23 @@ uint64_t maps_layout(const struct maps *maps)
 	return maps->layout;
 }
 
+static const struct mapping *mapping_at(const struct mappings *mappings, uint64_t address)
+{
+	const struct mapping *mapping = mappings_next(mappings, address);
+
+	return mapping && mapping->start <= address ? mapping : NULL;
+}
+
 struct dso *maps_dso(const struct maps *maps, uint64_t address, uint64_t *offset)
 {
-	const unsigned int index = first_ending_after(maps, address);
-	const struct mapping *mapping =
-		index < mapping_count(maps) ? mapping_at(maps, index) : NULL;
+	const struct mapping *mapping = mapping_at(maps->mappings, address);
 
-	if (!mapping || mapping->start > address)
+	if (!mapping)
 		return NULL;
+	if (maps->jitdump && is_anonymous(mapping) && dso_symbol(maps->jitdump, address)) {
+		*offset = address;
+		return maps->jitdump;
+	}
 	*offset = address - mapping->start + mapping->offset;
 	return mapping->dso;
 }

@@ -21,8 +21,14 @@ void maps_free(struct maps *maps);
 void maps_insert(struct maps *maps, uint64_t start, uint64_t size, struct dso *dso,
 		 uint64_t offset);
 
-/* In place of maps_insert(): keeps a copy of the record, which must be aligned, and no DSO. */
-void maps_insert_record(struct maps *maps, const struct record_mmap *mmap);
+/* The same for a process's RECORD_MMAP, except that text moved onto huge pages stays its file's. */
+void maps_add(struct maps *maps, const struct record *record, struct dso *dso, uint64_t offset);
+
+/*
+ * In place of maps_add(): keeps a copy of the record, which must be aligned, and no DSO. The many
+ * mappings of a JIT are merged, so that they take no more memory as time passes.
+ */
+void maps_add_record(struct maps *maps, const struct record *record);
 
 /* Returns those records, oldest first, except the ones that later mappings cover entirely. */
 GPtrArray *maps_records(const struct maps *maps);
@@ -32,7 +38,7 @@ struct location maps_locate(const struct maps *maps, uint64_t address);
 /* Returns the DSO at an address, or NULL, and gives the offset into the DSO. */
 struct dso *maps_dso(const struct maps *maps, uint64_t address, uint64_t *offset);
 
-/* A number that no other address space has, and that changes when a mapping replaces another. */
+/* A number that no other address space has, and that changes when a file's mapping is replaced. */
 uint64_t maps_layout(const struct maps *maps);
 
 #endif

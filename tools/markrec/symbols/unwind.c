@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
-#include "symbols/regs.h"
+#include "symbols/jit_unwind.h"
 #include "symbols/store.h"
 #include "symbols/unwind.h"
 
@@ -29,6 +29,9 @@ struct unwinder {
 	const struct record *sample;
 	uint64_t *frames;
 	unsigned int count;
+	struct frame_state
+		state; /* where libdwfl is to start, or where it stopped at generated code */
+	bool is_at_jit_code;
 };
 
 struct unwinder *unwinder_new(void)
@@ -73,16 +76,21 @@ static bool read_stack(Dwfl *dwfl G_GNUC_UNUSED, Dwarf_Addr address, Dwarf_Word 
 	return !in.overrun;
 }
 
-static bool set_registers(Dwfl_Thread *thread, void *context)
+static void state_from_sample(struct frame_state *state, const struct record *sample)
 {
 	static const uint8_t numbers[] = { DWARF_REGISTERS };
-	const struct record *sample = ((const struct unwinder *)context)->sample;
-	Dwarf_Word values[G_N_ELEMENTS(numbers)];
 
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-		values[i] = register_value(sample, numbers[i]);
-	dwfl_thread_state_register_pc(thread, register_value(sample, REGISTER_PC));
-	return dwfl_thread_state_registers(thread, 0, G_N_ELEMENTS(values), values);
+		state->registers[i] = register_value(sample, numbers[i]);
+	state->pc = register_value(sample, REGISTER_PC);
+}
+
+static bool set_registers(Dwfl_Thread *thread, void *context)
+{
+	const struct frame_state *state = &((const struct unwinder *)context)->state;
+
+	dwfl_thread_state_register_pc(thread, state->pc);
+	return dwfl_thread_state_registers(thread, 0, DWARF_REGISTER_COUNT, state->registers);
 }
 
 /* Gives what the mapping adds to the file's addresses, if a segment holds that offset. */
@@ -126,15 +134,37 @@ static bool load_dso_at(const struct unwinder *unwinder, uint64_t address)
 	return module;
 }
 
+static const struct jit_code *jit_code_at(const struct unwinder *unwinder, uint64_t address)
+{
+	uint64_t offset;
+	struct dso *dso = maps_dso(unwinder->maps, address, &offset);
+
+	return dso ? dso_jit_code(dso, offset) : NULL;
+}
+
+/* A register that libdwfl does not know keeps the value that it had further in. */
+static void stop_at_jit_code(struct unwinder *unwinder, Dwfl_Frame *frame, uint64_t pc)
+{
+	unwinder->is_at_jit_code = true;
+	unwinder->state.pc = pc;
+	for (unsigned int i = 0; i < DWARF_REGISTER_COUNT; i++)
+		dwfl_frame_reg(frame, i, &unwinder->state.registers[i]);
+}
+
 static int take_frame(Dwfl_Frame *frame, void *context)
 {
 	struct unwinder *unwinder = context;
 	bool is_exact = true;
 	Dwarf_Addr pc;
 
-	/* Asking whether the address is exact unwinds the frame, so its DSO must be loaded first. */
-	if (!dwfl_frame_pc(frame, &pc, NULL) || !load_dso_at(unwinder, pc))
+	if (!dwfl_frame_pc(frame, &pc, NULL))
 		return DWARF_CB_ABORT;
+	/* Asking whether the address is exact unwinds the frame, so its DSO must be loaded first. */
+	if (!load_dso_at(unwinder, pc)) {
+		if (jit_code_at(unwinder, pc - 1))
+			stop_at_jit_code(unwinder, frame, pc - 1);
+		return DWARF_CB_ABORT;
+	}
 	dwfl_frame_pc(frame, &pc, &is_exact);
 	unwinder->frames[unwinder->count++] = is_exact ? pc : pc - 1;
 	return unwinder->count < MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
@@ -154,14 +184,44 @@ static struct process *process_for(struct unwinder *unwinder, uint64_t layout)
 	return process;
 }
 
-unsigned int unwinder_walk(struct unwinder *unwinder, const struct maps *maps,
-			   const struct record *sample, uint64_t frames[MAX_FRAMES])
+/* Returns whether it stopped at generated code. */
+static bool walk_files(struct unwinder *unwinder, struct process *process)
 {
 	static const Dwfl_Thread_Callbacks callbacks = {
 		.next_thread = next_thread,
 		.memory_read = read_stack,
 		.set_initial_registers = set_registers,
 	};
+
+	if (!load_dso_at(unwinder, unwinder->state.pc))
+		return false;
+
+	/* Attach only now, since libdwfl learns the architecture from a loaded DSO. */
+	if (!process->attached)
+		process->attached =
+			dwfl_attach_state(process->dwfl, NULL, ANY_THREAD, &callbacks, unwinder);
+	unwinder->is_at_jit_code = false;
+	dwfl_getthread_frames(process->dwfl, ANY_THREAD, take_frame, unwinder);
+	return unwinder->is_at_jit_code;
+}
+
+/* Takes the next frame of generated code, or the next run of other frames. False at the end. */
+static bool walk_on(struct unwinder *unwinder, struct process *process)
+{
+	const struct jit_code *code = jit_code_at(unwinder, unwinder->state.pc);
+	const struct record *sample = unwinder->sample;
+	const struct stack_copy stack = { cursor_over(sample->user.stack, sample->user.stack_size),
+					  register_value(sample, REGISTER_SP) };
+
+	if (!code)
+		return walk_files(unwinder, process);
+	unwinder->frames[unwinder->count++] = unwinder->state.pc;
+	return jit_unwind(code, &stack, &unwinder->state);
+}
+
+unsigned int unwinder_walk(struct unwinder *unwinder, const struct maps *maps,
+			   const struct record *sample, uint64_t frames[MAX_FRAMES])
+{
 	struct process *process;
 
 	/* Another architecture's samples have another mask. Later extensions add higher bits. */
@@ -176,14 +236,10 @@ unsigned int unwinder_walk(struct unwinder *unwinder, const struct maps *maps,
 	unwinder->frames = frames;
 	unwinder->count = 0;
 
-	frames[0] = register_value(sample, REGISTER_PC);
-	if (!process->dwfl || !sample->user.is_64_bit || !load_dso_at(unwinder, frames[0]))
-		return 1;
-
-	/* Attach only now, since libdwfl learns the architecture from a loaded DSO. */
-	if (!process->attached)
-		process->attached =
-			dwfl_attach_state(process->dwfl, NULL, ANY_THREAD, &callbacks, unwinder);
-	dwfl_getthread_frames(process->dwfl, ANY_THREAD, take_frame, unwinder);
+	state_from_sample(&unwinder->state, sample);
+	frames[0] = unwinder->state.pc;
+	while (process->dwfl && sample->user.is_64_bit && unwinder->count < MAX_FRAMES &&
+	       walk_on(unwinder, process))
+		continue;
 	return MAX(unwinder->count, 1);
 }
