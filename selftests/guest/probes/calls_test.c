@@ -22,13 +22,21 @@ TEST(a_call_that_is_left_unseen_is_flagged)
 						      "--span sink" PROBED_APP "exits 2>&1");
 
 	EXPECT_STREQ("leave( leave )unended leave( leave ) "
-		     "dispatch( dispatch last )unended dispatch( dispatch ) "
-		     "first( first last )unended first( first middle last ) "
+		     "dispatch( dispatch )unended last dispatch( dispatch ) "
+		     "first( first )unended last first( first middle last ) "
 		     "sink( in sink( in sink( in out )unended ) out ) sink( in out )",
 		     outline_read());
 	EXPECT_STREQ("unended ok", column_of("first", "status"));
 	EXPECT_CONTAINS(messages, "getppid");
 	EXPECT_CONTAINS(perf_read("script"), "end 0 leave [unended]\n");
+}
+
+TEST(a_later_call_of_a_tail_callee_ends_no_call_that_was_left)
+{
+	shell_ok(RECORD_PROBES "--span relay" PROBED_APP "handlers");
+	EXPECT_STREQ("relay( relay first )unended first middle last "
+		     "relay( relay first middle last )",
+		     outline_read());
 }
 
 TEST(a_cxx_program_survives_its_exceptions)

@@ -85,6 +85,12 @@ PROBED int first(int number)
 	return middle(number);
 }
 
+PROBED int relay(int number)
+{
+	mark("relay");
+	return first(number);
+}
+
 PROBED int leave(bool by_jump)
 {
 	mark("leave");
@@ -179,6 +185,16 @@ static void exits(void)
 	first(0);
 	sink(2, 1);
 	sink(0, -1);
+}
+
+/* One instruction calls them all, so each call has the same stack pointer and return address. */
+static void handlers(void)
+{
+	static int (*const volatile table[])(int) = { relay, first, relay };
+
+	for (volatile int i = 0; i < 3; i++)
+		if (!setjmp(recovery))
+			table[i](i - 1);
 }
 
 static void exceptions(void)
@@ -372,11 +388,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "shapes", shapes },	    { "exits", exits },	    { "exceptions", exceptions },
-		{ "mixed", mixed },	    { "usdt", usdt },	    { "arguments", arguments },
-		{ "workers", workers },	    { "flood", flood },	    { "naps", naps },
-		{ "migration", migration }, { "service", service }, { "ticks", ticks_alone },
-		{ "deep", deep },
+		{ "shapes", shapes },	    { "exits", exits },	      { "exceptions", exceptions },
+		{ "mixed", mixed },	    { "usdt", usdt },	      { "arguments", arguments },
+		{ "workers", workers },	    { "flood", flood },	      { "naps", naps },
+		{ "migration", migration }, { "service", service },   { "ticks", ticks_alone },
+		{ "deep", deep },	    { "handlers", handlers },
 	};
 
 	count = argc > 2 ? atol(argv[2]) : 1;

@@ -15,9 +15,14 @@
 #include "symbols/sites/sites.h"
 
 static const char *const roles[] = {
-	[SITE_FALL_THROUGH] = "fall_through", [SITE_POINT] = "point", [SITE_ENTRY] = "entry",
-	[SITE_TAIL_CALL] = "tail_call",	      [SITE_LEAVE] = "leave", [SITE_RETURN] = "return",
+	[SITE_FALL_THROUGH] = "fall_through",
+	[SITE_POINT] = "point",
+	[SITE_ENTRY] = "entry",
+	[SITE_TAIL_CALL] = "tail_call",
+	[SITE_LEAVE] = "leave",
+	[SITE_RETURN] = "return",
 	[SITE_TAIL_RETURN] = "tail_return",
+	[SITE_TAIL_ENTRY] = "tail_entry",
 };
 
 static void print_diagnostics(FILE *stream)

@@ -10,8 +10,8 @@ from sites import HERE, HOST, MACHINES, SITES, build, check_against_objdump, fin
 from sites import instructions, offsets_in, refused, symbols, tool
 from tap import contains, run, run_tests, same
 
-ROLES = "tail_return|tail_call|fall_through|return|leave"
-ORDER = ["fall_through", "tail_call", "leave", "return", "tail_return"]
+ROLES = "tail_entry|tail_return|tail_call|fall_through|return|leave"
+ORDER = ["fall_through", "tail_entry", "tail_call", "leave", "return", "tail_return"]
 CAVEATS = {"foreign": "a tail call to free@plt", "indirect": "an indirect jump"}
 
 
@@ -90,6 +90,7 @@ def test_what_cannot_be_done_right_is_refused():
             "undecodable": "cannot be decoded",
             "vector_entry": "an AVX instruction",
             "many_returns": "needs 257 probes, and the limit is 256",
+            "to_unprobed": "always leaves by a tail call to bad_entry",
             "depth5": "always leaves by a tail call to leaf",
         },
     }

@@ -16,6 +16,9 @@ at_plain_return2:
 end plain
 
 function leaf
+at_tail_tail_entry:
+at_conditional_tail_entry:
+at_through_plt_tail_entry:
 	bti	c
 at_leaf_return:
 at_tail_tail_return:

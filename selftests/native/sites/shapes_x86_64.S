@@ -17,6 +17,11 @@ at_plain_return3:
 end plain
 
 function leaf
+at_tail_tail_entry:
+at_conditional_tail_entry:
+at_through_plt_tail_entry:
+at_through_got_tail_entry:
+at_depth4_tail_entry:
 	endbr64
 at_leaf_return:
 at_tail_tail_return:
@@ -43,10 +48,13 @@ at_conditional_return:
 end conditional
 
 function loop
+at_to_loop_tail_entry:
 	dec	%edi
 at_loop_tail_call:
+at_to_loop_tail_call2:
 	jne	.Lloop
 at_loop_fall_through:
+at_to_loop_fall_through:
 	nop
 at_loop_return:
 at_to_loop_tail_return:
@@ -70,6 +78,7 @@ at_even_return:
 end even
 
 function odd
+at_even_tail_entry:
 	nop
 at_even_tail_call2:
 	jmp	.Leven
@@ -113,18 +122,21 @@ at_depth4_tail_call4:
 end depth4
 
 function depth3
+at_depth4_tail_entry3:
 	nop
 at_depth4_tail_call3:
 	jmp	.Ldepth2
 end depth3
 
 function depth2
+at_depth4_tail_entry2:
 	nop
 at_depth4_tail_call2:
 	jmp	.Ldepth1
 end depth2
 
 function depth1
+at_depth4_tail_entry1:
 	nop
 at_depth4_tail_call1:
 	jmp	.Lleaf
@@ -235,6 +247,10 @@ function endless
 	push	%rbx
 	call	abort@PLT
 end endless
+
+function to_unprobed
+	jmp	.Lbad_entry
+end to_unprobed
 
 function only_foreign
 	jmp	free@PLT

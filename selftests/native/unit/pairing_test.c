@@ -61,8 +61,8 @@ static void probes_make(void)
 							  .is_entry = site == ENTRY };
 		for (int caller = 0; caller <= f && caller < FUNCTIONS - 1; caller++) {
 			spans[caller] = (struct probe_span){ &spec, 0, "f", 1, true, false };
-			if (caller == f)
-				add_action(&probes[f][ENTRY], ACTION_ENTER, f, 0);
+			add_action(&probes[f][ENTRY],
+				   caller == f ? ACTION_ENTER : ACTION_TAIL_ENTRY, caller, 0);
 			add_action(&probes[f][JUMP], ACTION_TAIL_CALL, caller, 100 * (f + 2));
 			add_action(&probes[f][RETURN],
 				   caller == f ? ACTION_RETURN : ACTION_TAIL_RETURN, caller, 0);
@@ -128,10 +128,9 @@ static uint64_t run(int f, uint64_t stack_pointer, uint64_t return_address, int 
 
 	while (depth < 5 && !one_in(3)) {
 		const int callee = g_rand_int_range(world.random, 0, FUNCTIONS);
-		/* All functions with spans are called from one place, as through a pointer. */
-		const uint64_t place = callee == FUNCTIONS - 1 ? 1 : 2;
 
-		if (!run(callee, stack_pointer - 16 * g_rand_int_range(world.random, 1, 3), place,
+		/* All are called from one place, as through a pointer. */
+		if (!run(callee, stack_pointer - 16 * g_rand_int_range(world.random, 1, 3), 2,
 			 depth + 1) &&
 		    one_in(2))
 			return 0;

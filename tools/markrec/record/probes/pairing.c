@@ -478,6 +478,9 @@ static void take_action(const struct step *step, const struct action *action)
 		step->pairing->tallies[action->span->spec_index].begins++;
 		hit_write_mark(step->pairing->out, step->hit, action);
 		break;
+	case ACTION_TAIL_ENTRY:
+		/* Every entry has had its effect, through probe->is_entry. */
+		break;
 	default:
 		follow_jump(step, action);
 	}

@@ -100,7 +100,7 @@ static struct probe *uprobe_at(const struct planner *planner, struct binary *bin
 		g_hash_table_add(planner->uprobes, probe);
 	}
 	probe->semaphore = probe->semaphore ?: site->semaphore;
-	probe->is_entry |= site->role == SITE_ENTRY;
+	probe->is_entry |= site->role == SITE_ENTRY || site->role == SITE_TAIL_ENTRY;
 	return probe;
 }
 
@@ -130,6 +130,7 @@ static int add_call(const struct planner *planner, const struct probe_target *ta
 	static const enum action_kind kinds[] = {
 		[SITE_FALL_THROUGH] = ACTION_FALL_THROUGH,
 		[SITE_ENTRY] = ACTION_ENTER,
+		[SITE_TAIL_ENTRY] = ACTION_TAIL_ENTRY,
 		[SITE_TAIL_CALL] = ACTION_TAIL_CALL,
 		[SITE_LEAVE] = ACTION_LEAVE,
 		[SITE_RETURN] = ACTION_RETURN,

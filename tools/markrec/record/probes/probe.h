@@ -48,6 +48,7 @@ struct field {
 /* A probe's actions take effect in this order. */
 enum action_kind {
 	ACTION_FALL_THROUGH,
+	ACTION_TAIL_ENTRY,
 	ACTION_END,
 	ACTION_BEGIN,
 	ACTION_ENTER,

@@ -56,7 +56,7 @@ static bool switches_stacks(struct binary *binary, uint64_t entry)
 
 static unsigned int sites_needed(const struct body *body)
 {
-	unsigned int count = 0;
+	unsigned int count = 1;
 
 	array_for_each(const struct way_out, way, body->ways_out)
 		count += way->fall_through ? 2 : 1;
@@ -73,6 +73,7 @@ static void add_followed(struct search *search, const struct body *body, unsigne
 
 static bool follow(struct search *search, uint64_t callee, unsigned int depth)
 {
+	g_autofree char *bad_entry = NULL;
 	const struct body *body;
 
 	array_for_each(const struct followed, known, search->followed)
@@ -82,7 +83,9 @@ static bool follow(struct search *search, uint64_t callee, unsigned int depth)
 		return false;
 
 	body = body_at(search->binary, callee);
-	if (body->problem || search->reserved + sites_needed(body) > SITES_MAX_PER_FUNCTION)
+	bad_entry = body_check_entry(search->binary, callee);
+	if (body->problem || bad_entry ||
+	    search->reserved + sites_needed(body) > SITES_MAX_PER_FUNCTION)
 		return false;
 	add_followed(search, body, depth);
 	return true;
@@ -139,15 +142,17 @@ static void take_jump(struct search *search, const struct way_out *way, unsigned
 	}
 }
 
+/* Without a site at its entry, a later call of a callee could pass for the tail call's rest. */
 static void take_body(struct search *search, struct followed followed)
 {
+	if (followed.depth)
+		add_site(search, SITE_TAIL_ENTRY, followed.body->entry, 0);
 	array_for_each(const struct way_out, way, followed.body->ways_out) {
 		if (way->is_return) {
 			add_site(search, followed.depth ? SITE_TAIL_RETURN : SITE_RETURN,
 				 way->address, 0);
 			search->has_return = true;
-		} else if (!followed.depth || way->callee != followed.body->entry) {
-			/* A callee's own loop needs no site, since its entry has none. */
+		} else {
 			take_jump(search, way, followed.depth);
 		}
 	}
@@ -170,7 +175,7 @@ static void append_sorted(GArray *sites, GArray *found)
 	g_array_sort(found, site_compare);
 	array_for_each(const struct site, site, found) {
 		if (!last || last->offset != site->offset ||
-		    (last->role == SITE_FALL_THROUGH && site->role != SITE_FALL_THROUGH))
+		    (last->role < SITE_TAIL_CALL && site->role != last->role))
 			g_array_append_val(sites, *site);
 		last = site;
 	}
@@ -182,9 +187,9 @@ static char *check_body(struct binary *binary, const struct body *body)
 		return g_strdup("it returns twice or switches stacks");
 	if (body->problem)
 		return g_strdup(body->problem);
-	if (sites_needed(body) >= SITES_MAX_PER_FUNCTION)
+	if (sites_needed(body) > SITES_MAX_PER_FUNCTION)
 		return g_strdup_printf("it needs %u probes, and the limit is %d",
-				       sites_needed(body) + 1, SITES_MAX_PER_FUNCTION);
+				       sites_needed(body), SITES_MAX_PER_FUNCTION);
 	return NULL;
 }
 
@@ -205,7 +210,6 @@ struct exits_report exits_find(struct binary *binary, uint64_t entry, GArray *si
 		.entry = entry,
 		.followed = followed,
 		.sites = found,
-		.reserved = 1,
 		.report.problem = check_body(binary, body),
 	};
 

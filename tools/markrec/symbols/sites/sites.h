@@ -44,6 +44,7 @@ enum site_role {
 	SITE_FALL_THROUGH, /* follows a conditional SITE_TAIL_CALL, which was therefore not taken */
 	SITE_POINT, /* a USDT probe */
 	SITE_ENTRY,
+	SITE_TAIL_ENTRY, /* of a function that it reaches by tail calls */
 	SITE_TAIL_CALL, /* a direct jump to a function that is followed, or to this one's entry */
 	SITE_LEAVE, /* an unconditional direct jump to code that cannot be followed */
 	SITE_RETURN, /* in the function itself, or in its cold part */
