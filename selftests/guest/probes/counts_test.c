@@ -59,6 +59,18 @@ TEST(each_running_target_gives_its_own_hits_and_no_others)
 	}
 }
 
+TEST(tasks_outside_the_pid_namespace_are_counted_and_left_out)
+{
+	const char *messages = shell_ok(
+		SERVICES "mkfifo ctl.end; unshare -pf --mount-proc " RECORD_PROBES
+			 "-a --span tick@$APPS/probed --control fifo:ctl,ack -- "
+			 "sh -c '$APPS/probed ticks 3; cat ctl.end' 2>&1 &\n"
+			 "tell ping; calls 10; : >ctl.end; wait $!; kill $service $(cat child)");
+
+	EXPECT_EQ(3, ticks_recorded());
+	EXPECT_CONTAINS(messages, "40 hits of probes were left out");
+}
+
 TEST(a_call_from_before_the_attach_is_early)
 {
 	shell_ok(SERVICES RECORD_PROBES "--span service -p $service --control fifo:ctl,ack &\n"

@@ -41,6 +41,8 @@ struct probes {
 	struct hit_queue queue;
 	struct pairing *pairing;
 	uint32_t own_pid;
+	bool has_global_pids;
+	uint64_t outside_hits;
 	uint64_t paused_at; /* or 0 */
 };
 
@@ -61,7 +63,7 @@ static int add_event(struct probes *probes, struct evlist *evlist, const char *n
 	evsel = evlist_add_markers(evlist, name, attr, &probes->source);
 	evsel->format = format;
 	/* markrec may call a probed function for each hit, which would then never end. */
-	if (evlist->target->kind == TARGET_CPUS && procfs_has_global_pids())
+	if (evlist->target->kind == TARGET_CPUS && probes->has_global_pids)
 		evsel->filter = g_strdup_printf("common_pid != %u", probes->own_pid);
 	g_array_append_vals(probes->events, &(struct probe_event){ evsel, tracepoint }, 1);
 	return 0;
@@ -104,7 +106,10 @@ static void probes_take_sample(struct marker_source *source, const struct sample
 {
 	struct probes *probes = (struct probes *)source;
 
-	if (sample->pid != probes->own_pid)
+	/* All the tasks outside a pid namespace have tid 0, so their hits would pair with each other. */
+	if (!sample->tid && !probes->has_global_pids)
+		probes->outside_hits++;
+	else if (sample->pid != probes->own_pid)
 		hit_queue_add(&probes->queue, sample);
 }
 
@@ -215,6 +220,11 @@ static void probes_finish(struct marker_source *source, struct record_totals *to
 		if (event->evsel->lost)
 			totals->marker_ring_size = probes->evlist->mmaps.sizes[MMAP_MARKERS];
 	}
+	if (probes->outside_hits) {
+		note("%" PRIu64 " hits of probes were left out, since their tasks are outside this pid namespace",
+		     probes->outside_hits);
+		suggest("markrec on the host");
+	}
 	totals->markers_emitted += source->out.written + source->out.lost;
 	for (unsigned int i = 0; i < probes->options->probes->len; i++)
 		note_spec(probes, g_ptr_array_index(probes->options->probes, i),
@@ -285,6 +295,7 @@ int probes_new(GPtrArray *sources, const struct record_options *options,
 	probes->events = array_of(struct probe_event);
 	probes->pairing = pairing_new(&probes->source.out, target->kind != TARGET_COMMAND);
 	probes->own_pid = (uint32_t)getpid();
+	probes->has_global_pids = procfs_has_global_pids();
 	hit_queue_init(&probes->queue);
 	g_ptr_array_add(sources, probes);
 
