@@ -78,6 +78,16 @@ TEST(a_call_from_before_the_attach_is_early)
 	EXPECT_STREQ("early", column_of("service", "status"));
 }
 
+TEST(a_span_across_a_pause_of_the_markers_is_damaged)
+{
+	shell_ok(SERVICES RECORD_PROBES
+		 "--span turn=tick..tick -p $service --control fifo:ctl,ack &\n"
+		 "tell ping; calls 2; tell 'disable perfmark:marker'; calls 5\n"
+		 "tell 'enable perfmark:marker'; calls 2; tell stop; wait $!\n"
+		 "kill $service $(cat child)");
+	EXPECT_STREQ("early ok damaged ok open", column_of("turn", "status"));
+}
+
 TEST(a_lost_hit_is_counted_and_spoils_no_other_instance)
 {
 	const char *messages =

@@ -221,7 +221,8 @@ static void probes_finish(struct marker_source *source, struct record_totals *to
 			totals->marker_ring_size = probes->evlist->mmaps.sizes[MMAP_MARKERS];
 	}
 	if (probes->outside_hits) {
-		note("%" PRIu64 " hits of probes were left out, since their tasks are outside this pid namespace",
+		note("%" PRIu64
+		     " hits of probes were left out, since their tasks are outside this pid namespace",
 		     probes->outside_hits);
 		suggest("markrec on the host");
 	}
