@@ -41,6 +41,7 @@ TEST(each_form_is_taken_apart)
 {
 	static const char *const cases[][2] = {
 		{ "serve", "|f serve" },
+		{ "u::v::serve", "|f u::v::serve" },
 		{ "usdt::serve", "|f usdt::serve" },
 		{ "x=shop::*@../lib@2.so", "x|f shop::*|@../lib@2.so" },
 		{ "Map<int, long>::find(int, ...),k=arg1:S32",
@@ -77,6 +78,13 @@ TEST(a_mistake_is_refused_by_its_cause)
 		{ "usdt:query__start", "--mark" },
 		{ "usdt:a..", "after the .." },
 		{ "usdt:a...b", "two dots once" },
+		{ "serve,a=str(arg0)", "a=arg0:str" },
+		{ "uretprobe:/bin/app:shop::serve", "shop::serve@/bin/app" },
+		{ "u:libc:malloc,size=arg0", "malloc@libc" },
+		{ "../app:serve", "serve@../app" },
+		{ "libc:malloc", "FUNCTION@FILE" },
+		{ "usdt:./app:pg:a..b", "usdt:pg:a..b@./app" },
+		{ "kprobe:vfs_read", "--span probe:vfs_read..vfs_read__return" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -101,6 +109,8 @@ TEST(a_wrong_name_is_refused_before_the_program_starts)
 		{ "--span usdt:query__strat..query__done", "query__start" },
 		{ "--span usdt:query__start..query__done,a=arg2", "2 arguments" },
 		{ "--span usdt:query__start..query__done,a=arg1:str", "no pointer" },
+		{ "--span sqlite3_step", "@PATH" },
+		{ "--span branch,a=retval", "ret for its result" },
 		{ "--span branch,value=ret", "result=ret" },
 		{ "--span branch,a=end.arg0", "gone at its end" },
 		{ "--mark branch,a=ret", "ret is known only" },

@@ -38,7 +38,7 @@ int tracefs_explain(const char *failure)
 		note("%s: this user may not read tracepoints in /sys/kernel/tracing", failure);
 		suggest("sudo markrec");
 	} else {
-		note("%s: tracepoints need tracefs, which is not mounted", failure);
+		note("%s: tracepoints and uprobes need tracefs, which is not mounted", failure);
 		suggest("sudo mount -t tracefs none /sys/kernel/tracing");
 	}
 	return -ENOENT;

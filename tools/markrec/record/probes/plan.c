@@ -109,6 +109,7 @@ static int find_targets(const struct planner *planner, const struct probe_point 
 {
 	const struct probe_spec *spec = planner->spec;
 	struct plan *plan = planner->plan;
+	int err;
 
 	if (!plan->binaries && planner->target->kind == TARGET_COMMAND) {
 		plan->binaries = binaries_of_command(planner->options->command[0]);
@@ -120,9 +121,13 @@ static int find_targets(const struct planner *planner, const struct probe_point 
 	if (!plan->binaries)
 		return -ENOENT;
 	if (point->kind == POINT_USDT)
-		return sites_find_usdt(plan->binaries, point->name, spec->file, targets);
-	return sites_find_functions(plan->binaries, point->name, spec->file,
-				    spec->shape == SHAPE_CALL, targets);
+		err = sites_find_usdt(plan->binaries, point->name, spec->file, targets);
+	else
+		err = sites_find_functions(plan->binaries, point->name, spec->file,
+					   spec->shape == SHAPE_CALL, targets);
+	if (err == -ENOENT && !spec->file)
+		suggest("adding @PATH, if it is in a library that is loaded later, or in a program that this one starts");
+	return err;
 }
 
 static int add_call(const struct planner *planner, const struct probe_target *target)

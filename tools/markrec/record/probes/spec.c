@@ -144,6 +144,38 @@ static char *pair_name(const struct probe_spec *spec)
 	return g_strconcat(begin, "..", end, NULL);
 }
 
+/* Recognises how bpftrace and perf name a probe, and says how it is named here. */
+static int check_foreign_syntax(const struct probe_spec *spec, const char *text)
+{
+	static const struct {
+		const char *pattern;
+		const char *why;
+		const char *remedy;
+	} forms[] = {
+		{ "^(?:(?:uprobe|uretprobe|ur?):([^:]+)|(\\.{0,2}/[^:]+)):([^:].*)",
+		  "the file comes last, and a span has its own probes on the returns",
+		  "\\3@\\1\\2" },
+		{ "^usdt:([^:]*/[^:]*):(.+)", "the file comes last", "usdt:\\2@\\1" },
+		{ "^(?:kprobe|kretprobe|kr?|fentry|fexit):(\\w+)$",
+		  "a kernel function must be made into tracepoints first",
+		  "perf probe -a \\1 -a \\1%return, and then --span probe:\\1..\\1__return" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+		g_autoptr(GRegex) regex = g_regex_new(forms[i].pattern, G_REGEX_RAW, 0, NULL);
+		g_autoptr(GMatchInfo) match = NULL;
+		g_autofree char *remedy = NULL;
+
+		if (!g_regex_match(regex, text, 0, &match))
+			continue;
+		remedy = g_match_info_expand_references(match, forms[i].remedy, NULL);
+		complain(spec, "%s", forms[i].why);
+		suggest("%s", remedy);
+		return -EINVAL;
+	}
+	return 0;
+}
+
 static int parse_what(struct probe_spec *spec, char *text, bool is_mark)
 {
 	char *end = cut_at(find_outside_brackets(text, ".."), 2);
@@ -158,7 +190,7 @@ static int parse_what(struct probe_spec *spec, char *text, bool is_mark)
 	}
 	if (!is_mark && !end && spec->points[SIDE_BEGIN].kind != POINT_FUNCTION) {
 		complain(spec, "a span needs two such points, and this is one");
-		suggest("BEGIN..END, or --mark");
+		suggest("BEGIN..END, or --mark; for a function in a file, FUNCTION@FILE");
 		return -EINVAL;
 	}
 	spec->shape = is_mark ? SHAPE_MARK : end ? SHAPE_PAIR : SHAPE_CALL;
@@ -210,9 +242,11 @@ static int add_arg(struct probe_spec *spec, const char *key, char *text, enum pr
 		&(struct probe_arg){ use, side, g_strdup(key), .source = g_strdup(text) }, 1);
 	arg = array_at(struct probe_arg, spec->args, spec->args->len - 1);
 
-	if (!*text || text[strspn(text, WORD ":.")])
-		return refuse(spec, "%s= needs argN, ret, a variable or a field, not '%s'", key,
-			      text);
+	if (!*text || text[strspn(text, WORD ":.")]) {
+		complain(spec, "%s= needs argN, ret, a variable or a field, not '%s'", key, text);
+		suggest("%s=arg0 for a number, or %s=arg0:str for a text", key, key);
+		return -EINVAL;
+	}
 	if (side == SIDE_END && spec->shape == SHAPE_MARK)
 		return refuse(spec, "a marker has no end to read %s at", key);
 	return type ? parse_type(spec, type, arg) : 0;
@@ -281,7 +315,9 @@ static int parse_spec(struct probe_spec *spec, char *text, bool is_mark)
 	if (find_outside_brackets(what, ","))
 		return refuse(spec, "each comma needs KEY=ARG after it, as in ,sql=arg0:str");
 	spec->file = g_strdup(file);
-	return parse_what(spec, what, is_mark) ?: parse_args(spec, args);
+	return check_foreign_syntax(spec, what)	       ?:
+		       parse_what(spec, what, is_mark) ?:
+							 parse_args(spec, args);
 }
 
 int probe_specs_add(GPtrArray **specs, const char *text, bool is_mark)

@@ -84,6 +84,8 @@ static int locate(const struct probe_spec *spec, const struct probe_arg *arg,
 		err = fetch_argument(target, site, index, fetch);
 	else
 		err = fetch_variable(target, site, arg->source, fetch);
+	if (err == -ENOENT && spec->shape == SHAPE_CALL)
+		suggest("argN for the function's arguments, which have no names here, or ret for its result");
 	if (!err && arg->is_text && fetch->size != sizeof(uint64_t))
 		return fail(-EINVAL, "cannot use %s: %s has %d bytes, so it is no pointer to text",
 			    spec->option, arg->source, fetch->size);
