@@ -52,6 +52,12 @@ def test_without_switches_the_breakdown_is_not_counted():
     contains(markrec("report").out, "not counted")
 
 
+def test_a_file_without_markers_says_how_to_get_some():
+    trace = TraceBuilder()
+    trace.save()
+    contains(" ".join(markrec("report").out.split()), "record with --span")
+
+
 def test_one_span_in_detail():
     shop(stacks=True)
     report = as_json("report", "--span", "request", "--top", 3)

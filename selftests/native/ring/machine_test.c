@@ -73,6 +73,7 @@ TEST(without_the_module_an_attach_has_samples_and_says_what_it_lacks)
 				    " --control fifo:ctl,ack -p $service -- sleep 1000 2>&1 &\n"
 				    "tell ping; order q; wait $!");
 	EXPECT_CONTAINS(log, "so -p records no markers");
+	EXPECT_CONTAINS(log, "or --span");
 	EXPECT_EQ(1, touches_in(perf_read("script --comms machine_test"), "touch_on_big"));
 	EXPECT_EQ(1, touches_in(shell_ok("markrec script"), "touch_on_big"));
 }

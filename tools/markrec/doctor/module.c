@@ -31,7 +31,7 @@ enum health doctor_check_module(void)
 	}
 
 	uname(&kernel);
-	note("perfmark is not loaded: no --count, and no markers from a running program");
+	note("perfmark is not loaded: no --count, and no markers from a running program, except by --span");
 	if (is_installed(kernel.release))
 		suggest("sudo modprobe perfmark");
 	else

@@ -56,7 +56,7 @@ static int choose_for_running(const struct record_options *options, enum transpo
 	*transport = module_is_loaded() ? TRANSPORT_KERNEL : TRANSPORT_NONE;
 	if (*transport == TRANSPORT_NONE && !options->probes) {
 		note("the perfmark module is not loaded, so %s records no markers", option);
-		suggest("sudo modprobe perfmark, before the program starts");
+		suggest("sudo modprobe perfmark, before the program starts; or --span, which needs no module");
 	}
 	return 0;
 }

@@ -7,7 +7,8 @@ const char *span_status_meaning(enum span_status status)
 {
 	static const char *const meanings[SPAN_STATUS_COUNT] = {
 		[SPAN_DOUBLED] = "was begun again on its thread, and never ended",
-		[SPAN_UNENDED] = "had not ended when its parent span did",
+		[SPAN_UNENDED] =
+			"had not ended when its parent span did; or, under --span, was left by an exception, a longjmp or a tail call that cannot be followed",
 		[SPAN_OPEN] = "had not ended when its thread or the recording did",
 		[SPAN_STRAY] = "is an end with no begin",
 		[SPAN_DAMAGED] = "lacks some of its thread's markers",

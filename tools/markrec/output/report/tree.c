@@ -157,7 +157,9 @@ int report_tree(struct document *document, struct trace *trace, unsigned int top
 		trace_note(document, trace);
 		suggest_slow(document, &tree);
 		if (!trace->prescan.markers)
-			document_note(document, "The recording has no markers.");
+			document_note(
+				document,
+				"The recording has no markers. To make spans of a program's functions or USDT probes, record with --span.");
 		else if (!tree.rows.all->len && filter_is_set(&trace->filter))
 			document_note(document, "No span passes the filters.");
 	}
