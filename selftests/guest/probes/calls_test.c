@@ -39,6 +39,12 @@ TEST(a_later_call_of_a_tail_callee_ends_no_call_that_was_left)
 		     outline_read());
 }
 
+TEST(an_indirect_jump_that_leaves_is_noticed_from_lower_in_the_stack)
+{
+	shell_ok(RECORD_PROBES "--span dispatch --span hop" PROBED_APP "jumps");
+	EXPECT_STREQ("dispatch( dispatch )unended hop( ) hopped done", outline_read());
+}
+
 TEST(a_cxx_program_survives_its_exceptions)
 {
 	shell_ok(RECORD_PROBES "--span 'shop::*' --span catch_thrown" PROBED_APP "exceptions");

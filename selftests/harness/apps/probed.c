@@ -187,6 +187,29 @@ static void exits(void)
 	sink(0, -1);
 }
 
+/* It takes an indirect jump, and stays in the function. */
+void hop(void);
+#ifdef __x86_64__
+#define HOP "lea 1f(%rip), %rax; jmp *%rax; 1: ret"
+#else
+#define HOP "adr x1, 1f; br x1; 1: ret"
+#endif
+__asm__(".pushsection .text; .p2align 2; .globl hop; .type hop, %function\n"
+	"hop: .cfi_startproc; " HOP "; .cfi_endproc; .size hop, . - hop; .popsection");
+
+static __attribute__((noipa)) void hop_lower_down(void)
+{
+	hop();
+	mark("hopped");
+}
+
+static void jumps(void)
+{
+	dispatch(abs);
+	hop_lower_down();
+	mark("done");
+}
+
 /* One instruction calls them all, so each call has the same stack pointer and return address. */
 static void handlers(void)
 {
@@ -392,7 +415,7 @@ int main(int argc, char **argv)
 		{ "mixed", mixed },	    { "usdt", usdt },	      { "arguments", arguments },
 		{ "workers", workers },	    { "flood", flood },	      { "naps", naps },
 		{ "migration", migration }, { "service", service },   { "ticks", ticks_alone },
-		{ "deep", deep },	    { "handlers", handlers },
+		{ "deep", deep },	    { "handlers", handlers }, { "jumps", jumps },
 	};
 
 	count = argc > 2 ? atol(argv[2]) : 1;

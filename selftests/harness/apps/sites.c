@@ -23,6 +23,7 @@ static const char *const roles[] = {
 	[SITE_RETURN] = "return",
 	[SITE_TAIL_RETURN] = "tail_return",
 	[SITE_TAIL_ENTRY] = "tail_entry",
+	[SITE_MAY_LEAVE] = "may_leave",
 };
 
 static void print_diagnostics(FILE *stream)

@@ -10,8 +10,8 @@ from sites import HERE, HOST, MACHINES, SITES, build, check_against_objdump, fin
 from sites import instructions, offsets_in, refused, symbols, tool
 from tap import contains, run, run_tests, same
 
-ROLES = "tail_entry|tail_return|tail_call|fall_through|return|leave"
-ORDER = ["fall_through", "tail_entry", "tail_call", "leave", "return", "tail_return"]
+ROLES = "tail_entry|tail_return|tail_call|fall_through|return|may_leave|leave"
+ORDER = ["fall_through", "tail_entry", "tail_call", "may_leave", "leave", "return", "tail_return"]
 CAVEATS = {"foreign": "a tail call to free@plt", "indirect": "an indirect jump"}
 
 

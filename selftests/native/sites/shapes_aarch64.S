@@ -115,6 +115,7 @@ end leaf_switch
 
 function indirect
 	cbz	x0, 1f
+at_indirect_may_leave:
 	br	x0
 1:
 at_indirect_return:

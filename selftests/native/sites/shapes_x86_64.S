@@ -186,6 +186,7 @@ end leaf_switch
 function indirect
 	test	%rdi, %rdi
 	je	1f
+at_indirect_may_leave:
 	jmp	*%rdi
 1:
 at_indirect_return:

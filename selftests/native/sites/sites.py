@@ -91,6 +91,7 @@ def check_against_objdump(target, listing):
     jump = r"(bnd )?(j[a-z]+|loop[a-z]*|xbegin|b|b\.[a-z]+|[ct]bn?z)\s"
     ret = r"(repz |bnd )?ret\b"
     shapes = {"return": ret, "tail_return": ret, "tail_call": jump, "leave": r"(bnd )?(jmp|b)\s"}
+    shapes["may_leave"] = r"(bnd )?(jmp +\*|br\s|ret\s)"
     for site in target.sites:
         assert site.offset in listing, f"{target.name}: {site} starts no instruction"
         instruction = listing[site.offset]

@@ -23,6 +23,7 @@ struct frame {
 	bool is_muted; /* it is too deep */
 
 	/* A function's call has the rest. */
+	bool may_have_left; /* by an indirect jump */
 	uint32_t return_address;
 	uint32_t tail_calls;
 	uint64_t jumped_to; /* the entry that the latest tail call has yet to reach, or 0 */
@@ -180,7 +181,10 @@ static void abandon_calls_above(const struct step *step, unsigned int depth)
 		end(step, &calls->at[--calls->len], NULL);
 }
 
-/* A hit from higher in the stack, or a new call in the same place, shows that a call is over. */
+/*
+ * A hit from higher in the stack, or a new call in the same place, shows that a call is over. After
+ * an indirect jump so does a hit from lower down, since a switch without a frame seldom calls.
+ */
 static void abandon_left_calls(const struct step *step)
 {
 	const struct frames *calls = &step->thread->calls;
@@ -190,8 +194,11 @@ static void abandon_left_calls(const struct step *step)
 		const bool is_replaced = hit->probe->is_entry &&
 					 top->stack_pointer == hit->stack_pointer &&
 					 top->jumped_to != hit->probe->offset;
+		const bool has_jumped_away =
+			top->may_have_left && top->stack_pointer != hit->stack_pointer;
 
-		if (!is_replaced && !is_higher(hit->stack_pointer, top->stack_pointer))
+		if (!is_replaced && !has_jumped_away &&
+		    !is_higher(hit->stack_pointer, top->stack_pointer))
 			return;
 		abandon_calls_above(step, calls->len - 1);
 	}
@@ -258,7 +265,10 @@ static void follow_jump(const struct step *step, const struct action *action)
 {
 	struct frame *call = call_of(step, action);
 
-	if (!call || call->return_address != step->hit->return_address)
+	if (!call)
+		return;
+	call->may_have_left = action->kind == ACTION_MAY_LEAVE;
+	if (call->may_have_left || call->return_address != step->hit->return_address)
 		return;
 	if (action->kind == ACTION_TAIL_CALL) {
 		call->tail_calls++;

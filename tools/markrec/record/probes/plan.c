@@ -137,6 +137,7 @@ static int add_call(const struct planner *planner, const struct probe_target *ta
 		[SITE_ENTRY] = ACTION_ENTER,
 		[SITE_TAIL_ENTRY] = ACTION_TAIL_ENTRY,
 		[SITE_TAIL_CALL] = ACTION_TAIL_CALL,
+		[SITE_MAY_LEAVE] = ACTION_MAY_LEAVE,
 		[SITE_LEAVE] = ACTION_LEAVE,
 		[SITE_RETURN] = ACTION_RETURN,
 		[SITE_TAIL_RETURN] = ACTION_TAIL_RETURN,

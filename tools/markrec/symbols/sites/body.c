@@ -200,9 +200,12 @@ static void take_indirect_jump(struct walk *walk, uint64_t address, const struct
 		jump->flow == FLOW_SWITCH ||
 		(jump->jump_register && jump->jump_register == previous->sum_register) ||
 		frames_is_live(walk->binary, address);
+	const struct way_out way = { address, .is_indirect = true,
+				     .unprobeable = jump->unprobeable };
 
 	walk->has_hidden_paths |= jump->flow != FLOW_JUMP_BY_SLOT;
-	walk->body->may_leave_indirectly |= !is_switch;
+	if (!is_switch)
+		g_array_append_val(walk->body->ways_out, way);
 }
 
 static void take_instruction(struct walk *walk, const struct part *part, uint64_t address,

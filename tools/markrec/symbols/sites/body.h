@@ -8,6 +8,7 @@
 struct way_out {
 	uint64_t address;
 	bool is_return; /* otherwise a jump to a function, which may be this one */
+	bool is_indirect; /* a jump that is not known to be a switch */
 	uint64_t callee; /* or 0, if it is not in this binary */
 	const char *import; /* the callee's symbol, for a jump through the PLT or the GOT */
 	uint64_t fall_through; /* 0 unless the jump is conditional */
@@ -17,7 +18,6 @@ struct way_out {
 struct body {
 	uint64_t entry;
 	GArray *ways_out;
-	bool may_leave_indirectly; /* by a jump that is not known to be a switch */
 	char *problem; /* why its ways out are not known */
 };
 

@@ -142,6 +142,14 @@ static void take_jump(struct search *search, const struct way_out *way, unsigned
 	}
 }
 
+static void take_indirect_jump(struct search *search, const struct way_out *way)
+{
+	if (!way->unprobeable)
+		add_site(search, SITE_MAY_LEAVE, way->address, 0);
+	if (!search->report.caveat)
+		search->report.caveat = g_strdup("an indirect jump");
+}
+
 /* Without a site at its entry, a later call of a callee could pass for the tail call's rest. */
 static void take_body(struct search *search, struct followed followed)
 {
@@ -152,12 +160,12 @@ static void take_body(struct search *search, struct followed followed)
 			add_site(search, followed.depth ? SITE_TAIL_RETURN : SITE_RETURN,
 				 way->address, 0);
 			search->has_return = true;
+		} else if (way->is_indirect) {
+			take_indirect_jump(search, way);
 		} else {
 			take_jump(search, way, followed.depth);
 		}
 	}
-	if (followed.body->may_leave_indirectly && !search->report.caveat)
-		search->report.caveat = g_strdup("an indirect jump");
 }
 
 static int site_compare(const void *left, const void *right)

@@ -46,6 +46,7 @@ enum site_role {
 	SITE_ENTRY,
 	SITE_TAIL_ENTRY, /* of a function that it reaches by tail calls */
 	SITE_TAIL_CALL, /* a direct jump to a function that is followed, or to this one's entry */
+	SITE_MAY_LEAVE, /* an indirect jump without a frame: a tail call, or else a switch */
 	SITE_LEAVE, /* an unconditional direct jump to code that cannot be followed */
 	SITE_RETURN, /* in the function itself, or in its cold part */
 	SITE_TAIL_RETURN, /* in a function that it reaches by tail calls */
