@@ -109,6 +109,7 @@ TEST(a_wrong_name_is_refused_before_the_program_starts)
 		{ "--span usdt:query__strat..query__done", "query__start" },
 		{ "--span usdt:query__start..query__done,a=arg2", "2 arguments" },
 		{ "--span usdt:query__start..query__done,a=arg1:str", "no pointer" },
+		{ "--span 'branc*' --span branch,r=ret", "branch would be counted twice" },
 		{ "--span sqlite3_step", "@PATH" },
 		{ "--span branch,a=retval", "ret for its result" },
 		{ "--span branch,value=ret", "result=ret" },

@@ -239,10 +239,39 @@ static int action_compare(const void *left, const void *right)
 	return COMPARE(a->kind, b->kind);
 }
 
+static bool begins_instance(const struct action *action)
+{
+	return action->kind == ACTION_BEGIN || action->kind == ACTION_ENTER ||
+	       action->kind == ACTION_MARK;
+}
+
+/* Two options that begin one name in one place, as a glob and one of its names do, count it twice. */
+static int order_actions(const struct probe *probe)
+{
+	g_array_sort(probe->actions, action_compare);
+	array_for_each(const struct action, action, probe->actions) {
+		const struct action *first = array_at(struct action, probe->actions, 0);
+
+		for (; begins_instance(action) && first < action; first++) {
+			if (first->kind != action->kind ||
+			    first->span->spec == action->span->spec ||
+			    strcmp(first->span->name, action->span->name) != 0)
+				continue;
+			note("cannot use %s with %s: %s would be counted twice",
+			     action->span->spec->option, first->span->spec->option,
+			     action->span->name);
+			suggest("only one of them, or a NAME= of its own for one");
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
 int plan_make(struct plan *plan, const struct record_options *options, const struct target *target)
 {
 	g_autoptr(GHashTable) uprobes = g_hash_table_new(uprobe_hash, uprobe_equal);
 	struct planner planner = { plan, options, target, .uprobes = uprobes };
+	int err = 0;
 
 	*plan = (struct plan){
 		.spans = g_ptr_array_new_with_free_func(span_free),
@@ -250,8 +279,6 @@ int plan_make(struct plan *plan, const struct record_options *options, const str
 		.tracepoints = g_ptr_array_new_with_free_func(probe_free),
 	};
 	for (; planner.spec_index < options->probes->len; planner.spec_index++) {
-		int err;
-
 		planner.spec = g_ptr_array_index(options->probes, planner.spec_index);
 		err = add_spec(&planner);
 		if (err)
@@ -264,10 +291,10 @@ int plan_make(struct plan *plan, const struct record_options *options, const str
 		}
 	}
 	pointers_for_each(struct probe, probe, plan->uprobes)
-		g_array_sort(probe->actions, action_compare);
+		err = err ?: order_actions(probe);
 	pointers_for_each(struct probe, probe, plan->tracepoints)
-		g_array_sort(probe->actions, action_compare);
-	return 0;
+		err = err ?: order_actions(probe);
+	return err;
 }
 
 void plan_release(struct plan *plan)
