@@ -46,6 +46,7 @@ _markrec_value() {
 	record:--count) _markrec_offer_items "$(_markrec_events hw cache sw)" ;;
 	record:-p | list:-p | *:--pid) _markrec_offer_items "$(cd /proc && compgen -G '[0-9]*')" ;;
 	record:--transport) _markrec_offer "auto kernel ring" ;;
+	record:--switch-output) _markrec_offer "signal" ;;
 	record:--wakeups) _markrec_offer "own all none" ;;
 	record:--call-graph) _markrec_offer "fp dwarf" ;;
 	export:--format) _markrec_offer "firefox chrome folded" ;;

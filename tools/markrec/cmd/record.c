@@ -79,8 +79,9 @@ static void print_summary(const struct session_loop *loop)
 {
 	const char *output = loop->session.options->output;
 
-	print_counts(&loop->session.totals, loop->session.header, loop->keep);
-	if (loop->file.path)
+	print_counts(&loop->session.totals, loop->session.header,
+		     keep_filters(&loop->session.options->keep));
+	if (loop->file.path && !loop->rotation)
 		print_file(output, loop->file_size);
 	if (loop->file.path || (loop->keep && keep_snapshots(loop->keep)))
 		print_next_step(output);

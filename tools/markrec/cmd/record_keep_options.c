@@ -11,6 +11,9 @@
 #define MAX_RULES 16
 #define MIN_FLIGHT_SIZE (1 << 20)
 #define MAX_FLIGHT_SIZE ((size_t)MIN(UINT64_C(64) << 30, SIZE_MAX / 4))
+#define MIN_SWITCH_SIZE (1 << 20)
+#define MAX_SWITCH_SIZE ((size_t)MIN(UINT64_C(1) << 40, SIZE_MAX))
+#define MIN_SWITCH_NS (100 * NSEC_PER_MSEC)
 
 /* A span's name may hold an equals sign, and a time may not. */
 static int parse_keep_slow(struct keep_options *options, const char *text)
@@ -61,6 +64,27 @@ static int parse_flight_size(const char *text, size_t *size)
 	return err;
 }
 
+/* As in perf, 10m is ten minutes and 10M is a size. */
+static int parse_switch_output(const char *text, struct rotation_options *rotation)
+{
+	static const char size[] = "^[\\s\\d.]+(M|(?i:[kg]|[kmg]ib?|[kmg]?b|bytes?))\\s*$";
+	const char *option = "--switch-output";
+	int err;
+
+	*rotation = (struct rotation_options){ true, .max_files = rotation->max_files };
+	if (!g_ascii_strcasecmp(text, "signal"))
+		return 0;
+	if (g_regex_match_simple(size, text, G_REGEX_RAW, 0))
+		err = option_size(option, text, 1, MAX_SWITCH_SIZE, &rotation->size);
+	else
+		err = option_duration(option, text, 0, &rotation->period_ns);
+	if (!err && rotation->size < MIN_SWITCH_SIZE && rotation->period_ns < MIN_SWITCH_NS)
+		err = fail(-EINVAL, "%s needs at least 100ms or 1M, not '%s'", option, text);
+	if (err)
+		suggest("%s with a time such as 10m, a size such as 500M, or signal", option);
+	return err;
+}
+
 int record_keep_parse(struct keep_options *options, enum keep_option option, const char *text)
 {
 	struct flight_options *flight = &options->flight;
@@ -71,6 +95,11 @@ int record_keep_parse(struct keep_options *options, enum keep_option option, con
 		return parse_keep_slow(options, text);
 	case OPTION_KEEP_NORMAL:
 		return parse_share(text, &options->normal_share);
+	case OPTION_SWITCH_OUTPUT:
+		return parse_switch_output(text, &options->rotation);
+	case OPTION_SWITCH_MAX_FILES:
+		return option_count("--switch-max-files", text, INT32_MAX,
+				    &options->rotation.max_files);
 	case OPTION_FLIGHT:
 		return parse_flight_size(text, &flight->size);
 	case OPTION_SNAPSHOT_ON:
@@ -87,6 +116,21 @@ int record_keep_parse(struct keep_options *options, enum keep_option option, con
 	}
 }
 
+static int check_rotation(const struct record_options *options)
+{
+	const struct rotation_options *rotation = &options->keep.rotation;
+	const char *other = options->keep.flight.size ? "--flight, which writes only snapshots" :
+			    options->live	      ? "--live, which prints one file" :
+			    options->to_pipe	      ? "-o -, which is one stream" :
+							NULL;
+
+	if (rotation->max_files && !rotation->is_wanted)
+		return fail(-EINVAL, "--switch-max-files needs --switch-output");
+	if (rotation->is_wanted && other)
+		return fail(-EINVAL, "--switch-output cannot be used with %s", other);
+	return 0;
+}
+
 int record_keep_check(const struct record_options *options)
 {
 	const struct keep_options *keep = &options->keep;
@@ -98,7 +142,7 @@ int record_keep_check(const struct record_options *options)
 	if (keep->flight.size && options->live)
 		return fail(-EINVAL,
 			    "--live prints the file as it grows, and with --flight there is none");
-	return 0;
+	return check_rotation(options);
 }
 
 int record_gates_add(struct record_options *options, enum gate_action action, const char *pattern)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The options that say what is written (--keep-slow, --flight) and when to sample (the gates). */
+/* The options that say what is written (--keep-slow, --flight, --switch-output) and when to sample (the gates). */
 #ifndef MARKREC_CMD_RECORD_KEEP_OPTIONS_H
 #define MARKREC_CMD_RECORD_KEEP_OPTIONS_H
 
@@ -8,6 +8,8 @@
 enum keep_option {
 	OPTION_KEEP_SLOW = 512,
 	OPTION_KEEP_NORMAL,
+	OPTION_SWITCH_OUTPUT,
+	OPTION_SWITCH_MAX_FILES,
 	OPTION_FLIGHT,
 	OPTION_SNAPSHOT_ON,
 	OPTION_SNAPSHOT_HOLDOFF,

@@ -92,6 +92,8 @@ static const char help[] =
 	"  -o, --output FILE        the recording (default: " DEFAULT_FILE "), or - for a pipe\n"
 	"  -N, --no-buildid-cache   keep no copies of the sampled programs in ~/.debug\n"
 	"  -z, --compression-level[=N]   compress it with zstd, at level 1 (the default) to 22\n"
+	"      --switch-output WHEN start a new file after a time (10m), a size (500M), or on a signal\n"
+	"      --switch-max-files N keep only that many of the finished files\n"
 	"      --transport WAY      the transport of markers: kernel, ring, or auto (the default)\n"
 	"      --ring-size SIZE     the size of each ring of markers, as in 64M\n"
 	"      --live               also print the stream on standard output\n"
@@ -138,6 +140,8 @@ static const struct option known[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "no-buildid-cache", no_argument, NULL, 'N' },
 	{ "compression-level", optional_argument, NULL, 'z' },
+	{ "switch-output", required_argument, NULL, OPTION_SWITCH_OUTPUT },
+	{ "switch-max-files", required_argument, NULL, OPTION_SWITCH_MAX_FILES },
 	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
 	{ "ring-size", required_argument, NULL, OPTION_RING_SIZE },
 	{ "live", no_argument, NULL, OPTION_LIVE },

@@ -10,6 +10,9 @@
 #include "base/diagnostic.h"
 #include "perfdata/outfile.h"
 
+/* A stamp has hundredths of a second. */
+#define STAMP_STEP_US 10000
+
 static int refuse(int err, const char *path, const char *why)
 {
 	note("cannot write %s: %s", path, why);
@@ -113,6 +116,33 @@ void outfile_commit(struct outfile *file)
 	}
 	old = g_strconcat(file->path, ".old", NULL);
 	move_earlier(file, old);
+}
+
+char *outfile_stamped_path(const char *path, int64_t *last_us)
+{
+	*last_us = MAX(*last_us + STAMP_STEP_US, g_get_real_time());
+	for (;; *last_us += STAMP_STEP_US) {
+		g_autoptr(GDateTime) time =
+			g_date_time_new_from_unix_local(*last_us / G_USEC_PER_SEC);
+		g_autofree char *seconds = g_date_time_format(time, "%Y%m%d%H%M%S");
+		g_autofree char *stamped =
+			g_strdup_printf("%s.%s%02d", path, seconds,
+					(int)(*last_us % G_USEC_PER_SEC / STAMP_STEP_US));
+
+		if (!g_file_test(stamped, G_FILE_TEST_EXISTS))
+			return g_steal_pointer(&stamped);
+	}
+}
+
+int outfile_rotate(struct outfile *file, const char *to)
+{
+	const int fd = file->fd;
+
+	file->fd = -1;
+	if (close(fd) || rename(file->path, to))
+		return fail(-errno, "cannot finish %s: %m", to);
+	file->fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OUTFILE_MODE);
+	return file->fd < 0 ? refuse_errno(file->path) : 0;
 }
 
 int outfile_close(struct outfile *file)

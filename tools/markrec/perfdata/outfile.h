@@ -27,6 +27,15 @@ int outfile_check(const char *path);
 /* The earlier file becomes PATH.old. */
 void outfile_commit(struct outfile *file);
 
+/*
+ * Returns an unused PATH.TIME for g_free(), as perf record --switch-output names its files. The time
+ * is now, but after *last_us, which it then becomes.
+ */
+char *outfile_stamped_path(const char *path, int64_t *last_us);
+
+/* Renames the file, which must be committed and regular, and puts an empty one in its place. */
+int outfile_rotate(struct outfile *file, const char *to);
+
 /* Without a commit, this puts everything back as it was. */
 int outfile_close(struct outfile *file);
 

@@ -56,6 +56,11 @@ int writer_flush(struct writer *writer)
 	return writer->error;
 }
 
+void writer_fail(struct writer *writer, int err)
+{
+	writer->error = writer->error ?: err;
+}
+
 void *writer_append(struct writer *writer, uint16_t size)
 {
 	if (G_UNLIKELY(writer->used + size > BLOCK_SIZE))

@@ -57,6 +57,9 @@ void writer_end_round(struct writer *writer);
 
 int writer_flush(struct writer *writer);
 
+/* For a back end that has failed outside write(). An error of 0 changes nothing. */
+void writer_fail(struct writer *writer, int err);
+
 /* The offset and size of the records that have reached the back end. */
 struct file_section writer_data(const struct writer *writer);
 

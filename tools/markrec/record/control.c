@@ -220,7 +220,7 @@ static bool run_command(struct control *control, struct session *session, struct
 	} else if (!g_ascii_strcasecmp(name, "mark")) {
 		session_mark(session, argument);
 	} else if (!g_ascii_strcasecmp(name, "snapshot")) {
-		/* Without --flight there is nothing to write, as in perf without --snapshot. */
+		/* Without --flight or --switch-output there is nothing to write, as in perf without --snapshot. */
 		if (keep) {
 			session_drain(session);
 			keep_trigger(keep, TRIGGER_REQUEST);

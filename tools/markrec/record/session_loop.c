@@ -30,6 +30,14 @@ static int open_file(struct session_loop *loop)
 		workload_take_snapshot_signal(&loop->workload);
 		return outfile_check(options->output);
 	}
+	if (options->keep.rotation.is_wanted) {
+		workload_take_snapshot_signal(&loop->workload);
+		return outfile_check(options->output)				   ?:
+			       outfile_create(&loop->file, options->output, false) ?:
+			       rotation_open(&loop->rotation, &loop->writer,
+					     &options->keep.rotation, &loop->file,
+					     loop->session.header);
+	}
 	return outfile_create(&loop->file, options->output, options->live) ?:
 		       writer_open_file(&loop->writer, loop->file.fd, options->output,
 					loop->session.header);
@@ -43,6 +51,7 @@ static int begin(struct session_loop *loop)
 	if (keep_is_wanted(&options->keep)) {
 		loop->keep =
 			keep_new(&options->keep, loop->session.header, writer, options->output);
+		keep_rotate(loop->keep, loop->rotation);
 		writer = keep_writer(loop->keep);
 	}
 	return session_begin(&loop->session, writer, loop->workload.pid) ?: writer_flush(writer);

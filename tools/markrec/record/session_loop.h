@@ -12,6 +12,7 @@ struct session_loop {
 	struct workload workload;
 	struct outfile file;
 	struct writer *writer; /* NULL with --flight */
+	struct rotation *rotation; /* or NULL; the writer owns it */
 	struct keep *keep; /* or NULL */
 	struct control *control; /* or NULL */
 	struct poll_set polls;

@@ -11,9 +11,10 @@ struct keep {
 	struct writer *writer;
 	struct decoder *decoder;
 	struct ordered *ordered;
-	struct tail_sampler *tail_sampler; /* these three may be NULL */
+	struct tail_sampler *tail_sampler; /* these four may be NULL */
 	struct flight *flight;
 	struct writer *file;
+	struct rotation *rotation;
 	unsigned int open_rounds; /* round ends still due, for a live reader to see every record */
 };
 
@@ -37,6 +38,14 @@ static void fire_trigger(struct keep *keep, enum trigger trigger)
 	flight_trigger(keep->flight, trigger);
 }
 
+/* No record may wait in the tail sampler, or a file's counts would not be those of its instances. */
+static void cut_file(struct keep *keep)
+{
+	if (keep->tail_sampler)
+		tail_sampler_flush(keep->tail_sampler);
+	rotation_cut(keep->rotation);
+}
+
 static void release(struct keep *keep)
 {
 	struct record record;
@@ -46,6 +55,8 @@ static void release(struct keep *keep)
 		const bool is_trigger = is_known && record.kind == RECORD_MARKER && keep->flight &&
 					flight_match(keep->flight, &record);
 
+		if (keep->rotation && rotation_is_due(keep->rotation, record.time))
+			cut_file(keep);
 		if (is_known && keep->tail_sampler)
 			tail_sampler_take(keep->tail_sampler, &record, (const void *)bytes,
 					  is_trigger);
@@ -115,6 +126,11 @@ void keep_free(struct keep *keep)
 	g_free(keep);
 }
 
+void keep_rotate(struct keep *keep, struct rotation *rotation)
+{
+	keep->rotation = rotation;
+}
+
 struct writer *keep_writer(const struct keep *keep)
 {
 	return keep->writer;
@@ -139,6 +155,8 @@ int keep_update(struct keep *keep)
 {
 	if (keep->tail_sampler)
 		release_history(keep);
+	if (keep->rotation && rotation_is_due(keep->rotation, clock_perf_now() - ORDERING_DELAY_NS))
+		cut_file(keep);
 	if (!keep->flight)
 		return writer_flush(keep->file);
 	flight_advance(keep->flight);
@@ -158,6 +176,9 @@ void keep_trigger(struct keep *keep, enum trigger trigger)
 	if (keep->flight) {
 		release_all(keep);
 		fire_trigger(keep, trigger);
+	} else if (keep->rotation) {
+		release_all(keep);
+		cut_file(keep);
 	}
 }
 

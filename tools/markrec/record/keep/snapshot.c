@@ -9,7 +9,6 @@
 #include "record/keep/snapshot.h"
 
 #define CHUNKS_PER_STEP 16
-#define STAMP_STEP_US 10000
 
 struct snapshot {
 	char *path;
@@ -22,23 +21,6 @@ struct snapshot {
 	uint64_t size;
 };
 
-/* As perf record --switch-output names its files: to the hundredth of a second. */
-static char *unused_path(const char *output)
-{
-	g_autoptr(GDateTime) now = g_date_time_new_now_local();
-
-	for (GTimeSpan later = 0;; later += STAMP_STEP_US) {
-		g_autoptr(GDateTime) time = g_date_time_add(now, later);
-		g_autofree char *seconds = g_date_time_format(time, "%Y%m%d%H%M%S");
-		g_autofree char *path =
-			g_strdup_printf("%s.%s%02d", output, seconds,
-					g_date_time_get_microsecond(time) / STAMP_STEP_US);
-
-		if (!g_file_test(path, G_FILE_TEST_EXISTS))
-			return g_steal_pointer(&path);
-	}
-}
-
 int snapshot_start(struct snapshot **result, const char *output, const struct header *header,
 		   const struct machine *machine, const struct chunk_queue *records)
 {
@@ -47,7 +29,7 @@ int snapshot_start(struct snapshot **result, const char *output, const struct he
 	int err;
 
 	*result = snapshot;
-	snapshot->path = unused_path(output);
+	snapshot->path = outfile_stamped_path(output, &(int64_t){ 0 });
 	snapshot->partial = g_build_filename(directory, ".markrec-XXXXXX", NULL);
 	snapshot->fd = g_mkstemp_full(snapshot->partial, O_RDWR | O_CLOEXEC, OUTFILE_MODE);
 	if (snapshot->fd < 0)
