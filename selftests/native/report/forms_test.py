@@ -49,7 +49,7 @@ def leader_sampling(samples, inherit=False):
 
 def faults(file, status=0):
     done = markrec("script", "-i", "-", input=file, status=status)
-    return done.out.count("config=0x2/"), done.err
+    return done.out.count(" page-faults "), done.err
 
 
 def test_an_inherited_groups_counts_are_each_threads_own():

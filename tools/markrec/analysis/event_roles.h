@@ -3,7 +3,10 @@
 #ifndef MARKREC_ANALYSIS_EVENT_ROLES_H
 #define MARKREC_ANALYSIS_EVENT_ROLES_H
 
-#include "perfdata/header.h"
+#include "perfdata/infile.h"
+
+/* Intel has three, and a phone may have four. */
+#define MAX_CORE_KINDS 8
 
 /* One counter over another, such as instructions over cycles. */
 struct rate {
@@ -15,6 +18,10 @@ struct rate {
 
 struct event_roles {
 	const struct event *profile; /* NULL if nothing was sampled */
+	/* The profile and its like on a hybrid CPU's other kinds of core, as far as they have samples. */
+	const struct event *merged[MAX_CORE_KINDS];
+	unsigned int merged_count;
+	char *profile_name; /* of all of those */
 	const struct event *counters[PERFMARK_COUNTERS_MAX];
 	unsigned int counter_count;
 	struct rate rates[PERFMARK_COUNTERS_MAX];
@@ -25,12 +32,20 @@ struct event_roles {
 	bool has_wakeups;
 };
 
-/* The profile is the event with that name; with NULL, the first that measures time, if any. */
-int event_roles_choose(struct event_roles *events, const struct header *header,
-		       const char *profile);
+/*
+ * The profile is the event with that name; with NULL, the first that measures time, if any. Where
+ * there is a choice, this reads the file for as long as it takes to see which events have samples.
+ */
+int event_roles_choose(struct event_roles *events, const struct infile *file, const char *profile);
 void event_roles_release(struct event_roles *events);
 
-/* On a hybrid CPU, the profile consists of one event for each kind of core. */
-bool event_roles_in_profile(const struct event_roles *events, const struct event *event);
+static inline bool event_roles_in_profile(const struct event_roles *events,
+					  const struct event *event)
+{
+	for (unsigned int i = 0; i < events->merged_count; i++)
+		if (events->merged[i] == event)
+			return true;
+	return false;
+}
 
 #endif

@@ -251,7 +251,7 @@ int trace_open(struct trace *trace, const char *input, const struct trace_option
 	};
 	err = infile_open(&trace->file, input);
 	if (!err)
-		err = event_roles_choose(&trace->events, trace->file.header, options->event);
+		err = event_roles_choose(&trace->events, &trace->file, options->event);
 	if (err)
 		return err;
 	trace->machine = machine_new(trace->file.header);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <glib.h>
+#include <linux/hw_breakpoint.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "events/generic.h"
@@ -57,6 +59,11 @@ static const char *const cache_results[] = {
 	[PERF_COUNT_HW_CACHE_RESULT_ACCESS] = "refs Reference ops access",
 	[PERF_COUNT_HW_CACHE_RESULT_MISS] = "misses miss",
 	NULL,
+};
+
+/* By operation, and then by result. */
+static const char *const cache_endings[] = {
+	"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
 };
 
 /* Returns the index of the entry that the text starts with, and steps past it; or -1. */
@@ -120,15 +127,72 @@ bool generic_event_lookup(const char *name, struct perf_event_attr *attr)
 	       lookup_raw(name, attr);
 }
 
+/* Appends the usual spelling of a table's entry. Returns false if there is no such entry. */
+static bool append_word(GString *name, const char *const *table, uint64_t index)
+{
+	if (index >= g_strv_length((char **)table))
+		return false;
+	g_string_append_len(name, table[index], (gssize)strcspn(table[index], " "));
+	return true;
+}
+
+static bool append_cache(GString *name, uint64_t config)
+{
+	const uint64_t operation = config >> 8 & 0xff, result = config >> 16;
+
+	if (operation >= PERF_COUNT_HW_CACHE_OP_MAX || result >= PERF_COUNT_HW_CACHE_RESULT_MAX ||
+	    !append_word(name, caches, config & 0xff))
+		return false;
+	g_string_append_printf(name, "-%s",
+			       cache_endings[operation * PERF_COUNT_HW_CACHE_RESULT_MAX + result]);
+	return true;
+}
+
+static bool append_event(GString *name, const struct perf_event_attr *attr)
+{
+	switch (attr->type) {
+	case PERF_TYPE_HARDWARE:
+		return append_word(name, hardware, attr->config & PERF_HW_EVENT_MASK);
+	case PERF_TYPE_SOFTWARE:
+		return append_word(name, software, attr->config);
+	case PERF_TYPE_HW_CACHE:
+		return append_cache(name, attr->config & PERF_HW_EVENT_MASK);
+	case PERF_TYPE_RAW:
+		g_string_append_printf(name, "r%llx", attr->config);
+		return true;
+	case PERF_TYPE_BREAKPOINT:
+		g_string_append_printf(name, "mem:%#llx:%s%s%s", attr->bp_addr,
+				       attr->bp_type & HW_BREAKPOINT_R ? "r" : "",
+				       attr->bp_type & HW_BREAKPOINT_W ? "w" : "",
+				       attr->bp_type & HW_BREAKPOINT_X ? "x" : "");
+		return true;
+	default:
+		return false;
+	}
+}
+
+char *generic_event_name(const struct perf_event_attr *attr)
+{
+	const bool has_modes = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
+	g_autofree char *modifiers = g_strdup_printf(
+		"%s%s%s%.*s", has_modes && !attr->exclude_kernel ? "k" : "",
+		has_modes && !attr->exclude_user ? "u" : "",
+		has_modes && !attr->exclude_hv ? "h" : "", (int)attr->precise_ip, "ppp");
+	GString *name = g_string_new(NULL);
+
+	if (!append_event(name, attr))
+		g_string_printf(name, "type%u/config=%#llx/%s", attr->type, attr->config,
+				modifiers);
+	else if (*modifiers)
+		g_string_append_printf(name, ":%s", modifiers);
+	return g_string_free(name, FALSE);
+}
+
 static void list_cache(GStrvBuilder *names, const char *spellings)
 {
-	static const char *const endings[] = {
-		"loads", "load-misses", "stores", "store-misses", "prefetches", "prefetch-misses",
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(cache_endings); i++) {
 		g_autofree char *name = g_strdup_printf("%.*s-%s", (int)strcspn(spellings, " "),
-							spellings, endings[i]);
+							spellings, cache_endings[i]);
 
 		g_strv_builder_add(names, name);
 	}

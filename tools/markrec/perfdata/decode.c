@@ -14,6 +14,9 @@
 #define TRACE_FLAG_SOFTIRQ 0x10
 #define TRACE_FLAG_NMI 0x40
 
+/* PERF_SAMPLE_BRANCH_COUNTERS, from Linux 6.8. */
+#define BRANCH_COUNTERS (1 << 19)
+
 struct decoder {
 	const struct header *header;
 	GHashTable *events; /* id -> struct event */
@@ -24,6 +27,7 @@ struct decoder {
 	/* For markers with PERFMARK_FLAG_PARENT. */
 	GHashTable *parents; /* a live process's pid -> the struct task_id that forked it */
 	GHashTable *marked_parents; /* the tids to which such markers have been attributed */
+	GArray *lbr_stack; /* uint64_t: the last sample's call chain, if its callers were in the LBR */
 	uint64_t last_id;
 	const struct event *last_event;
 };
@@ -75,6 +79,7 @@ struct decoder *decoder_new(const struct header *header)
 	decoder->events = g_hash_table_new(hash_u64, g_int64_equal);
 	decoder->parents = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	decoder->marked_parents = g_hash_table_new(NULL, NULL);
+	decoder->lbr_stack = array_of(uint64_t);
 	decoder->last_event = header_event(header, 0);
 	locate_ids(decoder, &decoder->last_event->attr);
 	decoder->sample_time_at = sample_time_offset(decoder->last_event->attr.sample_type);
@@ -95,6 +100,7 @@ void decoder_free(struct decoder *decoder)
 	g_hash_table_unref(decoder->events);
 	g_hash_table_unref(decoder->parents);
 	g_hash_table_unref(decoder->marked_parents);
+	g_array_unref(decoder->lbr_stack);
 	g_free(decoder);
 }
 
@@ -195,13 +201,44 @@ static void take_counts(struct cursor *in, uint64_t format, struct record *recor
 	record->counts.first = cursor_take_array(in, record->counts.size, record->counts.step);
 }
 
-static void skip_branches(struct cursor *in, uint64_t branch_type)
+/*
+ * With --call-graph lbr, the branches are the calls that have not returned, innermost first. They
+ * replace the callers in the chain's user part, which the kernel guessed from the frame pointer.
+ */
+static void take_lbr_stack(GArray *chain, const uint8_t *branches, uint64_t count,
+			   struct record *record)
 {
-	const uint64_t count = cursor_u64(in);
+	uint64_t entry = 0, kept = 0;
 
-	if (branch_type & PERF_SAMPLE_BRANCH_HW_INDEX)
+	while (kept < record->stack_size && entry != PERF_CONTEXT_USER)
+		memcpy(&entry, record->stack + kept++ * sizeof(entry), sizeof(entry));
+	if (entry != PERF_CONTEXT_USER)
+		return;
+
+	g_array_set_size(chain, 0);
+	g_array_append_vals(chain, record->stack, (guint)MIN(kept + 1, record->stack_size));
+	if (kept == record->stack_size && count)
+		g_array_append_vals(chain, branches + offsetof(struct perf_branch_entry, to), 1);
+	for (uint64_t i = 0; i < count; i++, branches += sizeof(struct perf_branch_entry))
+		g_array_append_vals(chain, branches + offsetof(struct perf_branch_entry, from), 1);
+	record->stack = (const uint8_t *)chain->data;
+	record->stack_size = chain->len;
+}
+
+static G_GNUC_NO_INLINE void take_branches(struct decoder *decoder, struct cursor *in,
+					   struct record *record)
+{
+	const uint64_t type = record->event->attr.branch_sample_type;
+	const uint64_t count = cursor_u64(in);
+	const uint8_t *branches;
+
+	if (type & PERF_SAMPLE_BRANCH_HW_INDEX)
 		cursor_u64(in);
-	cursor_take_array(in, count, sizeof(struct perf_branch_entry));
+	branches = cursor_take_array(in, count, sizeof(struct perf_branch_entry));
+	if (type & BRANCH_COUNTERS)
+		cursor_take_array(in, count, sizeof(uint64_t));
+	if (type & PERF_SAMPLE_BRANCH_CALL_STACK && !in->overrun)
+		take_lbr_stack(decoder->lbr_stack, branches, count, record);
 }
 
 static void take_user_state(struct cursor *in, struct record *record)
@@ -209,8 +246,6 @@ static void take_user_state(struct cursor *in, struct record *record)
 	const struct perf_event_attr *attr = &record->event->attr;
 	uint64_t abi, room;
 
-	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(in, attr->branch_sample_type);
 	abi = cursor_u64(in);
 	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return;
@@ -240,7 +275,7 @@ static G_GNUC_NO_INLINE void unpack_stack(struct record *record)
 	record->stack = record->raw + record->raw_size;
 }
 
-static bool decode_sample(struct cursor *in, struct record *record)
+static bool decode_sample(struct decoder *decoder, struct cursor *in, struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
 	const uint64_t type = attr->sample_type;
@@ -258,6 +293,8 @@ static bool decode_sample(struct cursor *in, struct record *record)
 	record->raw_size = type & PERF_SAMPLE_RAW ? cursor_u32(in) : 0;
 	record->raw = cursor_take(in, record->raw_size);
 	record->user.registers = NULL;
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		take_branches(decoder, in, record);
 	if (type & PERF_SAMPLE_REGS_USER && type & PERF_SAMPLE_STACK_USER)
 		take_user_state(in, record);
 	if (!record->event->is_marker || !(type & PERF_SAMPLE_RAW)) {
@@ -441,7 +478,7 @@ bool decoder_decode(struct decoder *decoder, const uint8_t *bytes, struct record
 		return false;
 
 	if (head.type == PERF_RECORD_SAMPLE) {
-		if (!decode_sample(&in, record) || in.overrun)
+		if (!decode_sample(decoder, &in, record) || in.overrun)
 			return false;
 		if (record->kind == RECORD_MARKER && record->marker.flags & PERFMARK_FLAG_PARENT)
 			attribute_to_parent(decoder, record);

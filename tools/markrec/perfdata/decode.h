@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One record of a perf.data file, decoded. Its pointers refer to the undecoded bytes. */
+/*
+ * One record of a perf.data file, decoded. Its pointers refer to the undecoded bytes, but an LBR
+ * stack lies in the decoder, until its next record.
+ */
 #ifndef MARKREC_PERFDATA_DECODE_H
 #define MARKREC_PERFDATA_DECODE_H
 

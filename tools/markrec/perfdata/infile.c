@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/cursor.h"
 #include "base/diagnostic.h"
+#include "events/generic.h"
 #include "perfdata/infile.h"
 #include "perfdata/spool.h"
 
@@ -104,7 +105,7 @@ static int add_event(struct infile *file, const void *attr, size_t attr_size, co
 		return refuse_many(file);
 
 	memcpy(&known, attr, MIN(attr_size, sizeof(known)));
-	name = g_strdup_printf("type%u/config=%#llx/", known.type, known.config);
+	name = generic_event_name(&known);
 	g_array_append_vals(header_add_event(file->header, &known, name)->ids, ids,
 			    (guint)(ids_size / sizeof(uint64_t)));
 	return 0;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/diagnostic.h"
+#include "perfdata/deferred.h"
 #include "perfdata/leader_sampling.h"
 #include "perfdata/ordered.h"
 #include "perfdata/reader.h"
@@ -12,6 +13,7 @@ struct reader {
 	struct decoder *decoder;
 	struct ordered *ordered;
 	struct leader_sampling *groups; /* NULL without leader sampling */
+	struct deferred *deferred; /* NULL without deferred call chains */
 	struct scan scan;
 	bool at_end;
 	uint64_t damaged;
@@ -26,6 +28,7 @@ struct reader *reader_new(const struct infile *file)
 	reader->decoder = decoder_new(file->header);
 	reader->ordered = ordered_new(reader->decoder);
 	reader->groups = leader_sampling_new(file->header, reader->decoder);
+	reader->deferred = deferred_new(file);
 	return reader;
 }
 
@@ -41,6 +44,7 @@ void reader_free(struct reader *reader)
 		return;
 
 	leader_sampling_free(reader->groups);
+	deferred_free(reader->deferred);
 	ordered_free(reader->ordered);
 	decoder_free(reader->decoder);
 	scan_release(&reader->scan);
@@ -101,6 +105,10 @@ static int report_damage(const struct reader *reader)
 			-EINVAL,
 			"%s ends where its recorder could write no more, as on a full disk: its later records are missing",
 			file->name);
+	if (deferred_missing(reader->deferred))
+		note("%" PRIu64
+		     " stacks of %s lack their user part: it was deferred, and never recorded",
+		     deferred_missing(reader->deferred), file->name);
 	if (damaged)
 		err = fail(-EINVAL, "left out %" PRIu64 " damaged records of %s", damaged,
 			   file->name);
@@ -124,12 +132,15 @@ static inline __attribute__((always_inline)) int next_in_file(struct reader *rea
 	}
 }
 
-static G_GNUC_NO_INLINE int next_with_groups(struct reader *reader, struct record *record)
+/* For a file with leader sampling or deferred call chains. */
+static G_GNUC_NO_INLINE int next_slowly(struct reader *reader, struct record *record)
 {
-	while (!leader_sampling_next(reader->groups, record)) {
+	while (!reader->groups || !leader_sampling_next(reader->groups, record)) {
 		const int status = next_in_file(reader, record);
 
-		if (status <= 0 || !leader_sampling_take(reader->groups, record))
+		if (status > 0 && reader->deferred)
+			deferred_complete(reader->deferred, record);
+		if (status <= 0 || !reader->groups || !leader_sampling_take(reader->groups, record))
 			return status;
 	}
 	return 1;
@@ -137,6 +148,6 @@ static G_GNUC_NO_INLINE int next_with_groups(struct reader *reader, struct recor
 
 int reader_next(struct reader *reader, struct record *record)
 {
-	return G_UNLIKELY(reader->groups) ? next_with_groups(reader, record) :
-					    next_in_file(reader, record);
+	return G_UNLIKELY(reader->groups || reader->deferred) ? next_slowly(reader, record) :
+								next_in_file(reader, record);
 }

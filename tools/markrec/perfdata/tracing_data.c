@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -221,6 +223,17 @@ static GHashTable *tracepoints_by_id(const struct header *header)
 }
 
 /* The first format with an id wins, and removes that id's events from the waiting table. */
+/* For a file without its events' descriptions, which are read later and replace this name. */
+static void name_tracepoint(struct event *event, const char *system, const char *first_line)
+{
+	char name[NAME_MAX + 1];
+
+	if (sscanf(first_line, "name: %255s", name) != 1)
+		return;
+	g_free(event->name);
+	event->name = g_strdup_printf("%.*s:%s", NAME_MAX, system, name);
+}
+
 static bool read_format(struct header *header, GHashTable *waiting, const char *system,
 			const char *format)
 {
@@ -228,6 +241,7 @@ static bool read_format(struct header *header, GHashTable *waiting, const char *
 			       g_str_has_prefix(format, "name: " MARKER_NAME "\n");
 	const int64_t id = number_after(format, "\nID: ");
 	const GPtrArray *events = g_hash_table_lookup(waiting, &id);
+	g_autofree char *first_line = g_strndup(format, MIN(strcspn(format, "\n"), NAME_MAX));
 	struct marker_layout layout = {};
 	const char *interned;
 
@@ -238,6 +252,7 @@ static bool read_format(struct header *header, GHashTable *waiting, const char *
 
 	interned = is_marker ? NULL : header_intern_format(header, format);
 	pointers_for_each(struct event, event, events) {
+		name_tracepoint(event, system, first_line);
 		event->is_marker = is_marker;
 		event->layout = layout;
 		set_interned_format(event, interned);

@@ -107,7 +107,7 @@ static void put_gauges(struct document *document, const struct span_tree *tree)
 
 static void put_overall_profile(struct document *document, struct span_tree *tree, unsigned int top)
 {
-	const struct event *event = tree->trace->events.profile;
+	const char *event = tree->trace->events.profile_name;
 	g_autoptr(GString) heading = g_string_new(NULL);
 	struct profile profile;
 	uint64_t samples = 0;
@@ -116,8 +116,7 @@ static void put_overall_profile(struct document *document, struct span_tree *tre
 	pointers_for_each(const struct hot_function, hot, profile.functions.all)
 		samples += hot->samples;
 	if (event)
-		g_string_printf(heading, "All %s samples of %s", units_count(samples).text,
-				event->name);
+		g_string_printf(heading, "All %s samples of %s", units_count(samples).text, event);
 	if (tree->rows.all->len && tree->samples_outside)
 		g_string_append_printf(heading, ", of which %s are in no %s",
 				       units_count(tree->samples_outside).text,
