@@ -5,10 +5,11 @@
 import json
 import os
 import pathlib
+import struct
 import sys
 import time
 
-from trace_builder import MS, PID, START, TraceBuilder
+from trace_builder import MS, PID, SAMPLING_EVENT, START, TraceBuilder, address_of
 from tap import contains, expect, markrec, run, run_tests, same
 
 # The reader starts a server, and must have no network to reach.
@@ -126,6 +127,99 @@ def test_folded_stacks_are_rooted_at_their_spans():
     ]
     same(markrec("export", "--format=folded").out.splitlines(), wanted)
     same(markrec("export", "--format=folded", "--span=db").out, "db;main;serve;query 6\n")
+
+
+def test_folded_names_are_not_taken_for_syntax():
+    escaped = {
+        "shard 12": "shard\\x2012",
+        "v\u00a01.5": "v\\xc2\\xa01.5",
+        " both ": "\\x20both\\x20",
+        "#1": "\\x231",
+        "-": "\\x2d",
+        "--": "\\x2d-",
+        "row_[k]": "row_\\x5bk]",
+        "": "(no text)",
+        **{name: name for name in ("GET /a 2 b", "a#-", "row_[key]", "12", "---")},
+    }
+    trace = TraceBuilder()
+    for name in escaped:
+        with trace.main.span(name):
+            trace.main.work(MS, "step 2")
+    trace.save()
+    lines = markrec("export", "--format=folded").out.splitlines()
+    same(sorted(lines), sorted(f"{name};step\\x202 1" for name in escaped.values()))
+
+
+def save_faults():
+    """Three samples of one fault each, and one that stands for 97."""
+    trace = TraceBuilder()
+    for function, period in (("few", 1), ("few", 1), ("many", 97), ("few", 1)):
+        trace.main.now += MS
+        body = (SAMPLING_EVENT, address_of(function), PID, PID, trace.main.now, 0, period)
+        trace.add(trace.main.now, 9, 2, struct.pack("<QQIIQI4xQ", *body))
+    trace.events = lambda: [("page-faults", trace.attr(1, 2, 1000, 1 << 8), SAMPLING_EVENT)]
+    trace.save()
+
+
+def test_samples_are_weighted_by_their_periods():
+    save_faults()
+    same(markrec("export", "--format=folded").out, "[no span];few 3\n[no span];many 97\n")
+    contains(markrec("export", "--format=chrome").err, "cannot weigh")
+    functions = read_back("firefox")[0][PID][1]
+    same({name: round(own, 2) for name, (own, _) in functions.items()}, {"few": 0.12, "many": 3.88})
+
+
+def tracks():
+    profile = json.loads(markrec("export", "--format=firefox").out)
+    strings = profile["shared"]["stringArray"]
+    return {
+        (t["pid"], str(t["tid"])): (
+            t["name"],
+            t["samples"]["length"],
+            *(strings[n] for n in t["markers"]["name"]),
+        )
+        for t in profile["threads"]
+    }
+
+
+def test_processes_with_one_pid_have_tracks_of_their_own():
+    trace, pid = TraceBuilder(), PID + 5
+    for name in ("first", "second"):
+        child = trace.main.fork(pid).name(name)
+        with child.span(f"{name} span"):
+            child.work(2 * MS)
+        child.exit()
+        trace.main.now = child.now + MS
+    trace.save()
+
+    same(
+        tracks(),
+        {
+            (f"{pid}",) * 2: ("first", 2, "first span"),
+            (f"{pid}.1",) * 2: ("second", 2, "second span"),
+        },
+    )
+    events = json.loads(markrec("export", "--format=chrome").out)["traceEvents"]
+    names = {e["pid"]: e["args"]["name"] for e in events if e["name"] == "process_name"}
+    same(
+        {e["name"]: names[e["pid"]] for e in events if e["ph"] == "X"},
+        {"first span": "first", "second span": f"second ({pid})"},
+    )
+
+
+def test_an_async_span_stays_with_the_thread_that_began_it():
+    trace, tid = TraceBuilder(), PID + 1
+    for name in ("first", "second"):
+        trace.main.add(7, struct.pack("<IIIIQ", PID, PID, tid, PID, trace.main.now))
+        thread = trace.thread(1)
+        thread.now = trace.main.now
+        thread.name(name).emit("async_begin", len(name), f"{name} call").exit()
+        trace.main.now += MS
+    trace.main.emit("async_end", 5, "first call").emit("async_end", 6, "second call")
+    trace.save()
+    found = tracks()
+    same(found[f"{PID}", f"{tid}"], ("first", 0, "first call"))
+    same(found[f"{PID}", f"{tid}.1"], ("second", 0, "second call"))
 
 
 def test_a_mistake_costs_no_file():

@@ -32,6 +32,8 @@ struct observer {
 	void (*marker)(void *context, const struct record *marker, struct span_context where);
 	void (*sample)(void *context, const struct record *sample, const struct stack *stack,
 		       struct span_context where);
+	void (*fork)(void *context,
+		     const struct record *fork); /* of any task, despite the filter */
 	/* Forgets all that it was given. With this hook, the first pass can double as the prescan. */
 	void (*restart)(void *context);
 	unsigned int *slot; /* if not NULL, it receives this observer's index in instance->slots */

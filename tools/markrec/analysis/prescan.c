@@ -28,6 +28,8 @@ struct prescanner {
 	struct matcher matcher;
 	struct cpu cpus[MAX_CPUS];
 	uint64_t units;
+	uint64_t last_period;
+	bool periods_vary;
 	/* Over the intervals in which one thread is known to have run throughout. */
 	uint64_t timed_units;
 	uint64_t timed_ns;
@@ -120,6 +122,9 @@ static void on_switch(struct prescanner *prescanner, const struct record *record
 
 static void on_sample(struct prescanner *prescanner, const struct record *record, struct cpu *cpu)
 {
+	prescanner->periods_vary |=
+		prescanner->prescan->samples && record->period != prescanner->last_period;
+	prescanner->last_period = record->period;
 	prescanner->prescan->samples++;
 	prescanner->units += record->period;
 	add_timed_range(prescanner, record, cpu, record->period);
@@ -171,6 +176,8 @@ static void weigh_samples(const struct prescanner *prescanner)
 	const double units = (double)prescanner->units;
 	double ns = 0;
 
+	if (prescanner->periods_vary)
+		prescan->mean_period = units / (double)prescan->samples;
 	if (!prescanner->units || !attr_measures_time(&profile->attr, profile->name))
 		return;
 

@@ -18,6 +18,7 @@ struct prescan {
 	struct time_range times;
 	uint64_t markers;
 	uint64_t samples; /* of the profile's event */
+	double mean_period; /* of those samples; 0 if their periods are all the same */
 	bool has_spans; /* or else plain markers start phases */
 	struct templates *templates;
 	GPtrArray *label_keys; /* struct name */

@@ -422,6 +422,9 @@ static void on_sideband(struct replay *replay, const struct record *record)
 	struct process *process;
 
 	matcher_take_sideband(&replay->matcher, record);
+	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
+		if (each->fork && record->kind == RECORD_FORK)
+			each->fork(each->context, record);
 	if (replay->history && record->kind == RECORD_FORK)
 		history_add_fork(replay->history, record);
 	if (replay->history && record->kind == RECORD_EXIT)

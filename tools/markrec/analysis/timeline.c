@@ -1,61 +1,116 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/timeline.h"
 #include "base/array.h"
-#include "base/clock.h"
 
-static struct track *track_make(struct timeline *timeline, uint32_t pid, uint32_t tid)
+/* The kernel hands out the ids of dead tasks again, and each task gets a track of its own. */
+struct tid_uses {
+	GArray *forks; /* uint64_t: the times at which the tid left a task that has a track */
+	bool has_track; /* for its latest task */
+};
+
+static void tid_uses_free(void *uses)
 {
-	struct track *track = intern_set_get(&timeline->tracks,
-					     KEY(GUINT_TO_POINTER(pid), GUINT_TO_POINTER(tid)));
+	g_array_unref(((struct tid_uses *)uses)->forks);
+	g_free(uses);
+}
+
+static struct tid_uses *tid_uses_get(struct timeline *timeline, uint32_t tid)
+{
+	struct tid_uses *uses = g_hash_table_lookup(timeline->tids, GUINT_TO_POINTER(tid));
+
+	if (!uses) {
+		uses = g_new0(struct tid_uses, 1);
+		uses->forks = array_of(uint64_t);
+		g_hash_table_insert(timeline->tids, GUINT_TO_POINTER(tid), uses);
+	}
+	return uses;
+}
+
+static void on_fork(void *context, const struct record *fork)
+{
+	const struct timeline *timeline = context;
+	struct tid_uses *uses = g_hash_table_lookup(timeline->tids, GUINT_TO_POINTER(fork->tid));
+
+	if (uses && uses->has_track) {
+		g_array_append_val(uses->forks, fork->time);
+		uses->has_track = false;
+	}
+}
+
+static uint32_t generation_at(const GArray *forks, uint64_t time)
+{
+	uint32_t low = 0, high = forks->len;
+
+	while (low < high) {
+		const uint32_t middle = (low + high) / 2;
+
+		if (*array_at(uint64_t, forks, middle) <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* A thread may name itself at any time, and the last name stands. */
+static struct track *track_make(struct timeline *timeline, uint32_t pid, uint32_t tid,
+				uint64_t time)
+{
+	struct tid_uses *uses = tid_uses_get(timeline, tid);
+	const uint32_t generation = generation_at(uses->forks, time);
+	struct track *track =
+		intern_set_get(&timeline->tracks, KEY(GUINT_TO_POINTER(pid), GUINT_TO_POINTER(tid),
+						      GUINT_TO_POINTER(generation)));
 
 	if (!track->samples) {
 		track->pid = pid;
 		track->tid = tid;
+		track->generation = generation;
 		track->index = timeline->tracks.all->len - 1;
 		track->samples = array_of(struct track_sample);
+	}
+	if (generation == uses->forks->len) {
+		uses->has_track = true;
+		g_strlcpy(track->comm, machine_comm(timeline->trace->machine, pid, tid),
+			  sizeof(track->comm));
 	}
 	return track;
 }
 
-/* A thread may name itself at any time, and the last name stands. */
-static void track_rename(const struct timeline *timeline, struct track *track)
+/* Returns the track of the thread that had the tid at that time. */
+static struct track *track_get(struct timeline *timeline, uint32_t pid, uint32_t tid, uint64_t time)
 {
-	g_strlcpy(track->comm, machine_comm(timeline->trace->machine, track->pid, track->tid),
-		  sizeof(track->comm));
-}
-
-static struct track *track_get(struct timeline *timeline, uint32_t pid, uint32_t tid)
-{
-	struct track *track = track_make(timeline, pid, tid);
+	struct track *track = track_make(timeline, pid, tid, time);
 
 	if (!track->main) {
-		struct track *main_track = track_make(timeline, pid, pid);
+		struct track *main_track = track_make(timeline, pid, pid, time);
 
 		main_track->main = main_track;
 		track->main = main_track;
-		track_rename(timeline, main_track);
 	}
-	track_rename(timeline, track);
 	return track;
 }
 
 static int on_instance(void *context, struct instance *instance)
 {
 	const bool nests = instance->kind == SPAN_SYNC || instance->kind == SPAN_PHASE;
+	/* A complete span may start before the thread that tells of it. */
+	const uint64_t time = instance->kind == SPAN_COMPLETE ? UINT64_MAX : instance->start;
 	struct timeline *timeline = context;
 
 	if (!timeline->span || instance_within(instance, timeline->span))
-		timeline->take(timeline->context,
-			       &(struct timeline_entry){
-				       .kind = nests ? ENTRY_SPAN : ENTRY_OVERLAPPING_SPAN,
-				       .track = track_get(timeline, instance->pid, instance->tid),
-				       .text = instance->name->text,
-				       .len = instance->name->len,
-				       .start = instance->start,
-				       .end = instance->end,
-				       .value = instance->value,
-				       .instance = instance,
-			       });
+		timeline->take(
+			timeline->context,
+			&(struct timeline_entry){
+				.kind = nests ? ENTRY_SPAN : ENTRY_OVERLAPPING_SPAN,
+				.track = track_get(timeline, instance->pid, instance->tid, time),
+				.text = instance->name->text,
+				.len = instance->name->len,
+				.start = instance->start,
+				.end = instance->end,
+				.value = instance->value,
+				.instance = instance,
+			});
 	return 0;
 }
 
@@ -70,11 +125,17 @@ static void on_marker(void *context, const struct record *record, struct span_co
 	const bool is_gauge = marker->kind == PERFMARK_KIND_GAUGE;
 	struct timeline *timeline = context;
 
+	/* An async span may outlive its thread, and that thread's tid. */
+	if (marker->kind == PERFMARK_KIND_ASYNC_BEGIN &&
+	    (!timeline->span || is_wanted(timeline, where) ||
+	     intern_text(timeline->trace->names, marker->text, marker->text_len) == timeline->span))
+		track_get(timeline, record->pid, record->tid, record->time);
 	if ((is_gauge || marker->kind == PERFMARK_KIND_MARK) && is_wanted(timeline, where))
 		timeline->take(timeline->context,
 			       &(struct timeline_entry){
 				       .kind = is_gauge ? ENTRY_GAUGE : ENTRY_MARK,
-				       .track = track_get(timeline, record->pid, record->tid),
+				       .track = track_get(timeline, record->pid, record->tid,
+							  record->time),
 				       .text = marker->text,
 				       .len = marker->text_len,
 				       .start = record->time,
@@ -87,12 +148,12 @@ static void on_sample(void *context, const struct record *record, const struct s
 		      struct span_context where)
 {
 	struct timeline *timeline = context;
-	const double ns = (double)record->period * timeline->trace->prescan.ns_per_unit;
-	const struct track_sample sample = { record->time, stack->id,
-					     (uint32_t)MIN(ns / NSEC_PER_USEC, UINT32_MAX) };
+	const struct track_sample sample = { record->time, stack->id, (float)record->period };
 
 	if (is_wanted(timeline, where))
-		g_array_append_val(track_get(timeline, record->pid, record->tid)->samples, sample);
+		g_array_append_val(
+			track_get(timeline, record->pid, record->tid, record->time)->samples,
+			sample);
 }
 
 static void track_free(void *data)
@@ -107,13 +168,15 @@ static void track_free(void *data)
 int timeline_read(struct timeline *timeline)
 {
 	intern_set_init(&timeline->tracks, sizeof(struct track), track_free);
+	timeline->tids = g_hash_table_new_full(NULL, NULL, NULL, tid_uses_free);
 	return trace_replay(timeline->trace,
 			    &(struct observer){ timeline, NEED_STACKS | NEED_LABELS, on_instance,
-						on_marker, .sample = on_sample },
+						on_marker, .sample = on_sample, .fork = on_fork },
 			    1);
 }
 
 void timeline_release(struct timeline *timeline)
 {
 	intern_set_release(&timeline->tracks);
+	g_hash_table_unref(timeline->tids);
 }

@@ -8,13 +8,14 @@
 struct track_sample {
 	uint64_t time;
 	uint32_t stack; /* its id */
-	uint32_t weight_us;
+	float period;
 };
 
 struct track {
 	struct key key;
 	uint32_t pid;
 	uint32_t tid;
+	uint32_t generation; /* how many earlier tracks' threads had this tid */
 	uint32_t index;
 	const struct track *main; /* of its process */
 	char comm[COMM_SIZE];
@@ -46,9 +47,10 @@ struct timeline {
 	struct intern_set tracks;
 	void (*take)(void *context, const struct timeline_entry *entry);
 	void *context;
+	GHashTable *tids; /* tid -> struct tid_uses */
 };
 
-/* The caller has set all but the tracks. Release it in any case. */
+/* The caller has set all but the tracks and the tids. Release it in any case. */
 int timeline_read(struct timeline *timeline);
 void timeline_release(struct timeline *timeline);
 

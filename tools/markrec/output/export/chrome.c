@@ -5,6 +5,7 @@
 #include "analysis/timeline.h"
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/diagnostic.h"
 #include "output/export/export.h"
 #include "output/json.h"
 
@@ -13,6 +14,9 @@
 /* A frame's node id is its own id plus FIRST_NODE. */
 #define ROOT_NODE 1
 #define FIRST_NODE 2
+
+/* The kernel's PID_MAX_LIMIT. */
+#define FIRST_UNUSED_PID (1 << 22)
 
 struct exporter {
 	struct json_writer out;
@@ -36,14 +40,20 @@ static void put_name(struct json_writer *out, const char *text, size_t len)
 	}
 }
 
+/* Viewers know a task by its number alone, so one that reuses an id gets a number that none can have. */
+static uint64_t id_of(const struct track *track)
+{
+	return track->generation ? FIRST_UNUSED_PID + (uint64_t)track->index : track->tid;
+}
+
 static void open_event(struct json_writer *out, const char *phase, const struct track *track,
 		       uint64_t time)
 {
 	json_break_line(out);
 	json_open(out, NULL, '{');
 	json_raw(out, "ph", phase);
-	json_u64(out, "pid", track->pid);
-	json_u64(out, "tid", track->tid);
+	json_u64(out, "pid", id_of(track->main));
+	json_u64(out, "tid", id_of(track));
 	json_scaled(out, "ts", time, MICROSECONDS);
 }
 
@@ -122,10 +132,14 @@ static void put_entry(void *context, const struct timeline_entry *entry)
 
 static void put_track_name(struct json_writer *out, const struct track *track, const char *what)
 {
+	g_autofree char *name = track->generation ?
+					g_strdup_printf("%s (%u)", track->comm, track->tid) :
+					g_strdup(track->comm);
+
 	open_event(out, "\"M\"", track, 0);
 	json_string(out, "name", what);
 	json_open(out, "args", '{');
-	json_string(out, "name", track->comm);
+	json_string(out, "name", name);
 	json_close(out, '}');
 	json_close(out, '}');
 }
@@ -217,6 +231,16 @@ static void put_samples(struct json_writer *out, const struct track *track,
 	close_profile_event(out);
 }
 
+/* Samples of time are about equally far apart, whatever their periods. */
+static void note_weights(const struct trace *trace)
+{
+	if (trace->prescan.mean_period > 0 && !(trace->prescan.ns_per_sample > 0)) {
+		note("the samples of %s have different periods, which this format cannot weigh",
+		     trace->events.profile_name);
+		suggest("--format firefox or folded, or markrec record -c N for equal periods");
+	}
+}
+
 int export_chrome(struct sink *sink, struct trace *trace, const struct name *span)
 {
 	struct exporter exporter = { .out.sink = sink };
@@ -238,6 +262,7 @@ int export_chrome(struct sink *sink, struct trace *trace, const struct name *spa
 	json_close(out, ']');
 	json_close(out, '}');
 	sink_end_line(sink);
+	note_weights(trace);
 	timeline_release(&timeline);
 	return err;
 }

@@ -156,14 +156,32 @@ static void put_markers(struct json_writer *out, struct track *track)
 	json_close(out, '}');
 }
 
+/* The viewer takes any text for an id, so a task that reuses one is 123.1, 123.2 and so on. */
+static void put_id(struct json_writer *out, const char *key, const struct track *track)
+{
+	g_autofree char *id = track->generation ?
+				      g_strdup_printf("%u.%u", track->tid, track->generation) :
+				      g_strdup_printf("%u", track->tid);
+
+	json_string(out, key, id);
+}
+
+static uint64_t cpu_us(const struct track_sample *sample, const struct prescan *prescan)
+{
+	return (uint64_t)MIN(sample->period * prescan->ns_per_unit / NSEC_PER_USEC, UINT32_MAX);
+}
+
 static void put_thread(struct json_writer *out, struct track *track, const struct trace *trace)
 {
 	json_break_line(out);
 	json_open(out, NULL, '{');
 	json_string(out, "name", track->comm);
 	json_string(out, "processName", track->main->comm);
-	json_u64_string(out, "pid", track->pid);
-	json_u64(out, "tid", track->tid);
+	put_id(out, "pid", track->main);
+	if (track->generation)
+		put_id(out, "tid", track);
+	else
+		json_u64(out, "tid", track->tid);
 	json_raw(out, "isMainThread", track == track->main ? "true" : "false");
 	json_raw(out, "processType", "\"default\"");
 	json_scaled(out, "processStartupTime", trace->prescan.times.start, MILLISECONDS);
@@ -175,12 +193,18 @@ static void put_thread(struct json_writer *out, struct track *track, const struc
 #define SAMPLES array_for_each(const struct track_sample, sample, track->samples)
 	open_table(out, "samples", track->samples->len);
 	json_raw(out, "weightType", "\"samples\"");
-	json_raw(out, "weight", "null");
+	/* The mean weight is 1, so the viewer's totals still read as samples. */
+	if (trace->prescan.mean_period > 0)
+		COLUMN(out, "weight", SAMPLES,
+		       json_real(out, NULL, sample->period / trace->prescan.mean_period));
+	else
+		json_raw(out, "weight", "null");
 	COLUMN(out, "stack", SAMPLES, json_u64(out, NULL, sample->stack));
 	COLUMN(out, "time", SAMPLES, json_scaled(out, NULL, sample->time, MILLISECONDS));
 	/* Without this column, the viewer draws a thread as busy from each sample to the next. */
 	if (trace->prescan.ns_per_sample > 0)
-		COLUMN(out, "threadCPUDelta", SAMPLES, json_u64(out, NULL, sample->weight_us));
+		COLUMN(out, "threadCPUDelta", SAMPLES,
+		       json_u64(out, NULL, cpu_us(sample, &trace->prescan)));
 	json_close(out, '}');
 
 	put_markers(out, track);
@@ -202,7 +226,7 @@ static void put_gauge(struct json_writer *out, const struct gauge_track *gauge)
 	json_text(out, "name", gauge->name->text, gauge->name->len);
 	json_text(out, "description", gauge->name->text, gauge->name->len);
 	json_raw(out, "category", "\"Gauge\"");
-	json_u64_string(out, "pid", gauge->main->pid);
+	put_id(out, "pid", gauge->main);
 	json_u64(out, "mainThreadIndex", gauge->main->index);
 	json_raw(out, "relative", "true");
 	json_open(out, "display", '{');

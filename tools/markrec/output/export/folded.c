@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A line for each stack: the spans and then the frames, outermost first, and a count of samples. */
+/*
+ * A line for each stack: the spans and then the frames, outermost first, and a count. That is of the
+ * samples; or, if their periods differ, of the events that the samples stand for.
+ */
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "base/escape.h"
@@ -26,18 +29,19 @@ struct line {
 			const struct stack *stack;
 		};
 	};
-	uint64_t samples;
+	uint64_t count;
 };
 
 struct exporter {
 	const struct name *span;
+	const struct prescan *prescan;
 	struct intern_set nests;
 	struct intern_set lines;
 	GPtrArray *path;
 };
 
-static void on_sample(void *context, const struct record *sample G_GNUC_UNUSED,
-		      const struct stack *stack, struct span_context where)
+static void on_sample(void *context, const struct record *sample, const struct stack *stack,
+		      struct span_context where)
 {
 	struct exporter *exporter = context;
 	struct instance *inner = where.span;
@@ -61,19 +65,54 @@ static void on_sample(void *context, const struct record *sample G_GNUC_UNUSED,
 				      KEY(g_ptr_array_index(exporter->path, i), nest));
 
 	line = intern_set_get(&exporter->lines, KEY(nest, stack));
-	line->samples++;
+	line->count += exporter->prescan->mean_period > 0 ? sample->period : 1;
 }
 
-/* The format has no quoting, so a semicolon is escaped like a control character. */
+static bool is_number(const char *text)
+{
+	while (*text == '.' || g_unichar_isdigit(g_utf8_get_char(text)))
+		text = g_utf8_next_char(text);
+	return !*text;
+}
+
+/* Whether flamegraph.pl, or a reader that follows it, would take the character for syntax. */
+static bool is_syntax(const char *name, const char *at)
+{
+	const gunichar character = g_utf8_get_char(at);
+
+	/* Readers trim names, and take a last number for the first count of a differential graph. */
+	if (g_unichar_isspace(character))
+		return at == name || is_number(g_utf8_next_char(at));
+	/* A comment, and the separators between stacks. */
+	if (at == name && (*at == '#' || !strcmp(at, "-") || !strcmp(at, "--")))
+		return true;
+	/* An annotation such as _[k], which chooses a colour and is removed. */
+	if (*at == '[')
+		return at > name && at[-1] == '_' && at[1] && strchr("kwij", at[1]) &&
+		       !strcmp(at + 2, "]");
+	/* XML allows neither of the last two. */
+	return *at == ';' || character == 0xfffe || character == 0xffff;
+}
+
+/* The format has no quoting, so its syntax is escaped like a control character. */
 static void prepend_frame(GString *line, const char *text, size_t len)
 {
-	g_autoptr(GString) frame = g_string_sized_new(len * ESCAPE_GROWTH + 1);
+	g_autofree char *name = g_malloc(len * ESCAPE_GROWTH + 1);
+	g_autoptr(GString) frame = g_string_new(len ? NULL : "(no text)");
 
-	g_string_set_size(frame, (size_t)(escape_text(frame->str, text, len) - frame->str));
-	g_string_replace(frame, ";", "\\x3b", 0);
+	*escape_text(name, text, len) = '\0';
+	for (const char *at = name; *at;) {
+		const bool escapes = is_syntax(name, at);
+
+		for (const char *end = g_utf8_next_char(at); at < end; at++)
+			if (escapes)
+				g_string_append_printf(frame, "\\x%02x", (uint8_t)*at);
+			else
+				g_string_append_c(frame, *at);
+	}
 	if (line->len)
 		g_string_append_c(frame, ';');
-	g_string_prepend(line, len ? frame->str : "(no text);");
+	g_string_prepend(line, frame->str);
 }
 
 static char *line_text(const struct line *line)
@@ -92,9 +131,9 @@ static char *line_text(const struct line *line)
 	return g_string_free(text, FALSE);
 }
 
-static gboolean put_line(void *text, void *samples, void *sink)
+static gboolean put_line(void *text, void *count, void *sink)
 {
-	sink_printf(sink, "%s %zu", (const char *)text, GPOINTER_TO_SIZE(samples));
+	sink_printf(sink, "%s %" G_GUINT64_FORMAT, (const char *)text, *(const uint64_t *)count);
 	sink_end_line(sink);
 	return FALSE;
 }
@@ -108,7 +147,7 @@ int export_folded(struct sink *sink, struct trace *trace, const struct name *spa
 {
 	g_autoptr(GTree) sorted = g_tree_new_full(text_compare, NULL, g_free, NULL);
 	g_autoptr(GPtrArray) path = g_ptr_array_new();
-	struct exporter exporter = { .span = span, .path = path };
+	struct exporter exporter = { .span = span, .prescan = &trace->prescan, .path = path };
 	int err;
 
 	intern_set_init(&exporter.nests, sizeof(struct nest), g_free);
@@ -117,11 +156,12 @@ int export_folded(struct sink *sink, struct trace *trace, const struct name *spa
 			   1);
 
 	/* Two functions may have the same name, so lines are merged by their text. */
-	pointers_for_each(const struct line, line, exporter.lines.all) {
+	pointers_for_each(struct line, line, exporter.lines.all) {
 		char *text = line_text(line);
-		const size_t before = GPOINTER_TO_SIZE(g_tree_lookup(sorted, text));
+		const uint64_t *before = g_tree_lookup(sorted, text);
 
-		g_tree_insert(sorted, text, GSIZE_TO_POINTER(before + line->samples));
+		line->count += before ? *before : 0;
+		g_tree_insert(sorted, text, &line->count);
 	}
 	g_tree_foreach(sorted, put_line, sink);
 	if (!g_tree_nnodes(sorted))
