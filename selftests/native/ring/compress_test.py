@@ -12,7 +12,9 @@ from forms import COMPRESSED, ROUND, TRACING_DATA, Recording
 from rare_slow import KEEP, RARE_SLOW
 from tap import BUILD, as_json, contains, markrec, run, run_tests, same
 
-RING = ["--transport=ring", "-z"]
+# Without switches there are none of markrec's own gauges, which only stock perf prints.
+PLAIN = ["--transport=ring", "--no-switch-events"]
+RING = [*PLAIN, "-z"]
 SHOP = [f"{BUILD}/examples/shop", 60]
 
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -42,14 +44,14 @@ def test_both_readers_get_every_record_from_a_much_smaller_file():
 
 def test_the_largest_records_are_split_and_joined():
     options = ["--compression-level=3", "-e", "cpu-clock:u", "--call-graph=dwarf,65528"]
-    done = markrec("--transport=ring", *options, "--no-switch-events", "--", *SHOP)
+    done = markrec(*PLAIN, *options, "--", *SHOP)
     same(len(agreed_times()), written(done))
     contains(markrec("script").out, "price_basket")
     contains(run("perf", "report", "--header-only").out, "level = 3")
 
 
 def test_a_stream_has_aligned_records_and_its_build_ids():
-    for options in (RING, RING[:1]):
+    for options in (RING, PLAIN):
         done = markrec(*options, "-e", "cpu-clock:u", "-o", "-", "--", *SHOP, errors="ignore")
         pathlib.Path("stream").write_bytes(done.stdout)
         same(len(agreed_times("stream")), written(done))

@@ -16,6 +16,8 @@ from tap import BUILD, as_json, contains, markrec, run, run_tests, same
 MARKREC, RARE_SLOW = f"{BUILD}/bin/markrec", f"{BUILD}/tests/apps/rare_slow"
 SHOP = [f"{BUILD}/examples/shop", 60]
 PERF_RECORD = ["perf", "record", "--no-bpf-event", "-N", "-B", "-g"]
+# Without switches there are none of markrec's own gauges, which only stock perf prints.
+NO_GAUGES = ["--transport=ring", "--no-switch-events"]
 
 
 def samples_by_perf(file):
@@ -87,7 +89,7 @@ def test_a_killed_recorders_compressed_file_stays_compressed():
 
 
 def test_a_cut_file_gives_every_whole_record():
-    markrec("--transport=ring", "-e", "cpu-clock", "-o", "whole", "--", *SHOP)
+    markrec(*NO_GAUGES, "-e", "cpu-clock", "-o", "whole", "--", *SHOP)
     whole = pathlib.Path("whole").read_bytes()
     at, size = struct.unpack_from("<QQ", whole, 40)
     start, end, sample_ends = at, at + size, []
@@ -140,7 +142,7 @@ def cut_inside_a_late_record(whole):
 def test_a_cut_stream_or_compressed_file_is_repaired_as_a_plain_one():
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     stock = [*pinned, *PERF_RECORD, "-m", "4", "-e", "cpu-clock:u,page-faults:u"]
-    ours = [MARKREC, "--transport=ring", "-e", "cpu-clock"]
+    ours = [MARKREC, *NO_GAUGES, "-e", "cpu-clock"]
     for recorder in (
         [*ours, "-o", "-"],
         [*ours, "-z", "-o", "-"],
@@ -191,7 +193,7 @@ def fill_disk(requests, room, *options):
         "$1" repair -o disk/copy; echo $?; ls disk
     """
     os.mkdir("disk")
-    words = [MARKREC, *options, "--transport=ring", "-e", "none", "-o", "disk/perf.data", "--"]
+    words = [MARKREC, *options, *NO_GAUGES, "-e", "none", "-o", "disk/perf.data", "--"]
     program = ["sh", "-c", f"{RARE_SLOW} {requests} && echo finished"]
     done = run("unshare", "--mount", "sh", "-c", script, "sh", *words, *program)
     same(done.out.split(), ["finished", "125", "1", "perf.data"])

@@ -26,6 +26,7 @@ def test_both_readers_get_every_record_and_none_of_the_programs_output():
     ours = markrec("script", "-i", "-", input=done.stdout)
     theirs = run("perf", "script", "-G", "--ns", "-F-period", "-i", "-", input=done.stdout)
     same((ours.err.count("cut short"), theirs.err), (0, ""))
+    theirs.out = re.sub(r".* gauge \d+ markrec\..*\n", "", theirs.out)
     written = sum(map(int, re.findall(r"(\d+) written", done.err)))
     times = [
         re.findall(r" (\d+\.\d{9})[: ]", " " + each.out.replace("\n", "\n "))

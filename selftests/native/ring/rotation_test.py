@@ -53,7 +53,7 @@ def test_files_of_a_size_have_every_marker_once():
 
 
 def test_each_file_of_a_time_has_its_names_for_both_readers():
-    options = ["-z", "-e", "cpu-clock:u", "--switch-output", "200ms"]
+    options = ["-z", "--no-switch-events", "-e", "cpu-clock:u", "--switch-output", "200ms"]
     done = markrec("--transport=ring", *options, "--", RARE_SLOW, 1000)
     files, count = snapshots(), 0
     assert len(files) >= 3
