@@ -237,4 +237,4 @@ $(O)/tests/apps/widths-%: harness/apps/widths.c harness/apps/spin.h $(wildcard .
 	$(call step,CC) $(CC) $(BASE_CFLAGS) $(WARNINGS) $(CFLAGS) -m$* -pthread \
 		-idirafter /usr/include/x86_64-linux-gnu -o $@ $(filter %.c,$^)
 
--include $(wildcard $(O)/obj/selftests/*/*.d $(O)/tests/apps/*.d)
+-include $(wildcard $(O)/obj/selftests/*/*.d $(O)/obj/selftests/*/*/*.d $(O)/tests/apps/*.d)
