@@ -152,7 +152,7 @@ SOURCES := $(wildcard guest/*_test.c) $(foreach group,$(GROUPS), \
 TESTS := $(patsubst %.c,$(O)/tests/%,$(SOURCES))
 SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard harness/*.c))
 APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
-	plugin.so plugin-static.so host layers rare_slow watchdog keep_slow sites probed)
+	servant servant-static servant-mixed plugin.so plugin-static.so host layers rare_slow watchdog keep_slow sites probed)
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
 
 # <sys/sdt.h> is the same for every architecture, and Debian has it among this machine's headers.
@@ -180,7 +180,7 @@ $(O)/obj/selftests/%.o: %.c $(O)/obj/flags
 	$(call step,CC) $(COMPILE) $(TEST_CFLAGS) -c -o $@ $<
 
 # Unit tests call into markrec, so every test can link the parts of it that it uses.
-$(O)/obj/selftests/support.a: $(SUPPORT) $(O)/obj/lib/format.o \
+$(O)/obj/selftests/support.a: $(SUPPORT) $(O)/obj/lib/format.o $(O)/obj/lib/defer.o \
 		$(patsubst ../tools/%.c,$(O)/obj/%.o,$(wildcard ../tools/markrec/*/*.c ../tools/markrec/*/*/*.c))
 	$(call step,AR) rm -f $@; $(AR) qcsT $@ $^
 
@@ -204,6 +204,15 @@ $(O)/tests/apps/spinner-stripped: harness/apps/spinner.c $(O)/obj/flags
 
 $(O)/tests/apps/spinner-static: harness/apps/spinner.c $(O)/lib/libperfmark.a
 	$(call step,CC) $(APP_SOURCE) -static $(O)/lib/libperfmark.a
+
+$(O)/tests/apps/servant: harness/apps/servant.c $(O)/obj/flags
+	$(call step,CC) $(APP_SOURCE) -I. $(LINK_LIBRARY)
+
+$(O)/tests/apps/servant-static: harness/apps/servant.c $(O)/lib/libperfmark.a
+	$(call step,CC) $(APP_SOURCE) -I. -static -s -Wl,--gc-sections $(O)/lib/libperfmark.a
+
+$(O)/tests/apps/servant-mixed: harness/apps/servant.c $(O)/lib/libperfmark.a
+	$(call step,CC) $(APP_SOURCE) -I. $(O)/lib/libperfmark.a
 
 $(O)/tests/apps/plugin.so: harness/apps/plugin.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -fPIC -shared $(LINK_LIBRARY)

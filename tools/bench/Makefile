@@ -6,10 +6,14 @@ include ../config.mk
 TRACY ?= $(firstword $(patsubst %/lib/libTracyClient.so,%, \
 	$(wildcard $(addsuffix /lib/libTracyClient.so,$(CONDA_PREFIX) $(CACHE)/tracy))))
 
+# Likewise for conda-forge's quill.
+QUILL ?= $(firstword $(patsubst %/include/quill/Logger.h,%, \
+	$(wildcard $(addsuffix /include/quill/Logger.h,$(CONDA_PREFIX) $(CACHE)/quill))))
+
 OUT := $(O)/bench
-OURS := $(addprefix $(OUT)/,cost-perfmark first-marker sustained idle-threads requests gate-cost)
-PROGRAMS := $(OURS) $(addprefix $(OUT)/,cost-lttng cost-usdt cost-ftrace fixed-work faults mappings wakeup-cost span-cost) \
-	$(if $(TRACY),$(OUT)/cost-tracy)
+OURS := $(addprefix $(OUT)/,cost-perfmark first-marker sustained idle-threads lives requests gate-cost)
+PROGRAMS := $(OURS) $(addprefix $(OUT)/,cost-floor cost-lttng cost-usdt cost-ftrace fixed-work faults \
+	mappings wakeup-cost span-cost) $(if $(TRACY),$(OUT)/cost-tracy) $(if $(QUILL),$(OUT)/cost-quill)
 
 .PHONY: run programs
 run:
@@ -28,5 +32,8 @@ $(OUT)/%: %.c $(O)/obj/flags
 $(OUT)/cost-tracy: cost-tracy.cc cost.h
 	$(call step,CXX) $(CXX) $(CFLAGS) -DTRACY_ENABLE -I$(TRACY)/include/tracy -pthread -o $@ $< \
 		-L$(TRACY)/lib -lTracyClient -Wl,-rpath,$(TRACY)/lib
+
+$(OUT)/cost-quill: cost-quill.cc cost.h
+	$(call step,CXX) $(CXX) $(CFLAGS) -std=c++17 -DNDEBUG -isystem $(QUILL)/include -pthread -o $@ $<
 
 -include $(wildcard $(OUT)/*.d)

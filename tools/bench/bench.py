@@ -22,6 +22,8 @@ def main() -> int:
         recording.measure_scaling,
         recording.measure_first,
         recording.measure_sustained,
+        recording.measure_sustained_printf,
+        recording.measure_preparing,
         recording.measure_memory,
         recording.measure_start,
         recording.measure_slowdown,

@@ -5,7 +5,7 @@
 #include "cost.h"
 
 DEFINE_CALL(marker, lttng_ust_tracepoint(bench, marker, i, TEXT))
-DEFINE_CALL(formatted, lttng_ust_tracef("request %d from %s", (int)i, "10.0.0.1"))
+DEFINE_CALL(formatted, lttng_ust_tracef("request %d from %s", (int)i, address))
 
 int main(int argc, char **argv)
 {

@@ -28,6 +28,9 @@
 			statement; /* NOLINT(bugprone-macro-parentheses) */ \
 	}
 
+/* Behind a pointer, so that no tracer can take it for a constant. */
+static const char *volatile address __attribute__((unused)) = "10.0.0.1";
+
 struct call {
 	const char *name;
 	void (*repeat)(uint64_t count);
@@ -35,6 +38,7 @@ struct call {
 
 static struct {
 	const struct call *call;
+	void (*settle)(void); /* waits for a consumer that needs longer than the pause, or NULL */
 	uint64_t count;
 	cpu_set_t cpus;
 	int threads;
@@ -60,6 +64,8 @@ static void *run_rounds(void *unused)
 	for (int round = 0; round < ROUNDS; round++) {
 		uint64_t start;
 
+		if (job.settle)
+			job.settle();
 		usleep(PAUSE_US);
 		/* Spinning, since a thread that had to be woken would start late. */
 		__atomic_add_fetch(&job.arrived, 1, __ATOMIC_RELAXED);

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from table import BENCH, BUILD, HERE, MARKREC, PERF_RECORD
@@ -23,16 +24,16 @@ RUNS = 7
 class Cost:
     """Nanoseconds per call. A round is as slow as its slowest thread."""
 
-    best: float
+    median: float
     first: float
-    best_of_all: float
+    best: float
 
     @staticmethod
     def parse(output: str) -> "Cost":
         lines = [[float(word) for word in line.split()] for line in output.splitlines()]
         rounds = [[line for line in lines if line[0] == number] for number in range(ROUNDS)]
         wall = [max(line[1] for line in threads) for threads in rounds]
-        return Cost(min(wall), wall[0], min(wall))
+        return Cost(statistics.median(wall), wall[0], min(wall))
 
 
 def interleave(*contenders: Callable[[], Cost]) -> list[Cost]:
@@ -40,7 +41,7 @@ def interleave(*contenders: Callable[[], Cost]) -> list[Cost]:
     runs = [[contender() for contender in contenders] for _ in range(RUNS)]
     return [
         Cost(
-            statistics.median(cost.best for cost in own),
+            statistics.median(cost.median for cost in own),
             statistics.median(cost.first for cost in own),
             min(cost.best for cost in own),
         )
@@ -77,15 +78,22 @@ def lttng(call: str) -> Cost:
     return Cost.parse(output)
 
 
-def alone(program: str, calls: int, threads: int = 1) -> Cost:
+def alone(program: str, calls: int, threads: int = 1, call: str = "marker") -> Cost:
     """With no recorder, no network, and a /dev/shm of its own, where LTTng-UST leaves files."""
     sandbox = ["unshare", "--map-root-user", "--net", "--mount", "sh", "-c"]
     script = 'mount -t tmpfs none /dev/shm && TRACY_NO_SYS_TRACE=1 exec "$0" "$@"'
-    return Cost.parse(run(*sandbox, script, BENCH / program, "marker", calls, threads))
+    return Cost.parse(run(*sandbox, script, BENCH / program, call, calls, threads))
+
+
+def quill(call: str) -> Cost:
+    cost = alone("cost-quill", CALLS, call=call)
+    require_all("Quill", int(run("wc", "-l", "quill.log").split()[0]), ROUNDS * CALLS)
+    os.unlink("quill.log")
+    return cost
 
 
 def measure_silent() -> None:
-    ours, theirs = (alone(f"cost-{who}", 20_000_000).best for who in ("perfmark", "lttng"))
+    ours, theirs = (alone(f"cost-{who}", 20_000_000).median for who in ("perfmark", "lttng"))
     what = "Nobody listening / LTTng-UST"
     row(
         what,
@@ -97,22 +105,33 @@ def measure_silent() -> None:
 
 
 def measure_marker() -> None:
-    contenders = [lambda: perfmark("marker"), lambda: lttng("marker")]
+    contenders = [
+        lambda: perfmark("marker"),
+        lambda: alone("cost-floor", CALLS),
+        lambda: lttng("marker"),
+    ]
     if (BENCH / "cost-tracy").exists():
         contenders.append(lambda: alone("cost-tracy", CALLS))
-    ours, theirs, *tracy = interleave(*contenders)
-    ratio("Ring marker / LTTng-UST tracepoint", ours.best, theirs.best, "ns", 0.2)
+    ours, floor, theirs, *tracy = interleave(*contenders)
+    ratio("Ring marker / the counter and a store", ours.median, floor.median, "ns", 1.3)
+    ratio("Ring marker / LTTng-UST tracepoint", ours.median, theirs.median, "ns", 0.2)
     ratio("  in the first round", ours.first, theirs.first, "ns")
     if not tracy:
         print("Tracy was not measured: give TRACY=PREFIX of conda-forge's tracy-profiler-client")
         return
-    ratio("Ring marker / Tracy message", ours.best, tracy[0].best, "ns", 1)
-    ratio("  in the first round", ours.first, tracy[0].first, "ns")
+    ratio("Ring marker / Tracy message", ours.median, tracy[0].median, "ns", 1)
+    ratio("  in the first round", ours.first, tracy[0].first, "ns", 0.7)
 
 
 def measure_printf() -> None:
     ours, theirs = interleave(lambda: perfmark("printf"), lambda: lttng("printf"))
-    ratio("Ring printf / lttng_ust_tracef", ours.best, theirs.best, "ns", 0.4)
+    ratio("Ring printf / lttng_ust_tracef", ours.median, theirs.median, "ns", 0.4)
+    if not (BENCH / "cost-quill").exists():
+        print("Quill was not measured: give QUILL=PREFIX of conda-forge's quill")
+        return
+    for call, text in (("printf", "request %d from %s"), ("took", "took %.2f ms, %5d rows")):
+        ours, theirs = interleave(partial(perfmark, call), partial(quill, call))
+        ratio(f'"{text}" / Quill', ours.median, theirs.median, "ns", 1.5)
 
 
 def measure_scaling() -> None:
@@ -123,15 +142,17 @@ def measure_scaling() -> None:
         lambda: alone("cost-perfmark", 40 * CALLS, cpus),
         lambda: alone("cost-perfmark", 40 * CALLS),
     )
-    ratio(f"All {cpus} CPUs at once / one thread", every.best, one.best, "ns", 1.2)
-    ratio("  in the best round of all the runs", every.best_of_all, one.best_of_all, "ns")
+    ratio(f"All {cpus} CPUs at once / one thread", every.median, one.median, "ns", 1.2)
+    ratio("  in the best round of all the runs", every.best, one.best, "ns")
     # A loop that writes nothing shows how much of that slowdown the machine causes.
-    ratio("  40 calls that nobody listens to", 40 * every_silent.best, 40 * one_silent.best, "ns")
+    ratio(
+        "  40 calls that nobody listens to", 40 * every_silent.median, 40 * one_silent.median, "ns"
+    )
 
 
 def measure_first() -> None:
     times = sorted(int(line) / 1000 for line in record(500, BENCH / "first-marker", 500).split())
-    bound("A thread's first marker, median", statistics.median(times), "us", 100)
+    bound("A thread's first marker, median", statistics.median(times), "us", 5)
     row("  99th percentile", f"{times[494]:.1f} us")
 
 
@@ -163,6 +184,43 @@ def sustain(what: str, *options: str) -> float:
 def measure_sustained() -> None:
     row("  a marker's size", f"{sustain('to a file'):.1f} B")
     bound("  a marker's size with -z", sustain("with -z", "-z"), "B", 12)
+
+
+def measure_sustained_printf() -> None:
+    """The highest of a few rates that lasts for 2 s without a loss."""
+    for millions in (12, 10, 8, 6, 5, 4, 3, 2, 1):
+        rate = millions * 1_000_000
+        os.sync()
+        output = run(*MARKREC, "-e", "none", "--", BENCH / "sustained", rate, 2 * rate, "printf")
+        if markers_in_file() == 2 * rate and int(output) < 2.02e9:
+            row("Sustained printf for 2 s, to a file", f"{millions} M/s", result="0 lost")
+            return
+    row("Sustained printf for 2 s, to a file", "below 1 M/s")
+
+
+def measure_preparing() -> None:
+    """What an arena adds to a program's start, and the pages that the recorder makes for it."""
+    lives = 200
+
+    def recorder(*command: object) -> tuple[float, float]:
+        script = '"$@" & sleep 0.5; cat /proc/$PPID/schedstat /proc/$PPID/status; kill $!'
+        status = run(*MARKREC, "-e", "none", "--", "sh", "-c", script, "sh", *command)
+        shared = int(re.findall(r"RssShmem:\s*(\d+)", status)[0])
+        return int(status.split()[0]) / 1e6, shared * 1024 / 1e6
+
+    runs = [
+        (
+            int(record(lives, BENCH / "lives", lives)) / 1000,
+            int(run(BENCH / "lives", lives)) / 1000,
+            *recorder(BENCH / "idle-threads", 1, 100, 0),
+            recorder("sleep", 10)[0],
+        )
+        for _ in range(RUNS)
+    ]
+    recorded, plain, cpu, size, base_cpu = (statistics.median(own) for own in zip(*runs))
+    ratio("A short process's life / without a recorder", recorded, plain, "us")
+    ratio("Recorder's CPU, preparing an arena / none", cpu, base_cpu, "ms")
+    row("  the prepared pages", f"{size:.1f} MB")
 
 
 def measure_memory() -> None:
@@ -232,7 +290,9 @@ def measure_gate() -> None:
     os.mkfifo("ctl")
     os.mkfifo("ack")
     ours, theirs = interleave(gated, controlled)
-    ratio("Gated begin and end / perf --control", ours.best / 1000, theirs.best / 1000, "us", 0.5)
+    ratio(
+        "Gated begin and end / perf --control", ours.median / 1000, theirs.median / 1000, "us", 0.5
+    )
 
 
 def in_counting_guest(script: str, count: int) -> str:
@@ -249,8 +309,8 @@ def measure_ioctl() -> None:
     for way in ("ioctl", "usdt", "trace_marker"):
         *rounds, recorded = re.findall(rf"^{way} (.*)$", output, re.MULTILINE)
         require_all(way, int(recorded.split()[1]), ROUNDS * count)
-        costs[way] = Cost.parse("\n".join(rounds)).best
-    ratio("ioctl marker / USDT, guest instructions", costs["ioctl"], costs["usdt"], "", 0.65)
+        costs[way] = Cost.parse("\n".join(rounds)).median
+    ratio("ioctl marker / USDT, guest instructions", costs["ioctl"], costs["usdt"], "", 0.85)
     ratio("  / trace_marker, which perf does not get", costs["ioctl"], costs["trace_marker"], "")
 
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: sustained RATE COUNT
+ * Usage: sustained RATE COUNT [printf]
  * Emits COUNT markers at RATE per second, and prints the elapsed nanoseconds.
  */
 #include <perfmark.h>
@@ -16,7 +16,7 @@ int main(int argc, char **argv)
 	const uint64_t start = clock_ns(CLOCK_MONOTONIC);
 	uint64_t rate, count;
 
-	if (argc != 3)
+	if (argc < 3)
 		return EXIT_FAILURE;
 	rate = strtoull(argv[1], NULL, 10);
 	count = strtoull(argv[2], NULL, 10);
@@ -24,7 +24,10 @@ int main(int argc, char **argv)
 	for (uint64_t i = 0; i < count; i++) {
 		while (i % BATCH == 0 && clock_ns(CLOCK_MONOTONIC) - start < i * 1000000000 / rate)
 			continue;
-		perf_marker(i, TEXT);
+		if (argc > 3)
+			perf_marker_printf("took %.2f ms, %5d rows", (double)i * 0.01, (int)i);
+		else
+			perf_marker(i, TEXT);
 	}
 	printf("%llu\n", (unsigned long long)(clock_ns(CLOCK_MONOTONIC) - start));
 	return EXIT_SUCCESS;

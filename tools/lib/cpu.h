@@ -10,18 +10,24 @@
 
 #include "compiler.h"
 
-/* What sched_getcpu() does, without the call. */
-ALWAYS_INLINE uint16_t current_cpu(void)
+/* What sched_getcpu() gives, without the call. It is negative if libc has no rseq area. */
+ALWAYS_INLINE int32_t rseq_cpu(void)
 {
 #ifdef RSEQ_SIG
 	const struct rseq *area =
 		(const void *)((char *)__builtin_thread_pointer() + __rseq_offset);
-	const int32_t cpu = (int32_t)__atomic_load_n(&area->cpu_id, __ATOMIC_RELAXED);
 
-	if (!unlikely(cpu < 0))
-		return (uint16_t)cpu;
+	return (int32_t)__atomic_load_n(&area->cpu_id, __ATOMIC_RELAXED);
+#else
+	return -1;
 #endif
-	return (uint16_t)sched_getcpu();
+}
+
+ALWAYS_INLINE uint16_t current_cpu(void)
+{
+	const int32_t cpu = rseq_cpu();
+
+	return (uint16_t)(unlikely(cpu < 0) ? sched_getcpu() : cpu);
 }
 
 #endif

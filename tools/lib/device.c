@@ -27,7 +27,7 @@
 #define FD_SHARE 16
 #define MAX_FD_SLOTS 256
 
-static const uint32_t no_listeners;
+static const uint32_t no_listeners[2] __attribute__((aligned(8))) = { 0, 1 };
 static const uint32_t *_Atomic listeners;
 static _Atomic dev_t device_number;
 
@@ -73,6 +73,25 @@ static void slot_replace(_Atomic uint64_t *slot, uint64_t stale, int fd)
 		syscall(SYS_close, fd);
 }
 
+/* Maps the module's page, and after it a page that starts with 1, at an address one bit apart. */
+static const struct perfmark_listeners *pages_map(int fd)
+{
+	const size_t size = (size_t)getpagesize();
+	char *three =
+		mmap(NULL, 3 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *pair = three + ((uintptr_t)three & size);
+
+	if (three == MAP_FAILED)
+		return MAP_FAILED;
+	if (mmap(pair, size, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) {
+		munmap(three, 3 * size);
+		return MAP_FAILED;
+	}
+	munmap(pair == three ? three + 2 * size : three, size);
+	*(uint32_t *)(pair + size) = 1;
+	return (const struct perfmark_listeners *)pair;
+}
+
 static const uint32_t *device_map(void)
 {
 	const struct perfmark_listeners *page = MAP_FAILED;
@@ -81,14 +100,14 @@ static const uint32_t *device_map(void)
 	struct stat st;
 
 	if (fd < 0)
-		return fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM ? NULL : &no_listeners;
+		return fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM ? NULL : no_listeners;
 
 	/* A redirection made as root while the module was out leaves a plain file at this path. */
 	if (!fstat(fd, &st) && S_ISCHR(st.st_mode))
-		page = mmap(NULL, sizeof(*page), PROT_READ, MAP_SHARED, fd, 0);
+		page = pages_map(fd);
 	if (page == MAP_FAILED) {
 		syscall(SYS_close, fd);
-		return &no_listeners;
+		return no_listeners;
 	}
 
 	device_number = st.st_rdev;
@@ -112,10 +131,21 @@ const uint32_t *perfmark_device_listeners(void)
 	mine = device_map();
 	if (atomic_compare_exchange_strong(&listeners, &winner, mine))
 		winner = mine;
-	else if (mine && mine != &no_listeners)
-		munmap((void *)mine, sizeof(struct perfmark_listeners));
+	else if (mine && mine != no_listeners)
+		munmap((void *)mine, 2 * (size_t)getpagesize());
 	errno = saved_errno;
 	return winner;
+}
+
+bool perfmark_device_is_present(const uint32_t *word)
+{
+	return word && word != no_listeners;
+}
+
+const uint32_t *perfmark_device_always(const uint32_t *word)
+{
+	return word +
+	       (perfmark_device_is_present(word) ? (size_t)getpagesize() / sizeof(*word) : 1);
 }
 
 static bool is_device(int fd)

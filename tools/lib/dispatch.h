@@ -18,26 +18,26 @@
 struct transports {
 	const uint32_t *kernel; /* not 0 while the module has a listener, or there are gates */
 	int (*send)(const struct perfmark_marker *marker); /* to the module, or through the gates */
-	const struct recorder *recorder; /* NULL without one */
+	const uint32_t *recorder; /* see perfmark_recorder_word() */
 };
 
 extern struct transports perfmark_transports HIDDEN;
 extern THREAD_LOCAL uint32_t perfmark_last_seq HIDDEN;
 
-/* Finds the transports, and updates perf_marker_listeners. Returns whether there is a listener. */
+/* Finds the transports, and leaves the inline check open for the first marker. */
+void perfmark_transports_set_up(void);
+
+/* Does so too, and updates perf_marker_listeners. Returns whether there is a listener. */
 bool perfmark_transports_update(void);
 
-int perfmark_dispatch_slowly(const struct recorder *recorder, const struct perfmark_marker *marker,
-			     const char *text, uintptr_t frame);
+int perfmark_dispatch_slowly(const struct perfmark_marker *marker, const char *text,
+			     uintptr_t frame);
 
-ALWAYS_INLINE const struct recorder *recorder_listening(void)
+ALWAYS_INLINE bool recorder_listening(void)
 {
-	const struct recorder *recorder =
-		__atomic_load_n(&perfmark_transports.recorder, __ATOMIC_ACQUIRE);
-
-	return recorder && __atomic_load_n(&recorder->status->recording, __ATOMIC_RELAXED) ?
-		       recorder :
-		       NULL;
+	return __atomic_load_n(__atomic_load_n(&perfmark_transports.recorder, __ATOMIC_ACQUIRE),
+			       __ATOMIC_RELAXED) &
+	       FUTEX_TID_MASK;
 }
 
 ALWAYS_INLINE bool kernel_listening(void)
@@ -74,13 +74,17 @@ ALWAYS_INLINE uint32_t next_seq(void)
 ALWAYS_INLINE int dispatch(struct perfmark_marker marker, const char *text)
 {
 	const uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-	const struct recorder *recorder = recorder_listening();
+	struct ring *ring = NULL;
 	struct perfmark_marker whole;
 
 	marker.seq = next_seq();
-	if (!unlikely(!recorder || kernel_listening()) &&
-	    ring_emit_quickly(recorder, &marker, text, frame))
+	if (!unlikely(kernel_listening()))
+		ring = ring_enter(arena_entry_size(payload_size(&marker)), frame);
+	if (!unlikely(!ring)) {
+		ring_append(ring, &marker, text);
+		ring_leave(ring);
 		return 0;
+	}
 
 	/* Field by field, or the compiler keeps the original in memory as well. */
 	whole = (struct perfmark_marker){
@@ -95,8 +99,8 @@ ALWAYS_INLINE int dispatch(struct perfmark_marker marker, const char *text)
 		.start_ns = marker.start_ns,
 		.end_ns = marker.end_ns,
 	};
-	if (recorder)
-		return perfmark_dispatch_slowly(recorder, &whole, text, frame);
+	if (recorder_listening())
+		return perfmark_dispatch_slowly(&whole, text, frame);
 	/* A plain load becomes part of the call. The pointer changes once, at set-up. */
 	return kernel_listening() ? perfmark_transports.send(&whole) : 0;
 }

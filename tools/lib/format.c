@@ -5,12 +5,10 @@
 #include <sys/types.h>
 
 #include "format.h"
+#include "proto/decimal.h"
 
 /* A sign and 20 digits, which is the most that any conversion but %s adds. */
 #define STEP_MAX 21
-
-#define TEN(tens) \
-	tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
 
 enum length {
 	LENGTH_INT,
@@ -19,28 +17,11 @@ enum length {
 	LENGTH_SIZE,
 };
 
-static char *put_decimal(char *to, uint64_t value)
-{
-	static const char pairs[] = TEN("0") TEN("1") TEN("2") TEN("3") TEN("4") TEN("5") TEN("6")
-		TEN("7") TEN("8") TEN("9");
-	char *end = to + 1, *at;
-
-	for (uint64_t bound = 10; value >= bound && end < to + 20; bound *= 10)
-		end++;
-	for (at = end; value >= 10; value /= 100) {
-		at -= 2;
-		memcpy(at, &pairs[value % 100 * 2], 2);
-	}
-	if (at > to)
-		*to = (char)('0' + value);
-	return end;
-}
-
 static char *put_signed(char *to, int64_t value)
 {
 	if (value < 0)
 		*to++ = '-';
-	return put_decimal(to, value < 0 ? -(uint64_t)value : (uint64_t)value);
+	return decimal_put(to, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
 static char *put_hex(char *to, uint64_t value)
@@ -99,7 +80,7 @@ static char *put_conversion(char *to, const char *end, const char **fmt, va_list
 	if (letter == 'd' || letter == 'i')
 		return put_signed(to, (int64_t)take_integer(args, length, true));
 	if (letter == 'u')
-		return put_decimal(to, take_integer(args, length, false));
+		return decimal_put(to, take_integer(args, length, false));
 	if (letter == 'x')
 		return put_hex(to, take_integer(args, length, false));
 	if (length != LENGTH_INT)

@@ -3,6 +3,7 @@
 
 #include "dispatch.h"
 #include "mark_parent.h"
+#include "recorder.h"
 
 int perfmark_emit_for_parent(enum perfmark_kind kind, uint64_t value, const char *text)
 {
@@ -11,13 +12,14 @@ int perfmark_emit_for_parent(enum perfmark_kind kind, uint64_t value, const char
 		.flags = PERFMARK_FLAG_PARENT,
 		.value = value,
 	};
-	const struct recorder *recorder;
 
 	if (!listening())
 		return 0;
 
 	/* In a ring, seq holds the parent's pid. next_seq() will add 1 to this value. */
-	recorder = recorder_listening();
-	perfmark_last_seq = (recorder && !recorder->process->foreign ? (uint32_t)getppid() : 0) - 1;
+	perfmark_last_seq =
+		(recorder_listening() && perfmark_recorder_shares_pids() ? (uint32_t)getppid() :
+									   0) -
+		1;
 	return submit(marker, text, strlen(text));
 }

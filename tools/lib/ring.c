@@ -4,66 +4,72 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
+#include "recorder.h"
 #include "ring.h"
-#include "runtime_dir.h"
+#include "ring_v1.h"
 
-#define COMM_SIZE 16
+/* A ring that holds more chunks than this leaves a share of the arena to the others. */
+#define MODEST_CHUNKS 2
+#define RESERVED_SHARE 8
 
-/* After a failure to get a ring, a thread backs off for exponentially more markers, up to this. */
-#define MAX_BACKOFF 1023
+/* A ring with a backlog of this many chunks looks for the next one near its last. */
+#define LONG_BACKLOG 64
 
-enum slot_state {
-	SLOT_EMPTY,
-	SLOT_CHANGING,
-	SLOT_FULL,
-};
-
-/* The ring of a thread that has exited. Reusing the ring saves the next thread its system calls. */
-struct free_ring {
-	_Atomic enum slot_state state;
-	struct ring ring;
-};
-
-#define FREE_RINGS (FREE_RINGS_SIZE / sizeof(struct free_ring))
-
-THREAD_LOCAL struct ring_level perfmark_levels[RING_LEVELS];
-
-static THREAD_LOCAL struct {
-	uint16_t backoff;
-	uint16_t skipped;
-	int error;
-} retry;
+THREAD_LOCAL struct ring perfmark_rings[RING_LEVELS];
 
 static pthread_key_t exit_key;
 static _Atomic bool has_exit_key;
 
-static void ring_enter_chunk(struct ring *ring, uint32_t index)
+static uint32_t arena_usable(const struct arena *arena)
 {
-	ring->at = (char *)ring->control + ring_chunk_offset(ring->chunks, index);
-	ring->limit = ring->at + RING_CHUNK_SIZE - sizeof(struct ring_entry);
+	const uint32_t usable = __atomic_load_n(&arena->header->usable, __ATOMIC_ACQUIRE);
+
+	return MIN(usable, 1U << arena->order);
 }
 
-/* Claims a free chunk and returns its index, or ring->chunks if none is free. */
-static uint32_t ring_take_chunk(const struct ring *ring)
+/* Unlike a write, a read makes the kernel map the neighbouring pages that the recorder has made. */
+static void *arena_touch(const struct arena *arena, uint64_t offset)
 {
-	for (uint32_t first = 0; first < ring->chunks; first += 64) {
-		uint64_t *word = &ring->control->in_use[first / 64];
-		const uint64_t free = ~__atomic_load_n(word, __ATOMIC_ACQUIRE);
-		const uint32_t index = free ? first + (uint32_t)__builtin_ctzll(free) : UINT32_MAX;
+	char *at = (char *)arena->header + offset;
 
-		if (index < ring->chunks) {
-			__atomic_fetch_or(word, free & -free, __ATOMIC_RELAXED);
-			return index;
-		}
-	}
-	return ring->chunks;
+	(void)*(volatile char *)at;
+	return at;
 }
 
-static bool ring_make_room(struct ring *ring, size_t size)
+static char *ring_enter_chunk(const struct arena *arena, struct ring *ring, uint32_t index)
+{
+	char *start = arena_touch(arena, arena_chunk_offset(arena->order, index));
+
+	ring->chunk = index;
+	ring->taken++;
+	ring->limit = start + ARENA_CHUNK_SIZE - sizeof(struct ring_entry);
+	return start;
+}
+
+/* The lowest free chunk is taken, so that the arena touches no more than its longest backlog. */
+static uint32_t ring_take_chunk(const struct arena *arena, struct ring *ring)
+{
+	struct arena_header *header = arena->header;
+	const uint32_t releases = __atomic_load_n(&header->releases, __ATOMIC_ACQUIRE);
+	const uint32_t held =
+		ring->taken - __atomic_load_n(&ring->shared->released, __ATOMIC_RELAXED);
+	uint32_t limit = arena_usable(arena), index;
+
+	if (held >= header->terms.ring_chunks || ring->full_at == releases + 1)
+		return ARENA_NONE;
+
+	if (held >= MODEST_CHUNKS)
+		limit -= limit / RESERVED_SHARE;
+	index = perfmark_arena_claim(arena_chunk_bits(header, arena->order), limit,
+				     held < LONG_BACKLOG ? 0 : ring->chunk);
+	ring->full_at = releases + (index == ARENA_NONE);
+	return index;
+}
+
+static bool ring_make_room(const struct arena *arena, struct ring *ring, size_t size)
 {
 	uint32_t next;
 
@@ -72,153 +78,106 @@ static bool ring_make_room(struct ring *ring, size_t size)
 
 	/* Even a marker that would fit must now wait for the jump, which reports what was dropped. */
 	ring->limit = ring->at;
-	next = ring_take_chunk(ring);
-	if (next == ring->chunks)
+	next = ring_take_chunk(arena, ring);
+	if (next == ARENA_NONE)
 		return false;
 
-	*(struct ring_entry *)ring->at =
-		(struct ring_entry){ .kind = RING_ENTRY_JUMP, .seq = next, .value = ring->dropped };
-	ring_enter_chunk(ring, next);
-	__atomic_store_n(&ring->control->entries, ++ring->entries, __ATOMIC_RELEASE);
+	*(struct ring_entry *)ring->at = (struct ring_entry){ .kind = RING_ENTRY_JUMP,
+							      .seq = next,
+							      .value = ring->shared->dropped };
+	ring_end_entry(ring, ring_enter_chunk(arena, ring, next));
 	return true;
 }
 
-static bool ring_announce_thread(struct ring *ring, enum ring_clock clock)
+/* A ring that was inherited through fork() is only forgotten, since the parent still uses it. */
+static void ring_retire(struct ring *ring)
+{
+	struct arena_ring *shared = ring->shared && ring_is_current(ring) ? ring->shared : NULL;
+
+	ring->shared = NULL;
+	signal_fence();
+	*ring = (struct ring){ .frame = ring->frame };
+	if (shared)
+		__atomic_store_n(&shared->retired, 1, __ATOMIC_RELEASE);
+}
+
+static void ring_announce_thread(const struct arena *arena, struct ring *ring, pid_t tid)
 {
 	struct perfmark_marker entry = {
 		.kind = RING_ENTRY_THREAD,
-		.value = (uint64_t)gettid(),
-		.text_len = COMM_SIZE,
+		.value = (uint64_t)tid,
+		.seq = (uint32_t)perfmark_process->pid,
+		.caller = (uint64_t)ring_realtime_lead(),
 	};
-	char name[COMM_SIZE] = "";
+	char name[RING_NAME_SIZE] = "";
 
-	prctl(PR_GET_NAME, name);
-	if (!ring_make_room(ring, ring_entry_size(entry.kind, entry.text_len)))
-		return false;
-	ring_append(ring, clock, &entry, name);
-	return true;
+	if (arena->header->terms.flags & ARENA_WITHOUT_PERF && !prctl(PR_GET_NAME, name))
+		entry.text_len = sizeof(name);
+	ring_append(ring, &entry, name);
 }
 
-static bool ring_is_current(const struct recorder *recorder, const struct ring *ring)
+/* Every ring holds a chunk, so a thread that has got a chunk will get a ring too. */
+static int ring_obtain(const struct arena *arena, struct ring *ring)
 {
-	return ring->control && ring->generation == perfmark_recorder_join(recorder);
-}
+	uint64_t *chunk_bits = arena_chunk_bits(arena->header, arena->order);
+	const union arena_pulse beat = pulse_read(arena->pulse);
+	const pid_t tid = perfmark_process_tid();
+	struct arena_ring *shared;
+	uint32_t chunk, index;
 
-/* A ring that was inherited through fork() is only unmapped, since the parent still uses it. */
-static void ring_retire(const struct recorder *recorder, struct ring *ring)
-{
-	const struct ring old = *ring;
+	ring_retire(ring);
+	if (tid < 0)
+		return tid;
+	chunk = perfmark_arena_claim(chunk_bits, arena_usable(arena), 0);
+	if (chunk == ARENA_NONE)
+		return -ENOSPC;
+	index = perfmark_arena_claim(arena_ring_bits(arena->header), arena_usable(arena), 0);
+	if (index == ARENA_NONE)
+		return -ENOSPC;
 
-	if (ring_is_current(recorder, ring))
-		__atomic_store_n(&old.control->retired, 1, __ATOMIC_RELEASE);
-	ring->control = NULL;
+	shared = arena_touch(arena, arena_ring_offset(arena->order, index));
+	shared->first_chunk = chunk;
+	ring->pulse = arena->pulse;
+	ring->beat = beat.whole;
+	ring->generation = perfmark_process_generation();
+	ring->clock = ring_clock_choose(arena->header->terms.clock);
 	signal_fence();
-	*ring = (struct ring){};
-	if (old.control)
-		munmap(old.control, ring_size(old.chunks));
-}
+	ring->shared = shared;
+	ring->at = ring_enter_chunk(arena, ring, chunk);
+	ring_announce_thread(arena, ring, tid);
 
-/* Swaps the ring with that of a free-ring slot in the given state. Returns false if there is none. */
-static bool free_ring_swap(const struct recorder *recorder, struct ring *ring,
-			   enum slot_state state)
-{
-	struct free_ring *free_rings = (struct free_ring *)recorder->process->free_rings;
-
-	for (struct free_ring *slot = free_rings; slot < free_rings + FREE_RINGS; slot++) {
-		enum slot_state expected = state;
-		struct ring other;
-
-		if (slot->state != state ||
-		    !atomic_compare_exchange_strong(&slot->state, &expected, SLOT_CHANGING))
-			continue;
-		other = slot->ring;
-		slot->ring = *ring;
-		*ring = other;
-		slot->state = state == SLOT_FULL ? SLOT_EMPTY : SLOT_FULL;
-		return true;
-	}
-	return false;
-}
-
-static int ring_create(const struct recorder *recorder, struct ring *ring)
-{
-	const int err = perfmark_recorder_attach(recorder, &ring->control, &ring->chunks);
-
-	if (err)
-		return err;
-
-	ring->generation = perfmark_recorder_join(recorder);
-	ring_enter_chunk(ring, 0);
-	ring_announce_thread(ring, recorder->clock);
+	/* The recording may have ended since the caller looked, and that pulse would stay current. */
+	if (!arena_pulse_beats(beat))
+		ring->beat = ~ring->beat;
 	return 0;
 }
 
-static int ring_replace(const struct recorder *recorder, struct ring *ring)
+static void level_retire(struct ring *ring)
 {
-	ring_retire(recorder, ring);
-	/* glibc allocates nothing for its first 32 keys, which is why exit_key is created so early. */
-	if (has_exit_key)
-		pthread_setspecific(exit_key, recorder);
-
-	while (free_ring_swap(recorder, ring, SLOT_FULL)) {
-		if (ring_announce_thread(ring, recorder->clock))
-			return 0;
-		ring_retire(recorder, ring);
-	}
-	return ring_create(recorder, ring);
-}
-
-static int ring_obtain(const struct recorder *recorder, struct ring *ring)
-{
-	sigset_t before;
-
-	/* A vfork() child's ring would end with the child, and leave the parent writing to it. */
-	perfmark_recorder_join(recorder);
-	if (getpid() != __atomic_load_n(&recorder->process->pid, __ATOMIC_RELAXED))
-		return -ECHILD;
-
-	if (retry.error && retry.skipped < retry.backoff) {
-		retry.skipped++;
-		return retry.error;
-	}
-
-	perfmark_signals_block(&before);
-	retry.error = ring_replace(recorder, ring);
-	retry.backoff = retry.error ? (2 * retry.backoff + 1) & MAX_BACKOFF : 0;
-	retry.skipped = 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return retry.error;
+	ring_retire(ring);
+	perfmark_ring_v1_retire((unsigned int)(ring - perfmark_rings));
 }
 
 /* If a later destructor emits a marker, it gets a new ring, and libc calls this again. */
-static void release_rings(void *value)
+static void release_rings(void *unused __attribute__((unused)))
 {
-	const struct recorder *recorder = value;
 	const int saved_errno = errno;
 
-	for (struct ring_level *level = perfmark_levels; level < perfmark_levels + RING_LEVELS;
-	     level++) {
-		struct ring *ring = &level->ring;
-		/* The recorder ties drops, and the tid from another pid namespace, to the ring. */
-		const bool reusable =
-			!level->frame && !ring->dropped && !recorder->process->foreign;
-
-		level->frame = UINTPTR_MAX;
+	for (struct ring *ring = perfmark_rings; ring < perfmark_rings + RING_LEVELS; ring++) {
+		ring->frame = UINTPTR_MAX;
 		signal_fence();
-		if (!reusable || !ring_is_current(recorder, ring) ||
-		    !free_ring_swap(recorder, ring, SLOT_EMPTY))
-			ring_retire(recorder, ring);
-		signal_fence();
-		level->frame = 0;
+		level_retire(ring);
+		ring_leave(ring);
 	}
 	errno = saved_errno;
 }
 
+/* glibc allocates nothing for its first 32 keys, which is why exit_key is created so early. */
 void perfmark_ring_init(void)
 {
-	static atomic_flag started = ATOMIC_FLAG_INIT;
+	static _Atomic bool has_started;
 
-	if (!atomic_flag_test_and_set(&started))
+	if (!has_started && !atomic_exchange(&has_started, true))
 		has_exit_key = !pthread_key_create(&exit_key, release_rings);
 }
 
@@ -235,13 +194,12 @@ static __attribute__((destructor)) void forget_exit_key(void)
  * this stack is abandoned unless a handler switched stacks by itself, so such a level is the last
  * resort.
  */
-static struct ring_level *level_choose(uintptr_t frame)
+static struct ring *level_choose(uintptr_t frame)
 {
-	struct ring_level *deeper = NULL;
+	struct ring *deeper = NULL;
 	stack_t stack;
 
-	for (struct ring_level *level = perfmark_levels; level < perfmark_levels + RING_LEVELS;
-	     level++) {
+	for (struct ring *level = perfmark_rings; level < perfmark_rings + RING_LEVELS; level++) {
 		if (!level->frame || level->frame == frame)
 			return level;
 		if (level->frame < frame)
@@ -251,9 +209,9 @@ static struct ring_level *level_choose(uintptr_t frame)
 											NULL;
 }
 
-static struct ring_level *level_claim(const struct recorder *recorder, uintptr_t frame)
+static struct ring *level_claim(uintptr_t frame)
 {
-	struct ring_level *level = level_choose(frame);
+	struct ring *level = level_choose(frame);
 	bool was_abandoned;
 
 	if (!level)
@@ -264,50 +222,66 @@ static struct ring_level *level_claim(const struct recorder *recorder, uintptr_t
 	signal_fence();
 	/* The abandoned call may have stopped between any two stores. */
 	if (was_abandoned)
-		ring_retire(recorder, &level->ring);
+		level_retire(level);
+	if (!level->shared && has_exit_key)
+		pthread_setspecific(exit_key, level);
 	return level;
 }
 
-static int count_lost(const struct recorder *recorder, int err)
+static int count_lost(const struct arena *arena, int err)
 {
-	__atomic_store_n(&recorder->status->lost_error, -err, __ATOMIC_RELAXED);
-	__atomic_fetch_add(&recorder->status->lost, 1, __ATOMIC_RELAXED);
-	return err;
+	const enum arena_loss why = err == -EDEADLK ? ARENA_LOSS_NESTED :
+				    err == -ECHILD  ? ARENA_LOSS_VFORK :
+						      ARENA_LOSS_FULL;
+
+	__atomic_fetch_add(&arena->header->lost[why], 1, __ATOMIC_RELAXED);
+	/* As with the kernel's rings, a drop is for the recorder to report, and is no error here. */
+	return why == ARENA_LOSS_FULL ? 0 : err;
 }
 
-static int level_emit(const struct recorder *recorder, struct ring *ring,
-		      const struct perfmark_marker *marker, const char *text)
+static int emit_to_arena(const struct arena *arena, struct ring *ring,
+			 const struct perfmark_marker *marker, const char *text)
 {
-	const int err = ring_is_current(recorder, ring) ? 0 : ring_obtain(recorder, ring);
+	int err = ring ? 0 : -EDEADLK;
 
-	/* Once the recorder has exited there is no listener, which is not an error. */
+	if (ring && (!ring->shared || !ring_is_current(ring)))
+		err = ring_obtain(arena, ring);
 	if (err)
-		return __atomic_load_n(&recorder->status->recording, __ATOMIC_RELAXED) ?
-			       count_lost(recorder, err) :
-			       0;
+		return count_lost(arena, err);
 
-	/* As with the kernel's rings, a drop is for the recorder to report, and is no error here. */
-	if (ring_make_room(ring, ring_entry_size(marker->kind, marker->text_len)))
-		ring_append(ring, recorder->clock, marker, text);
+	if (ring_make_room(arena, ring, arena_entry_size(payload_size(marker))))
+		ring_append(ring, marker, text);
 	else
-		__atomic_store_n(&ring->control->dropped, ++ring->dropped, __ATOMIC_RELAXED);
+		__atomic_store_n(&ring->shared->dropped, ring->shared->dropped + 1,
+				 __ATOMIC_RELAXED);
 	return 0;
 }
 
-int perfmark_ring_emit_slowly(const struct recorder *recorder, const struct perfmark_marker *marker,
-			      const char *text, uintptr_t frame)
+static int emit_to_v1(const struct ring *level, const struct perfmark_marker *marker,
+		      const char *text)
+{
+	if (level)
+		return perfmark_ring_v1_emit((unsigned int)(level - perfmark_rings), marker, text);
+	perfmark_ring_v1_count_lost(-EDEADLK);
+	return -EDEADLK;
+}
+
+int perfmark_ring_emit_slowly(const struct perfmark_marker *marker, const char *text,
+			      uintptr_t frame)
 {
 	const int saved_errno = errno;
-	struct ring_level *level = level_claim(recorder, frame);
+	struct ring *level = level_claim(frame);
+	struct arena arena;
 	int err;
 
-	if (level) {
-		err = level_emit(recorder, &level->ring, marker, text);
-		signal_fence();
-		level->frame = 0;
-	} else {
-		err = count_lost(recorder, -EDEADLK);
-	}
+	if (perfmark_arena_get(&arena))
+		err = emit_to_arena(&arena, level, marker, text);
+	else if (perfmark_ring_v1_word())
+		err = emit_to_v1(level, marker, text);
+	else
+		err = perfmark_recorder_word(false) ? perfmark_recorder_miss(0) : 0;
+	if (level)
+		ring_leave(level);
 	errno = saved_errno;
 	return err;
 }

@@ -45,6 +45,10 @@ def test_ring():
     fuzz("ring", runs=10000, max_len=50000, least_edges=180)
 
 
+def test_arena():
+    fuzz("arena", runs=20000, max_len=34000, least_edges=400)
+
+
 def test_events():
     machine = ["SYSFS_PATH=sys", "LIBPFM_FORCE_PMU=skl"]
     fuzz("events", runs=10000, max_len=2048, least_edges=150, variables=machine)

@@ -86,11 +86,12 @@ def perfdata():
     return [file + bytes([command]) for file in files for command in range(COMMANDS)]
 
 
-def ring():
-    def entry(kind, text=b"", seq=1, value=0, flags=0):
-        fixed = struct.pack("<QQQIHHBB", 1000, value, 0x1000, seq, 0, len(text), kind, flags)
-        return padded(fixed + text, 8) if (len(fixed) + len(text)) % 8 else fixed + text
+def entry(kind, text=b"", seq=1, value=0, flags=0):
+    fixed = struct.pack("<QQQIHHBB", 1000, value, 0x1000, seq, 0, len(text), kind, flags)
+    return padded(fixed + text, 8) if (len(fixed) + len(text)) % 8 else fixed + text
 
+
+def ring():
     chunks = (
         entry(0xFE, b"name", value=2) + entry(1, b"request") + entry(0xFF, seq=2, value=3),
         entry(0, b"x" * 100, flags=2) + entry(0xFF, seq=0, value=9),
@@ -111,6 +112,34 @@ def probe_spec():
         b"usdt:pg:query__start..query__done,sql=arg0:str,n=end.arg1:u8",
         b"turn=tracepoint:syscalls:sys_exit_read..sys_enter_read,id=fd..begin.fd",
         b"submit..usdt:done,id=arg0,x=ns::global:string",
+    ]
+
+
+def arena():
+    def printf(text, arguments):
+        return entry(0x40, text + arguments, value=len(text))
+
+    def scene(options, clock, progress, retired):
+        first = struct.pack("<Q" + 2 * "IIQQ", 1, 5, 0, 0, 0, 0, 0, 0, 0)
+        second = struct.pack("<Q" + 2 * "IIQQ", 3, progress, 0, 9, retired, 8, 3, 0, 0)
+        return struct.pack("<5Q", options, clock, 1, 2, 3) + first + second
+
+    thread = entry(0xFE, b"name", seq=0, value=0x7FFFFFF0)
+    numbers = struct.pack("<qqqdqd", -1, 255, 9, 0.125, -7, 1e300)
+    chunks = (
+        thread + entry(1, b"request") + entry(0x20, b"later") + entry(0xFF, seq=2, value=3),
+        printf(b"%255d" * 16, bytes(128)) + entry(0, b"x" * 100, flags=2) + entry(0x80),
+        entry(6, b"told" + struct.pack("<QQ", 1, 2)) + entry(0xFF, seq=1, value=3),
+        thread
+        + printf(b"%-5hd %#llx %0*.2f %*g%%", numbers)
+        + printf(b"%5.*s %c %p", struct.pack("<qH4sqq", 4, 4, b"text", 65, 0))
+        + printf(b"%f %x", struct.pack("<dq", -2.5, 77)),
+    )
+    body = b"".join(chunk.ljust(512, b"\0") for chunk in chunks)
+    return [
+        scene(options, clock, progress, retired) + body
+        for clock in (0, 1)
+        for options, progress, retired in ((0, 18, 0), (23, 18, 1), (8, 2000, 0))
     ]
 
 

@@ -5,8 +5,8 @@ include ../../../tools/config.mk
 CLANG ?= clang
 S := $(O)/sanitize
 
-# Left out: the first three cap or measure memory, and the last crashes libtraceevent on purpose.
-UNFIT := report/limits_test.py ring/limits_test.c unit/damage_test.c unit/tracepoint_test.c
+# Left out: the first four cap or measure memory, and the last crashes libtraceevent on purpose.
+UNFIT := report/limits_test.py ring/limits_test.c ring/shortage_test.c unit/damage_test.c unit/tracepoint_test.c
 
 # QUICK=1 leaves out these slow programs and Python tests, whose code paths the others cover.
 ifdef QUICK
@@ -24,7 +24,7 @@ PICKED := $(shell printf '%s\n' $(TESTS) | grep -E '$(or $(ONLY),.)')
 
 # Only the recorder is instrumented for these. Their programs count page faults, forbid system calls,
 # take away address space or fork beside threads, none of which a sanitizer's runtime can bear.
-BARE := $(patsubst %,ring/%_test.c,attach control distrust lifetime machine) lib/survival_test.c
+BARE := $(patsubst %,ring/%_test.c,attach control daemon distrust lifetime machine running) lib/survival_test.c
 
 PLAIN := $(patsubst %.c,$(O)/tests/%,$(filter $(BARE),$(PICKED)))
 COMPILED := $(patsubst %.c,$(S)/tests/%,$(filter-out $(BARE),$(filter %.c,$(PICKED))))
@@ -79,7 +79,7 @@ $(S)/tsan/%: %.c $(S)/options.o
 	$(call step,CC) $(CLANG_COMPILE) -O1 -g -fsanitize=thread -pthread $(call wraps_in,$<) \
 		-o $@ $(filter-out %.h,$^)
 
-$(FUZZERS): $(S)/fuzz/%: ../fuzz/%_fuzzer.c ../fuzz/fuzzer.h $(S)/bin/markrec
+$(FUZZERS): $(S)/fuzz/%: ../fuzz/%_fuzzer.c $(wildcard ../fuzz/*.h) $(S)/bin/markrec
 	$(call step,CC) $(CLANG_COMPILE) $(MARKREC_CFLAGS) $(ASAN_CFLAGS) -O1 -fsanitize=fuzzer \
 		$(ASAN_LDFLAGS) $(call wraps_in,$<) -o $@ $< \
 		$(S)/obj/selftests/support.a $(S)/lib/libperfmark.a $(MARKREC_LIBS)

@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include "harness/recorder.h"
 #include "harness/scenario.h"
@@ -25,9 +24,10 @@ static void mark_tid_together(unsigned int number)
 	pthread_barrier_wait(&together);
 }
 
+/* The recorder frees a ring's last chunk just after the ring. */
 static void await_rings(unsigned int most)
 {
-	while (rings_mapped(getppid()) > most)
+	while (rings_claimed() > most || chunks_claimed() > most)
 		usleep(20000);
 }
 
@@ -46,8 +46,8 @@ SCENARIO(short_threads)
 		threads_run(4, mark_tid);
 	pthread_barrier_init(&together, NULL, 1000);
 	threads_run(1000, mark_tid_together);
-	REQUIRE(rings_mapped(getpid()) < 50);
-	await_rings(50);
+	REQUIRE(arenas_mapped(getpid()) == 1);
+	await_rings(0);
 }
 
 TEST(thousands_of_threads_keep_their_ids_and_give_their_rings_back)
@@ -71,6 +71,8 @@ SCENARIO(short_lives)
 		execl(getenv("SELF"), "again", "short_lives", g_strdup_printf("%d", execs - 1),
 		      NULL);
 	await_rings(1);
+	while (arenas_mapped(getppid()) > 1)
+		usleep(20000);
 }
 
 TEST(rings_are_reclaimed_after_exit_and_exec)
@@ -96,19 +98,33 @@ TEST(a_first_marker_in_a_child_of_vfork_costs_its_parent_nothing)
 
 SCENARIO(locks_memory)
 {
-	unsigned char resident;
-	size_t size;
-	char *ring;
-
 	REQUIRE(!mlockall(MCL_FUTURE));
 	mark_tid(0);
-	ring = own_ring(&size);
-	REQUIRE(!mincore(ring + (1 << 20), 1, &resident) && !(resident & 1));
+	REQUIRE(arena_resident() < 20 << 20);
 }
 
-TEST(mlockall_does_not_fill_a_new_ring)
+TEST(locking_future_memory_does_not_fill_the_arena)
 {
 	EXPECT_EQ(1, markers_of("$SELF locks_memory").count);
+}
+
+/* libc runs no handler for this, and its idea of the tid goes stale. */
+SCENARIO(clones)
+{
+	mark_tid(0);
+	if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0))
+		_exit(perf_marker(gettid(), "tid"));
+	REQUIRE(wait(NULL) > 0);
+	mark_tid(0);
+}
+
+TEST(a_child_of_a_bare_clone_gets_a_ring_of_its_own)
+{
+	const struct stream stream = markers_of("$SELF clones");
+
+	EXPECT_EQ(3, count_own_tids(stream));
+	entries_for_each(entry, stream)
+		EXPECT_EQ(entry->tid, entry->pid);
 }
 
 static pthread_key_t late_key;
@@ -160,22 +176,30 @@ TEST(a_program_that_is_killed_loses_nothing_even_if_nothing_had_been_read)
 	EXPECT_EQ(20000, stream_count(stream_read(), "mark", "before the end"));
 }
 
+static void flood(unsigned int number)
+{
+	for (int i = 0; i < 100000; i++)
+		REQUIRE(!perf_marker(i, "with nobody to read it"));
+}
+
 SCENARIO(orphaned)
 {
 	const pid_t recorder = getppid();
+	size_t resident;
 
 	REQUIRE(!perf_marker(0, "attached"));
 	REQUIRE(!kill(recorder, SIGKILL));
 	while (getppid() == recorder)
 		usleep(1000);
-	for (int i = 0; i < 1000000; i++)
-		REQUIRE(!perf_marker(i, "into a full ring"));
-	threads_run(2, mark_tid);
-	REQUIRE(!perf_marker_enabled());
+	resident = arena_resident();
+	threads_run(50, flood);
+	flood(0);
+	REQUIRE(arena_resident() == resident);
+	REQUIRE(!perf_marker_enabled() && !*perf_marker_listeners);
 	REQUIRE(!system("rm -r $PERFMARK_RECORDER; echo survived >done"));
 }
 
-TEST(a_program_outlives_its_recorder)
+TEST(a_program_goes_quiet_at_once_when_its_recorder_is_killed)
 {
 	EXPECT_STREQ("survived\n",
 		     shell_ok("markrec -e none -- $SELF orphaned; await done; cat done"));
@@ -184,10 +208,13 @@ TEST(a_program_outlives_its_recorder)
 SCENARIO(lingers)
 {
 	REQUIRE(perf_marker_enabled());
+	flood(0);
 	REQUIRE(!daemon(1, 0));
 	while (perf_marker_enabled())
 		usleep(1000);
 	REQUIRE(!*perf_marker_listeners);
+	while (arena_resident() > 2 * getpagesize())
+		usleep(1000);
 	REQUIRE(!system("echo $PERFMARK_RECORDER >done"));
 }
 
@@ -209,45 +236,6 @@ SCENARIO(no_system_calls)
 TEST(after_its_first_a_threads_markers_make_no_system_call)
 {
 	EXPECT_EQ(10001, markers_of("$SELF no_system_calls").count);
-}
-
-SCENARIO(limited)
-{
-	struct rlimit normal, none;
-	const int resource = atoi(argument);
-	int failures = 0;
-
-	REQUIRE(!getrlimit(resource, &normal));
-	none = (struct rlimit){ 0, normal.rlim_max };
-	REQUIRE(!setrlimit(resource, &none));
-	for (int i = 0; i < 100; i++)
-		failures += perf_marker(i, "without a ring") < 0;
-	REQUIRE(!setrlimit(resource, &normal));
-	REQUIRE(failures == 100);
-	for (int i = 0; i < 900; i++)
-		perf_marker(i, "soon with one");
-}
-
-TEST(markers_that_a_limit_keeps_from_a_ring_are_counted_and_explained)
-{
-	static const struct {
-		int resource;
-		const char *reason;
-	} limits[] = {
-		{ RLIMIT_NOFILE, "Too many open files" },
-		{ RLIMIT_FSIZE, "File too large" },
-		{ RLIMIT_AS, "Cannot allocate memory" },
-	};
-
-	for (int i = 0; i < ARRAY_SIZE(limits); i++) {
-		const char *messages =
-			shell_ok("markrec -e none -- $SELF limited %d 2>&1", limits[i].resource);
-
-		EXPECT_EQ(1000, summary_parse(messages).emitted);
-		EXPECT_LT(800, summary_parse(messages).written);
-		EXPECT_CONTAINS(messages, limits[i].reason);
-		EXPECT_EQ(1, stream_count(stream_read(), "lost", " markers"));
-	}
 }
 
 TEST_HARNESS_MAIN

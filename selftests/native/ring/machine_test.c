@@ -63,7 +63,7 @@ SCENARIO(service)
 	orders_serve(obey);
 }
 
-TEST(without_the_module_an_attach_has_samples_and_says_what_it_lacks)
+TEST(without_the_module_an_attach_has_samples_and_uses_rings)
 {
 	const char *log;
 
@@ -72,8 +72,7 @@ TEST(without_the_module_an_attach_has_samples_and_says_what_it_lacks)
 				    "SYSFS_PATH=sys $BUILD/bin/markrec " FAULTS
 				    " --control fifo:ctl,ack -p $service -- sleep 1000 2>&1 &\n"
 				    "tell ping; order q; wait $!");
-	EXPECT_CONTAINS(log, "so -p records no markers");
-	EXPECT_CONTAINS(log, "or --span");
+	EXPECT_CONTAINS(log, "using the ring transport");
 	EXPECT_EQ(1, touches_in(perf_read("script --comms machine_test"), "touch_on_big"));
 	EXPECT_EQ(1, touches_in(shell_ok("markrec script"), "touch_on_big"));
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Namespaces, and machines that forbid perf. */
 #include <perfmark.h>
+#include <sched.h>
 
 #include "harness/ordering.h"
 #include "harness/scenario.h"
@@ -15,7 +16,7 @@ TEST(markers_from_a_container_have_the_samples_ids)
 	shell_ok("markrec -e cpu-clock -- " CONTAINER "$APPS/spinner 40");
 	EXPECT_ORDERED(ordering_by_markrec("cpu-clock"), 320);
 	EXPECT_ORDERED(ordering_by_perf("cpu-clock"), 320);
-	EXPECT_LACKS(perf_read("script --show-mmap-events"), "perfmark-ring");
+	EXPECT_LACKS(perf_read("script --show-mmap-events"), "perfmark-");
 }
 
 static void mark_own_name(unsigned int number)
@@ -46,6 +47,22 @@ TEST(a_containers_threads_have_the_samples_ids_even_if_they_exit_at_once)
 	EXPECT_EQ(50, count_own_names(markers_of(CONTAINER "$SELF named_threads")));
 }
 
+static void name_threads(void)
+{
+	threads_run(10, mark_own_name);
+}
+
+SCENARIO(enters_container)
+{
+	REQUIRE(!unshare(CLONE_NEWPID));
+	child_join(child_start(name_threads));
+}
+
+TEST(so_do_those_of_a_fork_into_a_new_pid_namespace)
+{
+	EXPECT_EQ(10, count_own_names(markers_of("$SELF enters_container")));
+}
+
 SCENARIO(without_perf)
 {
 	seccomp_answer(SYS_perf_event_open, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
@@ -69,10 +86,9 @@ TEST(without_perf_wait_all_still_waits_for_a_daemon_that_has_yet_to_mark)
 	EXPECT_EQ(8, stream_read().count);
 }
 
-TEST(a_cleared_environment_is_given_as_a_reason_for_no_markers)
+TEST(a_program_without_the_library_is_given_as_a_reason_for_no_markers)
 {
-	EXPECT_CONTAINS(shell_ok("markrec -- env -i $APPS/spinner 1 2>&1"),
-			"no program sent a marker");
+	EXPECT_CONTAINS(shell_ok("markrec -- true 2>&1"), "no program sent a marker");
 	EXPECT_LACKS(shell_ok("markrec -- $APPS/spinner 1 2>&1"), "no program sent a marker");
 }
 

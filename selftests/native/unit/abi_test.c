@@ -2,6 +2,8 @@
 /* What programs have been compiled against. A release may add to this, and never changes it. */
 #include <linux/perfmark.h>
 
+#include "proto/arena.h"
+#include "proto/control.h"
 #include "proto/gate.h"
 #include "proto/ring.h"
 #include "harness/test.h"
@@ -98,6 +100,54 @@ TEST(the_ring_transports_structures)
 	EXPECT_EQ(254, RING_ENTRY_THREAD);
 	EXPECT_EQ(255, RING_ENTRY_JUMP);
 	EXPECT_EQ(16384, RING_CHUNK_SIZE);
+}
+
+TEST(the_arenas_structures)
+{
+	EXPECT_FIELD(arena_terms, magic, 0, 8);
+	EXPECT_FIELD(arena_terms, pulse.futex, 8, 4);
+	EXPECT_FIELD(arena_terms, pulse.serial, 12, 4);
+	EXPECT_FIELD(arena_terms, flags, 16, 4);
+	EXPECT_FIELD(arena_terms, clock, 20, 4);
+	EXPECT_FIELD(arena_terms, order, 24, 4);
+	EXPECT_FIELD(arena_terms, ring_chunks, 28, 4);
+	EXPECT_FIELD(arena_status, pid_namespace, 32, 8);
+	EXPECT_FIELD(arena_status, seccomp_filters, 40, 4);
+	EXPECT_FIELD(arena_status, root_count, 44, 4);
+	EXPECT_FIELD(arena_status, roots, 48, 256);
+	EXPECT_FIELD(arena_hello, version, 0, 4);
+	EXPECT_FIELD(arena_hello, flags, 4, 4);
+	EXPECT_FIELD(arena_hello, order, 8, 4);
+	EXPECT_FIELD(arena_hello, limited_by, 12, 4);
+	EXPECT_FIELD(arena_header, key, 32, 8);
+	EXPECT_FIELD(arena_header, usable, 40, 4);
+	EXPECT_FIELD(arena_header, closed, 44, 4);
+	EXPECT_FIELD(arena_header, releases, 128, 4);
+	EXPECT_FIELD(arena_header, lost, 256, 24);
+	EXPECT_FIELD(arena_ring, progress, 0, 4);
+	EXPECT_FIELD(arena_ring, first_chunk, 4, 4);
+	EXPECT_FIELD(arena_ring, dropped, 8, 8);
+	EXPECT_FIELD(arena_ring, retired, 16, 4);
+	EXPECT_FIELD(arena_ring, released, 20, 4);
+	EXPECT_FIELD(control_block, magic, 0, 8);
+	EXPECT_FIELD(control_block, self, 8, 8);
+	EXPECT_FIELD(control_block, arena, 16, 8);
+	EXPECT_FIELD(control_block, pulse, 24, 8);
+	EXPECT_FIELD(control_block, bell, 32, 8);
+	EXPECT_FIELD(control_block, missed, 40, 8);
+	EXPECT_FIELD(control_block, error, 48, 4);
+	EXPECT_FIELD(control_block, seccomp_filters, 52, 4);
+	EXPECT_FIELD(control_block, bell_value, 56, 1);
+	EXPECT_FIELD(control_block, has_device, 57, 1);
+	EXPECT_FIELD(control_block, has_skipped, 58, 1);
+	EXPECT_FIELD(control_block, offered, 59, 1);
+	EXPECT_FIELD(control_block, offer.key, 64, 8);
+	EXPECT_FIELD(control_block, offer.path, 72, 88);
+	EXPECT_EQ(sizeof(struct ring_hello), sizeof(struct arena_hello));
+	EXPECT_EQ(384 + 2 * 1024 + 128, arena_ring_offset(13, 1));
+	EXPECT_EQ(130 * 8192, arena_chunk_offset(13, 1));
+	EXPECT_EQ(0x40, ARENA_ENTRY_PRINTF);
+	EXPECT_EQ(0x504d, CONTROL_NOTE_TYPE);
 }
 
 TEST(the_gates_structures)

@@ -109,7 +109,6 @@ TEST(a_mistake_is_named_and_runs_nothing)
 		{ "--wakeups=some -- true", 125, "--wakeups is own, all or none, not 'some'" },
 		{ "--wakeups=all --no-switch-events -- true", 125, "--wakeups needs the waits" },
 		{ "-p 1 --wait-all", 125, "--wait-all cannot be used with -p" },
-		{ "-p 1 --transport ring", 125, "-p cannot be used with --transport=ring" },
 		{ "-p 1 --only-in x", 125, "--only-in cannot be used with -p" },
 		{ "-e none --start-on x -- touch ran", 125, "takes no samples" },
 		{ "--stop-on '' -- touch ran", 125, "needs a marker's text" },

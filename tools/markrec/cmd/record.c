@@ -16,14 +16,37 @@
 /* How much larger the suggested rings are, after a loss. */
 #define GROWTH 4
 
+/* No total is given of a recording that may lack markers which nobody counted. */
+static void print_markers(const struct record_totals *totals, const struct header *header,
+			  const char *taken)
+{
+	g_auto(GStrv) missing = header_describe_missing(header);
+	const struct event_totals *markers = &totals->markers;
+
+	if (!missing[0])
+		note("markers: %" PRIu64 " %s, %" PRIu64 " lost, %" PRIu64 " emitted",
+		     markers->written, taken, markers->lost, totals->markers_emitted);
+	else if (markers->lost)
+		note("markers: %" PRIu64 " %s, at least %" PRIu64 " lost", markers->written, taken,
+		     markers->lost);
+	else
+		note("markers: %" PRIu64 " %s, an unknown number lost", markers->written, taken);
+
+	for (unsigned int i = 0; missing[i]; i++) {
+		note("%s", missing[i]);
+		if (i < header->missing->len &&
+		    array_at(struct missing_process, header->missing, i)->remedy)
+			suggest("%s", array_at(struct missing_process, header->missing, i)->remedy);
+	}
+}
+
 /* With was_filtered, not all that was received went to a file. */
 static void print_counts(const struct record_totals *totals, const struct header *header,
 			 bool was_filtered)
 {
 	const char *taken = was_filtered ? "received" : "written";
 
-	note("markers: %" PRIu64 " %s, %" PRIu64 " lost, %" PRIu64 " emitted",
-	     totals->markers.written, taken, totals->markers.lost, totals->markers_emitted);
+	print_markers(totals, header, taken);
 	array_for_each(const struct event_totals, event, totals->sample_events) {
 		g_autofree char *time = g_strdup_printf("; it ran for %.6f s",
 							(double)event->running_ns / NSEC_PER_SEC);

@@ -41,6 +41,7 @@ enum {
 	OPTION_STOP_ON,
 	OPTION_SWITCHES,
 	OPTION_TRANSPORT,
+	OPTION_FORCE_ATTACH,
 	OPTION_WAIT_ALL,
 	OPTION_WAKEUPS,
 };
@@ -96,6 +97,7 @@ static const char help[] =
 	"      --switch-max-files N keep only that many of the finished files\n"
 	"      --transport WAY      the transport of markers: kernel, ring, or auto (the default)\n"
 	"      --ring-size SIZE     the size of each ring of markers, as in 64M\n"
+	"      --force-attach       get markers even from a process that added a seccomp filter\n"
 	"      --live               also print the stream on standard output\n"
 	"      --wait-all           record until the command's last descendant has exited\n"
 	"  -h, --help               print this help\n"
@@ -144,6 +146,7 @@ static const struct option known[] = {
 	{ "switch-max-files", required_argument, NULL, OPTION_SWITCH_MAX_FILES },
 	{ "transport", required_argument, NULL, OPTION_TRANSPORT },
 	{ "ring-size", required_argument, NULL, OPTION_RING_SIZE },
+	{ "force-attach", no_argument, NULL, OPTION_FORCE_ATTACH },
 	{ "live", no_argument, NULL, OPTION_LIVE },
 	{ "wait-all", no_argument, NULL, OPTION_WAIT_ALL },
 	{ "help", no_argument, NULL, 'h' },
@@ -323,6 +326,9 @@ static int take_option(struct record_options *options, int option, char *const *
 		return parse_compression(optarg, &options->compression_level);
 	case OPTION_LIVE:
 		options->live = true;
+		return 0;
+	case OPTION_FORCE_ATTACH:
+		options->forces_attach = true;
 		return 0;
 	case OPTION_WAIT_ALL:
 		options->wait_all = true;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
 #include "cmd/reader_options.h"
@@ -75,6 +76,7 @@ static int parse_options(struct script_options *options, int argc, char **argv)
 static int print_records(const struct infile *file, struct record_filter *filter,
 			 bool shows_inlined)
 {
+	g_auto(GStrv) missing = header_describe_missing(file->header);
 	struct reader *reader = reader_new(file);
 	struct sink sink;
 	int err;
@@ -84,6 +86,8 @@ static int print_records(const struct infile *file, struct record_filter *filter
 	err = results_close(&sink,
 			    script_print(reader, file->header, filter, shows_inlined, &sink));
 	reader_free(reader);
+	for (char **line = missing; *line; line++)
+		note("%s", *line);
 	return err;
 }
 

@@ -28,6 +28,29 @@ static char *procfs_status(pid_t tid, const char *field)
 	return g_strndup(value, strcspn(value, "\n"));
 }
 
+int64_t procfs_status_number(pid_t tid, const char *field, unsigned int index)
+{
+	g_autofree char *text = procfs_status(tid, field);
+	char *at = text;
+	int64_t number = -1;
+
+	for (unsigned int i = 0; text && i <= index; i++) {
+		const char *start = at;
+
+		number = strtoll(start, &at, 10);
+		if (at == start)
+			return -1;
+	}
+	return number;
+}
+
+pid_t procfs_parent_of(pid_t tid)
+{
+	const int64_t parent = procfs_status_number(tid, "PPid", 0);
+
+	return (pid_t)MAX(parent, 0);
+}
+
 pid_t procfs_process_of(pid_t tid)
 {
 	g_autofree char *pid = procfs_status(tid, "Tgid");
@@ -105,24 +128,26 @@ GArray *procfs_descendants(const GArray *pids)
 }
 
 /* NSpid lists the thread's id in each pid namespace, from markrec's to the innermost. */
-static bool has_inner_tid(pid_t tid, pid_t own_tid)
+pid_t procfs_inner_id(pid_t tid)
 {
 	g_autofree char *ids = procfs_status(tid, "NSpid");
 	const char *last = ids ? strrchr(ids, '\t') : NULL;
 
-	return ids ? strtol(last ? last : ids, NULL, 10) == own_tid : tid == own_tid;
+	if (!ids)
+		return procfs_process_of(tid) ? tid : 0;
+	return (pid_t)strtol(last ? last : ids, NULL, 10);
 }
 
 pid_t procfs_find_thread(pid_t pid, pid_t own_tid)
 {
 	g_autoptr(GArray) tids = NULL;
 
-	if (procfs_process_of(own_tid) == pid && has_inner_tid(own_tid, own_tid))
+	if (procfs_process_of(own_tid) == pid && procfs_inner_id(own_tid) == own_tid)
 		return own_tid;
 
 	tids = procfs_threads(pid);
 	array_for_each(const pid_t, tid, tids)
-		if (has_inner_tid(*tid, own_tid))
+		if (procfs_inner_id(*tid) == own_tid)
 			return *tid;
 	return 0;
 }

@@ -11,8 +11,13 @@
 /* Returns a file's text for g_free(), or NULL. */
 char *procfs_read(pid_t tid, const char *file);
 
-/* Returns 0 if there is no such thread. */
+/* Returns the number at that index in a field of the task's status, or -1. */
+int64_t procfs_status_number(pid_t tid, const char *field, unsigned int index);
+
+/* These return 0 if there is no such thread. */
 pid_t procfs_process_of(pid_t tid);
+pid_t procfs_parent_of(pid_t tid);
+pid_t procfs_inner_id(pid_t tid); /* in the thread's own pid namespace */
 
 /* Both return an array of pid_t. */
 GArray *procfs_processes(void);

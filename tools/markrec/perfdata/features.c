@@ -16,6 +16,9 @@
 #define ENDS_EARLY " ends early"
 #define ALL_WAKEUPS " all wake-ups"
 #define KEEPS_WAITS " keeps waits"
+#define MISSING_FORMAT(u32) " missing pid=%" u32 " name="
+#define MISSING_REASON " reason="
+#define MISSING_COUNT_FORMAT(u64) " missing processes=%" u64
 #define MAX_VERSION_PARTS 256
 #define KEEP_RULE_FORMAT(u64) \
 	" selection above_ns=%" u64 " slow=%" u64 " normal=%" u64 " kept=%" u64 " span="
@@ -119,6 +122,38 @@ static void arch_write(const struct header *header G_GNUC_UNUSED, GByteArray *ou
 	put_sized_string(out, this_machine().machine);
 }
 
+static void missing_write(const struct header *header, GString *text)
+{
+	array_for_each(const struct missing_process, process, header->missing) {
+		g_string_append_printf(text, ";" MISSING_FORMAT(PRIu32), process->pid);
+		g_string_append_uri_escaped(text, process->name, NULL, FALSE);
+		g_string_append(text, MISSING_REASON);
+		g_string_append_uri_escaped(text, process->reason, " ,:/'", FALSE);
+	}
+	if (header->missing_count > header->missing->len)
+		g_string_append_printf(text, ";" MISSING_COUNT_FORMAT(PRIu64),
+				       header->missing_count);
+}
+
+static void missing_read(struct header *header, char *part)
+{
+	g_autofree char *name = NULL, *reason = NULL;
+	char *rest = strstr(part, MISSING_REASON);
+	uint64_t count;
+	int name_at = 0;
+	uint32_t pid;
+
+	if (sscanf(part, MISSING_COUNT_FORMAT(SCNu64), &count) == 1)
+		header->missing_count = MAX(header->missing_count, count);
+	if (sscanf(part, MISSING_FORMAT(SCNu32) "%n", &pid, &name_at) < 1 || !name_at || !rest ||
+	    rest < part + name_at)
+		return;
+
+	name = g_uri_unescape_segment(part + name_at, rest, NULL);
+	reason = g_uri_unescape_string(rest + strlen(MISSING_REASON), NULL);
+	header_add_missing(header, pid, name ?: "", reason ?: "", NULL);
+}
+
 /* perf.data has no section for a tool's own data, but perf does not parse the version string. */
 static void version_write(const struct header *header, GByteArray *out)
 {
@@ -135,6 +170,7 @@ static void version_write(const struct header *header, GByteArray *out)
 				       rule->slow, rule->normal, rule->normal_kept);
 		g_string_append_uri_escaped(text, rule->span, NULL, FALSE);
 	}
+	missing_write(header, text);
 	put_sized_string(out, text->str);
 }
 
@@ -151,6 +187,7 @@ static void version_read(struct header *header, struct cursor *in)
 		header->ends_early |= !strcmp(*part, ENDS_EARLY);
 		header->keeps_waits |= !strcmp(*part, KEEPS_WAITS);
 		header->sees_all_wakeups |= !strcmp(*part, ALL_WAKEUPS);
+		missing_read(header, *part);
 		if (sscanf(*part, KEEP_RULE_FORMAT(SCNu64) "%n", &rule.above_ns, &rule.slow,
 			   &rule.normal, &rule.normal_kept, &name_at) < 4 ||
 		    !name_at)

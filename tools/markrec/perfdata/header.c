@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -18,6 +19,14 @@ static void event_free(void *data)
 static void keep_rule_clear(void *rule)
 {
 	g_free(((struct keep_rule *)rule)->span);
+}
+
+static void missing_clear(void *data)
+{
+	struct missing_process *process = data;
+
+	g_free(process->name);
+	g_free(process->reason);
 }
 
 GArray *keep_rules_new(void)
@@ -45,6 +54,8 @@ struct header *header_new(void)
 	struct header *header = g_new0(struct header, 1);
 
 	header->keep_rules = keep_rules_new();
+	header->missing = array_of(struct missing_process);
+	g_array_set_clear_func(header->missing, missing_clear);
 	header->formats = g_string_chunk_new(1);
 	header->events = g_ptr_array_new_with_free_func(event_free);
 	header->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -59,6 +70,7 @@ void header_free(struct header *header)
 	g_ptr_array_unref(header->events);
 	g_hash_table_unref(header->build_ids);
 	g_array_unref(header->keep_rules);
+	g_array_unref(header->missing);
 	g_string_chunk_free(header->formats);
 	g_strfreev(header->command);
 	g_free(header);
@@ -69,6 +81,35 @@ void header_set_keep_rules(struct header *header, GArray *rules)
 	g_array_unref(header->keep_rules);
 	header->keep_rules = g_array_ref(rules);
 	header->keeps_waits = true;
+}
+
+void header_add_missing(struct header *header, uint32_t pid, const char *name, const char *reason,
+			const char *remedy)
+{
+	header->missing_count++;
+	if (header->missing->len < MAX_MISSING)
+		g_array_append_vals(
+			header->missing,
+			&(struct missing_process){ pid, g_strdup(name), g_strdup(reason), remedy },
+			1);
+}
+
+char **header_describe_missing(const struct header *header)
+{
+	GPtrArray *lines = g_ptr_array_new();
+
+	array_for_each(const struct missing_process, process, header->missing)
+		g_ptr_array_add(lines, g_strdup_printf("markers of %s (pid %" PRIu32
+						       ") may be missing: %s",
+						       *process->name ? process->name : "a process",
+						       process->pid, process->reason));
+	if (header->missing_count > header->missing->len)
+		g_ptr_array_add(lines,
+				g_strdup_printf("markers of %" PRIu64
+						" more processes may be missing",
+						header->missing_count - header->missing->len));
+	g_ptr_array_add(lines, NULL);
+	return (char **)g_ptr_array_free(lines, FALSE);
 }
 
 struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,

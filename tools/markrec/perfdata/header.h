@@ -55,11 +55,24 @@ struct compression {
 	uint32_t ratio; /* the writer sets it at the end */
 };
 
+/* Beyond these, a header only counts the processes whose markers are missing. */
+#define MAX_MISSING 20
+
+/* A process whose markers, or an unknown number of them, the recorder could not get. */
+struct missing_process {
+	uint32_t pid;
+	char *name;
+	char *reason;
+	const char *remedy; /* static, or NULL; not in the file */
+};
+
 struct header {
 	struct origin origin;
 	GPtrArray *events; /* struct event */
 	GHashTable *build_ids; /* path -> struct build_id */
 	GArray *keep_rules; /* struct keep_rule; empty unless the recording is tail-sampled */
+	GArray *missing; /* struct missing_process */
+	uint64_t missing_count;
 	GStringChunk *formats; /* the events' tracefs formats, interned */
 	char **command;
 	struct compression compression; /* for writing: a file that is read leaves it 0 */
@@ -78,6 +91,12 @@ struct origin origin_here(void);
 struct header *header_new(void);
 void header_free(struct header *header);
 void header_set_keep_rules(struct header *header, GArray *rules);
+void header_add_missing(struct header *header, uint32_t pid, const char *name, const char *reason,
+			const char *remedy);
+
+/* Returns a sentence for each of those, and one for the rest, for g_strfreev(). */
+char **header_describe_missing(const struct header *header);
+
 struct event *header_add_event(struct header *header, const struct perf_event_attr *attr,
 			       const char *name);
 struct event *header_add_marker_event(struct header *header, const struct perf_event_attr *attr);

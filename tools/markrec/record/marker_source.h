@@ -23,6 +23,9 @@ struct marker_source_ops {
 	/* Samples of those events may be missing between these two times. A drain follows. */
 	void (*see_loss)(struct marker_source *source, uint64_t from, uint64_t until);
 
+	/* The events are open, and a launched command has yet to exec. */
+	void (*start)(struct marker_source *source);
+
 	/* For a source with buffers of its own: what to sleep on, and a pass over the buffers. */
 	void (*add_fds)(struct marker_source *source, struct poll_set *polls);
 	void (*drain)(struct marker_source *source);

@@ -30,6 +30,10 @@ static int module_open(struct marker_source *source, struct evlist *evlist)
 
 static void module_take_sample(struct marker_source *source, const struct sample_head *sample)
 {
+	const struct drain *drain = &((struct module_source *)source)->evlist->drain;
+
+	if (drain->see_record)
+		drain->see_record(drain->record_context, &sample->header);
 	marker_writer_copy(&source->out, sample);
 }
 

@@ -14,7 +14,6 @@ enum transport {
 	TRANSPORT_AUTO,
 	TRANSPORT_KERNEL,
 	TRANSPORT_RING,
-	TRANSPORT_NONE, /* not an option: the result for a running target without the module */
 };
 
 enum wakeup_mode {
@@ -45,6 +44,7 @@ struct record_options {
 	GArray *counters; /* struct event_spec, or NULL */
 	GPtrArray *probes; /* struct probe_spec: --span and --mark; or NULL */
 	enum transport transport;
+	bool forces_attach; /* even to a process that has added a seccomp filter */
 	size_t perf_ring_size; /* 0 for the default */
 	size_t marker_ring_size; /* likewise */
 

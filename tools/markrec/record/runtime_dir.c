@@ -4,25 +4,37 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "base/diagnostic.h"
-#include "proto/ring.h"
+#include "proto/arena.h"
 #include "record/runtime_dir.h"
 
-#define SHARED_MEMORY "/dev/shm"
+#define SHARED_MEMORY ARENA_DIRECTORY
+#define NEEDED_BLOCKS 2
+#define NEEDED_FILES 4
 
 static char *path_of(const struct runtime_dir *dir, const char *name)
 {
 	return g_strconcat(dir->path, name, NULL);
 }
 
+static bool has_room(const char *directory)
+{
+	struct statvfs system;
+
+	return !access(directory, W_OK) && !statvfs(directory, &system) &&
+	       (!system.f_blocks || system.f_bavail >= NEEDED_BLOCKS) &&
+	       (!system.f_files || system.f_favail >= NEEDED_FILES);
+}
+
 /* Prefers shared memory, where a service's private /tmp does not hide the directory. */
 static int create_dir(struct runtime_dir *dir, const char *purpose)
 {
-	const char *parent = access(SHARED_MEMORY, W_OK) ? g_get_tmp_dir() : SHARED_MEMORY;
-	g_autofree char *path = g_canonicalize_filename("markrec-XXXXXX", parent);
+	const char *parent = has_room(SHARED_MEMORY) ? SHARED_MEMORY : g_get_tmp_dir();
+	g_autofree char *path = g_canonicalize_filename(ARENA_DIRECTORY_PREFIX "XXXXXX", parent);
 
 	if (!mkdtemp(path) || chmod(path, 0700)) {
 		note("cannot make a directory in %s for %s: %m", parent, purpose);
@@ -76,12 +88,31 @@ int runtime_dir_open(struct runtime_dir *dir, const char *purpose, const void *s
 	return err ? err : create_socket(dir);
 }
 
+int runtime_dir_publish(struct runtime_dir *dir, const char *name, const void *content, size_t size)
+{
+	g_autofree char *socket = path_of(dir, RING_SOCKET_FILE);
+	int fd;
+
+	dir->published = path_of(dir, name);
+	fd = open(dir->published, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0);
+	if (fd >= 0 && !fchmod(fd, 0644) && write(fd, content, size) == (ssize_t)size &&
+	    (geteuid() || (!chmod(socket, 0666) && !chmod(dir->path, 0711))))
+		return fd;
+
+	note("cannot write %s: %m", dir->published);
+	if (fd >= 0)
+		close(fd);
+	return -EIO;
+}
+
 void runtime_dir_close(struct runtime_dir *dir)
 {
 	if (dir->socket_fd >= 0)
 		close(dir->socket_fd);
 	if (dir->status_fd >= 0)
 		close(dir->status_fd);
+	if (dir->published)
+		unlink(dir->published);
 	if (dir->path) {
 		g_autofree char *status = path_of(dir, RING_STATUS_FILE);
 		g_autofree char *socket = path_of(dir, RING_SOCKET_FILE);
@@ -90,6 +121,7 @@ void runtime_dir_close(struct runtime_dir *dir)
 		unlink(socket);
 		rmdir(dir->path);
 	}
+	g_free(dir->published);
 	g_free(dir->path);
 }
 

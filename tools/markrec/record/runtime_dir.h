@@ -8,6 +8,7 @@
 
 struct runtime_dir {
 	char *path;
+	char *published; /* a file's path, or NULL */
 	int status_fd; /* never mapped here, so a program that shrinks it cannot cause a fault */
 	int socket_fd; /* listening, and not blocking */
 };
@@ -15,6 +16,13 @@ struct runtime_dir {
 /* The purpose is for messages. runtime_dir_close() must follow, even after an error. */
 int runtime_dir_open(struct runtime_dir *dir, const char *purpose, const void *status, size_t size);
 void runtime_dir_close(struct runtime_dir *dir);
+
+/*
+ * Adds one more file, which all may read, and returns a descriptor for the caller to close. Root's
+ * directory and socket are opened to other users too, since its programs may become any.
+ */
+int runtime_dir_publish(struct runtime_dir *dir, const char *name, const void *content,
+			size_t size);
 
 /* Sets a field of the status file. */
 void runtime_dir_write(const struct runtime_dir *dir, off_t offset, uint32_t value);

@@ -144,6 +144,21 @@ static void update_gauges(struct session *session, bool is_last)
 		gauges_update(session->gauges, has_markers, is_last);
 }
 
+static int open_target(struct session *session, pid_t command)
+{
+	int err;
+
+	if (session->target.kind != TARGET_COMMAND)
+		return attach_start(&session->attach, &session->evlist);
+
+	/* Samples start inside exec(), just before the kernel records the program's name. */
+	writer_add_comm(session->evlist.drain.writer, (uint32_t)command, (uint32_t)command, 0,
+			"markrec-exec");
+	err = session->has_perf ? evlist_open(&session->evlist, (struct scope){ .pid = command }) :
+				  0;
+	return err == -ESRCH ? fail(err, "the command was killed before it could start") : err;
+}
+
 int session_begin(struct session *session, struct writer *writer, pid_t command)
 {
 	int err;
@@ -155,14 +170,11 @@ int session_begin(struct session *session, struct writer *writer, pid_t command)
 	session->evlist.drain.has_mapped_kernel = synthesize_kernel(writer, session->header);
 	if (session->has_perf && !session->options->sampling.no_switches)
 		start_gauges(session, command);
-	if (session->target.kind != TARGET_COMMAND)
-		return attach_start(&session->attach, &session->evlist);
-
-	/* Samples start inside exec(), just before the kernel records the program's name. */
-	writer_add_comm(writer, (uint32_t)command, (uint32_t)command, 0, "markrec-exec");
-	err = session->has_perf ? evlist_open(&session->evlist, (struct scope){ .pid = command }) :
-				  0;
-	return err == -ESRCH ? fail(err, "the command was killed before it could start") : err;
+	err = open_target(session, command);
+	pointers_for_each(struct marker_source, source, session->sources)
+		if (!err && source->ops->start)
+			source->ops->start(source);
+	return err;
 }
 
 void session_drain(struct session *session)

@@ -39,25 +39,14 @@ static enum transport best_transport(void)
 	return TRANSPORT_RING;
 }
 
-/* Programs find the rings through the environment, which only a launched program gets. */
-static int choose_for_running(const struct record_options *options, enum transport *transport)
+/* The device is for the programs to open, so markrec's own access to it does not matter. */
+static int choose_for_running(enum transport *transport)
 {
-	const char *option = options->target.option;
-
-	if (*transport == TRANSPORT_RING) {
-		note("%s cannot be used with --transport=ring, which reaches only a program that markrec launches",
-		     option);
-		suggest("--transport=kernel");
-		return -EINVAL;
-	}
 	if (!perf_open_is_allowed())
 		return -EACCES;
 
-	*transport = module_is_loaded() ? TRANSPORT_KERNEL : TRANSPORT_NONE;
-	if (*transport == TRANSPORT_NONE && !options->probes) {
-		note("the perfmark module is not loaded, so %s records no markers", option);
-		suggest("sudo modprobe perfmark, before the program starts; or --span, which needs no module");
-	}
+	if (*transport == TRANSPORT_AUTO)
+		*transport = module_is_loaded() ? TRANSPORT_KERNEL : best_transport();
 	return 0;
 }
 
@@ -68,7 +57,7 @@ static int choose(const struct record_options *options, enum transport *transpor
 	if (*transport == TRANSPORT_KERNEL)
 		return require_kernel();
 	if (options->target.kind != TARGET_COMMAND)
-		return choose_for_running(options, transport);
+		return choose_for_running(transport);
 
 	*has_perf = perf_open_is_allowed();
 	if (!*has_perf) {
@@ -80,17 +69,16 @@ static int choose(const struct record_options *options, enum transport *transpor
 	return 0;
 }
 
-static int open_rings(const struct record_options *options, GPtrArray *sources)
+static int open_rings(const struct record_options *options, GPtrArray *sources, enum shm_role role)
 {
 	struct marker_source *source;
-	int err;
+	const int err = shm_transport_new(&source, options, role);
 
-	if (options->sampling.stacks && !options->probes)
-		note("stacks at markers need --transport=kernel: these will have only their caller");
-	if (getenv(RING_ENVIRONMENT))
-		note("the markrec that this one runs under will not get the program's markers");
-	err = shm_transport_new(&source, options->marker_ring_size);
 	g_ptr_array_add(sources, source);
+	if (role != SHM_STANDBY && options->sampling.stacks && !options->probes)
+		note("stacks at markers need --transport=kernel: these will have only their caller");
+	if (source->env_name && options->command[0] && getenv(RING_ENVIRONMENT))
+		note("the markrec that this one runs under will not get the program's markers");
 	return err;
 }
 
@@ -103,7 +91,7 @@ int transport_open(const struct record_options *options, GPtrArray *sources, boo
 		return err;
 	if (transport == TRANSPORT_KERNEL) {
 		g_ptr_array_add(sources, module_source_new(options->counters));
-		return 0;
+		return open_rings(options, sources, SHM_STANDBY);
 	}
 	if (options->counters) {
 		note("--count needs the kernel transport, since only the module can read counters at a marker");
@@ -111,13 +99,5 @@ int transport_open(const struct record_options *options, GPtrArray *sources, boo
 			suggest("sudo modprobe perfmark, and --transport=kernel");
 		return -EOPNOTSUPP;
 	}
-	if (transport == TRANSPORT_RING)
-		return open_rings(options, sources);
-	if (options->probes)
-		return 0;
-	if (options->sampling.events && !options->sampling.events->len)
-		return fail(-EINVAL, "with -e none, that leaves nothing to record");
-	if (gate_rules_actions(&options->gates))
-		return fail(-EINVAL, "without markers, --start-on and --stop-on cannot work");
-	return 0;
+	return open_rings(options, sources, *has_perf ? SHM_MAIN : SHM_WITHOUT_PERF);
 }

@@ -73,6 +73,7 @@ void keep_rules_put(struct document *document, const struct trace *trace)
 
 void trace_note(struct document *document, const struct trace *trace)
 {
+	g_auto(GStrv) missing = header_describe_missing(trace->file.header);
 	const struct prescan *prescan = &trace->prescan;
 
 	if (trace_is_tail_sampled(trace))
@@ -83,6 +84,8 @@ void trace_note(struct document *document, const struct trace *trace)
 	if (prescan->lost_markers)
 		document_note(document, "The recording lost %s markers.",
 			      units_count(prescan->lost_markers).text);
+	for (char **line = missing; *line; line++)
+		document_note(document, "The %s.", *line);
 	if (prescan->lost_records)
 		document_note(document, "The recording lost %s samples or other records.",
 			      units_count(prescan->lost_records).text);

@@ -158,11 +158,11 @@ static bool observe(struct drain *drain, const struct perf_event_header *record,
 {
 	const struct task_body *task = (const void *)(record + 1);
 
+	if (drain->see_record && drain->see_record(drain->record_context, record))
+		return false;
+
 	switch (record->type) {
 	case PERF_RECORD_MMAP2:
-		if (drain->filter_mapping &&
-		    drain->filter_mapping(drain->filter_context, (const void *)record))
-			return false;
 		/* --call-graph dwarf asks for data mappings, and needs only those of files. */
 		if (record->misc & PERF_RECORD_MISC_MMAP_DATA &&
 		    !strcmp(((const struct mmap2_record *)record)->path, "//anon"))

@@ -16,9 +16,12 @@ struct drain {
 	uint64_t last_id;
 	struct evsel *last_evsel;
 
-	/* If not NULL, this sees each mapping, and returns true to keep it out of the file. */
-	bool (*filter_mapping)(void *context, const struct mmap2_record *record);
-	void *filter_context;
+	/*
+	 * If not NULL, this sees each side-band record and each of the module's markers. It returns
+	 * true to keep a side-band record out of the file.
+	 */
+	bool (*see_record)(void *context, const struct perf_event_header *record);
+	void *record_context;
 
 	/* If not NULL, this sees the process of each context switch. */
 	void (*see_process)(void *context, uint32_t pid, bool was_preempted);

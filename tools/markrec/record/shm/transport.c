@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/diagnostic.h"
 #include "record/perf/evlist.h"
-#include "record/shm/ring_reader.h"
+#include "record/shm/attacher.h"
+#include "record/shm/missing.h"
+#include "record/shm/rings_v1.h"
 #include "record/shm/transport.h"
 
-/* Address space, of which a ring touches only as much as its longest backlog. */
+/* The longest backlog that one thread may have. */
 #define DEFAULT_SIZE (16 << 20)
 
 #define BUSY_SLEEP_MS 1
@@ -24,40 +24,32 @@
 #define SWEEP_NS (250 * NSEC_PER_MSEC)
 
 /* Bounds a pass, for a program that connects without end. Above the socket's backlog. */
-#define MAX_BATCHES 64
-
-struct shm_ring {
-	struct ring_reader reader;
-	uint64_t image;
-	bool foreign; /* its tid has yet to be looked up */
-	bool orphaned; /* its process has exited or execed */
-};
-
-struct image {
-	uint64_t id;
-	uint64_t serial;
-};
+#define MAX_BATCHES 2048
 
 struct shm_transport {
 	struct marker_source source;
+	const struct record_options *options;
+	enum shm_role role;
 	struct evlist *evlist;
 	struct listener listener;
-	uint32_t chunks;
-	GArray *rings;
-	GHashTable *images; /* pid -> struct image: the program that it runs now */
-	GHashTable *tids; /* the low bits of a ring's inode -> the thread that perf saw map it */
-	struct ring_output output;
-	uint64_t accepted_until; /* every ring that was sent before this has been admitted */
+	struct arenas arenas;
+	struct rings_v1 old;
+	struct attacher *attacher;
+	uint64_t accepted_until; /* all that was sent before this has been admitted */
 	uint64_t swept_at;
 	int sleep_ms; /* writers make no system call to wake the recorder, so it polls */
-	uint64_t damaged;
-	uint64_t unmappable;
-	uint64_t untranslated;
+	uint64_t admitted;
+	uint64_t refused;
 };
 
 static struct shm_transport *transport_of(struct marker_source *source)
 {
 	return (struct shm_transport *)source;
+}
+
+static bool is_launch(const struct shm_transport *transport)
+{
+	return transport->options->target.kind == TARGET_COMMAND;
 }
 
 static uint32_t chunks_for(size_t size)
@@ -74,47 +66,73 @@ static uint32_t chunks_for(size_t size)
 static void source_free(struct marker_source *source)
 {
 	struct shm_transport *transport = transport_of(source);
+	struct tasks *tasks = transport->arenas.context.tasks;
 
-	array_for_each(struct shm_ring, ring, transport->rings)
-		ring_reader_unmap(&ring->reader);
-	g_array_unref(transport->rings);
-	g_hash_table_unref(transport->images);
-	g_hash_table_unref(transport->tids);
-	tsc_clock_release(&transport->output.clock);
 	listener_close(&transport->listener);
+	g_clear_pointer(&transport->attacher, attacher_free);
+	rings_v1_release(&transport->old);
+	arenas_release(&transport->arenas);
+	g_clear_pointer(&tasks, tasks_free);
 	g_free(transport);
 }
 
-static const struct image *image_of(const struct shm_transport *transport, pid_t pid)
+/* Another user can connect to root's socket, and so must be in perf's records of the target. */
+static bool is_welcome(struct shm_transport *transport, const struct ring_request *request)
 {
-	return g_hash_table_lookup(transport->images, GINT_TO_POINTER(pid));
+	struct tasks *tasks = transport->arenas.context.tasks;
+
+	if (!request->pid || (!request->is_own_user && request->hello.version == RING_VERSION))
+		return false;
+	if (is_launch(transport) && request->is_own_user)
+		return true;
+	if (!tasks_watch_process(tasks, request->pid) && transport->options->target.cgroup &&
+	    request->fd >= 0)
+		tasks_add_target(tasks);
+	return tasks_watch_process(tasks, request->pid) ||
+	       (transport->role == SHM_WITHOUT_PERF &&
+		tasks_is_own_descendant(tasks, request->pid));
 }
 
-static void add_ring(struct shm_transport *transport, const struct ring_request *request)
+static void turn_away(struct shm_transport *transport, const struct ring_request *request)
 {
-	const struct image *known = image_of(transport, request->pid);
-	const struct image image = { request->hello.image, request->serial };
-	struct shm_ring ring = { .foreign = request->hello.flags & RING_HELLO_FOREIGN,
-				 .image = image.id };
-	const int err = ring_reader_map(&ring.reader, request, transport->chunks,
-					transport->accepted_until);
+	/* Only a launched program's tree is told exactly whether it is wanted. */
+	transport->refused += is_launch(transport);
+	if (request->fd >= 0 && request->hello.version == ARENA_VERSION)
+		arenas_decline(request);
+	else if (request->fd >= 0)
+		close(request->fd);
+}
 
-	close(request->fd);
-	transport->unmappable += err == -ENOMEM;
-	transport->listener.refused += err && err != -ENOMEM;
-	if (err)
+static void admit(struct shm_transport *transport, const struct ring_request *request)
+{
+	struct process *process = tasks_process(transport->arenas.context.tasks, request->pid);
+	struct header *header = transport->source.out.header;
+	int err = request->fd;
+
+	if (err >= 0 && request->hello.version == RING_VERSION)
+		err = rings_v1_admit(&transport->old, request, transport->accepted_until);
+	else if (err >= 0)
+		err = arenas_admit(&transport->arenas, request, transport->accepted_until);
+	attacher_see_arena(process);
+
+	transport->admitted += !err;
+	/* Under the module an arena is seldom needed. */
+	if (err && transport->role == SHM_STANDBY)
 		return;
-
-	/* perf's record of the ring's mapping, which gives the tid, came before the request. */
-	if (ring.foreign)
-		evlist_drain(transport->evlist);
-	g_array_append_val(transport->rings, ring);
-	if (!known || known->serial < image.serial)
-		g_hash_table_insert(transport->images, GINT_TO_POINTER(request->pid),
-				    g_memdup2(&image, sizeof(image)));
+	if (err == -ENOMEM) {
+		missing_add(header, process,
+			    "a smaller --ring-size, or a higher 'ulimit -v' or vm.max_map_count",
+			    "markrec had no address space left for its rings");
+	} else if (err == -EMFILE) {
+		missing_add(header, process, "a higher 'ulimit -Hn'",
+			    "markrec had no descriptor left for its rings");
+	} else if (err) {
+		transport->refused++;
+		missing_add(header, process, NULL, "it sent rings that were not valid");
+	}
 }
 
-static void accept_rings(struct shm_transport *transport)
+static void accept_requests(struct shm_transport *transport)
 {
 	g_autoptr(GArray) requests = array_of(struct ring_request);
 	const uint64_t now = clock_perf_now();
@@ -122,25 +140,47 @@ static void accept_rings(struct shm_transport *transport)
 
 	for (int batch = 0; more && batch < MAX_BATCHES; batch++) {
 		more = listener_collect(&transport->listener, g_array_set_size(requests, 0));
-		array_for_each(const struct ring_request, request, requests)
-			add_ring(transport, request);
+		/* perf's records of the senders came before their requests. */
+		if (requests->len)
+			evlist_drain(transport->evlist);
+		array_for_each(const struct ring_request, request, requests) {
+			if (is_welcome(transport, request))
+				admit(transport, request);
+			else
+				turn_away(transport, request);
+		}
 	}
 	if (!more)
 		transport->accepted_until = now;
 }
 
-/* The mapping of a ring is not for the file. */
-static bool filter_mapping(void *context, const struct mmap2_record *record)
+static void refresh(void *transport)
 {
+	evlist_drain(((struct shm_transport *)transport)->evlist);
+}
+
+static void refresh_all(void *transport)
+{
+	refresh(transport);
+	accept_requests(transport);
+}
+
+/* The mapping of a ring or an arena is not for the file. */
+static bool see_record(void *context, const struct perf_event_header *record)
+{
+	const struct mmap2_record *mapping = (const void *)record;
 	struct shm_transport *transport = context;
 
-	if (!g_str_has_prefix(record->path, "/memfd:" RING_MEMFD_NAME))
+	if (record->type != PERF_RECORD_MMAP2) {
+		tasks_see(transport->arenas.context.tasks, record);
 		return false;
-
-	if (!(record->header.misc & PERF_RECORD_MISC_MMAP_DATA))
-		g_hash_table_insert(transport->tids, GSIZE_TO_POINTER(record->extra.inode),
-				    GUINT_TO_POINTER(record->body.tid));
-	return true;
+	}
+	if (rings_v1_see_mapping(&transport->old, mapping) ||
+	    g_str_has_prefix(mapping->path, "/memfd:" ARENA_NAME) ||
+	    g_str_has_prefix(mapping->path, ARENA_DIRECTORY "/" ARENA_NAME))
+		return true;
+	attacher_see_mapping(transport->attacher, mapping);
+	return false;
 }
 
 static int source_open(struct marker_source *source, struct evlist *evlist)
@@ -148,83 +188,57 @@ static int source_open(struct marker_source *source, struct evlist *evlist)
 	struct shm_transport *transport = transport_of(source);
 
 	transport->evlist = evlist;
-	evlist->drain.filter_mapping = filter_mapping;
-	evlist->drain.filter_context = transport;
+	transport->arenas.context.tasks = tasks_new(evlist->target);
+	transport->attacher =
+		attacher_new(&transport->arenas, evlist->target, transport->options->forces_attach);
+	evlist->drain.see_record = see_record;
+	evlist->drain.record_context = transport;
 	return 0;
 }
 
-static void translate_tid(struct shm_transport *transport, struct shm_ring *ring)
+static void source_start(struct marker_source *source)
 {
-	void *tid;
+	struct shm_transport *transport = transport_of(source);
+	const struct target *target = transport->evlist->target;
 
-	ring->foreign = false;
-	ring->reader.tid_is_known = g_hash_table_steal_extended(
-		transport->tids, GSIZE_TO_POINTER(ring->reader.inode), NULL, &tid);
-	if (ring->reader.tid_is_known)
-		ring->reader.origin.tid = GPOINTER_TO_UINT(tid);
-	else
-		transport->untranslated++;
-}
-
-/* A thread retires its own ring, but exit and exec give it no chance to. */
-static void find_orphans(struct shm_transport *transport)
-{
-	array_for_each(struct shm_ring, ring, transport->rings) {
-		const pid_t pid = (pid_t)ring->reader.origin.pid;
-
-		if (kill(pid, 0) && errno == ESRCH)
-			g_hash_table_remove(transport->images, GINT_TO_POINTER(pid));
-		ring->orphaned =
-			!image_of(transport, pid) || image_of(transport, pid)->id != ring->image;
+	if (is_launch(transport)) {
+		listener_add_root(&transport->listener, getpid());
+		return;
 	}
-}
-
-static void remove_ring(struct shm_transport *transport, unsigned int index, uint64_t now)
-{
-	struct ring_reader *reader = &array_at(struct shm_ring, transport->rings, index)->reader;
-
-	ring_reader_finish(reader, &transport->output, now);
-	transport->damaged += reader->damaged;
-	g_array_remove_index_fast(transport->rings, index);
-}
-
-static void drain_rings(struct shm_transport *transport)
-{
-	const uint64_t now = clock_perf_now(), before = transport->source.out.written;
-	uint64_t found;
-
-	tsc_clock_tick(&transport->output.clock);
-	if (now - transport->swept_at >= SWEEP_NS) {
-		transport->swept_at = now;
-		find_orphans(transport);
-	}
-
-	for (unsigned int i = transport->rings->len; i-- > 0;) {
-		struct shm_ring *ring = array_at(struct shm_ring, transport->rings, i);
-		/* Test this before the drain, which then gets the last markers of the ring. */
-		const bool is_done = ring->orphaned || ring_reader_is_retired(&ring->reader);
-
-		if (ring->foreign)
-			translate_tid(transport, ring);
-		ring_reader_drain(&ring->reader, &transport->output, now);
-		if (is_done)
-			remove_ring(transport, i, now);
-	}
-
-	found = transport->source.out.written - before;
-	if (found)
-		transport->sleep_ms = found >= FLOOD_MARKERS ? 0 : BUSY_SLEEP_MS;
-	else
-		transport->sleep_ms = MIN(transport->sleep_ms + 1, IDLE_SLEEP_MS);
+	for (unsigned int i = 0; target->kind == TARGET_PROCESSES && i < target->options->ids->len;
+	     i++)
+		listener_add_root(&transport->listener, *array_at(pid_t, target->options->ids, i));
+	attacher_start(transport->attacher);
 }
 
 static void source_drain(struct marker_source *source)
 {
 	struct shm_transport *transport = transport_of(source);
+	struct arena_context *context = &transport->arenas.context;
+	const uint64_t before = source->out.written;
+	bool sweeps, is_busy;
+	uint64_t now;
 
-	transport->output.writes_names = !transport->evlist->sideband;
-	accept_rings(transport);
-	drain_rings(transport);
+	accept_requests(transport);
+	now = clock_perf_now();
+	sweeps = now - transport->swept_at >= SWEEP_NS;
+	tsc_clock_tick(&context->output.clock);
+	if (sweeps)
+		rings_v1_find_orphans(&transport->old);
+	rings_v1_drain(&transport->old, &context->output, context->tasks, now, false);
+	is_busy = arenas_drain(&transport->arenas, now, sweeps);
+	is_busy |= attacher_update(transport->attacher, now, sweeps);
+	if (sweeps) {
+		tasks_sweep(context->tasks, transport->swept_at);
+		transport->swept_at = now;
+	}
+
+	if (source->out.written - before >= FLOOD_MARKERS)
+		transport->sleep_ms = 0;
+	else if (is_busy || source->out.written != before)
+		transport->sleep_ms = BUSY_SLEEP_MS;
+	else
+		transport->sleep_ms = MIN(transport->sleep_ms + 1, IDLE_SLEEP_MS);
 }
 
 static void source_add_fds(struct marker_source *source, struct poll_set *polls)
@@ -236,44 +250,50 @@ static void source_add_fds(struct marker_source *source, struct poll_set *polls)
 static void source_pause(struct marker_source *source, bool paused)
 {
 	source_drain(source);
-	transport_of(source)->output.paused = paused;
+	transport_of(source)->arenas.context.output.paused = paused;
 }
 
 static uint64_t source_watermark(struct marker_source *source)
 {
 	const struct shm_transport *transport = transport_of(source);
-	uint64_t watermark = transport->accepted_until;
+	const uint64_t current = arenas_watermark(&transport->arenas);
+	const uint64_t old = rings_v1_watermark(&transport->old);
 
-	array_for_each(const struct shm_ring, ring, transport->rings)
-		watermark = MIN(watermark, ring->reader.watermark);
-	return watermark;
+	return MIN(transport->accepted_until, MIN(current, old));
 }
 
 static bool source_has_tasks(struct marker_source *source)
 {
 	struct shm_transport *transport = transport_of(source);
 
-	accept_rings(transport);
-	find_orphans(transport);
-	array_for_each(const struct shm_ring, ring, transport->rings)
-		if (!ring->orphaned)
-			return true;
-	return false;
+	accept_requests(transport);
+	return rings_v1_find_orphans(&transport->old) || arenas_are_in_use(&transport->arenas);
 }
 
 static void source_stop(struct marker_source *source)
 {
-	listener_stop(&transport_of(source)->listener);
-	accept_rings(transport_of(source));
+	struct shm_transport *transport = transport_of(source);
+
+	/* The attacher knows the programs that it has served by the pulse, so that stops last. */
+	refresh_all(transport);
+	attacher_stop(transport->attacher);
+	listener_stop(&transport->listener);
+	arenas_stop(&transport->arenas);
 }
 
 static void explain_ringless(uint64_t count, int reason)
 {
 	const char *why = g_strerror(reason), *remedy = NULL;
 
-	if (reason == EACCES || reason == ENOENT) {
+	if (!count)
+		return;
+	if (reason == ENOSPC) {
+		why = "the other threads and forks of its process had taken them all";
+	} else if (reason == EPERM) {
+		why = "the program started under a seccomp filter that markrec is not under";
+	} else if (reason == EACCES || reason == ENOENT) {
 		why = "the program had changed its user or its root directory";
-		remedy = "--transport=kernel";
+		remedy = "a program that is linked with this libperfmark, or --transport=kernel";
 	} else if (reason == ENOMEM || reason == EFBIG) {
 		remedy = "a smaller --ring-size, or higher limits (ulimit -v, -f)";
 	} else if (reason == EDEADLK) {
@@ -286,54 +306,75 @@ static void explain_ringless(uint64_t count, int reason)
 		suggest("%s", remedy);
 }
 
-static void explain_missing(const struct shm_transport *transport)
+/* Programs count these in the status file, when they have nothing else to count in. */
+static void add_unconnected_loss(struct shm_transport *transport)
 {
-	if (transport->damaged)
-		note("the program overwrote %" PRIu64
-		     " of its rings; their later markers are missing, and not counted",
-		     transport->damaged);
-	if (transport->listener.refused)
-		note("refused %" PRIu64
-		     " rings, which were another user's or not valid; their markers are not counted",
-		     transport->listener.refused);
-	if (transport->unmappable) {
-		note("markrec had no address space left for %" PRIu64
-		     " rings; their markers are missing, and not counted",
-		     transport->unmappable);
-		suggest("a smaller --ring-size, or a higher 'ulimit -v' or vm.max_map_count");
+	struct ring_status status;
+
+	runtime_dir_read(&transport->listener.dir, &status, sizeof(status));
+	if (status.lost)
+		marker_writer_add_lost(&transport->source.out,
+				       &(struct marker_origin){ .time = clock_perf_now() },
+				       status.lost);
+	explain_ringless(status.lost, status.lost_error);
+}
+
+static void explain_silence(const struct shm_transport *transport)
+{
+	const bool has_none = transport->role != SHM_STANDBY && !transport->admitted;
+
+	if (transport->source.out.header->missing_count || (has_none && is_launch(transport))) {
+		note("no program sent a marker: it must use libperfmark, and be able to reach markrec");
+	} else if (has_none && !attacher_has_found_any(transport->attacher)) {
+		note("markrec found libperfmark in no process of the target");
+		suggest("--span, which needs no library; or the module, for a program that is linked statically with release 0.1");
 	}
-	if (!transport->listener.accepted)
-		note("no program sent a marker: it must use libperfmark, and keep its user and $" RING_ENVIRONMENT);
-	if (transport->untranslated)
+}
+
+static void explain(const struct shm_transport *transport, const struct record_totals *totals)
+{
+	const struct marker_writer *out = &transport->source.out;
+	const uint64_t untranslated =
+		transport->arenas.context.untranslated + transport->old.untranslated;
+
+	explain_ringless(transport->arenas.ringless[ARENA_LOSS_FULL], ENOSPC);
+	explain_ringless(transport->arenas.ringless[ARENA_LOSS_NESTED], EDEADLK);
+	explain_ringless(transport->arenas.ringless[ARENA_LOSS_VFORK], ECHILD);
+	if (transport->refused)
+		note("refused %" PRIu64 " rings, which were another user's or not valid",
+		     transport->refused);
+	if (untranslated)
 		note("%" PRIu64
-		     " threads that may be in another pid namespace keep that namespace's tid",
-		     transport->untranslated);
+		     " threads could not be identified: they have their process's id, or their own pid namespace's",
+		     untranslated);
+	if (transport->role == SHM_STANDBY && out->written)
+		note("%" PRIu64
+		     " markers came over rings, without stacks or counters, since their program could not reach " PERFMARK_DEVICE,
+		     out->written);
+
+	if (!totals->markers.written && !out->written && !out->lost && !transport->options->probes)
+		explain_silence(transport);
 }
 
 static void source_finish(struct marker_source *source, struct record_totals *totals)
 {
 	struct shm_transport *transport = transport_of(source);
-	struct marker_origin no_thread = {};
-	struct ring_status status;
+	struct arena_context *context = &transport->arenas.context;
 
-	drain_rings(transport);
-	no_thread.time = clock_perf_now();
-	runtime_dir_read(&transport->listener.dir, &status, sizeof(status));
-	while (transport->rings->len)
-		remove_ring(transport, transport->rings->len - 1, no_thread.time);
+	tsc_clock_tick(&context->output.clock);
+	rings_v1_drain(&transport->old, &context->output, context->tasks, clock_perf_now(), true);
+	arenas_finish(&transport->arenas);
+	add_unconnected_loss(transport);
+	explain(transport, totals);
 
-	if (source->out.lost)
-		totals->marker_ring_size = (size_t)transport->chunks * RING_CHUNK_SIZE;
-	if (status.lost) {
-		marker_writer_add_lost(&source->out, &no_thread, status.lost);
-		explain_ringless(status.lost, status.lost_error);
-	}
-	explain_missing(transport);
+	if (transport->arenas.has_overflowed || transport->old.has_overflowed)
+		totals->marker_ring_size = (size_t)transport->old.chunks * RING_CHUNK_SIZE;
 	totals->markers_emitted += source->out.written + source->out.lost;
 }
 
 static const struct marker_source_ops ops = {
 	.open = source_open,
+	.start = source_start,
 	.add_fds = source_add_fds,
 	.drain = source_drain,
 	.watermark = source_watermark,
@@ -344,25 +385,45 @@ static const struct marker_source_ops ops = {
 	.free = source_free,
 };
 
-int shm_transport_new(struct marker_source **result, size_t size)
+static uint32_t flags_for(const struct target_options *target, enum shm_role role)
 {
+	return (role == SHM_STANDBY ? ARENA_STANDBY : 0) |
+	       (role == SHM_WITHOUT_PERF ? ARENA_WITHOUT_PERF : 0) |
+	       (target->kind == TARGET_CPUS ? ARENA_EVERYONE : 0);
+}
+
+int shm_transport_new(struct marker_source **result, const struct record_options *options,
+		      enum shm_role role)
+{
+	/* Beside the module, the size is that of the module's rings. */
+	const uint32_t chunks = chunks_for(role == SHM_STANDBY ? 0 : options->marker_ring_size);
 	struct shm_transport *transport = g_new0(struct shm_transport, 1);
+	struct arena_context *context = &transport->arenas.context;
 	int err;
 
 	*result = &transport->source;
 	transport->source.ops = &ops;
-	transport->chunks = chunks_for(size);
-	transport->rings = array_of(struct shm_ring);
-	transport->images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	transport->tids = g_hash_table_new(NULL, NULL);
+	transport->options = options;
+	transport->role = role;
 	transport->sleep_ms = BUSY_SLEEP_MS;
 	transport->accepted_until = clock_perf_now();
-	transport->output.markers = &transport->source.out;
-	tsc_clock_init(&transport->output.clock);
-	err = listener_open(&transport->listener,
-			    tsc_clock_is_usable() ? RING_CLOCK_COUNTER : RING_CLOCK_MONOTONIC,
-			    transport->chunks);
-	transport->source.env_name = RING_ENVIRONMENT;
-	transport->source.env_value = transport->listener.dir.path;
-	return err;
+	rings_v1_init(&transport->old, chunks);
+	arenas_init(&transport->arenas, (size_t)chunks * RING_CHUNK_SIZE,
+		    tsc_clock_is_usable() ? RING_CLOCK_COUNTER : RING_CLOCK_MONOTONIC,
+		    flags_for(&options->target, role));
+	context->output.markers = &transport->source.out;
+	context->output.cpus = options->target.cpus;
+	context->output.writes_names = role == SHM_WITHOUT_PERF;
+	context->refresh = refresh;
+	context->refresh_all = refresh_all;
+	context->data = transport;
+
+	err = listener_open(&transport->listener, &context->terms, chunks);
+	/* Release 0.1 knows only the environment, and would not know to stand by. */
+	if (role != SHM_STANDBY && (is_launch(transport) || options->target.kind == TARGET_CPUS)) {
+		transport->source.env_name = RING_ENVIRONMENT;
+		transport->source.env_value = err ? "" : transport->listener.dir.path;
+	}
+	/* With perf's records, offers can still reach the programs. */
+	return role == SHM_WITHOUT_PERF ? err : 0;
 }

@@ -1,0 +1,569 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "record/shm/attacher.h"
+#include "record/shm/missing.h"
+
+/* How long a program may take from mapping the library to installing its seccomp filter. */
+#define STARTING_NS NSEC_PER_SEC
+
+/* For one process, over all its programs and all its failures to take an offer. */
+#define MAX_ARENAS 8
+
+/* Years of missing at full speed: a higher count is corrupt. */
+#define MAX_MISSED (UINT64_C(1) << 52)
+
+#define WRITE_FIELD(remote, address, field, value)                                     \
+	remote_write(remote, (address) + offsetof(struct control_block, field), value, \
+		     sizeof(((struct control_block *)NULL)->field))
+
+/* When to look at a process again. */
+enum look {
+	LOOK_NEVER,
+	LOOK_AT_SWEEP,
+	LOOK_SOON,
+};
+
+/* One copy of the library in a process. */
+struct copy {
+	uint64_t address;
+	uint64_t missed; /* the block's count when it was last read */
+	bool was_offered;
+	bool was_read;
+};
+
+struct candidate {
+	struct process *process;
+	GArray *copies; /* struct copy */
+	uint64_t
+		since; /* when it was seen to load the library or be forked, or 0 if it was there */
+	bool needs_search;
+	enum look next;
+	struct control_offer offer; /* its key is 0 until there is an arena */
+};
+
+struct attacher {
+	struct arenas *arenas;
+	const struct target *target;
+	GPtrArray *candidates;
+	GPtrArray
+		*newcomers; /* perf's records add to these, and may come in the middle of a look */
+	GHashTable *files; /* a mapped file's path and identity -> whether it has the library */
+	GHashTable *keys; /* of the offers that were made */
+	uint64_t now;
+	bool is_standby;
+	bool is_forced;
+	bool is_stopping;
+	bool has_found_any;
+};
+
+/* One look at one copy. */
+struct visit {
+	struct attacher *attacher;
+	struct candidate *candidate;
+	const struct remote *remote;
+	struct copy *copy;
+	struct control_block block;
+};
+
+#define name_process(attacher, process, ...) \
+	missing_add((attacher)->arenas->context.output.markers->header, process, __VA_ARGS__)
+#define name_visited(visit, ...) \
+	name_process((visit)->attacher, (visit)->candidate->process, __VA_ARGS__)
+
+static void candidate_free(struct candidate *candidate)
+{
+	candidate->process->is_queued = false;
+	process_unref(candidate->process);
+	g_array_unref(candidate->copies);
+	g_free(candidate);
+}
+
+struct attacher *attacher_new(struct arenas *arenas, const struct target *target, bool is_forced)
+{
+	struct attacher *attacher = g_new(struct attacher, 1);
+
+	*attacher = (struct attacher){
+		.arenas = arenas,
+		.target = target,
+		.candidates = g_ptr_array_new(),
+		.newcomers = g_ptr_array_new(),
+		.files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.keys = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.is_standby = arenas->context.terms.flags & ARENA_STANDBY,
+		.is_forced = is_forced,
+	};
+	return attacher;
+}
+
+void attacher_free(struct attacher *attacher)
+{
+	g_ptr_array_extend_and_steal(attacher->candidates, attacher->newcomers);
+	pointers_for_each(struct candidate, candidate, attacher->candidates)
+		candidate_free(candidate);
+	g_ptr_array_unref(attacher->candidates);
+	g_hash_table_unref(attacher->files);
+	g_hash_table_unref(attacher->keys);
+	g_free(attacher);
+}
+
+static struct candidate *candidate_find(const GPtrArray *list, const struct process *process)
+{
+	pointers_for_each(struct candidate, candidate, list)
+		if (candidate->process == process)
+			return candidate;
+	return NULL;
+}
+
+static void enqueue(struct attacher *attacher, struct process *process, uint64_t since)
+{
+	struct candidate *candidate = NULL;
+
+	if (process->pid == getpid())
+		return;
+	if (process->is_queued)
+		candidate = candidate_find(attacher->newcomers, process) ?:
+				    candidate_find(attacher->candidates, process);
+	if (!candidate) {
+		candidate = g_new0(struct candidate, 1);
+		candidate->process = process_ref(process);
+		candidate->copies = array_of(struct copy);
+		g_ptr_array_add(attacher->newcomers, candidate);
+	}
+	candidate->since = since;
+	candidate->needs_search = true;
+	candidate->next = LOOK_SOON;
+	process->is_queued = true;
+	process->was_queued = true;
+}
+
+static bool file_has_library(struct attacher *attacher, const struct mmap2_record *record)
+{
+	/* The inode, or the build id. */
+	g_autofree char *identity =
+		g_base64_encode((const guchar *)&record->extra, sizeof(record->extra));
+	g_autofree char *key = g_strconcat(identity, record->path, NULL);
+	void *known;
+	int answer;
+
+	if (g_hash_table_lookup_extended(attacher->files, key, NULL, &known))
+		return known;
+	answer = remote_file_has_library((pid_t)record->body.pid, record->path);
+	if (answer >= 0)
+		g_hash_table_insert(attacher->files, g_steal_pointer(&key),
+				    GINT_TO_POINTER(answer));
+	return answer > 0;
+}
+
+void attacher_see_mapping(struct attacher *attacher, const struct mmap2_record *record)
+{
+	struct process *process;
+
+	if (record->header.misc & PERF_RECORD_MISC_MMAP_DATA || record->path[0] != '/' ||
+	    record->path[1] == '/' || !file_has_library(attacher, record))
+		return;
+
+	process = tasks_process(attacher->arenas->context.tasks, (pid_t)record->body.pid);
+	/* A change of protection repeats the record. */
+	process->libraries += process->library_at != record->body.start;
+	process->library_at = record->body.start;
+	process->has_library = true;
+	enqueue(attacher, process, clock_perf_now());
+}
+
+void attacher_see_arena(struct process *process)
+{
+	process->arenas++;
+	process->served_at = 1;
+}
+
+static bool is_own_offer(const struct visit *visit)
+{
+	return g_hash_table_contains(visit->attacher->keys, &visit->block.offer.key);
+}
+
+static void withdraw(const struct visit *visit)
+{
+	WRITE_FIELD(visit->remote, visit->copy->address, offered, &(uint8_t){ 0 });
+}
+
+static const char *error_meaning(int number)
+{
+	if (number == ENOENT)
+		return "it has changed its root directory or its mounts";
+	return number == EPERM ? "a seccomp filter or a security module was in the way" :
+				 g_strerror(number);
+}
+
+static void name_unreachable(const struct visit *visit)
+{
+	const int error = visit->block.error;
+
+	name_visited(visit, NULL, "it could not reach markrec%s%s", error ? ": " : " for a time",
+		     error ? error_meaning(error) : "");
+}
+
+/* What a process missed before it was first looked at is no loss, unless it is new. */
+static void count_missed(struct visit *visit)
+{
+	struct marker_writer *out = visit->attacher->arenas->context.output.markers;
+	const uint32_t pid = (uint32_t)visit->candidate->process->pid;
+	struct copy *copy = visit->copy;
+	const uint64_t before =
+		copy->was_read || visit->candidate->since ? copy->missed : visit->block.missed;
+
+	copy->missed = visit->block.missed;
+	copy->was_read = true;
+	if (copy->missed <= before || copy->missed > MAX_MISSED)
+		return;
+
+	marker_writer_add_lost(out, &(struct marker_origin){ pid, pid, 0, clock_perf_now() },
+			       copy->missed - before);
+	name_unreachable(visit);
+}
+
+/* The calls that take an offer are those that loaded the library, under the filters of that time. */
+static bool might_be_killed(const struct visit *visit)
+{
+	const uint32_t at_load = visit->block.seccomp_filters;
+
+	if (visit->attacher->is_forced ||
+	    remote_seccomp_filters(visit->remote) <=
+		    (at_load == CONTROL_UNKNOWN_FILTERS ? 0 : at_load))
+		return false;
+	name_visited(visit, "--force-attach, if the filter allows openat, read, mmap and close",
+		     "it has added a seccomp filter, which might kill it for attaching");
+	return true;
+}
+
+static bool arena_provide(const struct visit *visit)
+{
+	struct candidate *candidate = visit->candidate;
+	int err;
+
+	/* A process that failed to take an offer may have moved, so it gets another arena. */
+	if (candidate->offer.key && !visit->copy->was_offered)
+		return true;
+	if (candidate->process->made_arenas++ >= MAX_ARENAS) {
+		name_visited(visit, NULL, "it has been offered rings too often");
+		return false;
+	}
+	err = arenas_create(visit->attacher->arenas, candidate->process, visit->remote,
+			    &candidate->offer);
+	if (err == -ENOENT || err == -ENOTSUP || err == -ENOTDIR)
+		name_visited(visit, NULL,
+			     "it has no tmpfs at " ARENA_DIRECTORY
+			     " that all may write to, for its rings");
+	else if (err && err != -ESRCH)
+		name_visited(visit, NULL,
+			     "markrec could not make its rings in its " ARENA_DIRECTORY ": %s",
+			     g_strerror(-err));
+	if (!err)
+		g_hash_table_add(visit->attacher->keys,
+				 g_memdup2(&candidate->offer.key, sizeof(uint64_t)));
+	return !err;
+}
+
+/* The library looks for an offer after it has closed the inline check, so the bell comes last. */
+static bool offer_write(struct visit *visit)
+{
+	const struct remote *remote = visit->remote;
+	const uint64_t address = visit->copy->address;
+	struct control_block *block = &visit->block;
+
+	return remote_read_block(remote, address, block) &&
+	       WRITE_FIELD(remote, address, offer, &visit->candidate->offer) &&
+	       WRITE_FIELD(remote, address, offered, &(uint8_t){ 1 }) &&
+	       remote_read_block(remote, address, block) &&
+	       (!block->bell || remote_write(remote, block->bell, &block->bell_value, 1));
+}
+
+/* Under the module, the markers of a program with the device are safe without an arena. */
+static bool is_late(const struct visit *visit)
+{
+	return visit->candidate->since && visit->block.has_skipped &&
+	       !(visit->attacher->is_standby && visit->block.has_device);
+}
+
+static enum look offer(struct visit *visit)
+{
+	struct process *process = visit->candidate->process;
+
+	if (visit->block.offered)
+		withdraw(visit);
+	if (might_be_killed(visit) || !arena_provide(visit))
+		return LOOK_NEVER;
+	if (!offer_write(visit)) {
+		name_visited(visit, NULL, "markrec could not write to its memory");
+		return LOOK_NEVER;
+	}
+
+	visit->copy->was_offered = true;
+	process->arenas++;
+	process->served_at = clock_perf_now();
+	if (is_late(visit))
+		name_visited(visit, NULL,
+			     "it began to emit markers before markrec could attach to it");
+	return LOOK_AT_SWEEP;
+}
+
+static enum look visit_offered(const struct visit *visit)
+{
+	if (!visit->attacher->is_stopping && !might_be_killed(visit))
+		return LOOK_AT_SWEEP;
+	withdraw(visit);
+	return LOOK_NEVER;
+}
+
+static bool is_starting(const struct attacher *attacher, const struct candidate *candidate)
+{
+	return candidate->since && attacher->now < candidate->since + STARTING_NS &&
+	       !attacher->is_stopping;
+}
+
+static enum look visit_unserved(struct visit *visit, bool has_missed)
+{
+	const struct control_block *block = &visit->block;
+	struct attacher *attacher = visit->attacher;
+
+	if (is_own_offer(visit) && block->error)
+		name_unreachable(visit);
+	if (attacher->is_standby && block->has_device && !has_missed)
+		return LOOK_AT_SWEEP;
+	if (attacher->is_stopping) {
+		if (is_late(visit))
+			name_visited(visit, NULL,
+				     "the recording ended before markrec could attach to it");
+		return LOOK_NEVER;
+	}
+	/* A filter that is installed between an offer and the next marker could be fatal. */
+	if (is_starting(attacher, visit->candidate) && !block->has_skipped && !block->error &&
+	    !attacher->is_forced)
+		return LOOK_SOON;
+	return offer(visit);
+}
+
+/* A program notices only at a later marker that a recorder has declined its arena. */
+static union arena_pulse pulse_of(const struct visit *visit)
+{
+	const struct control_block *block = &visit->block;
+	union arena_pulse pulse;
+	uint32_t closed;
+
+	if (block->arena &&
+	    remote_read(visit->remote, block->arena + offsetof(struct arena_header, closed),
+			&closed, sizeof(closed)) &&
+	    !closed && remote_read(visit->remote, block->pulse, &pulse, sizeof(pulse)))
+		return pulse;
+	return (union arena_pulse){};
+}
+
+static enum look visit_copy(struct visit *visit)
+{
+	const struct control_block *block = &visit->block;
+	const uint64_t missed = visit->copy->missed;
+	const bool was_read = visit->copy->was_read || visit->candidate->since;
+	const union arena_pulse pulse = pulse_of(visit);
+
+	count_missed(visit);
+	if (arena_pulse_beats(pulse) &&
+	    pulse.serial == visit->attacher->arenas->context.terms.pulse.serial)
+		return LOOK_NEVER;
+	if (block->offered && is_own_offer(visit))
+		return visit_offered(visit);
+	if (!arena_pulse_beats(pulse) &&
+	    (is_own_offer(visit) || !arena_file_check_earlier(visit->remote, &block->offer)))
+		return visit_unserved(visit, was_read && block->missed > missed);
+
+	if (!visit->attacher->is_standby || !block->has_device)
+		name_visited(visit, NULL, "another markrec has its rings");
+	return LOOK_NEVER;
+}
+
+static void add_copy(struct candidate *candidate, uint64_t address)
+{
+	const struct copy copy = { .address = address };
+
+	array_for_each(const struct copy, known, candidate->copies)
+		if (known->address == address)
+			return;
+	g_array_append_val(candidate->copies, copy);
+}
+
+static void search(struct attacher *attacher, struct candidate *candidate,
+		   const struct remote *remote)
+{
+	g_autoptr(GArray) blocks = array_of(uint64_t);
+	struct remote_libraries found = { .blocks = blocks };
+	struct process *process = candidate->process;
+
+	if (!remote_find_libraries(remote, &found) && remote->memory < 0 && !attacher->is_standby &&
+	    !task_has_gone(process->pid))
+		name_process(attacher, process, "sudo markrec",
+			     "markrec may not see whether it has libperfmark");
+	array_for_each(const uint64_t, address, blocks)
+		add_copy(candidate, *address);
+
+	/* The loader may not have mapped all of the library yet. */
+	candidate->needs_search =
+		is_starting(attacher, candidate) && process->libraries && !blocks->len;
+	process->has_library |= found.has_current;
+	attacher->has_found_any |= found.has_current || found.has_old;
+	if (found.has_old && !attacher->is_standby && !candidate->since)
+		name_process(attacher, process,
+			     "the perfmark module, or a restart with this libperfmark",
+			     "its libperfmark is release 0.1, which cannot be attached to");
+}
+
+/* Under a recorder of rings, programs send their arenas there, and this one learns nothing. */
+static void explain_unreached(struct attacher *attacher, struct process *process, int err)
+{
+	const bool is_unserved = process->libraries ? process->libraries > process->arenas :
+						      process->has_library && err != -ESRCH;
+
+	if (!is_unserved || (attacher->is_standby && (process->has_module_markers ||
+						      err != -ESRCH || getenv(RING_ENVIRONMENT))))
+		return;
+	if (err == -ESRCH)
+		name_process(attacher, process, NULL,
+			     "it loaded libperfmark, and ended before markrec could reach it");
+	else
+		name_process(attacher, process, "sudo markrec",
+			     "markrec cannot open its memory: %s", g_strerror(-err));
+}
+
+static enum look visit_process(struct attacher *attacher, struct candidate *candidate,
+			       const struct remote *remote)
+{
+	enum look next = candidate->needs_search ? LOOK_SOON : LOOK_NEVER;
+	unsigned int visited = 0;
+
+	array_for_each(struct copy, copy, candidate->copies) {
+		struct visit visit = { attacher, candidate, remote, copy, {} };
+		enum look own = LOOK_NEVER;
+
+		if (remote_read_block(remote, copy->address, &visit.block)) {
+			own = visit_copy(&visit);
+			visited++;
+		} else if (!copy->was_read && !attacher->is_stopping) {
+			/* The library has yet to set itself up. */
+			own = is_starting(attacher, candidate) ? LOOK_SOON : LOOK_AT_SWEEP;
+			candidate->since = candidate->since ?: attacher->now;
+		}
+		next = MAX(next, own);
+	}
+	/* What the process's memory says now counts for more than the records of its mappings. */
+	if (visited && next != LOOK_SOON && !candidate->process->is_named)
+		candidate->process->arenas =
+			MAX(candidate->process->arenas, candidate->process->libraries);
+	else if (!visited && next == LOOK_NEVER && !attacher->is_stopping)
+		explain_unreached(attacher, candidate->process, -ESRCH);
+	return next;
+}
+
+static enum look look(struct attacher *attacher, struct candidate *candidate)
+{
+	struct arena_context *context = &attacher->arenas->context;
+	struct process *process = candidate->process;
+	enum look next = LOOK_NEVER;
+	struct remote remote;
+	int err;
+
+	if (!candidate->copies->len && process->libraries && process->libraries <= process->arenas)
+		return LOOK_NEVER;
+	/* It may join -G's cgroup later. */
+	if (!tasks_watch_process(context->tasks, process->pid)) {
+		process->was_queued = false;
+		return is_starting(attacher, candidate) && !process->ended ? LOOK_SOON : LOOK_NEVER;
+	}
+
+	err = remote_open(&remote, process->pid);
+	if (err != -ESRCH && candidate->needs_search)
+		search(attacher, candidate, &remote);
+	if (!err) {
+		next = visit_process(attacher, candidate, &remote);
+	} else {
+		/* It may have sent an arena, or marked through the module, just before it ended. */
+		context->refresh_all(context->data);
+		explain_unreached(attacher, process, err);
+	}
+	remote_close(&remote);
+	return next;
+}
+
+/* A child that was forked before its parent had an arena or an offer needs its own. */
+static bool needs_first_look(const struct attacher *attacher, const struct process *process)
+{
+	const struct process *parent = process->parent;
+
+	if (process->was_queued || process->ended || process->arenas)
+		return false;
+	if (parent && parent->has_library &&
+	    (!parent->served_at || process->born < parent->served_at))
+		return true;
+	return attacher->target->cgroup_fd >= 0 && process->is_in_cgroup &&
+	       !(parent && parent->is_in_cgroup);
+}
+
+static void enqueue_unseen(struct attacher *attacher)
+{
+	g_autoptr(GPtrArray) processes = tasks_processes(attacher->arenas->context.tasks);
+
+	pointers_for_each(struct process, process, processes)
+		if (needs_first_look(attacher, process))
+			enqueue(attacher, process, process->born ?: attacher->now);
+}
+
+bool attacher_update(struct attacher *attacher, uint64_t now, bool sweeps)
+{
+	bool is_busy = false;
+
+	attacher->now = now;
+	if (sweeps)
+		enqueue_unseen(attacher);
+	g_ptr_array_extend(attacher->candidates, attacher->newcomers, NULL, NULL);
+	g_ptr_array_set_size(attacher->newcomers, 0);
+
+	for (unsigned int i = attacher->candidates->len; i-- > 0;) {
+		struct candidate *candidate = attacher->candidates->pdata[i];
+		enum look next;
+
+		if (candidate->next != LOOK_SOON && !sweeps)
+			continue;
+		candidate->next = LOOK_NEVER;
+		next = look(attacher, candidate);
+		candidate->next = MAX(candidate->next, next);
+		is_busy |= candidate->next == LOOK_SOON;
+		if (candidate->next == LOOK_NEVER)
+			candidate_free(g_ptr_array_remove_index_fast(attacher->candidates, i));
+	}
+	return is_busy || attacher->newcomers->len;
+}
+
+void attacher_start(struct attacher *attacher)
+{
+	struct arena_context *context = &attacher->arenas->context;
+	g_autoptr(GPtrArray) processes = NULL;
+
+	tasks_add_target(context->tasks);
+	processes = tasks_processes(context->tasks);
+	pointers_for_each(struct process, process, processes)
+		if (!process->is_queued)
+			enqueue(attacher, process, 0);
+	attacher_update(attacher, clock_perf_now(), false);
+}
+
+void attacher_stop(struct attacher *attacher)
+{
+	attacher->is_stopping = true;
+	attacher_update(attacher, clock_perf_now(), true);
+}
+
+bool attacher_has_found_any(const struct attacher *attacher)
+{
+	return attacher->has_found_any;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Names the processes whose markers a recording lacks, in numbers that nobody has counted. */
+#ifndef MARKREC_RECORD_SHM_MISSING_H
+#define MARKREC_RECORD_SHM_MISSING_H
+
+#include "record/shm/tasks.h"
+
+/* A process is named once, with its first reason. The remedy may be NULL. */
+void missing_add(struct header *header, struct process *process, const char *remedy,
+		 const char *fmt, ...) G_GNUC_PRINTF(4, 5);
+
+#endif

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Another process's memory and root directory, through /proc. All that is read there is the
+ * process's own claim. The memory stays that of the program that ran at the opening, so after an
+ * exec every access fails.
+ */
+#ifndef MARKREC_RECORD_SHM_REMOTE_H
+#define MARKREC_RECORD_SHM_REMOTE_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "proto/control.h"
+
+struct remote {
+	pid_t pid;
+	pid_t tid; /* of a thread that is alive, which the main one may not be */
+	int memory;
+};
+
+/* What a process has mapped. */
+struct remote_libraries {
+	GArray *blocks; /* uint64_t: where the control blocks are, if the memory is open */
+	bool has_current;
+	bool has_old; /* the shared library of release 0.1, which has no block */
+};
+
+/* Returns -ESRCH for a process that has exited or is the kernel's. remote_close() must follow. */
+int remote_open(struct remote *remote, pid_t pid);
+void remote_close(struct remote *remote);
+
+bool remote_read(const struct remote *remote, uint64_t address, void *to, size_t size);
+bool remote_write(const struct remote *remote, uint64_t address, const void *from, size_t size);
+
+/* Returns false if there is no block there whose library has set itself up. */
+bool remote_read_block(const struct remote *remote, uint64_t address, struct control_block *block);
+
+/* Looks at the files if the memory is not open. Returns false if the maps are hidden too. */
+bool remote_find_libraries(const struct remote *remote, struct remote_libraries *found);
+
+/* Returns whether a file that the process has mapped holds the library, or -1 if it is out of reach. */
+int remote_file_has_library(pid_t pid, const char *path);
+
+/* Opens a path as the process would see it, and never outside its root. Returns a negative errno. */
+int remote_open_path(pid_t tid, const char *path, int flags);
+
+/* Returns the most seccomp filters that a thread is under. Strict mode counts as the most. */
+uint32_t remote_seccomp_filters(const struct remote *remote);
+
+#endif
