@@ -85,5 +85,6 @@ class Recording:
 
         step = len(attrs) // len(self.events)
         sections = (104, step, 104 + len(ids), len(attrs), data_at, len(self.data), 0, 0)
-        head = struct.pack("<12Q", *sections, sum(1 << bit for bit in self.features), 0, 0, 0)
+        bits = sum(1 << bit for bit in self.features)
+        head = struct.pack("<8Q", *sections) + bits.to_bytes(32, "little")
         return b"".join([b"PERFILE2", head, ids, attrs, self.data, table, *features])

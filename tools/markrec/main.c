@@ -20,6 +20,7 @@ static const struct verb {
 	{ "diff", cmd_diff, "compare the spans of old runs and new ones" },
 	{ "export", cmd_export, "write a timeline or folded stacks for another tool" },
 	{ "script", cmd_script, "print a recording's markers and samples in time order" },
+	{ "pack", cmd_pack, "write one file that gives the same answers on any machine" },
 	{ "repair", cmd_repair, "make a truncated or unfinished recording readable by stock perf" },
 	{ "mark", cmd_mark, "emit a marker from a shell script" },
 	{ "list", cmd_list, "print this machine's events, or a program's functions and probes" },

@@ -63,6 +63,11 @@ def test_a_jits_sample_has_the_function_of_its_own_time():
     sample(thread.map(JIT, 4096), JIT + 8, JIT + HUGE + 8, address_of("in the map"))
     same(names(trace), [UNKNOWN, "first", "first", UNKNOWN, "second", "first", "in the map"])
 
+    script = markrec("script").out
+    markrec("pack")
+    dump.path.unlink()
+    same(markrec("script", "-i", "perf.data.packed").out, script)
+
 
 def test_a_child_does_not_get_what_its_parent_compiles_later():
     trace = TraceBuilder()

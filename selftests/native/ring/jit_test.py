@@ -2,11 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """--call-graph dwarf unwinds through the code of a real jitdump file."""
 
+import os
 import platform
 import re
 
 from binaries import Binary
-from tap import markrec, run_tests
+from tap import markrec, run_tests, same
 
 # Each function calls its first argument with its second and third. "rules" has no frame pointer.
 CODE = {
@@ -93,6 +94,10 @@ def test_stacks_pass_through_generated_code():
     markrec("-e", "cpu-clock:u", "-F", 2000, "--call-graph", "dwarf", "--", binary.path)
     folded = markrec("export", "--format=folded").out
     assert re.search(r";main;by_frame;middle;by_rules;leaf \d+$", folded, re.M), folded
+
+    markrec("pack")
+    os.unlink("jit-1.dump")
+    same(markrec("export", "--format=folded", "-i", "perf.data.packed").out, folded)
 
 
 run_tests()

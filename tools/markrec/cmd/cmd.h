@@ -30,6 +30,7 @@ int cmd_report(int argc, char **argv);
 int cmd_show(int argc, char **argv);
 int cmd_diff(int argc, char **argv);
 int cmd_export(int argc, char **argv);
+int cmd_pack(int argc, char **argv);
 int cmd_repair(int argc, char **argv);
 int cmd_mark(int argc, char **argv);
 int cmd_list(int argc, char **argv);

@@ -28,6 +28,7 @@ struct decoder {
 	GHashTable *parents; /* a live process's pid -> the struct task_id that forked it */
 	GHashTable *marked_parents; /* the tids to which such markers have been attributed */
 	GArray *lbr_stack; /* uint64_t: the last sample's call chain, if its callers were in the LBR */
+	bool keeps_emitters;
 	uint64_t last_id;
 	const struct event *last_event;
 };
@@ -102,6 +103,11 @@ void decoder_free(struct decoder *decoder)
 	g_hash_table_unref(decoder->marked_parents);
 	g_array_unref(decoder->lbr_stack);
 	g_free(decoder);
+}
+
+void decoder_keep_emitters(struct decoder *decoder)
+{
+	decoder->keeps_emitters = true;
 }
 
 /* Synthesized records have id 0, and the first event's layout. */
@@ -246,16 +252,37 @@ static void take_user_state(struct cursor *in, struct record *record)
 	const struct perf_event_attr *attr = &record->event->attr;
 	uint64_t abi, room;
 
+	record->user.start = in->at;
 	abi = cursor_u64(in);
-	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
-		return;
-
 	record->user.is_64_bit = abi == PERF_SAMPLE_REGS_ABI_64;
-	record->user.registers = cursor_take(in, fields_size(attr->sample_regs_user, UINT64_MAX));
+	record->user.is_unwound = false;
+	if (abi != PERF_SAMPLE_REGS_ABI_NONE)
+		record->user.registers =
+			cursor_take(in, fields_size(attr->sample_regs_user, UINT64_MAX));
 	room = cursor_u64(in);
 	record->user.stack = cursor_take(in, room);
 	record->user.stack_size = room ? cursor_u64(in) : 0;
 	record->user.stack_size = MIN(record->user.stack_size, room);
+	record->user.end = in->at;
+}
+
+/* Readers treat unwound frames otherwise than a chain of frame pointers, so they stay apart. */
+static G_GNUC_NO_INLINE void split_unwound_frames(struct record *record)
+{
+	for (uint64_t index = record->stack ? record->stack_size : 0; index-- > 0;) {
+		const uint8_t *at = record->stack + index * sizeof(uint64_t);
+		uint64_t entry;
+
+		memcpy(&entry, at, sizeof(entry));
+		if (entry != PERF_CONTEXT_USER)
+			continue;
+		record->user.registers = at;
+		record->user.is_unwound = true;
+		record->user.stack = at + sizeof(entry);
+		record->user.stack_size = (record->stack_size - index - 1) * sizeof(entry);
+		record->stack_size = index;
+		return;
+	}
 }
 
 static G_GNUC_NO_INLINE void unpack_stack(struct record *record)
@@ -295,8 +322,10 @@ static bool decode_sample(struct decoder *decoder, struct cursor *in, struct rec
 	record->user.registers = NULL;
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		take_branches(decoder, in, record);
-	if (type & PERF_SAMPLE_REGS_USER && type & PERF_SAMPLE_STACK_USER)
+	if (event_copies_stack(record->event))
 		take_user_state(in, record);
+	else if (record->event->is_unwound)
+		split_unwound_frames(record);
 	if (!record->event->is_marker || !(type & PERF_SAMPLE_RAW)) {
 		if (record->event->is_wakeup && !(type & PERF_SAMPLE_CALLCHAIN))
 			unpack_stack(record);
@@ -409,11 +438,14 @@ static G_GNUC_NO_INLINE void attribute_to_parent(struct decoder *decoder, struct
 {
 	const struct task_id parent = parent_of(decoder, record);
 
+	if (decoder->keeps_emitters)
+		return;
 	g_hash_table_add(decoder->marked_parents, GUINT_TO_POINTER(parent.tid));
 	record->pid = parent.pid;
 	record->tid = parent.tid;
 	record->ip = 0;
 	record->stack_size = 0;
+	record->user.registers = NULL;
 	record->marker.seq = 0;
 	record->marker.caller = 0;
 	record->marker.start_ns = 0;

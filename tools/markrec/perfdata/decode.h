@@ -65,8 +65,11 @@ struct record {
 	struct {
 		const uint8_t *registers; /* unaligned uint64_t; NULL without a stack to unwind */
 		bool is_64_bit;
+		bool is_unwound; /* then stack has the frames, and the registers are not to be read */
 		const uint8_t *stack; /* a copy, from the stack pointer up */
 		uint64_t stack_size;
+		const uint8_t *start,
+			*end; /* of all this in the record, with event_copies_stack() */
 	} user;
 
 	union {
@@ -113,6 +116,9 @@ struct decoder;
 
 struct decoder *decoder_new(const struct header *header);
 void decoder_free(struct decoder *decoder);
+
+/* For copying records: leaves a marker with PERFMARK_FLAG_PARENT as its emitter wrote it. */
+void decoder_keep_emitters(struct decoder *decoder);
 
 /* Returns the event that has the id, or NULL. */
 const struct event *decoder_event(struct decoder *decoder, uint64_t id);

@@ -20,6 +20,7 @@
 #define MISSING_REASON " reason="
 #define MISSING_COUNT_FORMAT(u64) " missing processes=%" u64
 #define MAX_VERSION_PARTS 256
+#define MAX_COMMAND_WORDS 65536
 #define KEEP_RULE_FORMAT(u64) \
 	" selection above_ns=%" u64 " slow=%" u64 " normal=%" u64 " kept=%" u64 " span="
 
@@ -229,6 +230,17 @@ static bool may_narrow(const char *word)
 	return false;
 }
 
+static char **take_words(struct cursor in)
+{
+	const uint32_t count = cursor_u32(&in);
+	GPtrArray *words = g_ptr_array_new();
+
+	for (uint32_t left = MIN(count, MAX_COMMAND_WORDS); left && cursor_left(&in); left--)
+		g_ptr_array_add(words, take_sized_string(&in));
+	g_ptr_array_add(words, NULL);
+	return (char **)g_ptr_array_free(words, FALSE);
+}
+
 /*
  * Stock perf watches the whole machine unless it has a target, or a command whose exec enables the
  * events. Only its command line shows a target.
@@ -238,6 +250,7 @@ static void command_read(struct header *header, struct cursor *in)
 	struct cursor words = *in;
 	bool is_narrow = header->by_markrec;
 
+	header->command = take_words(*in);
 	for (uint32_t left = cursor_u32(&words); left && !is_narrow && !words.overrun; left--) {
 		g_autofree char *word = take_sized_string(&words);
 
@@ -322,9 +335,23 @@ static void clock_data_read(struct header *header, struct cursor *in)
 	header->origin.wall_offset = wall - cursor_u64(in);
 }
 
+/* Another tool may have chosen the same bit. symbols/packed.c reads the rest. */
+static void symbols_read(struct header *header, struct cursor *in)
+{
+	struct cursor start = *in;
+
+	if (cursor_u64(&start) != SYMBOLS_MAGIC)
+		return;
+	header->packed_symbols = g_bytes_new(in->at, cursor_left(in));
+	pointers_for_each(struct event, event, header->events)
+		event->is_unwound = event->attr.sample_stack_user && !event_copies_stack(event) &&
+				    event->attr.sample_type & PERF_SAMPLE_CALLCHAIN;
+}
+
 static const struct feature_ops {
 	enum file_feature bit;
 	const char *name;
+	/* NULL if it does not come from the header. */
 	void (*write)(const struct header *header, GByteArray *out);
 	/* NULL if markrec does not use the feature. Damage is reported through the cursor. */
 	void (*read)(struct header *header, struct cursor *in);
@@ -341,6 +368,7 @@ static const struct feature_ops {
 	{ FEATURE_SAMPLE_TIME, "time range", sample_time_write, sample_time_read },
 	{ FEATURE_CLOCKID, "clock resolution", clock_resolution_write, NULL },
 	{ FEATURE_CLOCK_DATA, "clock data", clock_data_write, clock_data_read },
+	{ FEATURE_SYMBOLS, "symbols", NULL, symbols_read },
 	{},
 };
 
@@ -354,16 +382,31 @@ void features_set_compression(struct features *features, const struct compressio
 		features->by_bit[FEATURE_COMPRESSED] = g_bytes_new(&section, sizeof(section));
 }
 
+static GBytes *feature_build(const struct feature_ops *ops, const struct header *header)
+{
+	GByteArray *bytes = g_byte_array_new();
+
+	ops->write(header, bytes);
+	return g_byte_array_free_to_bytes(bytes);
+}
+
+void features_rewrite(struct features *features, const struct header *header, enum file_feature bit)
+{
+	for (const struct feature_ops *ops = feature_ops; ops->name; ops++) {
+		if (ops->bit == bit && features->by_bit[bit]) {
+			g_bytes_unref(features->by_bit[bit]);
+			features->by_bit[bit] = feature_build(ops, header);
+		}
+	}
+}
+
 struct features features_build(const struct header *header)
 {
 	struct features features = {};
 
-	for (const struct feature_ops *ops = feature_ops; ops->name; ops++) {
-		GByteArray *bytes = g_byte_array_new();
-
-		ops->write(header, bytes);
-		features.by_bit[ops->bit] = g_byte_array_free_to_bytes(bytes);
-	}
+	for (const struct feature_ops *ops = feature_ops; ops->name; ops++)
+		if (ops->write)
+			features.by_bit[ops->bit] = feature_build(ops, header);
 	features_set_compression(&features, &header->compression);
 	return features;
 }
@@ -391,15 +434,18 @@ void features_release(struct features *features)
 		g_clear_pointer(&features->by_bit[bit], g_bytes_unref);
 }
 
-uint64_t features_pack(const struct features *features, GByteArray *out, uint64_t offset)
+void features_pack(const struct features *features, GByteArray *out, uint64_t offset,
+		   uint64_t bits[FEATURE_WORDS])
 {
 	size_t entry = out->len;
-	uint64_t bits = 0;
 
-	for (int bit = 0; bit < FEATURE_BITS; bit++)
-		bits |= (uint64_t)(features->by_bit[bit] != NULL) << bit;
-	g_byte_array_set_size(out, out->len + (guint)__builtin_popcountll(bits) *
-						      sizeof(struct file_section));
+	memset(bits, 0, FEATURE_WORDS * sizeof(*bits));
+	for (int bit = 0; bit < FEATURE_BITS; bit++) {
+		if (!features->by_bit[bit])
+			continue;
+		bits[bit / 64] |= UINT64_C(1) << bit % 64;
+		g_byte_array_set_size(out, out->len + (guint)sizeof(struct file_section));
+	}
 
 	for (int bit = 0; bit < FEATURE_BITS; bit++) {
 		GBytes *bytes = features->by_bit[bit];
@@ -412,5 +458,4 @@ uint64_t features_pack(const struct features *features, GByteArray *out, uint64_
 		memcpy(out->data + entry, &section, sizeof(section));
 		entry += sizeof(section);
 	}
-	return bits;
 }

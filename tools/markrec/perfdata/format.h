@@ -12,11 +12,13 @@
 #define MARKREC_PERFDATA_FORMAT_H
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FILE_MAGIC 0x32454c4946524550ULL /* "PERFILE2" */
 #define FILE_PIPE_HEADER_SIZE 16
 #define FILE_STRING_ALIGN 64
+#define FEATURE_WORDS 4
 
 /* perf refuses an attr larger than its own, so markrec's stays at the size that Linux 6.1 has. */
 #define FILE_ATTR_SIZE PERF_ATTR_SIZE_VER7
@@ -37,7 +39,7 @@ struct file_header {
 	struct file_section attrs;
 	struct file_section data;
 	struct file_section unused;
-	uint64_t features[4]; /* a file_section for each set bit follows the data */
+	uint64_t features[FEATURE_WORDS]; /* a file_section for each set bit follows the data */
 };
 
 /*
@@ -67,6 +69,17 @@ enum file_feature {
 	FEATURE_DIR_FORMAT = 24,
 	FEATURE_COMPRESSED = 27,
 	FEATURE_CLOCK_DATA = 29,
+	FEATURE_SYMBOLS =
+		200, /* markrec's own: perf passes over it, and simpleperf's start at 128 */
+};
+
+/* Starts FEATURE_SYMBOLS. One zstd frame follows, with a body of that size. */
+#define SYMBOLS_MAGIC 0x534d59534b52414dULL /* "MARKSYMS" */
+
+struct file_symbols {
+	uint64_t magic;
+	uint32_t version;
+	uint32_t size;
 };
 
 /* Record types from here up are perf's own, not the kernel's. They carry no time. */
@@ -91,6 +104,13 @@ struct file_compression {
 
 #define COMPRESSION_ZSTD 1
 #define COMPRESSION_MMAP_LEN (128 << 10)
+
+/* These records of pipe mode stand for a file's attrs and features. */
+static inline bool record_describes_file(uint32_t type)
+{
+	return type == RECORD_ATTR || type == RECORD_TRACING_DATA || type == RECORD_BUILD_ID ||
+	       type == RECORD_FEATURE;
+}
 
 #define COMM_SIZE 16
 #define BUILD_ID_MAX 20

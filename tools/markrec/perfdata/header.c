@@ -73,6 +73,7 @@ void header_free(struct header *header)
 	g_array_unref(header->missing);
 	g_string_chunk_free(header->formats);
 	g_strfreev(header->command);
+	g_bytes_unref(header->packed_symbols);
 	g_free(header);
 }
 

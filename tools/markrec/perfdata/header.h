@@ -23,6 +23,7 @@ struct event {
 	char *name;
 	GArray *ids; /* uint64_t: the ids that its records carry */
 	bool is_marker;
+	bool is_unwound; /* markrec pack has turned its copies of the stack into call chains */
 	struct marker_layout layout;
 	const char *format; /* tracefs's text for any other tracepoint, or NULL */
 	bool is_wakeup; /* sched:sched_waking, with raw data in a format that is understood */
@@ -75,6 +76,7 @@ struct header {
 	uint64_t missing_count;
 	GStringChunk *formats; /* the events' tracefs formats, interned */
 	char **command;
+	GBytes *packed_symbols; /* the section that markrec pack wrote, or NULL */
 	struct compression compression; /* for writing: a file that is read leaves it 0 */
 	bool by_markrec;
 	bool ends_early; /* a write failed, and the recorder finished the file at that point */
@@ -119,6 +121,12 @@ static inline bool event_reads_counts(const struct event *event)
 {
 	return event->attr.sample_type & PERF_SAMPLE_READ &&
 	       event->attr.read_format & PERF_FORMAT_ID;
+}
+
+static inline bool event_copies_stack(const struct event *event)
+{
+	return event->attr.sample_type & PERF_SAMPLE_REGS_USER &&
+	       event->attr.sample_type & PERF_SAMPLE_STACK_USER;
 }
 
 /* A marker's counters are the events that take no samples, in their order. */

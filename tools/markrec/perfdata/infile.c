@@ -143,18 +143,21 @@ static int events_load(struct infile *file, const struct file_header *head)
 }
 
 /* Loads the sections that the table at that offset lists. Returns 1 if any is past the file's end. */
-static int features_load(struct infile *file, uint64_t bits, uint64_t table)
+static int features_load(struct infile *file, const uint64_t bits[FEATURE_WORDS], uint64_t table)
 {
 	uint64_t total = 0;
 
-	for (; bits; bits &= bits - 1, table += sizeof(struct file_section)) {
-		GBytes **slot = &file->features.by_bit[__builtin_ctzll(bits)];
+	for (int bit = 0; bit < FEATURE_BITS; bit++) {
+		GBytes **slot = &file->features.by_bit[bit];
 		struct file_section section = { table, sizeof(section) };
 		g_autofree uint8_t *bytes = NULL;
-		int err = is_in_file(file, section) ?
-				  infile_read(file, &section, sizeof(section), table) :
-				  0;
+		int err = 0;
 
+		if (!(bits[bit / 64] >> bit % 64 & 1))
+			continue;
+		if (is_in_file(file, section))
+			err = infile_read(file, &section, sizeof(section), table);
+		table += sizeof(section);
 		if (err || !is_in_file(file, section))
 			return err ?: 1;
 		total += section.size;
@@ -183,7 +186,9 @@ static int backup_load(struct infile *file, const struct file_header *head)
 
 	return err || backup.magic != BACKUP_MAGIC ?
 		       err :
-		       MIN(features_load(file, backup.features, at + sizeof(backup)), 0);
+		       MIN(features_load(file, (uint64_t[FEATURE_WORDS]){ backup.features },
+					 at + sizeof(backup)),
+			   0);
 }
 
 static int regular_load(struct infile *file, const struct file_header *head)
@@ -195,7 +200,7 @@ static int regular_load(struct infile *file, const struct file_header *head)
 		file->truncation = head->data.size ? TRUNCATION_IN_DATA : TRUNCATION_UNFINISHED;
 		file->data.size = file->size - file->data.offset;
 	} else if (!err) {
-		err = features_load(file, head->features[0], head->data.offset + head->data.size);
+		err = features_load(file, head->features, head->data.offset + head->data.size);
 		file->truncation = err > 0 ? TRUNCATION_IN_FEATURES : TRUNCATION_NONE;
 	}
 

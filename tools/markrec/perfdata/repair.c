@@ -5,20 +5,13 @@
 #include "perfdata/writer.h"
 #include "perfdata/writer_file.h"
 
-/* These records of pipe mode become the file's attrs and features. */
-static bool describes_file(uint32_t type)
-{
-	return type == RECORD_ATTR || type == RECORD_TRACING_DATA || type == RECORD_BUILD_ID ||
-	       type == RECORD_FEATURE;
-}
-
 static const uint8_t *next_kept(struct scan *scan, struct perf_event_header *head)
 {
 	const uint8_t *record;
 
 	do
 		record = scan_next(scan, head);
-	while (record && describes_file(head->type));
+	while (record && record_describes_file(head->type));
 	return record;
 }
 

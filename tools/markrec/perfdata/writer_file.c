@@ -57,9 +57,11 @@ static void put_backup(GByteArray *out, const struct features *features)
 {
 	struct file_backup backup = { .magic = BACKUP_MAGIC };
 	const size_t at = out->len;
+	uint64_t bits[FEATURE_WORDS];
 
 	bytes_put(out, &backup, sizeof(backup));
-	backup.features = features_pack(features, out, 0);
+	features_pack(features, out, 0, bits);
+	backup.features = bits[0];
 	memcpy(out->data + at, &backup, sizeof(backup));
 	bytes_put(out, &(uint64_t){ 0 }, -out->len % sizeof(uint64_t));
 }
@@ -111,7 +113,7 @@ static int write_end(struct writer_file *file, const struct features *features)
 {
 	g_autoptr(GByteArray) tail = g_byte_array_new();
 
-	file->head.features[0] = features_pack(features, tail, data_end(file));
+	features_pack(features, tail, data_end(file), file->head.features);
 	file->size = data_end(file) + tail->len;
 	return write_at(file->fd, tail->data, tail->len, data_end(file)) ?:
 		       write_at(file->fd, &file->head, sizeof(file->head), 0);
@@ -204,7 +206,7 @@ static bool end_early(struct file_backend *backend)
 
 	header.ends_early = true;
 	features = features_build(&header);
-	features_pack(&features, tail, 0);
+	features_pack(&features, tail, 0, (uint64_t[FEATURE_WORDS]){});
 	if (fstat(file->fd, &st) || (uint64_t)st.st_size < data->offset + tail->len)
 		return false;
 

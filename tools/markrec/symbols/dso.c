@@ -35,13 +35,17 @@ struct dso {
 	struct source *source;
 	struct jitdump *jitdump;
 	struct jitdump_mapping jitdump_mapping;
+	const struct packed_dso *packed;
+	struct packed_dso *log;
+	const char *problem; /* why it has no symbols */
 	bool has_tried_source;
-	bool is_usable;
 };
 
 struct dsos {
 	const struct header *header;
 	GHashTable *all; /* a set of struct dso */
+	struct packed *packed; /* a packed file's only source of names, or NULL */
+	struct packed *log;
 	char *kallsyms;
 	uint64_t time;
 	struct origin here;
@@ -91,6 +95,7 @@ struct dsos *dsos_new(const struct header *header)
 
 	store_prepare();
 	dsos->header = header;
+	dsos->packed = header->packed_symbols ? packed_load(header->packed_symbols) : NULL;
 	dsos->here = origin_here();
 	dsos->kernel.id = listed_build_id(dsos, KERNEL_DSO);
 	dsos->all = g_hash_table_new_full(dso_hash, dso_equal, dso_free, NULL);
@@ -100,9 +105,15 @@ struct dsos *dsos_new(const struct header *header)
 void dsos_free(struct dsos *dsos)
 {
 	g_hash_table_unref(dsos->all);
+	packed_free(dsos->packed);
 	g_free(dsos->kallsyms);
 	g_free(dsos->kernel.ref_symbol);
 	g_free(dsos);
+}
+
+void dsos_log_lookups(struct dsos *dsos, struct packed *log)
+{
+	dsos->log = log;
 }
 
 /* perf names a module by its file, such as /lib/modules/.../virtio-pci.ko.xz. */
@@ -379,8 +390,17 @@ static const char *load_vdso(struct dso *dso)
 	return dso->path ? load_elf(dso, regular_file_open(dso->path)) : problem;
 }
 
+static const char *load_packed(struct dso *dso)
+{
+	dso->packed = packed_dso(dso->owner->packed, dso->name, &dso->recorded);
+	return packed_problem(dso->packed);
+}
+
 static const char *load(struct dso *dso)
 {
+	if (dso->owner->packed)
+		return load_packed(dso);
+
 	switch (dso->kind) {
 	case DSO_FILE:
 		return load_file(dso);
@@ -401,17 +421,32 @@ static const char *load(struct dso *dso)
 
 static void load_once(struct dso *dso)
 {
-	const char *problem;
-
 	if (dso->symtab)
 		return;
 
 	dso->symtab = symtab_new();
-	problem = load(dso);
+	dso->problem = load(dso);
 	symtab_sort(dso->symtab);
-	dso->is_usable = !problem;
-	if (problem)
-		note("no symbols for %s: %s", dso->name, problem);
+	if (dso->problem)
+		note("no symbols for %s%s: %s", dso->name,
+		     dso->packed ? " where the file was packed" : "", dso->problem);
+}
+
+/* Any address may be a return address, whose frames are those of the instruction before. */
+static void log_lookup(struct dso *dso, const struct symbol *symbol, uint64_t offset)
+{
+	struct packed_result result = { symbol, symbol ? dso_frames(dso, symbol, offset) : NULL };
+	const uint64_t now = dso->owner->time;
+
+	if (!dso->log) {
+		dso->log = packed_dso(dso->owner->log, dso->name, &dso->recorded);
+		packed_set_problem(dso->log, dso->problem);
+	}
+	packed_add(dso->log, offset, now, result);
+	result.frame =
+		symbol && offset > symbol->start ? dso_frames(dso, symbol, offset - 1) : NULL;
+	if (result.frame)
+		packed_add(dso->log, offset - 1, now, result);
 }
 
 bool dso_is_jitdump(const struct dso *dso)
@@ -427,14 +462,24 @@ const struct jit_code *dso_jit_code(struct dso *dso, uint64_t offset)
 	return dso->jitdump ? jitdump_find(dso->jitdump, offset, dso->owner->time) : NULL;
 }
 
-const struct symbol *dso_symbol(struct dso *dso, uint64_t offset)
+static const struct symbol *find_symbol(struct dso *dso, uint64_t offset)
 {
 	const struct jit_code *code = dso_jit_code(dso, offset);
 
 	if (code)
 		return &code->symbol;
 	load_once(dso);
-	return symtab_find(dso->symtab, offset);
+	return dso->packed ? packed_find(dso->packed, offset, dso->owner->time).symbol :
+			     symtab_find(dso->symtab, offset);
+}
+
+const struct symbol *dso_symbol(struct dso *dso, uint64_t offset)
+{
+	const struct symbol *symbol = find_symbol(dso, offset);
+
+	if (G_UNLIKELY(dso->owner->log))
+		log_lookup(dso, symbol, offset);
+	return symbol;
 }
 
 /* Its DWARF takes longer to unpack than most reports take, and its inlined code explains nothing. */
@@ -449,6 +494,8 @@ const struct source_frame *dso_frames(struct dso *dso, const struct symbol *symb
 
 	if (code)
 		return &code->frame;
+	if (dso->packed)
+		return packed_find(dso->packed, offset, dso->owner->time).frame;
 	if (!dso->has_tried_source && dso->kind == DSO_FILE && !is_c_library(dso->name)) {
 		const int fd = dso_open(dso);
 
@@ -461,7 +508,9 @@ const struct source_frame *dso_frames(struct dso *dso, const struct symbol *symb
 int dso_open(struct dso *dso)
 {
 	load_once(dso);
-	if (dso->is_usable && dso->path)
+	if (dso->problem || dso->packed)
+		return -ENOEXEC;
+	if (dso->path)
 		return regular_file_open(dso->path);
-	return dso->is_usable && dso->kind == DSO_VDSO ? elf_open_own_vdso() : -ENOEXEC;
+	return dso->kind == DSO_VDSO ? elf_open_own_vdso() : -ENOEXEC;
 }

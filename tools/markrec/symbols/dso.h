@@ -5,12 +5,16 @@
 
 #include "perfdata/decode.h"
 #include "symbols/jitdump.h"
+#include "symbols/packed.h"
 
 struct dso;
 struct dsos;
 
 struct dsos *dsos_new(const struct header *header);
 void dsos_free(struct dsos *dsos);
+
+/* Adds the result of each later lookup to log, until a call with NULL. There is only ever one log. */
+void dsos_log_lookups(struct dsos *dsos, struct packed *log);
 
 /* Returns the DSO that a RECORD_MMAP maps, and the mapping's offset into it. */
 struct dso *dsos_get(struct dsos *dsos, const struct record *mmap, uint64_t *offset);

@@ -301,6 +301,16 @@ struct location machine_locate(struct machine *machine, const struct record *sam
 	return maps_locate(maps_of(machine, sample, is_kernel_record(sample)), sample->ip);
 }
 
+struct dsos *machine_dsos(const struct machine *machine)
+{
+	return machine->dsos;
+}
+
+unsigned int machine_unwind(struct machine *machine, const struct record *sample, uint64_t *frames)
+{
+	return unwinder_walk(machine->unwinder, maps_of(machine, sample, false), sample, frames);
+}
+
 /* The DWARF-unwound user frames follow the callchain that the kernel recorded. */
 static bool next_unwound_frame(struct machine *machine, const struct record *sample,
 			       struct frames *frames, struct location *location)

@@ -39,6 +39,11 @@ const char *machine_comm(struct machine *machine, uint32_t pid, uint32_t tid);
 /* Resolves the sample's instruction pointer. */
 struct location machine_locate(struct machine *machine, const struct record *sample);
 
+struct dsos *machine_dsos(const struct machine *machine);
+
+/* Gives up to MAX_FRAMES addresses from the sample's copy of the stack, and returns their count. */
+unsigned int machine_unwind(struct machine *machine, const struct record *sample, uint64_t *frames);
+
 /* Walks a sample's stack from the innermost frame. Start with a zeroed struct, one walk at a time. */
 struct frames {
 	uint64_t index;

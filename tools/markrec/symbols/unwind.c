@@ -219,14 +219,24 @@ static bool walk_on(struct unwinder *unwinder, struct process *process)
 	return jit_unwind(code, &stack, &unwinder->state);
 }
 
+/* Another architecture's samples have another mask. Later extensions add higher bits. */
+bool unwinder_knows(const struct event *event)
+{
+	return USER_REGISTERS && (event->attr.sample_regs_user & 0x1ffffffff) == USER_REGISTERS;
+}
+
 unsigned int unwinder_walk(struct unwinder *unwinder, const struct maps *maps,
 			   const struct record *sample, uint64_t frames[MAX_FRAMES])
 {
 	struct process *process;
 
-	/* Another architecture's samples have another mask. Later extensions add higher bits. */
-	if (!USER_REGISTERS ||
-	    (sample->event->attr.sample_regs_user & 0x1ffffffff) != USER_REGISTERS)
+	if (sample->user.is_unwound) {
+		const size_t count = MIN(sample->user.stack_size / sizeof(*frames), MAX_FRAMES);
+
+		memcpy(frames, sample->user.stack, count * sizeof(*frames));
+		return (unsigned int)count;
+	}
+	if (!unwinder_knows(sample->event))
 		return 0;
 
 	process = process_for(unwinder, maps_layout(maps));

@@ -12,6 +12,8 @@ struct unwinder;
 struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
+bool unwinder_knows(const struct event *event);
+
 /* Gives the frames, innermost first, and returns their count. A caller's address is in its call. */
 unsigned int unwinder_walk(struct unwinder *unwinder, const struct maps *maps,
 			   const struct record *sample, uint64_t frames[MAX_FRAMES]);
