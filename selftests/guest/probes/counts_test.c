@@ -27,8 +27,8 @@ static unsigned int ticks_recorded(void)
 TEST(forked_workers_that_come_and_go_lose_no_hit)
 {
 	const char *messages = shell_ok(
-		RECORD_PROBES "--span tick@$APPS/probed -- "
-			      "sh -c '$APPS/probed workers 5; exec $APPS/probed ticks 3' 2>&1");
+		RECORD_PROBES
+		"--span tick@$APPS/probed -- sh -c '$APPS/probed workers 5; exec $APPS/probed ticks 3' 2>&1");
 
 	EXPECT_EQ(20 * (1 + 2 + 3 + 4 + 5 + 6 + 7 + 8) + 5 + 3, ticks_recorded());
 	EXPECT_EQ(0, summary_parse(messages).lost);
@@ -62,10 +62,10 @@ TEST(each_running_target_gives_its_own_hits_and_no_others)
 TEST(tasks_outside_the_pid_namespace_are_counted_and_left_out)
 {
 	const char *messages = shell_ok(
-		SERVICES "mkfifo ctl.end; unshare -pf --mount-proc " RECORD_PROBES
-			 "-a --span tick@$APPS/probed --control fifo:ctl,ack -- "
-			 "sh -c '$APPS/probed ticks 3; cat ctl.end' 2>&1 &\n"
-			 "tell ping; calls 10; : >ctl.end; wait $!; kill $service $(cat child)");
+		SERVICES
+		"mkfifo ctl.end; unshare -pf --mount-proc " RECORD_PROBES
+		"-a --span tick@$APPS/probed --control fifo:ctl,ack -- sh -c '$APPS/probed ticks 3; cat ctl.end' 2>&1 &\n"
+		"tell ping; calls 10; : >ctl.end; wait $!; kill $service $(cat child)");
 
 	EXPECT_EQ(3, ticks_recorded());
 	EXPECT_CONTAINS(messages, "40 hits of probes were left out");
@@ -123,15 +123,18 @@ TEST(calls_that_are_too_deep_for_a_report_are_counted)
 
 TEST(keep_slow_flight_and_gates_take_them_as_markers)
 {
-	EXPECT_LACKS(shell_ok("markrec -e cpu-clock:u --span nap,value=arg0 --keep-slow nap=500ms "
-			      "--keep-normal 0.001%%" PROBED_APP "naps 9 2>&1"),
-		     "the cost of the uprobes");
+	EXPECT_LACKS(
+		shell_ok(
+			"markrec -e cpu-clock:u --span nap,value=arg0 --keep-slow nap=500ms --keep-normal 0.001%%" PROBED_APP
+			"naps 9 2>&1"),
+		"the cost of the uprobes");
 	EXPECT_STREQ("600", column_of("nap", "value"));
 
-	EXPECT_LACKS(shell_ok("markrec -e cpu-clock:u --span nap --mark tick --start-on tick "
-			      "--flight 1M --snapshot-on tick --snapshot-max 1" PROBED_APP
-			      "naps 3 2>&1"),
-		     "no marker matched");
+	EXPECT_LACKS(
+		shell_ok(
+			"markrec -e cpu-clock:u --span nap --mark tick --start-on tick --flight 1M --snapshot-on tick --snapshot-max 1" PROBED_APP
+			"naps 3 2>&1"),
+		"no marker matched");
 	EXPECT_CONTAINS(shell_ok("markrec script -i perf.data.[0-9]*"), "tick");
 }
 

@@ -43,9 +43,8 @@ TEST(the_program_survives_a_killed_recorder_whose_successor_clears_up)
 TEST(a_program_is_found_in_its_own_mounts_and_when_it_is_deleted)
 {
 	shell_ok("mkdir 'the root'\n" SERVICE(
-		"unshare -m sh -c 'mount -t tmpfs none \"the root\"; cp $APPS/probed \"the root\"; "
-		"LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$APPS exec \"the root/probed\" service'") "rm \"/proc/$service/root/$PWD/the root/probed\"\n"
-											    "attach a; calls 3; tell a stop; wait $!; kill $service");
+		"unshare -m sh -c 'mount -t tmpfs none \"the root\"; cp $APPS/probed \"the root\"; LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$APPS exec \"the root/probed\" service'") "rm \"/proc/$service/root/$PWD/the root/probed\"\n"
+																					      "attach a; calls 3; tell a stop; wait $!; kill $service");
 	EXPECT_EQ(3, ticks_in("a"));
 }
 
@@ -54,9 +53,10 @@ TEST(stacks_stay_whole_through_a_probed_function)
 	static const char *const ways[] = { "fp", "dwarf" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
-		shell_ok("markrec -e syscalls:sys_enter_clock_nanosleep --no-switch-events "
-			 "--call-graph %s --span naps --span 'main'" PROBED_APP "naps 1",
-			 ways[i]);
+		shell_ok(
+			"markrec -e syscalls:sys_enter_clock_nanosleep --no-switch-events --call-graph %s --span naps --span 'main'" PROBED_APP
+			"naps 1",
+			ways[i]);
 		EXPECT_CONTAINS(shell_ok("markrec script"), " main");
 		EXPECT_CONTAINS(shell_ok("markrec script"), "__libc_start");
 	}

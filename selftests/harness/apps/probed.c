@@ -47,9 +47,9 @@ PROBED int recurse(int depth)
 	return depth;
 }
 
-static __attribute__((cold, noipa)) void complain(void)
+static __attribute__((cold, noipa)) void complain(const char *text)
 {
-	mark("cold");
+	mark(text);
 }
 
 PROBED int branch(int way)
@@ -60,8 +60,8 @@ PROBED int branch(int way)
 		mark("warm");
 		return -1;
 	}
-	complain();
-	complain();
+	complain("cold");
+	complain("colder");
 	return way;
 }
 
@@ -108,7 +108,6 @@ PROBED int dispatch(int (*handler)(int))
 }
 
 /* Its loop jumps back to its first instruction. */
-int count_down(long number);
 #ifdef __x86_64__
 #define COUNT_DOWN "dec %rdi; jnz count_down; ret"
 #else
@@ -188,7 +187,6 @@ static void exits(void)
 }
 
 /* It takes an indirect jump, and stays in the function. */
-void hop(void);
 #ifdef __x86_64__
 #define HOP "lea 1f(%rip), %rax; jmp *%rax; 1: ret"
 #else
@@ -349,7 +347,7 @@ static void naps(void)
 
 static ucontext_t scheduler, fiber;
 
-PROBED void yield(void)
+PROBED void suspend(void)
 {
 	swapcontext(&fiber, &scheduler);
 	tick();
@@ -358,7 +356,7 @@ PROBED void yield(void)
 static void run_fiber(void)
 {
 	for (volatile int turn = 0; turn < 2; turn++)
-		yield();
+		suspend();
 }
 
 static void *resume(void *unused)

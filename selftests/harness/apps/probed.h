@@ -26,4 +26,8 @@ void catch_thrown(bool throws);
 }
 #endif
 
+/* In assembly, in probed.c. */
+int count_down(long number);
+void hop(void);
+
 #endif
