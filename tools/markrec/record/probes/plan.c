@@ -224,7 +224,8 @@ static int add_spec(const struct planner *planner)
 	if (spec->shape != SHAPE_PAIR)
 		return add_point(planner, SIDE_BEGIN,
 				 spec->shape == SHAPE_MARK ? ACTION_MARK : ACTION_ENTER, NULL);
-	span = span_new(planner, NULL);
+	/* A pair always has a name in its spec. */
+	span = span_new(planner, "");
 	return add_point(planner, SIDE_BEGIN, ACTION_BEGIN, span) ?:
 		       add_point(planner, SIDE_END, ACTION_END, span);
 }
