@@ -316,7 +316,7 @@ static void hidden_code_note(struct document *document, struct hidden_code hidde
 	if (hidden.reason == HIDDEN_INTERPRETER)
 		document_note(
 			document,
-			"The samples are in an interpreter (%s), and do not show which of the program's functions ran. Mark them with spans, or have the runtime write a perf map and record with -g, as with python3 -X perf.",
+			"The samples are in an interpreter (%s), and do not show which of the program's functions ran. Mark them with spans, or have the runtime write a perf map and record with -g, as with python3 -X perf. Without frame pointers, use -X perf_jit and --call-graph dwarf.",
 			file_of(hidden.function));
 	else if (hidden.reason && hidden.function->in_kernel)
 		document_note(
