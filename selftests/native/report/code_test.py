@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Names for code that no symbol table maps: a JIT's, stripped Go's, and text on huge pages."""
 
+import os
 import pathlib
 import random
 import re
@@ -133,6 +134,13 @@ def test_a_function_is_one_cause_however_often_it_is_compiled():
     expect(cause, name="JS:rebuild s.js:2", count=8)
     rows = as_json("report", "--top", 9)["functions"]
     same([row["function"] for row in rows], ["JS:lookup s.js:1", "JS:rebuild s.js:2"])
+
+    views = ["script"], ["report", "--top=9"], ["report", "--slow=request", "--format=json"]
+    before = [markrec(*view).out for view in views]
+    markrec("pack", "-o", "packed")
+    dump.path.unlink()
+    os.rename("packed", "perf.data")
+    same([markrec(*view).out for view in views], before)
 
 
 def test_moved_text_keeps_its_names():

@@ -4,6 +4,7 @@
 
 import os
 import re
+import struct
 
 from binaries import Binary
 from trace_builder import MS, SAMPLING_EVENT, US, TraceBuilder
@@ -104,6 +105,9 @@ def test_an_inlined_function_is_a_cause_with_its_file_and_line():
         expect(cause, kind="function", name="rebuild", count=8, source_line=5)
         same(os.path.realpath(cause["source_file"]), os.path.realpath("server.c"))
     contains(markrec("report", "--slow", "request").out, "rebuild (server.c:5)")
+    markrec("pack", "-o", "packed")
+    os.unlink("program")
+    contains(markrec("report", "--slow", "request", "-i", "packed").out, "rebuild (server.c:5)")
 
 
 def test_every_copy_of_a_function_is_one_cause():
@@ -142,6 +146,24 @@ def test_a_return_address_is_in_the_function_that_made_the_call():
     thread.work(MS, program.at("copy"), program.after("flush", "serve"))
     trace.save()
     contains(markrec("export", "--format=folded").out, "serve;flush;copy ")
+
+
+def test_a_caller_from_the_lbr_is_at_its_call():
+    class WithBranches(TraceBuilder):
+        def attr(self, kind, config, period, more_fields=0):
+            plain = super().attr(kind, config, period, more_fields | 1 << 11)
+            return plain[:72] + struct.pack("<Q", 1 | 1 << 11) + plain[80:]
+
+        def add(self, time, kind, misc, body):
+            branches = struct.pack("<4Q", 1, call, program.at("copy"), 0)
+            super().add(time, kind, misc, body + branches * (kind == 9))
+
+    program = Program()
+    call = program.at("flush", "serve")
+    trace = WithBranches(stacks=True)
+    program.binary.map_into(trace.main).work(MS, program.at("copy"))
+    trace.save()
+    same(stacks_in_script("--inline"), [("copy", "flush", "serve")])
 
 
 def test_the_standard_library_is_no_frame_and_names_are_qualified():

@@ -330,6 +330,15 @@ static bool next_unwound_frame(struct machine *machine, const struct record *sam
 	return true;
 }
 
+/* The LBR gives the address of a call, and not its return address. */
+static bool has_lbr_callers(const struct record *sample)
+{
+	const struct perf_event_attr *attr = &sample->event->attr;
+
+	return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	       attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+}
+
 bool machine_next_frame(struct machine *machine, const struct record *sample, struct frames *frames,
 			struct location *location)
 {
@@ -340,7 +349,8 @@ bool machine_next_frame(struct machine *machine, const struct record *sample, st
 		if (entry < PERF_CONTEXT_MAX) {
 			*location = maps_locate(maps_of(machine, sample, frames->in_kernel), entry);
 			frames->is_caller = frames->has_started;
-			frames->is_return = frames->has_started;
+			frames->is_return = frames->has_started &&
+					    (frames->in_kernel || !has_lbr_callers(sample));
 			frames->has_started = true;
 			return true;
 		}
