@@ -19,6 +19,7 @@ all:
 $(foreach guest,$(ALL_GUESTS),$(eval guest_$(guest) := $(guest)))
 guest_smoke := 6.12
 guest_waits := 6.12
+guest_servers := 6.12
 guest_pmu := arm64
 packages_host := $(if $(filter x86_64,$(shell uname -m)),cross)
 packages_pmu := arm64
@@ -28,9 +29,11 @@ packages_6.1-rt := deep
 packages_6.12-rt := deep
 packages_stress := guest kernel
 packages_packages := guest package package-test manual
+packages_servers := servers
 packages_sanitize := sanitize
 targets_sanitize := sanitize-programs
 targets_packages := $(CACHE)/debs/packages-test $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12)
+targets_servers := $(CACHE)/servers
 targets_host := $(CACHE)/profiler-cli
 targets_debug := widths module-clang
 targets_6.1-rt := widths
@@ -71,7 +74,7 @@ check-guests:
 	$(call run_in,$(GUESTS))
 
 check-deep:
-	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) waits clock scale stress)
+	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) waits servers clock scale stress)
 
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
 BOOT = harness/vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)
@@ -104,6 +107,9 @@ $(CACHE)/kernel-tools/tools/testing/selftests/kselftest_harness.h:
 
 $(CACHE)/profiler-cli:
 	@$(SCRIPTS)/fetch-profiler-cli $@
+
+$(CACHE)/servers:
+	@$(SCRIPTS)/fetch-servers $(CACHE) $@
 
 # Only downloaded: dkms would hook into this machine's kernel updates.
 $(CACHE)/debs/packages-test:

@@ -456,6 +456,16 @@ def test_a_stray_sample_does_not_put_a_short_instance_among_long_ones():
     expect(slow("--above", "100us")["causes"][0], name="scan", count=5, mean_ns=70_031 * US)
 
 
+def test_a_dispatcher_does_not_hide_the_command_with_nearly_all_its_time():
+    def request(thread, n):
+        thread.work(200 * US, "read").work(9 * MS * (n == 1), "docs", "call")
+        for leaf in ("match", "next") * (n % 200 == 7):
+            thread.work(20 * MS, leaf, "keys", "call")
+
+    plain(1000, request, stacks=True)
+    same(claims(slow("--above", "5ms")), [("function", "keys", 5)])
+
+
 def test_callers_of_every_instance_are_no_evidence():
     above = ("call", "dispatch", "read_query", "event_loop", "main")
 

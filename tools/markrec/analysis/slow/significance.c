@@ -14,7 +14,7 @@
 /* A feature that is nearly everything leaves no rest to compare with. */
 #define MAX_SHARE 0.99
 
-/* One text stands for its kind if it has this share of the kind's slow instances. */
+/* With this share of it, a text stands for its kind, and a function for its caller. */
 #define NEARLY_ALL 0.9
 
 /* No passing slowdown of the machine makes an instance this many times the median. */
@@ -283,6 +283,31 @@ static int best_first(const void *left, const void *right)
 	return feature_test_compare(*(void *const *)right, *(void *const *)left);
 }
 
+static bool is_main_callee(const struct feature_test *test, const struct feature_test *caller)
+{
+	const struct function *function = test->feature->function;
+
+	if (!function || !function->is_named || function->in_kernel ||
+	    test->slow.instances >= caller->slow.instances ||
+	    test->excess_ns < NEARLY_ALL * caller->excess_ns)
+		return false;
+	for (const struct stack *frame = test->feature->frame; frame; frame = frame->caller)
+		if (frame->function == caller->feature->function)
+			return true;
+	return false;
+}
+
+/* A dispatcher must not come first only because a few more instances ran other work under it. */
+static void put_callee_first(GPtrArray *ranked)
+{
+	for (unsigned int i = 1; i < ranked->len; i++) {
+		if (is_main_callee(g_ptr_array_index(ranked, i), g_ptr_array_index(ranked, 0))) {
+			g_ptr_array_insert(ranked, 0, g_ptr_array_steal_index(ranked, i));
+			return;
+		}
+	}
+}
+
 GPtrArray *feature_tests_rank(const struct intern_set *tests, const struct split *split,
 			      enum priority priority)
 {
@@ -296,6 +321,7 @@ GPtrArray *feature_tests_rank(const struct intern_set *tests, const struct split
 			g_ptr_array_add(ranked, test);
 	}
 	g_ptr_array_sort(ranked, best_first);
+	put_callee_first(ranked);
 	return ranked;
 }
 

@@ -10,7 +10,7 @@
 const char *cause_kind_name(const struct cause *cause);
 const char *evidence_kind_name(const struct evidence *evidence);
 
-/* These return strings for g_free(). A cause's name is NULL unless a cause is claimed. */
+/* These return strings for g_free(). A cause's name is NULL unless a cause is claimed. The width is as for append_label(). */
 char *cause_name(const struct cause *cause);
 char *evidence_name(const struct evidence *evidence, size_t width);
 char *cause_summary(const struct cause *cause, const struct explanation *explanation,
