@@ -13,7 +13,8 @@ ifdef QUICK
 UNFIT += ring/gates_test.c ring/control_test.c sites/libc_test.py
 LONG := no_damage no_view_steers none_injected identical_runs among_many any_begins firefox chrome \
 	one_span_alone cut_file groups_members neither_a_handlers the_holdoff keep_normal \
-	without_a_trigger a_crash_leaves begin_with_no_end
+	without_a_trigger a_crash_leaves begin_with_no_end oldest_files weighted_by \
+	snapshots_are_compressed
 export LEAVE_OUT := $(shell echo $(LONG) | tr ' ' '|')
 endif
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: rare_slow SPANS [crash|mark|async|leak|wait|storm|signals]
+ * Usage: rare_slow SPANS [crash|mark|async|leak|wait|storm|signals|quick]
  * Five of that many spans are slow, in a function that nothing else calls. It keeps to half a million
- * a second, which a recorder on a slow machine can follow.
+ * a second, which a recorder on a slow machine can follow. With "quick", none is slow.
  */
 #include <perfmark.h>
 #include <signal.h>
@@ -67,7 +67,7 @@ int main(int argc, char **argv)
 		ualarm(100, 100);
 
 	for (uint64_t id = 1; id <= spans; id++) {
-		serve(id, id % (spans / SLOW) == spans / SLOW / 2);
+		serve(id, id % (spans / SLOW) == spans / SLOW / 2 && strcmp(mode, "quick"));
 		if (id % BATCH == 0)
 			usual_work(2 * BATCH);
 	}

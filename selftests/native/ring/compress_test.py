@@ -34,7 +34,7 @@ def agreed_times(file="perf.data"):
 
 
 def test_both_readers_get_every_record_from_a_much_smaller_file():
-    done = markrec(*RING, "-e", "none", "--", RARE_SLOW, 3000)
+    done = markrec(*RING, "-e", "none", "--", RARE_SLOW, 3000, "quick")
     same(len(agreed_times()), written(done))
     assert os.path.getsize("perf.data") < 40 * written(done)
     contains(run("perf", "report", "--header-only").out, "Zstd, level = 1, ratio = ")
@@ -75,17 +75,17 @@ def test_readers_make_no_copy():
 
 
 def test_live_prints_what_the_file_has():
-    done = markrec(*RING, "-e", "none", "--live", "--", RARE_SLOW, 1000)
+    done = markrec(*RING, "-e", "none", "--live", "--", RARE_SLOW, 1000, "quick")
     same([line for line in done.out.splitlines() if line != "done"], agreed_times())
 
 
 def test_tail_sampled_files_and_snapshots_are_compressed():
-    markrec(*RING, "-e", "none", *KEEP, "--", RARE_SLOW, 1000)
+    markrec(*RING, "-e", "none", *KEEP, "--", RARE_SLOW, 1000, "quick")
     kept = as_json("report")["selection"][0]
     same(kept["slow"] + kept["normal"], 1000)
     assert agreed_times()
 
-    program = f"{RARE_SLOW} 1000; kill -SEGV $$"
+    program = f"{RARE_SLOW} 1000 quick; kill -SEGV $$"
     flight = [*RING, "-e", "none", "--flight=8M", "-o", "flight"]
     done = markrec(*flight, "--", "sh", "-c", program, status=139)
     contains(done.err, f" {len(agreed_times('flight'))} received")
@@ -94,7 +94,7 @@ def test_tail_sampled_files_and_snapshots_are_compressed():
 
 
 def test_damage_keeps_the_records_before_it():
-    markrec(*RING, "-e", "none", "--", RARE_SLOW, 3000)
+    markrec(*RING, "-e", "none", "--", RARE_SLOW, 3000, "quick")
     whole = markrec("script").out
     recording = Recording.parse(pathlib.Path("perf.data").read_bytes())
     records = list(recording.records())

@@ -194,7 +194,7 @@ def fill_disk(requests, room, *options):
     """
     os.mkdir("disk")
     words = [MARKREC, *options, *NO_GAUGES, "-e", "none", "-o", "disk/perf.data", "--"]
-    program = ["sh", "-c", f"{RARE_SLOW} {requests} && echo finished"]
+    program = ["sh", "-c", f"{RARE_SLOW} {requests} quick && echo finished"]
     done = run("unshare", "--mount", "sh", "-c", script, "sh", *words, *program)
     same(done.out.split(), ["finished", "125", "1", "perf.data"])
     for part in ("perf.data: No space left", "only the start", "disk/copy: No space left"):

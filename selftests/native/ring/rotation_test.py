@@ -39,7 +39,7 @@ def wait_for_files(count):
 
 def test_files_of_a_size_have_every_marker_once():
     pathlib.Path("perf.data").write_text("earlier")
-    done = markrec(*MARKERS, "--switch-output=1M", "--", RARE_SLOW, 15_000)
+    done = markrec(*MARKERS, "--switch-output=1M", "--", RARE_SLOW, 15_000, "quick")
     files = snapshots()
     assert len(files) >= 3
     same(sum(map(begins, files), []), list(range(1, 15_001)))
@@ -74,7 +74,9 @@ def test_each_file_of_a_time_has_its_names_for_both_readers():
 
 def test_only_its_own_oldest_files_are_deleted():
     pathlib.Path("perf.data.2000010100000000").write_text("of another recording")
-    markrec(*MARKERS, "--switch-output=1M", "--switch-max-files=2", "--", RARE_SLOW, 15_000)
+    markrec(
+        *MARKERS, "--switch-output=1M", "--switch-max-files=2", "--", RARE_SLOW, 15_000, "quick"
+    )
     other, *files = snapshots()
     same((other, len(files)), ("perf.data.2000010100000000", 2))
     kept = sum(map(begins, files), [])
@@ -117,7 +119,9 @@ def test_a_full_disk_leaves_the_finished_files_and_one_that_ends_early():
     script = 'mount -t tmpfs -o size=2m none disk || exit; "$@"; echo $?; cp disk/* .'
     words = [MARKREC, *MARKERS, "--switch-output=1M", "-o", "disk/perf.data"]
     os.mkdir("disk")
-    done = run("unshare", "--mount", "sh", "-c", script, "sh", *words, "--", RARE_SLOW, 15_000)
+    done = run(
+        "unshare", "--mount", "sh", "-c", script, "sh", *words, "--", RARE_SLOW, 15_000, "quick"
+    )
     same(done.out, "125\n")
     contains(done.err, "No space left")
     (finished,) = snapshots()

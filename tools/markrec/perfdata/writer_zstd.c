@@ -34,8 +34,8 @@ struct zstd_backend {
 	uint8_t payload[PAYLOAD_SIZE];
 };
 
-static int compress(struct zstd_backend *backend, const uint8_t *bytes, size_t size,
-		    ZSTD_EndDirective directive)
+static int feed(struct zstd_backend *backend, const uint8_t *bytes, size_t size,
+		ZSTD_EndDirective directive)
 {
 	ZSTD_inBuffer in = { bytes, size, 0 };
 	const size_t result = ZSTD_compressStream2(backend->zstd, &backend->out, &in, directive);
@@ -60,7 +60,7 @@ static int end_slice(struct zstd_backend *backend)
 
 	if (!backend->sliced)
 		return 0;
-	if (compress(backend, NULL, 0, ZSTD_e_flush))
+	if (feed(backend, NULL, 0, ZSTD_e_flush))
 		return -EIO;
 
 	for (size = backend->out.pos; size % sizeof(uint64_t);)
@@ -100,11 +100,11 @@ static int start_slice(struct zstd_backend *backend, const uint8_t *record,
 		writer_end_round(backend->below);
 		return 0;
 	}
-	err = compress(backend, record, first, ZSTD_e_continue);
+	err = feed(backend, record, first, ZSTD_e_continue);
 	if (err || first == head->size)
 		return err;
 	return end_slice(backend) ?:
-		       compress(backend, record + first, head->size - first, ZSTD_e_continue);
+		       feed(backend, record + first, head->size - first, ZSTD_e_continue);
 }
 
 /* A slice waits until it is full or its round ends, since small ones compress badly. */
@@ -118,7 +118,7 @@ static int zstd_write(void *context, const void *records, size_t size)
 	while (!err && block_peek(at, (size_t)(end - at), &head)) {
 		const size_t fitting = fitting_size(backend, at, (size_t)(end - at));
 
-		err = fitting ? compress(backend, at, fitting, ZSTD_e_continue) :
+		err = fitting ? feed(backend, at, fitting, ZSTD_e_continue) :
 				start_slice(backend, at, &head);
 		at += fitting ?: head.size;
 	}
