@@ -16,7 +16,7 @@ make check           run the quick tests: natively, and in two guests
 make check-deep      run the rest: more kernels, sanitizers, stress, fuzzers and packages
 make bench           measure markers and the recorder beside their peers
 make lint            run the linters
-make vm CMD='...'    run a command in a guest with the module; GUEST=6.1, 6.12 or arm64
+make vm CMD='...'    run a command in a guest with the module; GUEST=6.1, 6.12, newest or arm64
 make clean           remove what was built; distclean also removes what was downloaded
 endef
 

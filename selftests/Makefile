@@ -4,13 +4,13 @@ include ../tools/config.mk
 
 GUEST ?= 6.12
 GUESTS := arm64 6.1 6.12
-DEEP_GUESTS := debug 6.1-rt
+DEEP_GUESTS := debug 6.1-rt newest
 ALL_GUESTS := $(GUESTS) $(DEEP_GUESTS) 6.12-rt
 # Outside the checkout, since it takes minutes to build.
 KERNELS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/perfmark
 LOADED := $(wildcard /sys/module/perfmark)
 
-.PHONY: all run check check-deep check-native check-guests vm demo lint programs tools \
+.PHONY: all run check check-deep check-native check-guests vm demo run-demo lint programs tools \
 	sanitize-programs debug-kernel prepare FORCE
 all:
 	@$(MAKE) $(JOBS) -s programs
@@ -25,6 +25,7 @@ packages_host := $(if $(filter x86_64,$(shell uname -m)),cross)
 packages_pmu := arm64
 packages_arm64 := arm64
 packages_debug := kernel deep
+packages_newest := newest
 packages_6.1-rt := deep
 packages_6.12-rt := deep
 packages_stress := guest kernel
@@ -41,7 +42,8 @@ targets_6.12-rt := widths
 targets_stress := module-debug
 
 # $(call prepare,ENVIRONMENTS,TARGET): installs, fetches and builds what those environments need.
-needs = $(foreach environment,$(2),$($(1)_$(environment)))
+needs = $(foreach environment,$(2),$(if $(call is_missing,$(environment)),,$($(1)_$(environment))))
+is_missing = $(filter $(MISSING_GUESTS),$(guest_$(1)))
 guests_of = $(sort $(call needs,guest,$(1)))
 define prepare
 	@$(SCRIPTS)/need-packages build test $(if $(call guests_of,$(1)),guest) $(call needs,packages,$(1))
@@ -51,7 +53,7 @@ endef
 
 define run_in
 	$(call prepare,$(1),programs)
-	@harness/run $(O) $(CACHE) $(1)
+	@MISSING_GUESTS='$(MISSING_GUESTS)' harness/run $(O) $(CACHE) $(1)
 endef
 
 # PLACES and planted are the names that release 0.1 had for ENVIRONMENTS, and for e2e with scale.
@@ -60,8 +62,12 @@ ENVIRONMENTS ?= $(PLACES:planted=e2e scale)
 run:
 	$(call run_in,$(or $(ENVIRONMENTS),$(if $(LOADED),in-place,$(GUEST))))
 
+# $(call missing,GUESTS): a shell word for those that cannot be had, unless MISSING_GUESTS is given.
+missing = "$(if $(filter undefined,$(origin MISSING_GUESTS)),$$(harness/vm/missing-guests $(CACHE) $(1)),$(MISSING_GUESTS))"
+
 check:
-	$(call run_in,$(if $(LOADED),in-place,smoke pmu) ring host e2e)
+	@$(MAKE) run ENVIRONMENTS='$(if $(LOADED),in-place,smoke pmu) ring host e2e' \
+		MISSING_GUESTS=$(call missing,$(if $(LOADED),,6.12 arm64))
 
 # All that "check" and "check-guests" download and build.
 prepare:
@@ -87,8 +93,14 @@ vm:
 	@$(BOOT) "$$PERFMARK_VM_COMMAND"
 
 demo:
+	@$(MAKE) run-demo MISSING_GUESTS=$(call missing,$(if $(LOADED),,$(GUEST)))
+
+run-demo:
 	$(call prepare,$(if $(LOADED),,$(GUEST)),tools)
 ifdef LOADED
+	@../tools/examples/demo $(O)
+else ifneq ($(call is_missing,$(GUEST)),)
+	@echo "The module is not loaded here, and no guest can be had, so this runs over rings."
 	@../tools/examples/demo $(O)
 else
 	@echo "The module is not loaded here, so this runs in a QEMU guest, with emulated times."
@@ -96,8 +108,8 @@ else
 endif
 
 lint:
-	@$(SCRIPTS)/need-packages build guest lint
-	@$(MAKE) $(JOBS) -s $(HARNESS) $(CACHE)/guest/6.1/release $(CACHE)/guest/6.12/release
+	@$(SCRIPTS)/need-packages build guest newest lint
+	@$(MAKE) $(JOBS) -s $(HARNESS) $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12 newest)
 	@$(SCRIPTS)/lint $(KSRC) $(CACHE) $(O) $(BASE_CFLAGS) $(MARKREC_CFLAGS)
 
 # Downloads
