@@ -171,6 +171,7 @@ TESTS := $(patsubst %.c,$(O)/tests/%,$(SOURCES))
 SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard harness/*.c))
 APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
 	servant servant-static servant-mixed plugin.so plugin-static.so host layers rare_slow watchdog keep_slow sites probed)
+APPS += $(O)/tests/apps/machines.so
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
 
 # <sys/sdt.h> is the same for every architecture, and Debian has it among this machine's headers.
@@ -234,6 +235,10 @@ $(O)/tests/apps/servant-mixed: harness/apps/servant.c $(O)/lib/libperfmark.a
 
 $(O)/tests/apps/plugin.so: harness/apps/plugin.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -fPIC -shared $(LINK_LIBRARY)
+
+# It reads six arguments of every system call, however many were given.
+$(O)/tests/apps/machines.so: harness/apps/machines.c $(O)/obj/flags
+	$(call step,CC) $(APP_SOURCE) -fPIC -shared -fno-sanitize=all
 
 $(O)/tests/apps/plugin-static.so: harness/apps/plugin.c $(O)/lib/libperfmark.a
 	$(call step,CC) $(APP_SOURCE) -fPIC -shared $(O)/lib/libperfmark.a

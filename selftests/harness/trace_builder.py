@@ -244,6 +244,7 @@ class TraceBuilder:
         self.sample_cost = options.pop("sample_cost", 0)
         self.user_only = options.pop("user_only", False)
         self.wakeups = options.pop("wakeups", False)  # True for --wakeups=own, or "all"
+        self.missed_ppm = options.pop("missed_ppm", {})  # by the index of the event
         assert not options
         self.records, self.lost = [], 0
         self.main = Thread(self, PID, PID, START)
@@ -300,6 +301,8 @@ class TraceBuilder:
         )
         data = b"".join([each for _, each in sorted(self.records, key=operator.itemgetter(0))])
         version = "markrec 0" + "; all wake-ups" * (self.wakeups == "all")
+        for event, missed in self.missed_ppm.items():
+            version += f"; multiplexed event={event} missed_ppm={missed}"
         features = {1: self.tracing_data(), 5: string(version), 12: names, 21: bytes(16)}
         return Recording([(attr, ids) for _, attr, ids in events], data, features)
 

@@ -89,4 +89,15 @@ test_a_guest_that_does_not_boot_fails_the_run() {
 	[[ $(tail -n 1 log) == "0 passed, 1 failed" ]]
 }
 
+test_an_environment_without_its_guest_is_named_and_is_no_pass() {
+	ONLY='' MISSING_GUESTS='6.12 arm64' fails "$TOP/selftests/harness/run" "$PWD" "$PWD" pmu >log
+	grep '^# pmu: LEFT OUT, since there is no arm64 guest: guest/hardware' log
+	[[ $(tail -n 1 log) == "0 passed, 0 failed" ]]
+}
+
+test_no_guest_can_be_had_on_another_architecture() {
+	[[ $(setarch linux32 "$TOP/selftests/harness/vm/missing-guests" cache 6.12 arm64 2>log) == "6.12 arm64" ]]
+	grep 'need an x86-64 machine' log
+}
+
 run_tests

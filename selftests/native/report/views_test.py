@@ -189,6 +189,21 @@ def test_what_was_not_counted_is_never_0():
     expect(spans()["shared"], cycles=None)
     same([row["cycles"] for row in as_csv("report", "--instances")], ["5"] + ["not counted"] * 2)
     contains(markrec("report").out, "Some instances' counters were not counted")
+    expect(spans()["whole"], counted_share=0.5)
+    contains(markrec("report").out, "TIME COUNTED")
+
+
+def test_every_view_gives_the_share_of_a_multiplexed_event():
+    trace = TraceBuilder(counters=["cycles"], missed_ppm={0: 670000, 2: 560000, 99: 1})
+    for number in range(30):
+        trace.main.begin("a", number).work(MS, cycles=5).end("a")
+    trace.save()
+    for view in ([], ["--span", "a"], ["--instances"], ["--slow", "a"]):
+        contains(markrec("report", *view).out, "cpu-clock was sampled for only 33%")
+        contains(markrec("report", *view).out, "The counters ran for only 44%")
+    contains(markrec("show", "a", 3).out, "The counters ran for only 44%")
+    contains(markrec("diff", "perf.data", "--vs", "perf.data").out, "only part of the time")
+    expect(spans()["a"], cycles=150, counted_share=None)
 
 
 def test_async_spans_get_their_costs_by_context():

@@ -40,6 +40,7 @@ void aggregate_add(struct aggregate *aggregate, const struct instance *instance)
 		aggregate->state_ns[state] += instance->state_ns[state];
 	aggregate->runqueue_ns += instance->has_states ? instance->runqueue_ns : 0;
 	aggregate->counted += instance->has_counts;
+	aggregate->counted_ns += instance->has_counts ? duration : 0;
 	for (int i = 0; instance->has_counts && i < PERFMARK_COUNTERS_MAX; i++)
 		aggregate->counts[i] += instance->counts[i];
 	costs_merge(&aggregate->costs, instance->costs);

@@ -22,6 +22,7 @@ struct aggregate {
 	uint64_t state_ns[STATE_COUNT];
 	uint64_t runqueue_ns;
 	uint64_t counted; /* how many are in counts */
+	uint64_t counted_ns; /* their part of total_ns */
 	uint64_t counts[PERFMARK_COUNTERS_MAX];
 	uint64_t statuses[SPAN_STATUS_COUNT];
 	uint64_t forked;

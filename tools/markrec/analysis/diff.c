@@ -175,6 +175,8 @@ int diff_add(struct diff *diff, enum side side, const char *input,
 		observe_start(diff, side, &trace);
 	diff->runs[side]++;
 	diff->has_damage |= trace.is_damaged;
+	diff->has_multiplexing |=
+		trace.events.counter_count && trace.events.counters[0]->missed_ppm;
 	trace_close(&trace);
 	return err;
 }

@@ -83,6 +83,7 @@ struct diff {
 	unsigned int dated_runs; /* those whose start is wall-clock time, and not time since boot */
 	uint64_t incomplete; /* instances that were left out for their status */
 	bool has_damage;
+	bool has_multiplexing; /* of some run's counters */
 
 	/* Set by diff_judge(). */
 	unsigned int checks; /* series that a limit covers */

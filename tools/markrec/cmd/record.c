@@ -10,7 +10,9 @@
 #include "cmd/cmd.h"
 #include "cmd/parse.h"
 #include "cmd/record_options.h"
+#include "host/perf_open.h"
 #include "output/script/live.h"
+#include "output/units.h"
 #include "record/session_loop.h"
 
 /* How much larger the suggested rings are, after a loss. */
@@ -40,6 +42,43 @@ static void print_markers(const struct record_totals *totals, const struct heade
 	}
 }
 
+static void print_event_counts(const char *what, const struct event_totals *event,
+			       const struct record_totals *totals, const char *taken,
+			       bool with_time)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	g_string_printf(line, "%s: %" PRIu64 " %s", what, event->written, taken);
+	if (!totals->lacks_event_losses)
+		g_string_append_printf(line, ", %" PRIu64 " lost", event->lost);
+	if (with_time)
+		g_string_append_printf(line, "; it ran for %.6f s",
+				       (double)event->running_ns / NSEC_PER_SEC);
+	note("%s", line->str);
+}
+
+static void print_multiplexing(const struct header *header)
+{
+	bool has_any = false, has_counters = false;
+
+	pointers_for_each(const struct event, event, header->events) {
+		const bool is_counter = event_is_counter(event);
+
+		if (event->missed_ppm && !(is_counter && has_counters))
+			note("%s %s for only %s of the time",
+			     is_counter ? "the events of --count" : event->name,
+			     is_counter ? "were counted" : "was sampled",
+			     units_share(event_counted_share(event)).text);
+		has_any |= event->missed_ppm;
+		has_counters |= is_counter;
+	}
+	if (!has_any)
+		return;
+	note("the kernel multiplexes events when the PMU has too few counters for them");
+	perf_note_watchdog();
+	suggest("fewer hardware events in -e and --count, and no other profiler at the same time");
+}
+
 /* With was_filtered, not all that was received went to a file. */
 static void print_counts(const struct record_totals *totals, const struct header *header,
 			 bool was_filtered)
@@ -48,15 +87,16 @@ static void print_counts(const struct record_totals *totals, const struct header
 
 	print_markers(totals, header, taken);
 	array_for_each(const struct event_totals, event, totals->sample_events) {
-		g_autofree char *time = g_strdup_printf("; it ran for %.6f s",
-							(double)event->running_ns / NSEC_PER_SEC);
+		g_autofree char *what = g_strconcat(event->name, " samples", NULL);
 
-		note("%s samples: %" PRIu64 " %s, %" PRIu64 " lost%s", event->name, event->written,
-		     taken, event->lost, totals->was_gated ? time : "");
+		print_event_counts(what, event, totals, taken, totals->was_gated);
 	}
 	if (totals->wakeups.name)
-		note("wake-ups: %" PRIu64 " %s, %" PRIu64 " lost", totals->wakeups.written, taken,
-		     totals->wakeups.lost);
+		print_event_counts("wake-ups", &totals->wakeups, totals, taken, false);
+	if (totals->lacks_event_losses)
+		note("at least %" PRIu64
+		     " samples and other records were lost: before Linux 6.0, the kernel gives no exact count",
+		     totals->reported_lost);
 	array_for_each(const struct keep_rule, rule, header->keep_rules) {
 		note("%s: kept %" PRIu64 " slow instances, and %" PRIu64 " of the other %" PRIu64,
 		     rule->span, rule->slow, rule->normal_kept, rule->normal);
@@ -104,6 +144,7 @@ static void print_summary(const struct session_loop *loop)
 
 	print_counts(&loop->session.totals, loop->session.header,
 		     keep_filters(&loop->session.options->keep));
+	print_multiplexing(loop->session.header);
 	if (loop->file.path && !loop->rotation)
 		print_file(output, loop->file_size);
 	if (loop->file.path || (loop->keep && keep_snapshots(loop->keep)))

@@ -19,6 +19,9 @@ enum health {
 	HEALTH_FAILED,
 };
 
+/* Whether the running kernel is new enough for the module. */
+bool doctor_kernel_takes_module(void);
+
 enum health doctor_check_module(void);
 enum health doctor_check_device(void);
 enum health doctor_check_secure_boot(void);

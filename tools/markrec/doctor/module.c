@@ -12,6 +12,9 @@
 #include "doctor/checks.h"
 #include "host/module.h"
 
+/* As in module/compat.h. */
+#define OLDEST_KERNEL "6.1"
+
 /* Looks in the list that modprobe reads. */
 static bool is_installed(const char *release)
 {
@@ -19,6 +22,13 @@ static bool is_installed(const char *release)
 	g_autofree char *modules = NULL;
 
 	return g_file_get_contents(path, &modules, NULL, NULL) && strstr(modules, "/perfmark.ko");
+}
+
+bool doctor_kernel_takes_module(void)
+{
+	struct utsname kernel;
+
+	return uname(&kernel) || strverscmp(kernel.release, OLDEST_KERNEL) >= 0;
 }
 
 enum health doctor_check_module(void)
@@ -31,6 +41,12 @@ enum health doctor_check_module(void)
 	}
 
 	uname(&kernel);
+	if (!doctor_kernel_takes_module()) {
+		note("Linux %s is too old for the module, which needs " OLDEST_KERNEL
+		     ": markers go over rings, without --count",
+		     kernel.release);
+		return HEALTH_LIMITED;
+	}
 	note("perfmark is not loaded: no --count, and no markers from a running program, except by --span");
 	if (is_installed(kernel.release))
 		suggest("sudo modprobe perfmark");

@@ -58,8 +58,11 @@ enum health doctor_check_pmu(void)
 	cycles.config = PERF_COUNT_HW_CPU_CYCLES;
 	cycles.sample_period = PROBE_PERIOD;
 	err = perf_open_try(cycles, SCOPE_SELF, -1);
+	if (perf_open_flip_exclude_guest(err, &cycles) && !perf_open_try(cycles, SCOPE_SELF, -1))
+		err = 0;
 	if (!err) {
 		note("a hardware PMU can sample cycles");
+		perf_note_watchdog();
 		return HEALTH_OK;
 	}
 	if (!perf_open_was_unsupported(err)) {

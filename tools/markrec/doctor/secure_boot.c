@@ -51,6 +51,10 @@ enum health doctor_check_secure_boot(void)
 		note("neither Secure Boot nor lockdown asks for signed modules");
 		return HEALTH_OK;
 	}
+	if (!doctor_kernel_takes_module()) {
+		note("%s, which rings do not mind", reason);
+		return HEALTH_OK;
+	}
 	if (module_is_loaded()) {
 		note("%s, and the module is loaded", reason);
 		return HEALTH_OK;

@@ -48,3 +48,10 @@ bool hybrid_adapt_attr(const GArray *core_pmus, int cpu, struct perf_event_attr 
 		attr->config |= (__u64)here->type << PERF_PMU_TYPE_SHIFT;
 	return !is_core_event || (here && here->type == attr->type);
 }
+
+void hybrid_adapt_raw(const GArray *core_pmus, int cpu, struct perf_event_attr *attr)
+{
+	array_for_each(const struct core_pmu, core_pmu, core_pmus)
+		if (hybrid_is_present(core_pmus) && number_list_has(core_pmu->cpus, cpu))
+			attr->type = core_pmu->type;
+}

@@ -18,4 +18,7 @@ static inline bool hybrid_is_present(const GArray *core_pmus)
 /* Aims a generic event at this CPU's PMU. Returns false for an event of another core PMU. */
 bool hybrid_adapt_attr(const GArray *core_pmus, int cpu, struct perf_event_attr *attr);
 
+/* Aims rNNN at this CPU's PMU. On Intel, PERF_TYPE_RAW is the type of the large cores' alone. */
+void hybrid_adapt_raw(const GArray *core_pmus, int cpu, struct perf_event_attr *attr);
+
 #endif

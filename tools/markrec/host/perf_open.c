@@ -40,6 +40,35 @@ int perf_open_try(struct perf_event_attr attr, struct scope scope, int cpu)
 	return MIN(fd, 0);
 }
 
+/* AMD's IBS refuses the flag with EINVAL, and Apple's PMU its absence with EOPNOTSUPP. */
+bool perf_open_flip_exclude_guest(int err, struct perf_event_attr *attr)
+{
+	if (err != (attr->exclude_guest ? -EINVAL : -EOPNOTSUPP))
+		return false;
+	attr->exclude_guest = !attr->exclude_guest;
+	return true;
+}
+
+bool perf_counts_losses(void)
+{
+	static _Atomic int answer = -1;
+
+	if (answer < 0) {
+		struct perf_event_attr attr = perf_dummy_attr();
+
+		attr.read_format = PERF_FORMAT_LOST;
+		answer = perf_open_try(attr, SCOPE_SELF, -1) != -EINVAL;
+	}
+	return answer;
+}
+
+/* The sysctl does not tell the usual watchdog from the rare ones that need no counter. */
+void perf_note_watchdog(void)
+{
+	if (sysctl_kernel("nmi_watchdog", 0) > 0)
+		note("the NMI watchdog is on, and normally holds a counter: sudo sysctl kernel.nmi_watchdog=0 frees it");
+}
+
 bool perf_open_was_denied(int err)
 {
 	return err == -EACCES || err == -EPERM;
@@ -81,6 +110,8 @@ static void explain_descriptors(const char *name)
 
 int perf_open_explain(int err, const char *name, const struct perf_event_attr *attr)
 {
+	uint32_t ibs;
+
 	if (perf_open_was_denied(err)) {
 		explain_permission(err, name, attr);
 	} else if (perf_open_was_unsupported(err)) {
@@ -94,10 +125,13 @@ int perf_open_explain(int err, const char *name, const struct perf_event_attr *a
 		note("cannot open %s: this kernel or sandbox has no perf_event_open", name);
 	} else if (err == -EMFILE) {
 		explain_descriptors(name);
+	} else if (err == -EINVAL && attr->precise_ip && sysfs_pmu_type("ibs_op", &ibs)) {
+		note("cannot open %s: AMD's IBS, which gives precise samples, refuses it", name);
+		suggest("the event without :p; or cycles:p as root, without :u or :k, and on older kernels with -a");
 	} else if (err == -EINVAL) {
 		note("cannot open %s: the kernel finds it invalid, or cannot sample it for one process",
 		     name);
-		suggest("other terms or modifiers; markrec also needs Linux 6.1 or later");
+		suggest("other terms or modifiers, or Linux 6.1 or later");
 	} else {
 		note("cannot open %s: %s", name, g_strerror(-err));
 	}

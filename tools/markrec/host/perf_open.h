@@ -25,6 +25,15 @@ int perf_open(struct perf_event_attr attr, struct scope scope, int cpu, int grou
 /* Opens the event disabled and closes it. Returns 0, or an error as perf_open() does. */
 int perf_open_try(struct perf_event_attr attr, struct scope scope, int cpu);
 
+/* Flips exclude_guest if that may mend the error, and returns whether it did. */
+bool perf_open_flip_exclude_guest(int err, struct perf_event_attr *attr);
+
+/* Whether the kernel has PERF_FORMAT_LOST, which came with Linux 6.0. */
+bool perf_counts_losses(void);
+
+/* Names the NMI watchdog, if it is on, as the holder of a hardware counter. */
+void perf_note_watchdog(void);
+
 /* Whether this user may call perf_event_open() at all. If not, a diagnostic says why. */
 bool perf_open_is_allowed(void);
 

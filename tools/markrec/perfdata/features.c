@@ -19,7 +19,8 @@
 #define MISSING_FORMAT(u32) " missing pid=%" u32 " name="
 #define MISSING_REASON " reason="
 #define MISSING_COUNT_FORMAT(u64) " missing processes=%" u64
-#define MAX_VERSION_PARTS 256
+#define MULTIPLEXED " multiplexed event=%u missed_ppm=%u"
+#define MAX_VERSION_PARTS 1024
 #define MAX_COMMAND_WORDS 65536
 #define KEEP_RULE_FORMAT(u64) \
 	" selection above_ns=%" u64 " slow=%" u64 " normal=%" u64 " kept=%" u64 " span="
@@ -172,7 +173,19 @@ static void version_write(const struct header *header, GByteArray *out)
 		g_string_append_uri_escaped(text, rule->span, NULL, FALSE);
 	}
 	missing_write(header, text);
+	for (unsigned int i = 0; i < header->events->len; i++)
+		if (header_event(header, i)->missed_ppm)
+			g_string_append_printf(text, ";" MULTIPLEXED, i,
+					       header_event(header, i)->missed_ppm);
 	put_sized_string(out, text->str);
+}
+
+static void multiplexed_read(struct header *header, const char *part)
+{
+	unsigned int index, missed;
+
+	if (sscanf(part, MULTIPLEXED, &index, &missed) == 2 && index < header->events->len)
+		header_event(header, index)->missed_ppm = MIN(missed, PPM);
 }
 
 static void version_read(struct header *header, struct cursor *in)
@@ -189,6 +202,7 @@ static void version_read(struct header *header, struct cursor *in)
 		header->keeps_waits |= !strcmp(*part, KEEPS_WAITS);
 		header->sees_all_wakeups |= !strcmp(*part, ALL_WAKEUPS);
 		missing_read(header, *part);
+		multiplexed_read(header, *part);
 		if (sscanf(*part, KEEP_RULE_FORMAT(SCNu64) "%n", &rule.above_ns, &rule.slow,
 			   &rule.normal, &rule.normal_kept, &name_at) < 4 ||
 		    !name_at)

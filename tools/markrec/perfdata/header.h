@@ -10,6 +10,8 @@
 #include "perfdata/format.h"
 #include "perfdata/marker.h"
 
+#define PPM 1000000
+
 #define WAKEUP_NAME "sched_waking"
 #define WAKEUP_EVENT "sched:" WAKEUP_NAME
 
@@ -22,6 +24,7 @@ struct event {
 	struct perf_event_attr attr;
 	char *name;
 	GArray *ids; /* uint64_t: the ids that its records carry */
+	uint32_t missed_ppm; /* the share of its time that it was off the PMU, if that is known */
 	bool is_marker;
 	bool is_unwound; /* markrec pack has turned its copies of the stack into call chains */
 	struct marker_layout layout;
@@ -133,6 +136,11 @@ static inline bool event_copies_stack(const struct event *event)
 static inline bool event_is_counter(const struct event *event)
 {
 	return !event->attr.sample_period && !event_reads_counts(event);
+}
+
+static inline double event_counted_share(const struct event *event)
+{
+	return 1 - (double)event->missed_ppm / PPM;
 }
 
 static inline void header_extend_time(struct header *header, uint64_t time)

@@ -5,6 +5,7 @@
 #include "base/diagnostic.h"
 #include "host/sysfs.h"
 #include "record/control.h"
+#include "record/perf/multiplex.h"
 #include "record/session_loop.h"
 
 /* Every event takes a descriptor on every CPU. The program, forked already, keeps its limit. */
@@ -169,6 +170,17 @@ static bool serve_requests(struct session_loop *loop)
 	return loop->control && control_serve(loop->control, &loop->session, loop->keep);
 }
 
+/* A snapshot may start at any time. Reading many threads' events is slow, so it is kept to 1%. */
+static void measure_for_snapshots(struct session_loop *loop)
+{
+	const uint64_t began = clock_perf_now();
+
+	if (began < loop->measure_at)
+		return;
+	multiplex_measure(&loop->session.evlist);
+	loop->measure_at = began + MAX(NSEC_PER_SEC / 10, 100 * (clock_perf_now() - began));
+}
+
 static int step(struct session_loop *loop)
 {
 	struct poll_set *polls = &loop->polls;
@@ -184,6 +196,8 @@ static int step(struct session_loop *loop)
 	if (loop->keep && keep_is_busy(loop->keep))
 		poll_set_limit(polls, 0);
 	err = session_poll(&loop->session, polls);
+	if (loop->session.options->keep.flight.size)
+		measure_for_snapshots(loop);
 	if (loop->keep) {
 		err = err ?: keep_update(loop->keep);
 		loop->session.hooks->print_messages();

@@ -18,6 +18,7 @@ struct session_loop {
 	struct poll_set polls;
 	uint64_t enable_at; /* on perf's clock, or 0 */
 	uint64_t end_at; /* likewise */
+	uint64_t measure_at; /* when multiplexing is next measured */
 	bool target_has_gone;
 	bool cut_short; /* the recording ends for a reason other than the command's exit */
 	uint64_t file_size;

@@ -21,6 +21,8 @@ struct record_totals {
 	GArray *sample_events; /* struct event_totals; the names belong to the evlist */
 	struct event_totals wakeups; /* without a name if markrec added no event for them */
 	uint64_t sideband_lost;
+	bool lacks_event_losses; /* an old kernel gives only reported_lost */
+	uint64_t reported_lost; /* by perf's rings, of any kind of record */
 	uint64_t throttles;
 	bool was_gated; /* the sampling events were not on all the time */
 	/* The size of the rings of that kind if one overflowed, or else 0. */

@@ -120,6 +120,8 @@ void aggregate_add_columns(struct table *table, const struct trace *trace, enum 
 	for (const struct rate *rate = events->rates; rate < events->rates + events->rate_count;
 	     rate++)
 		table_add_column(table, rate->name, rate->name, PANEL_SECOND);
+	if (events->counter_count)
+		table_add_column(table, "counted_share", "TIME COUNTED", PANEL_SECOND);
 }
 
 static void put_durations(struct table *table, const struct aggregate *aggregate,
@@ -181,6 +183,10 @@ void aggregate_put(struct table *table, const struct trace *trace,
 		counters_put(table, events, aggregate->counted ? aggregate->counts : NULL);
 		put_rates(table, events, aggregate);
 	}
+	if (events->counter_count && aggregate->counted &&
+	    aggregate->counted_ns < aggregate->total_ns)
+		table_real(table, "counted_share", CELL_SHARE,
+			   (double)aggregate->counted_ns / (double)aggregate->total_ns);
 }
 
 char *profile_hottest(const struct profile *profile)

@@ -103,6 +103,10 @@ static void note_runs(struct document *document, const struct diff *diff)
 	if (diff->incomplete)
 		document_note(document, "%s incomplete instances are left out.",
 			      units_count(diff->incomplete).text);
+	if (diff->has_multiplexing)
+		document_note(
+			document,
+			"In some runs the counters ran for only part of the time, as when the PMU is multiplexed. Their counts are those of the instances that were counted throughout, which favours short ones.");
 	if (diff->has_damage)
 		document_note(document, "A file is damaged. Only its readable part was used.");
 	if (!diff->series.all->len)

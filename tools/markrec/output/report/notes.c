@@ -71,6 +71,21 @@ void keep_rules_put(struct document *document, const struct trace *trace)
 	}
 }
 
+static void multiplexing_note(struct document *document, const struct event_roles *events)
+{
+	if (events->profile && events->profile->missed_ppm)
+		document_note(
+			document,
+			"The event %s was sampled for only %s of the time, as when the PMU is multiplexed. Sample counts are too low, and an instance may lack the samples that would explain it.",
+			events->profile->name,
+			units_share(event_counted_share(events->profile)).text);
+	if (events->counter_count && events->counters[0]->missed_ppm)
+		document_note(
+			document,
+			"The counters ran for only %s of the time, as when the PMU is multiplexed. Only an instance that they covered throughout has counts, which favours short ones. Totals are not scaled up.",
+			units_share(event_counted_share(events->counters[0])).text);
+}
+
 void trace_note(struct document *document, const struct trace *trace)
 {
 	g_auto(GStrv) missing = header_describe_missing(trace->file.header);
@@ -89,6 +104,7 @@ void trace_note(struct document *document, const struct trace *trace)
 	if (prescan->lost_records)
 		document_note(document, "The recording lost %s samples or other records.",
 			      units_count(prescan->lost_records).text);
+	multiplexing_note(document, &trace->events);
 	if (trace->is_damaged)
 		document_note(document, "The file is damaged. Only its readable part was used.");
 	if (!prescan->has_spans && templates_join_texts(prescan->templates))

@@ -135,7 +135,7 @@ static void retire(struct thread_events *set, unsigned int index)
 	ioctl(ring->fd, PERF_EVENT_IOC_DISABLE, PERF_IOC_FLAG_GROUP);
 	if (ring->control)
 		drain_ring(drain, ring);
-	if (read(ring->fd, &leader, sizeof(leader)) == sizeof(leader))
+	if (!evsel_read(ring->fd, &leader))
 		set->inside_ns += leader.running_ns;
 
 	g_mutex_lock(set->lock);

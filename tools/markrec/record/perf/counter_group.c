@@ -8,7 +8,6 @@
 #include "base/diagnostic.h"
 #include "host/perf_open.h"
 #include "record/perf/counter_group.h"
-#include "record/perf/evsel.h"
 
 #define MAX_ATTEMPTS 16
 
@@ -51,6 +50,7 @@ static int open_member(struct counter_group *group, struct perf_event_attr attr,
 	int fd;
 
 	attr.size = FILE_ATTR_SIZE;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.disabled = leads;
 	attr.enable_on_exec &= leads;
 	fd = perf_open(attr, (struct scope){ .pid = tid }, -1,
@@ -63,8 +63,10 @@ static int open_member(struct counter_group *group, struct perf_event_attr attr,
 /* Tries the member in a group that watches markrec itself. */
 static int try_member(struct counter_group *group, struct perf_event_attr attr)
 {
-	const int err = open_member(group, attr, 0, 0);
+	int err = open_member(group, attr, 0, 0);
 
+	if (perf_open_flip_exclude_guest(err, &attr))
+		err = open_member(group, attr, 0, 0);
 	if (!err)
 		g_array_append_val(group->members, attr);
 	return err;
@@ -167,6 +169,18 @@ int counter_group_open(struct counter_group *group, pid_t tid, enum target_kind 
 		return err;
 	return perf_open_explain(err, "the counters",
 				 array_at(struct perf_event_attr, group->members, 0));
+}
+
+struct evsel_counts counter_group_times(const struct counter_group *group)
+{
+	struct evsel_counts sum = {}, leader;
+
+	for (unsigned int i = 0; i < group->fds->len; i += group->members->len) {
+		evsel_read(*array_at(int, group->fds, i), &leader);
+		sum.enabled_ns += leader.enabled_ns;
+		sum.running_ns += leader.running_ns;
+	}
+	return sum;
 }
 
 void counter_group_describe(const struct counter_group *group, struct header *header)

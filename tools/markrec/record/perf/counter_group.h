@@ -5,7 +5,7 @@
 
 #include "events/parse.h"
 #include "perfdata/header.h"
-#include "record/target.h"
+#include "record/perf/evsel.h"
 
 struct counter_group {
 	int key; /* the open device that pairs the groups with the markers, or -1 */
@@ -23,6 +23,9 @@ int counter_group_choose(struct counter_group *group, const GArray *specs,
 
 /* Gives the thread a group, if there are counters. An error has a diagnostic, except -ESRCH. */
 int counter_group_open(struct counter_group *group, pid_t tid, enum target_kind kind);
+
+/* The times that the groups have been enabled and running, over all threads. */
+struct evsel_counts counter_group_times(const struct counter_group *group);
 
 /* Adds the counters to the header as events that take no samples, in the order of their values. */
 void counter_group_describe(const struct counter_group *group, struct header *header);

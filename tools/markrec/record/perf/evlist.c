@@ -7,6 +7,7 @@
 #include "host/perf_open.h"
 #include "perfdata/tracing_data.h"
 #include "record/perf/evlist.h"
+#include "record/perf/multiplex.h"
 #include "record/perf/sample_events.h"
 
 void evlist_init(struct evlist *evlist, const struct target *target, struct header *header)
@@ -93,6 +94,10 @@ int evlist_prepare(struct evlist *evlist, const struct record_options *options)
 {
 	int err = mmaps_open(&evlist->mmaps, evlist->target->online, evlist->marker_events->len);
 
+	/* A hit that is lost unnoticed would pair the wrong entry and exit. */
+	if (!err && evlist->loss_watcher && !perf_counts_losses())
+		err = fail(-ENOSYS,
+			   "--span and --mark need Linux 6.0 or later, which counts lost hits");
 	if (!err)
 		err = sample_events_choose(evlist->sample_events, &options->sampling,
 					   evlist->target);
@@ -107,6 +112,7 @@ int evlist_prepare(struct evlist *evlist, const struct record_options *options)
 	add_sideband(evlist, &options->sampling);
 	pointers_for_each(struct evsel, evsel, evlist->sample_events) {
 		evsel->enabled = !options->starts_disabled;
+		evsel->was_switched = options->starts_disabled;
 		if (!options->sampling.by_thread)
 			add_evsel(evlist, evsel);
 	}
@@ -295,9 +301,12 @@ static void add_up(const struct evlist *evlist, struct record_totals *totals)
 	}
 	if (evlist->wakeups.evsel)
 		totals->wakeups = totals_of(evlist->wakeups.evsel);
-	array_for_each(const struct perf_mmap, ring, evlist->mmaps.rings)
-		if (ring->kind == MMAP_SAMPLES && ring->lost)
+	totals->lacks_event_losses = evlist->sideband && !perf_counts_losses();
+	array_for_each(const struct perf_mmap, ring, evlist->mmaps.rings) {
+		if (ring->kind == MMAP_SAMPLES && (ring->lost || ring->reported_lost))
 			totals->sample_ring_size = ring->size;
+		totals->reported_lost += ring->reported_lost;
+	}
 }
 
 static void note_stopped_cpus(const struct evlist *evlist)
@@ -338,6 +347,7 @@ int evlist_finish(struct evlist *evlist, struct record_totals *totals)
 
 	if (evlist->sideband && evlist->target->kind == TARGET_CPUS)
 		note_stopped_cpus(evlist);
+	multiplex_measure(evlist);
 	stop_and_drain(evlist);
 	pointers_for_each(struct evsel, evsel, evlist->evsels)
 		if (evsel_close(evsel, NULL))

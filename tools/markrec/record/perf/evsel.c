@@ -40,8 +40,9 @@ int evsel_open_on(const struct evsel *evsel, const struct target *target, struct
 	struct perf_event_attr attr = evsel->attr;
 	int fd;
 
-	if (evsel->role == EVSEL_SAMPLING && !evsel->on_any_core &&
-	    !hybrid_adapt_attr(target->core_pmus, cpu, &attr))
+	if (evsel->on_any_core)
+		hybrid_adapt_raw(target->core_pmus, cpu, &attr);
+	else if (evsel->role == EVSEL_SAMPLING && !hybrid_adapt_attr(target->core_pmus, cpu, &attr))
 		return -EXDEV;
 
 	fd = perf_open(attr, scope, cpu, -1);
@@ -68,14 +69,15 @@ int evsel_adopt(struct evsel *evsel, int fd, struct perf_mmap *ring, uint64_t *i
 void evsel_switch(struct evsel *evsel, bool on)
 {
 	evsel->enabled = on;
+	evsel->was_switched = true;
 	array_for_each(const struct evsel_fd, entry, evsel->fds)
 		ioctl(entry->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static int evsel_fd_read(const struct evsel_fd *entry, struct evsel_counts *values)
+int evsel_read(int fd, struct evsel_counts *values)
 {
 	*values = (struct evsel_counts){};
-	return read(entry->fd, values, sizeof(*values)) == sizeof(*values) ? 0 : -EIO;
+	return read(fd, values, sizeof(*values)) > 0 ? 0 : -EIO;
 }
 
 uint64_t evsel_count(const struct evsel *evsel)
@@ -84,7 +86,7 @@ uint64_t evsel_count(const struct evsel *evsel)
 	uint64_t count = 0;
 
 	array_for_each(const struct evsel_fd, entry, evsel->fds)
-		count += evsel_fd_read(entry, &values) ? 0 : values.count;
+		count += evsel_read(entry->fd, &values) ? 0 : values.count;
 	return count;
 }
 
@@ -94,7 +96,7 @@ uint64_t evsel_lost_in(const struct evsel *evsel, const struct perf_mmap *ring)
 	uint64_t lost = 0;
 
 	array_for_each(const struct evsel_fd, entry, evsel->fds)
-		if (entry->ring == ring && !evsel_fd_read(entry, &values))
+		if (entry->ring == ring && !evsel_read(entry->fd, &values))
 			lost += values.lost;
 	return lost;
 }
@@ -103,19 +105,20 @@ bool evsel_fd_has_stopped(const struct evsel_fd *entry)
 {
 	struct evsel_counts before, after;
 
-	return !evsel_fd_read(entry, &before) && !evsel_fd_read(entry, &after) &&
+	return !evsel_read(entry->fd, &before) && !evsel_read(entry->fd, &after) &&
 	       before.running_ns == after.running_ns;
 }
 
 static int evsel_fd_close(struct evsel *evsel, const struct evsel_fd *entry)
 {
 	struct evsel_counts values;
-	const int err = evsel_fd_read(entry, &values);
+	const int err = evsel_read(entry->fd, &values);
 
 	if (err)
 		note("cannot read how many records of %s were lost: %m", evsel->name);
 	close(entry->fd);
 	evsel->count += values.count;
+	evsel->enabled_ns += values.enabled_ns;
 	evsel->running_ns += values.running_ns;
 	evsel->lost += values.lost;
 	entry->ring->lost += values.lost;

@@ -26,6 +26,7 @@ struct evsel_fd {
 /* What read() gives. */
 struct evsel_counts {
 	uint64_t count;
+	uint64_t enabled_ns;
 	uint64_t running_ns;
 	uint64_t lost;
 };
@@ -40,6 +41,7 @@ struct evsel {
 	bool on_all_tasks; /* it is opened once on every CPU, whatever the target */
 	bool packs_stack; /* in the file its call chains are a struct packed_stack */
 	bool enabled;
+	bool was_switched; /* it has not been enabled all the time */
 	struct marker_source *source; /* takes the samples of an EVSEL_MARKERS */
 	GArray *fds; /* struct evsel_fd */
 	uint64_t file_id; /* the one id that replaces all the fds' ids in the file */
@@ -48,6 +50,7 @@ struct evsel {
 	/* Summed over the fds that have been closed. */
 	uint64_t lost;
 	uint64_t count;
+	uint64_t enabled_ns;
 	uint64_t running_ns;
 };
 
@@ -63,6 +66,9 @@ int evsel_adopt(struct evsel *evsel, int fd, struct perf_mmap *ring, uint64_t *i
 
 /* The switch has taken effect on return, in every thread that has inherited the event too. */
 void evsel_switch(struct evsel *evsel, bool on);
+
+/* Reads an fd whose attr has been through mmap_complete_attr(). What it lacks is 0. */
+int evsel_read(int fd, struct evsel_counts *values);
 
 /* The count so far, over the fds that are open. */
 uint64_t evsel_count(const struct evsel *evsel);

@@ -20,8 +20,10 @@ void mmap_complete_attr(struct perf_event_attr *attr)
 	attr->size = FILE_ATTR_SIZE;
 	attr->sample_type |= SAMPLE_TYPE_BASE;
 	attr->sample_id_all = 1;
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	/* A ring reports a loss only once it has room again, which may be never. */
-	attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST;
+	if (perf_counts_losses())
+		attr->read_format |= PERF_FORMAT_LOST;
 	/* Newer kernels want privilege for any call chain without this flag. */
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->disabled = 1;

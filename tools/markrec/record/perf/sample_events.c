@@ -111,6 +111,9 @@ static int try_evsel(struct opener *opener, const char *name, const struct event
 	evsel->format = g_strdup(spec->format);
 	/* A tracepoint is not tried: closing one takes tens of ms, and it has no fallback. */
 	err = evsel->format ? 0 : probe(evsel, opener->target);
+	/* If that does not help, the first error is the one to explain. */
+	if (perf_open_flip_exclude_guest(err, &evsel->attr) && !probe(evsel, opener->target))
+		err = 0;
 	if (err)
 		evsel_free(evsel);
 	else
@@ -124,7 +127,7 @@ static int try_open(struct opener *opener, struct event_spec *spec)
 	int err;
 
 	set_stacks(opener->sampling, &spec->attr);
-	/* AMD and Intel give precise samples only for the host. */
+	/* As in perf. Intel's precise samples cannot be taken in a guest of this machine. */
 	spec->attr.exclude_guest = spec->attr.precise_ip != 0;
 
 	err = try_evsel(opener, spec->name, spec);
