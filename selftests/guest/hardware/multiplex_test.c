@@ -3,6 +3,7 @@
 #include <perfmark.h>
 
 #include "harness/scenario.h"
+#include "harness/shell.h"
 #include "harness/test.h"
 
 #define SIX "instructions:u,instructions:k,instructions,r8:u,r8:k,r8"
