@@ -30,8 +30,10 @@ SCENARIO(overflows)
 		touch_on_big();
 	kill(getppid(), SIGCONT);
 	/* The kernel reports a loss with the first record that finds room. */
-	while (access("enough", F_OK))
+	while (access("enough", F_OK)) {
 		touch_on_big();
+		usleep(50000);
+	}
 }
 
 /* A sysfs with these CPUs, and no module. */
@@ -125,7 +127,7 @@ TEST(an_old_kernels_losses_are_a_lower_bound)
 	log = shell_ok(
 		ON("5.10") FAULTS
 		" -m 1 -- $SELF overflows 2>&1 &\n"
-		"until markrec report 2>/dev/null | grep -q 'recording lost'; do sleep 0.1; done\n"
+		"until [[ $(markrec script 2>/dev/null) == *' lost '* ]]; do sleep 0.1; done\n"
 		"touch enough; wait $!");
 	EXPECT_TRUE(g_regex_match_simple("at least [1-9]\\d* samples and other records", log, 0, 0))
 	TH_LOG("%s", log);
