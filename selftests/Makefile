@@ -26,6 +26,7 @@ packages_pmu := arm64
 packages_arm64 := arm64
 packages_debug := kernel deep
 packages_newest := newest
+packages_newest-perf := newest
 packages_6.1-rt := deep
 packages_6.12-rt := deep
 packages_stress := guest kernel
@@ -35,6 +36,7 @@ packages_sanitize := sanitize
 targets_sanitize := sanitize-programs
 targets_packages := $(CACHE)/debs/packages-test $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12)
 targets_servers := $(CACHE)/servers
+targets_newest-perf := $(CACHE)/guest/newest/release
 targets_host := $(CACHE)/profiler-cli
 targets_debug := widths module-clang
 targets_6.1-rt := widths
@@ -80,7 +82,7 @@ check-guests:
 	$(call run_in,$(GUESTS))
 
 check-deep:
-	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) waits servers clock scale stress)
+	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) newest-perf waits servers clock scale stress)
 
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
 BOOT = harness/vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)

@@ -9,6 +9,7 @@
 #include "record/gates/gates.h"
 #include "record/gauges/gauges.h"
 #include "record/perf/attach.h"
+#include "record/perf/multiplex.h"
 #include "record/perf/synthesize.h"
 #include "record/probes/probes.h"
 #include "record/session.h"
@@ -276,6 +277,7 @@ int session_finish(struct session *session)
 	session_drain(session);
 	update_gauges(session, true);
 	gates_err = gates_finish(session->gates, totals);
+	multiplex_measure(&session->evlist);
 	evlist_err = evlist_finish(&session->evlist, totals);
 
 	totals->markers.written = session->own_markers.written;

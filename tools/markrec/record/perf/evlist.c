@@ -7,7 +7,6 @@
 #include "host/perf_open.h"
 #include "perfdata/tracing_data.h"
 #include "record/perf/evlist.h"
-#include "record/perf/multiplex.h"
 #include "record/perf/sample_events.h"
 
 void evlist_init(struct evlist *evlist, const struct target *target, struct header *header)
@@ -347,7 +346,6 @@ int evlist_finish(struct evlist *evlist, struct record_totals *totals)
 
 	if (evlist->sideband && evlist->target->kind == TARGET_CPUS)
 		note_stopped_cpus(evlist);
-	multiplex_measure(evlist);
 	stop_and_drain(evlist);
 	pointers_for_each(struct evsel, evsel, evlist->evsels)
 		if (evsel_close(evsel, NULL))
