@@ -8,14 +8,24 @@
 
 #define SIX "instructions:u,instructions:k,instructions,r8:u,r8:k,r8"
 #define SAMPLER "-e instructions:u -c 1000003 "
-#define BURN_MS 200
 
-SCENARIO(spans)
+static void burn_spans(int ms)
 {
-	for (int i = 0; i < BURN_MS; i++) {
+	for (int i = 0; i < ms; i++) {
 		PERF_MARKER_SCOPE("burn", 0);
 		cpu_burn(1);
 	}
+}
+
+/* The events take turns of 4 ms. */
+SCENARIO(spans)
+{
+	burn_spans(100);
+}
+
+SCENARIO(brief)
+{
+	burn_spans(20);
 }
 
 /* Returns the number that follows the text, or -1. */
@@ -56,9 +66,9 @@ TEST(each_kind_of_target_and_gate_tells_a_shared_pmu_from_a_free_one)
 
 	for (int i = 0; i < ARRAY_SIZE(ways); i++) {
 		const char *busy = shell_ok("markrec " SAMPLER "%s -- perf stat -a -e '{" SIX
-					    "}:D' $SELF spans 2>&1",
+					    "}:D' $SELF brief 2>&1",
 					    ways[i]);
-		const char *alone = shell_ok("markrec " SAMPLER "%s -- $SELF spans 2>&1", ways[i]);
+		const char *alone = shell_ok("markrec " SAMPLER "%s -- $SELF brief 2>&1", ways[i]);
 
 		EXPECT_CONTAINS(busy, "instructions:u was sampled for only ");
 		EXPECT_LACKS(alone, "of the time");
@@ -68,21 +78,23 @@ TEST(each_kind_of_target_and_gate_tells_a_shared_pmu_from_a_free_one)
 TEST(a_pipe_and_a_snapshot_carry_the_share)
 {
 	EXPECT_CONTAINS(shell_ok("markrec -o - " SAMPLER "--count " SIX
-				 " -- $SELF spans | markrec report -i -"),
+				 " -- $SELF brief | markrec report -i -"),
 			"was sampled for only ");
 	EXPECT_CONTAINS(shell_ok("markrec --flight 8M " SAMPLER "--count " SIX
-				 " -- sh -c '$SELF spans; kill -USR2 $PPID; sleep 1'\n"
+				 " -- sh -c '$SELF brief; sleep 0.3; kill -USR2 $PPID'\n"
 				 "markrec report -i $(ls perf.data?* | head -n 1)"),
 			"was sampled for only ");
 }
 
-/* This guest's watchdog cannot be turned on, so a file stands in for the sysctl. */
-TEST(the_nmi_watchdog_is_named_where_it_is_on)
+/* This guest's watchdog needs no counter, so files stand in for the other kind, on and off. */
+TEST(the_nmi_watchdog_is_named_where_it_holds_a_counter)
 {
-	const char *log =
-		shell_ok("unshare -m bash -e <<'EOF' 2>&1\n"
-			 "echo 1 >on; mount --bind on /proc/sys/kernel/nmi_watchdog\n"
-			 "markrec doctor; markrec " SAMPLER "--count " SIX " -- $SELF spans\nEOF");
+	const char *log = shell_ok(
+		"unshare -m bash -e <<'EOF' 2>&1\n"
+		"echo '0 t watchdog_overflow_callback' >symbols; mount --bind symbols /proc/kallsyms\n"
+		"echo 0 >on; mount --bind on /proc/sys/kernel/nmi_watchdog; markrec doctor\n"
+		"echo 1 >on; markrec doctor\n"
+		"markrec " SAMPLER "--count " SIX " -- $SELF brief\nEOF");
 
 	EXPECT_EQ(2, count_of(log, "kernel.nmi_watchdog=0")) TH_LOG("%s", log);
 }

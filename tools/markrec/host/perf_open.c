@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -62,11 +63,19 @@ bool perf_counts_losses(void)
 	return answer;
 }
 
-/* The sysctl does not tell the usual watchdog from the rare ones that need no counter. */
+/* The sysctl also stands for the "buddy" watchdog, as on Debian's arm64, which needs no counter. */
+static bool watchdog_uses_pmu(void)
+{
+	g_autofree char *symbols = NULL;
+
+	return g_file_get_contents("/proc/kallsyms", &symbols, NULL, NULL) &&
+	       strstr(symbols, " watchdog_overflow_callback");
+}
+
 void perf_note_watchdog(void)
 {
-	if (sysctl_kernel("nmi_watchdog", 0) > 0)
-		note("the NMI watchdog is on, and normally holds a counter: sudo sysctl kernel.nmi_watchdog=0 frees it");
+	if (sysctl_kernel("nmi_watchdog", 0) > 0 && watchdog_uses_pmu())
+		note("the NMI watchdog holds one of the PMU's counters: sudo sysctl kernel.nmi_watchdog=0 frees it");
 }
 
 bool perf_open_was_denied(int err)

@@ -31,7 +31,7 @@ bool perf_open_flip_exclude_guest(int err, struct perf_event_attr *attr);
 /* Whether the kernel has PERF_FORMAT_LOST, which came with Linux 6.0. */
 bool perf_counts_losses(void);
 
-/* Names the NMI watchdog, if it is on, as the holder of a hardware counter. */
+/* Names the NMI watchdog, if it holds a hardware counter. */
 void perf_note_watchdog(void);
 
 /* Whether this user may call perf_event_open() at all. If not, a diagnostic says why. */
