@@ -170,7 +170,7 @@ static bool serve_requests(struct session_loop *loop)
 	return loop->control && control_serve(loop->control, &loop->session, loop->keep);
 }
 
-/* A snapshot may start at any time. Reading many threads' events is slow, so it is kept to 1%. */
+/* A snapshot or a rotation may come at any time. Reading many threads' events is slow, so it is kept to 1%. */
 static void measure_for_snapshots(struct session_loop *loop)
 {
 	const uint64_t began = clock_perf_now();
@@ -196,7 +196,7 @@ static int step(struct session_loop *loop)
 	if (loop->keep && keep_is_busy(loop->keep))
 		poll_set_limit(polls, 0);
 	err = session_poll(&loop->session, polls);
-	if (loop->session.options->keep.flight.size)
+	if (loop->session.options->keep.flight.size || loop->rotation)
 		measure_for_snapshots(loop);
 	if (loop->keep) {
 		err = err ?: keep_update(loop->keep);
