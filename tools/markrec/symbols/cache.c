@@ -142,14 +142,14 @@ static int write_file(const char *entry, const struct cache_key *key, int fd)
 {
 	g_autofree char *path = g_build_filename(entry, key->file, NULL);
 	g_autofree char *partial = g_strconcat(path, ".XXXXXX", NULL);
+	const struct file_identity identity = { .build_id = *key->id };
 	const int copy = g_mkstemp_full(partial, O_RDWR | O_CLOEXEC, 0600);
 	int err;
 
 	if (copy < 0)
 		return -errno;
 	err = check_room(fd, copy) ?: copy_bytes(fd, copy);
-	if (!err && !strcmp(key->file, CACHE_ELF) &&
-	    file_mismatch(copy, &(struct file_identity){ .build_id = *key->id }))
+	if (!err && !strcmp(key->file, CACHE_ELF) && file_mismatch(copy, &identity))
 		err = -ESTALE;
 	if (close(copy) && !err)
 		err = -errno;

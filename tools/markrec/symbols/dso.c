@@ -15,6 +15,9 @@
 #include "symbols/kallsyms.h"
 #include "symbols/store.h"
 
+#define OTHER_KERNEL "the recording was made on another kernel"
+#define HIDDEN_KERNEL KALLSYMS " hides addresses from this user (see kernel.kptr_restrict)"
+
 enum dso_kind {
 	DSO_ANONYMOUS,
 	DSO_FILE,
@@ -307,11 +310,12 @@ static const char *kernel_mismatch(const struct dsos *dsos)
 	const char *ref_symbol = dsos->kernel.ref_symbol;
 	const uint64_t address = ref_symbol ? kernel_symbol_address(ref_symbol) : 0;
 
-	if (dsos->kernel.id.size ? !build_id_equal(&dsos->kernel.id, &running) :
-				   *origin->release && strcmp(origin->release, dsos->here.release))
-		return "the recording was made on another kernel";
-	if (!dsos->kernel.id.size && (!*origin->release || is_remote(dsos) ||
-				      (address && address != dsos->kernel.ref_address)))
+	if (dsos->kernel.id.size)
+		return build_id_equal(&dsos->kernel.id, &running) ? NULL : OTHER_KERNEL;
+	if (*origin->release && strcmp(origin->release, dsos->here.release) != 0)
+		return OTHER_KERNEL;
+	if (!*origin->release || is_remote(dsos) ||
+	    (address && address != dsos->kernel.ref_address))
 		return "the recording has no build id for its kernel, and may be from another kernel";
 	return NULL;
 }
@@ -338,9 +342,7 @@ static const char *load_kernel(struct dso *dso)
 	cached = find_cached_kernel_file(dsos, CACHE_KALLSYMS);
 	base = cached ? kallsyms_address(cached, dsos->kernel.ref_symbol) : 0;
 	if (!base)
-		return problem ?:
-				 KALLSYMS
-			       " hides addresses from this user (see kernel.kptr_restrict)";
+		return problem ?: HIDDEN_KERNEL;
 	text = kallsyms_read(cached);
 	kallsyms_load(text, "", base, dso->symtab);
 	return NULL;

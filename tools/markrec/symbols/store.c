@@ -120,11 +120,12 @@ char *store_find(const char *name, const struct file_identity *identity, const c
 
 static int open_debug_file(const char *path, const struct build_id *id, char **found)
 {
+	const struct file_identity identity = { .build_id = *id };
 	const int fd = path ? regular_file_open(path) : -1;
 
 	if (fd < 0)
 		return -1;
-	if (file_mismatch(fd, &(struct file_identity){ .build_id = *id })) {
+	if (file_mismatch(fd, &identity)) {
 		close(fd);
 		return -1;
 	}
