@@ -49,6 +49,8 @@ VIEWS = (
 
 def record(*options):
     os.environ.update(PERF_BUILDID_DIR="/dev/null", XDG_CONFIG_HOME=os.getcwd())
+    # Under the sanitizers, the library is instrumented and this program is not.
+    os.environ["ASAN_OPTIONS"] = os.getenv("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     top = pathlib.Path(__file__).resolve().parents[3]
     flags = ("-O2", "-g", f"-I{top}/tools/lib", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib")
     run("cc", "-o", "app", "-xc", "-", *flags, "-lperfmark", "-ldl", input=SOURCE.encode())
