@@ -71,6 +71,7 @@ int perfmark_arena_map(int fd, uint32_t order)
 	return 0;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the builtin writes. */
 static uint32_t claim_in_word(uint64_t *bits, uint32_t word, uint32_t limit)
 {
 	uint64_t taken = __atomic_load_n(&bits[word], __ATOMIC_RELAXED);

@@ -83,7 +83,7 @@ static inline enum printf_length printf_take_length(const char **at)
 	return is_doubled || first == 'j' ? PRINTF_LONG_LONG : PRINTF_LONG;
 }
 
-static inline enum printf_class printf_classify(char letter, char modifier)
+static inline enum printf_class printf_classify(char letter, bool has_length, bool is_just_l)
 {
 	switch (letter) {
 	case 'd':
@@ -98,13 +98,13 @@ static inline enum printf_class printf_classify(char letter, char modifier)
 	case 'A':
 	case 'e' ... 'g':
 	case 'E' ... 'G':
-		return !modifier || modifier == 'l' ? PRINTF_DOUBLE : PRINTF_OTHER;
+		return !has_length || is_just_l ? PRINTF_DOUBLE : PRINTF_OTHER;
 	case 'c':
-		return modifier ? PRINTF_OTHER : PRINTF_CHARACTER;
+		return has_length ? PRINTF_OTHER : PRINTF_CHARACTER;
 	case 'p':
-		return modifier ? PRINTF_OTHER : PRINTF_POINTER;
+		return has_length ? PRINTF_OTHER : PRINTF_POINTER;
 	case 's':
-		return modifier ? PRINTF_OTHER : PRINTF_STRING;
+		return has_length ? PRINTF_OTHER : PRINTF_STRING;
 	default:
 		return PRINTF_OTHER;
 	}
@@ -131,9 +131,8 @@ static inline struct printf_conversion printf_take_conversion(const char **at)
 	modifier = *at;
 	it.length = printf_take_length(at);
 	it.letter = **at;
-	it.class = printf_classify(it.letter, *at == modifier	  ? '\0' :
-					      *at == modifier + 1 ? *modifier :
-								    '2');
+	it.class = printf_classify(it.letter, *at != modifier,
+				   *at == modifier + 1 && *modifier == 'l');
 	++*at;
 	return it;
 }

@@ -72,6 +72,7 @@ uint32_t arena_reader_extent(const struct arena_reader *arena)
 	return 0;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the builtin writes. */
 static void bit_clear(uint64_t *bits, uint32_t index)
 {
 	__atomic_fetch_and(&bits[index / 64], ~(UINT64_C(1) << index % 64), __ATOMIC_RELEASE);

@@ -46,6 +46,8 @@ static bool has_plain_flags(const struct printf_conversion *it)
 static char *put_by_libc(char *to, const struct printf_conversion *it, uint64_t bits)
 {
 	char format[sizeof("%" PRINTF_FLAGS "*.*llx")] = "%", *at = format + 1;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is only printed. */
+	const void *pointer = (void *)(uintptr_t)bits;
 	const int width = MAX(it->width, 0);
 	double number;
 	int len;
@@ -65,9 +67,7 @@ static char *put_by_libc(char *to, const struct printf_conversion *it, uint64_t 
 	else if (it->class == PRINTF_CHARACTER)
 		len = snprintf(to, CONVERSION_SIZE, format, width, it->precision, (int)bits);
 	else if (it->class == PRINTF_POINTER)
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is only printed. */
-		len = snprintf(to, CONVERSION_SIZE, format, width, it->precision,
-			       (void *)(uintptr_t)bits);
+		len = snprintf(to, CONVERSION_SIZE, format, width, it->precision, pointer);
 	else
 		len = snprintf(to, CONVERSION_SIZE, format, width, it->precision, (long long)bits);
 #pragma GCC diagnostic pop
