@@ -16,8 +16,8 @@ from table import BENCH, BUILD, HERE, MARKREC, PERF_RECORD
 from table import bound, ratio, require_all, row, run, verdict
 
 ROUNDS = 7  # as in cost.h
-CALLS = 200_000
-RUNS = 7
+CALLS = int(os.environ.get("CALLS", 200_000))
+RUNS = int(os.environ.get("RUNS", 7))
 
 
 @dataclass

@@ -167,7 +167,7 @@ TEST(a_bystander_that_connects_is_declined_and_can_still_be_attached_to)
 TEST(each_copy_of_the_library_in_a_process_is_found)
 {
 	EXPECT_CONTAINS(shell_ok(SERVANT "SERVANT=$APPS/servant-mixed\n"
-					 "serve env LD_PRELOAD=$BUILD/lib/libperfmark.so\n"
+					 "serve env LD_PRELOAD=$APPS/../../lib/libperfmark.so\n"
 					 "attach -p $service; orders m d; detach"),
 			ALL(1001));
 }
