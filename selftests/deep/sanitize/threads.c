@@ -25,6 +25,8 @@ static pthread_key_t farewell;
 
 typeof(syscall) __real_syscall;
 typeof(mremap) __real_mremap;
+void AnnotateBenignRaceSized(const char *file, int line, void *start, size_t size,
+			     const char *what);
 
 /* The sanitizer does not see a bare close, and would take a descriptor's next user for a race. */
 long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
@@ -32,11 +34,16 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 	return number == SYS_close ? close((int)a) : __real_syscall(number, a, b, c, d, e, f);
 }
 
-/* The sanitizer does not see mremap(), and would remember what was last at the new address. */
+/*
+ * The sanitizer does not see mremap(), and would remember what was last at the new address. Nor does
+ * it see the recorder, through which an arena's chunks pass from one thread to another. The count
+ * of markers in the file would show two writers in one chunk.
+ */
 void *__wrap_mremap(void *old, size_t old_size, size_t size, int flags)
 {
 	void *place = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
+	AnnotateBenignRaceSized(__FILE__, __LINE__, place, size, "the arena");
 	return __real_mremap(old, old_size, size, flags | MREMAP_FIXED, place);
 }
 
