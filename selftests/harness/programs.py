@@ -16,26 +16,39 @@ NAMES = "xyab"
 THREADS, IDS = 3, 4
 
 
-def generate(seed, steps, is_broken):
+def generate(seed, steps, is_broken, style="threads"):
     """
     Every kind of span, with labels, contexts and waits. A broken program also has begins with no
     end, ends with no begin, ends in the wrong order, and children that outlive their async span.
+
+    With "threads", several may work in a context, and each ends its spans before it leaves; with
+    "late", perhaps just after, and they have other names than its own. With "fibers", one at a time does, and it leaves its spans to the
+    next. With "tangled", a thread changes its context at any time, and ends its spans in any.
     """
     chance, program = random.Random(seed), []
     stacks, contexts = [[] for _ in range(THREADS)], [0] * THREADS
     asyncs = {number: [] for number in range(1, IDS + 1)}
+    fibers = {number: [] for number in asyncs}
     for value in range(100, 100 + steps):
         thread, name = chance.randrange(THREADS), chance.choice(NAMES)
         number = chance.choice([contexts[thread] or 1, chance.randint(1, IDS)])
         stack, nested = stacks[thread], asyncs[number]
-        has_children = any(number == context for each in stacks for _, context in each)
+        if style == "fibers" and contexts[thread]:
+            stack = fibers[contexts[thread]]
+        open_spans = [span for each in (*stacks, *fibers.values()) for span in each]
+        has_children = any(number == context for _, context in open_spans)
+        may_leave = style != "threads" or not (stack and stack[-1][1])
+        may_enter = may_leave and (style != "fibers" or number not in contexts)
+        if style == "late":
+            may_enter = not any(context for _, context in stack)
+        is_late = style == "late" and stack and stack[-1][1] not in (0, contexts[thread])
         actions = {
             "begin": 6 * (len(stack) < 4),
             "end": 9 * bool(stack),
             "async_begin": 3 * (name not in nested),
             "async_end": 5 * bool(nested and (is_broken or not has_children)),
-            "context": 3,
-            "no_context": 2,
+            "context": (3 if style == "tangled" else 6) * may_enter,
+            "no_context": 2 * may_leave,
             "span": 2,
             "label": 4,
             "mark": 1,
@@ -44,6 +57,10 @@ def generate(seed, steps, is_broken):
             "mistake": 2 * is_broken,
         }
         action = chance.choices(list(actions), list(actions.values()))[0]
+        if is_late and action in ("begin", "span", "label"):
+            action = "end"
+        if style == "late" and action == "begin":
+            name = chance.choice("xa" if contexts[thread] else "yb")
         if action == "begin":
             stack.append((name, contexts[thread]))
         elif action == "end":
@@ -57,6 +74,8 @@ def generate(seed, steps, is_broken):
             value = contexts[thread]
         elif action == "mistake":
             action = chance.choice(["begin", "end", "async_begin", "async_end"])
+            if action == "begin" and contexts[thread] and style == "threads":
+                action = "end"
         program.append((thread, action, number if "async" in action else value, name))
     return program
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* markrec mark. */
+#include "harness/pages.h"
+#include "harness/scenario.h"
 #include "harness/stream.h"
 #include "harness/test.h"
 
@@ -24,6 +26,36 @@ TEST(a_shells_markers_are_the_shells)
 	EXPECT_LT(entries[0].tid, entries[2].tid);
 	EXPECT_STREQ("end", entries[3].what);
 	EXPECT_EQ(entries[0].tid, entries[3].tid);
+}
+
+DEFINE_TOUCH(touch_inside)
+DEFINE_TOUCH(touch_outside)
+
+static void touch_on_a_thread(unsigned int number)
+{
+	touch_inside();
+}
+
+SCENARIO(touches)
+{
+	if (argument)
+		threads_run(2, touch_on_a_thread);
+	else
+		touch_outside();
+}
+
+TEST(a_shells_span_has_the_samples_of_its_descendants)
+{
+	const char *text = shell_ok(
+		"echo '$SELF touches inside; $SELF touches inside | cat' >make\n"
+		"markrec " FAULTS
+		" -- bash -c '$SELF touches; markrec mark --begin build; sh make; markrec mark --end build'\n"
+		"markrec script --span build");
+
+	EXPECT_EQ(4, touches_in(text, "touch_inside"));
+	EXPECT_EQ(0, touches_in(text, "touch_outside"));
+	EXPECT_CONTAINS(shell_ok("markrec report --instances --format=csv"), ",ok,0,span,");
+	EXPECT_CONTAINS(shell_ok("markrec report --span build"), "touch_inside");
 }
 
 TEST_HARNESS_MAIN

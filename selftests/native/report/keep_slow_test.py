@@ -6,19 +6,19 @@ import os
 import random
 
 import waits
-from programs import THREADS, generate
+from programs import NAMES, THREADS, generate
 from tap import BUILD, as_json, markrec, run, run_tests, same
 from trace_builder import MS, PID, US, TraceBuilder
 
 SEEDS = int(os.getenv("SEEDS", 24))
 
 
-def build(seed, is_broken, loss=0):
+def build(seed, is_broken, loss, style):
     chance = random.Random(seed)
     trace = TraceBuilder(period=50 * US, counters=["instructions"] * (seed % 2))
     threads = [trace.thread(number) for number in range(THREADS)]
     counts = {"instructions": 7} if trace.counters else {}
-    for number, action, value, name in generate(seed, 600, is_broken):
+    for number, action, value, name in generate(seed, 600, is_broken, style):
         thread = threads[number]
         thread.work(max(each.now for each in threads) - thread.now, **counts)
         thread.work(chance.randrange(21 * US, 40 * US))
@@ -66,10 +66,10 @@ def compare(seed, ignored=(), statuses=("ok",)):
     return [full[key] for key in slow], sum(key[0] in rules for key in full.keys() - kept.keys())
 
 
-def check(is_broken, loss=0, **options):
+def check(is_broken, loss=0, style="threads", **options):
     kinds, left_out = set(), 0
     for seed in range(SEEDS):
-        build(seed, is_broken, loss)
+        build(seed, is_broken, loss, style)
         slow, dropped = compare(seed, **options)
         kinds |= {row["kind"] for row in slow}
         left_out += dropped
@@ -89,6 +89,33 @@ def test_every_kind_of_broken_pairing():
 
 def test_lost_markers():
     check(is_broken=False, loss=0.01, ignored=("depth", "parent"))
+
+
+def test_fibers_that_move_between_threads():
+    # A span that is not kept is repeated where it runs, which need not be as deep as where it began.
+    check(is_broken=False, style="fibers", ignored=("depth", "parent"))
+
+
+def test_spans_that_end_after_their_context():
+    check(is_broken=False, style="late", ignored=("depth", "parent"))
+
+
+def test_fibers_with_mistakes_or_losses_keep_their_durations():
+    inside = "self_ns samples on_cpu_ns blocked_ns preempted_ns unattended_ns instructions".split()
+    ignored = ("depth", "parent", *inside, *NAMES)
+    check(is_broken=True, style="fibers", ignored=ignored)
+    check(is_broken=False, loss=0.01, style="fibers", ignored=ignored)
+
+
+def test_in_any_tangle_each_begin_has_one_row():
+    for seed in range(SEEDS // 2):
+        build(seed, seed % 2, 0, "tangled")
+        program = generate(seed, 600, seed % 2, "tangled")
+        begins = [str(value) for _, action, value, _ in program if action == "begin"]
+        values = [row["value"] for row in rows("full.data", ()).values() if row["kind"] == "span"]
+        same(sorted(value for value in values if value != "0"), begins)
+        run(f"{BUILD}/tests/apps/keep_slow", "full.data", "kept.data", "x", 300 * US)
+        assert rows("kept.data", ())
 
 
 def test_an_enclosing_span_places_the_kept_instance_and_has_no_row():

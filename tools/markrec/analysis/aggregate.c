@@ -26,6 +26,7 @@ void aggregate_add(struct aggregate *aggregate, const struct instance *instance)
 		aggregate->durations = g_array_new(FALSE, FALSE, sizeof(duration));
 	g_array_append_val(aggregate->durations, duration);
 	aggregate->count++;
+	aggregate->may_be_unattended |= instance_may_be_unattended(instance);
 	aggregate->kinds |= 1U << instance->kind;
 	aggregate->duration_sum += duration;
 	aggregate->self_ns += instance_self(instance);

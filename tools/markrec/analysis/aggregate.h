@@ -12,6 +12,7 @@
 struct aggregate {
 	uint64_t count;
 	unsigned int kinds; /* a bit for each enum span_kind in the count */
+	bool may_be_unattended;
 	uint64_t outermost;
 	GArray *durations; /* uint64_t */
 	uint64_t duration_sum;

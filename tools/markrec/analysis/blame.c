@@ -182,7 +182,7 @@ static GArray *stints_of(const struct instance *instance)
 	const struct stint own = { instance->tid, instance->start, instance->end };
 	GArray *stints = instance->stints ? g_array_copy(instance->stints) : array_of(struct stint);
 
-	if (instance->kind == SPAN_SYNC || instance->kind == SPAN_PHASE)
+	if (!instance->stints && (instance->kind == SPAN_SYNC || instance->kind == SPAN_PHASE))
 		g_array_append_val(stints, own);
 	g_array_sort(stints, stint_compare);
 	return stints;

@@ -23,6 +23,7 @@ struct instance *instance_new(const struct span *span, struct instance *parent)
 		.value = span->value,
 		.ordinal = span->ordinal,
 		.start = span->start,
+		.has_family = span->has_family,
 		.recursion = instance_within(parent, span->name),
 		.ancestry = name_bit(span->name),
 		.references = 1,
@@ -106,12 +107,8 @@ static uint64_t merge_interval(struct instance *instance, struct child_interval 
 }
 
 /* Complete and async spans may overlap earlier children, or lie between them. */
-void instance_add_child(struct instance *instance, const struct instance *child)
+static void add_interval(struct instance *instance, struct child_interval interval)
 {
-	const struct child_interval interval = { child->start, child->end,
-						 child->status ? child->child_ns :
-								 instance_duration(child) };
-
 	if (!interval.ns)
 		return;
 	if (instance->interval_count == MAX_INTERVALS)
@@ -124,6 +121,33 @@ void instance_add_child(struct instance *instance, const struct instance *child)
 		instance->intervals[instance->interval_count++] = interval;
 		instance->child_ns += interval.ns;
 	}
+}
+
+void instance_add_child(struct instance *instance, const struct instance *child)
+{
+	add_interval(instance, (struct child_interval){ child->start, child->end,
+							child->status ? child->child_ns :
+									instance_duration(child) });
+}
+
+void instance_add_stint_above(struct instance *instance, uint64_t start, uint64_t end)
+{
+	add_interval(instance, (struct child_interval){ start, end, end - start });
+}
+
+void instance_add_stint(struct instance *instance, struct stint stint)
+{
+	struct stint *last;
+
+	if (!instance->stints)
+		instance->stints = array_of(struct stint);
+	last = instance->stints->len ?
+		       array_at(struct stint, instance->stints, instance->stints->len - 1) :
+		       NULL;
+	if (last && last->tid == stint.tid && last->end == stint.start)
+		last->end = stint.end;
+	else if (instance->stints->len < MAX_STINTS)
+		g_array_append_val(instance->stints, stint);
 }
 
 static struct label *label_find(const struct instance *instance, const struct name *key)

@@ -12,7 +12,7 @@ enum thread_state {
 	STATE_ON_CPU,
 	STATE_BLOCKED,
 	STATE_PREEMPTED,
-	STATE_UNATTENDED, /* an async span's, while it was no thread's context */
+	STATE_UNATTENDED, /* while no thread had it as its context, or had resumed it */
 	STATE_COUNT
 };
 
@@ -34,7 +34,7 @@ struct child_interval {
 	uint64_t ns;
 };
 
-/* A time in which a thread had an async span, or one inside it, as its context. */
+/* A time in which a thread had an async span, or one inside it, as its context; or ran a fiber. */
 struct stint {
 	uint32_t tid;
 	uint64_t start;
@@ -65,12 +65,14 @@ struct instance {
 	bool has_lost_records; /* samples, switches or changes of context may be missing */
 	bool is_admitted; /* by the filter */
 	bool has_forked;
+	bool has_family; /* so it includes the work of the processes that it forked */
+	bool was_suspended;
 	bool shares_group; /* with a span or a gauge inside it */
 	bool is_finished;
 	GArray *labels; /* struct label, or NULL */
 	GArray *costs;
 	/* These three are only for a pass with a history. */
-	GArray *stints; /* struct stint, or NULL */
+	GArray *stints; /* struct stint; NULL for a span that had one thread throughout */
 	const struct call_path *path; /* its name and its ancestors' */
 	const struct label_chain *label_chain; /* its labels and its ancestors' */
 
@@ -100,6 +102,17 @@ struct instance *instance_within(struct instance *instance, const struct name *n
 
 /* Subtracts a finished child from the instance's self time. */
 void instance_add_child(struct instance *instance, const struct instance *child);
+
+/* Likewise for a time in which a fiber ran on top of the instance. */
+void instance_add_stint_above(struct instance *instance, uint64_t start, uint64_t end);
+
+void instance_add_stint(struct instance *instance, struct stint stint);
+
+/* Whether no thread may have worked on it for a time. */
+static inline bool instance_may_be_unattended(const struct instance *instance)
+{
+	return instance->kind == SPAN_ASYNC || instance->was_suspended;
+}
 
 void instance_set_label(struct instance *instance, struct label label);
 const struct name *instance_label(const struct instance *instance, const struct name *key);

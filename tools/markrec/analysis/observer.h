@@ -3,7 +3,7 @@
 #ifndef MARKREC_ANALYSIS_OBSERVER_H
 #define MARKREC_ANALYSIS_OBSERVER_H
 
-#include "analysis/instance.h"
+#include "analysis/family_usage.h"
 #include "analysis/stacks.h"
 
 /* A pass does the work that any of its observers needs. */
@@ -17,10 +17,11 @@ enum observer_need {
 	NEED_UNPREEMPTED = 1 << 10, /* a child span's cost leaves out its preempted time */
 };
 
-/* What a thread is working on. Either may be NULL. */
+/* What a thread is working on. Any may be NULL. */
 struct span_context {
 	struct instance *span;
 	struct instance *async;
+	struct family *family; /* the data of each is a struct family_usage */
 };
 
 /* Any hook may be NULL. */
@@ -66,7 +67,13 @@ static inline struct instance *span_context_innermost(struct span_context where)
 static inline struct instance *span_context_within(struct span_context where,
 						   const struct name *name)
 {
-	return instance_within(where.span, name) ?: instance_within(where.async, name);
+	struct instance *found =
+		instance_within(where.span, name) ?: instance_within(where.async, name);
+
+	families_for_each(family, where.family)
+		if (!found && family_instance(family)->name == name)
+			found = family_instance(family);
+	return found;
 }
 
 /* A thread's spans pass their costs outwards as they end, but never to an async span. */

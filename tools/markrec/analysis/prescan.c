@@ -222,6 +222,7 @@ struct prescanner *prescanner_new(struct prescan *prescan, const struct header *
 	prescanner->keys = g_hash_table_new(NULL, NULL);
 	prescanner->matcher =
 		(struct matcher){ &ops, prescan->hindsight.fixups, header, .names = names };
+	prescanner->matcher.is_excerpt = header->keep_rules->len;
 	matcher_start(&prescanner->matcher);
 	return prescanner;
 }

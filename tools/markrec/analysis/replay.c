@@ -15,7 +15,12 @@ struct frame {
 	struct instance *instance;
 	struct async *async; /* an async span's own */
 	struct instance *context; /* the thread's at the begin, which its ancestry keeps alive */
-	struct thread_usage since;
+	struct thread_usage since; /* its begin, or when it was last resumed */
+	uint64_t since_time; /* the same; or when it was suspended */
+
+	/* Its share that is not to pass outwards at its end: from earlier stints, or from its family. */
+	uint64_t own_samples;
+	GArray *own_costs;
 };
 
 struct thread {
@@ -45,7 +50,7 @@ static struct async *async_of(const struct span *span)
 static struct span_context context_of(const struct thread *thread)
 {
 	return (struct span_context){ instance_of(thread->spans.top),
-				      instance_of(thread->spans.context) };
+				      instance_of(thread->spans.context), thread->spans.family };
 }
 
 struct span_context replay_context(struct replay *replay, uint32_t tid)
@@ -65,16 +70,63 @@ static void refuse_depth(struct replay *replay, const struct instance *instance)
 	replay->pass.error = replay->pass.error ?: -E2BIG;
 }
 
+static void begin_family(const struct replay *replay, const struct thread *thread,
+			 struct instance *instance)
+{
+	struct family_usage usage = { instance, .since = replay->matcher.now,
+				      .stint_start = replay->matcher.now,
+				      .keeps_stints = replay->history };
+
+	usage.members[thread->usage.state] = 1;
+	thread->spans.family->data = g_memdup2(&usage, sizeof(usage));
+}
+
+static void tell_families(struct replay *replay, const struct thread *thread,
+			  enum thread_state from, enum thread_state to)
+{
+	families_for_each(family, thread->spans.family) {
+		const uint64_t blocked_ns = family_usage_change(family->data, thread->spans.tid,
+								from, to, replay->matcher.now);
+
+		if (blocked_ns && replay->pass.needs & NEED_WAITS)
+			costs_add(&((struct frame *)family->span)->own_costs,
+				  wait_cost(thread->wait_stack, blocked_ns, family_instance(family),
+					    replay->stacks));
+	}
+}
+
+static void on_join(void *replay, struct span_thread *spans, bool is_fork)
+{
+	struct thread *thread = (struct thread *)spans;
+
+	thread->usage.state = is_fork ? STATE_PREEMPTED : STATE_ON_CPU;
+	tell_families(replay, thread, STATE_NO_MEMBER, thread->usage.state);
+}
+
+/* A complete span may start before the open one: its parent is a span around that, which it lies in. */
+static struct instance *parent_of_complete(const struct span *span, const struct span *around)
+{
+	struct instance *parent = instance_of(around);
+
+	/* Around a fiber are the spans that it runs on top of now, not those in which it began. */
+	while (parent && parent->start > span->start && around->kind != SPAN_ASYNC &&
+	       (!parent->parent || parent->parent->kind != SPAN_ASYNC)) {
+		around = around->outer;
+		parent = instance_of(around);
+	}
+	while (parent && parent->start > span->start)
+		parent = parent->parent;
+	return parent;
+}
+
 static void on_open(void *client, struct span_thread *spans, struct span *span, struct span *around)
 {
 	const struct thread *thread = (struct thread *)spans;
-	struct instance *parent = instance_of(around), *instance;
+	struct instance *parent = span->kind == SPAN_COMPLETE ? parent_of_complete(span, around) :
+								instance_of(around);
+	struct instance *instance;
 	struct frame *frame = (struct frame *)span;
 	struct replay *replay = client;
-
-	/* A complete span may start before the open one: its parent is an ancestor that it lies in. */
-	while (span->kind == SPAN_COMPLETE && parent && parent->start > span->start)
-		parent = parent->parent;
 
 	instance = instance_new(span, parent);
 	instance->pid = spans->pid;
@@ -93,6 +145,11 @@ static void on_open(void *client, struct span_thread *spans, struct span *span, 
 		instance->path = stacks_path(replay->stacks, span->name, instance->path);
 
 	frame->instance = instance;
+	frame->since_time = replay->matcher.now;
+	frame->own_samples = 0;
+	frame->own_costs = NULL;
+	if (span->has_family)
+		begin_family(replay, thread, instance);
 	if (span->kind == SPAN_ASYNC) {
 		frame->async = async_begin(instance, async_of(span->outer), span->start);
 	} else {
@@ -108,25 +165,98 @@ static void read_usage_at_exit(const struct replay *replay, struct thread *threa
 	thread->usage.counters.count = 0;
 }
 
-static void close_on_thread(struct replay *replay, struct thread *thread, const struct frame *frame)
+/* A fiber's outermost span takes only its stints out of the self time of the span beneath it. */
+static bool is_above_by_stints(const struct span *span)
+{
+	return (span->travel || (span->is_partial && span->context_id)) &&
+	       !span_shares_fiber(span, span->outer);
+}
+
+/* Charges the span with its time on the thread, and passes its samples and costs outwards. */
+static void end_stint(const struct replay *replay, const struct thread *thread,
+		      const struct frame *frame)
 {
 	struct instance *instance = frame->instance, *outer = instance_of(frame->span.outer);
+	const uint64_t now = replay->matcher.now;
 
-	if (thread->spans.has_exited)
-		read_usage_at_exit(replay, thread);
-	usage_add_times(&frame->since, &thread->usage, instance);
-	usage_add_counts(&frame->since, &thread->usage, instance);
-	if (outer) {
-		outer->samples += instance->samples;
-		costs_merge(&outer->costs, instance->costs);
+	if (frame->span.has_family) {
+		family_usage_finish(thread->spans.family->data, now);
+		g_free(thread->spans.family->data);
+	} else {
+		usage_add_times(&frame->since, &thread->usage, instance);
 	}
-	pass_add_child(&replay->pass, outer, instance, true);
+	usage_add_counts(&frame->since, &thread->usage, instance);
+	if (frame->span.travel && replay->history)
+		instance_add_stint(instance,
+				   (struct stint){ thread->spans.tid, frame->since_time, now });
+	if (!outer)
+		return;
+	outer->samples += instance->samples;
+	costs_merge(&outer->costs, instance->costs);
+	if (is_above_by_stints(&frame->span))
+		instance_add_stint_above(outer, frame->since_time, now);
+}
+
+static void on_suspend(void *client, struct span_thread *spans, struct span *span)
+{
+	struct frame *frame = (struct frame *)span;
+	struct instance *instance = frame->instance;
+	const struct replay *replay = client;
+
+	end_stint(replay, (struct thread *)spans, frame);
+	instance->was_suspended = true;
+	frame->since_time = replay->matcher.now;
+	frame->own_samples += instance->samples;
+	instance->samples = 0;
+	costs_merge(&frame->own_costs, instance->costs);
+	costs_clear(&instance->costs);
+}
+
+static void end_suspension(const struct replay *replay, struct frame *frame)
+{
+	frame->instance->state_ns[STATE_UNATTENDED] += replay->matcher.now - frame->since_time;
+	frame->since_time = replay->matcher.now;
+}
+
+static void on_resume(void *replay, struct span_thread *spans, struct span *span,
+		      uint32_t from G_GNUC_UNUSED)
+{
+	struct frame *frame = (struct frame *)span;
+
+	end_suspension(replay, frame);
+	frame->since = ((struct thread *)spans)->usage;
+}
+
+/* The thread is NULL if the span is suspended. */
+static void close_sync(struct replay *replay, struct thread *thread, struct frame *frame)
+{
+	struct instance *instance = frame->instance;
+
+	if (thread && thread->spans.has_exited) {
+		read_usage_at_exit(replay, thread);
+	} else if (thread && thread->spans.last_marker != replay->matcher.now) {
+		/* Another thread ends it, so this thread's counters are not known. */
+		usage_advance(&thread->usage, replay->matcher.now);
+		instance->has_counts = false;
+	}
+	if (thread)
+		end_stint(replay, thread, frame);
+	else
+		end_suspension(replay, frame);
+
+	instance->samples += frame->own_samples;
+	if (frame->own_costs) {
+		costs_merge(&instance->costs, frame->own_costs);
+		costs_clear(&frame->own_costs);
+	}
+	pass_add_child(&replay->pass, instance_of(frame->span.outer), instance,
+		       !is_above_by_stints(&frame->span));
 	pass_add_child(&replay->pass, frame->context, instance, instance->parent == frame->context);
 }
 
 static void on_close(void *client, struct span_thread *spans, struct span *span)
 {
-	const struct frame *frame = (struct frame *)span;
+	struct frame *frame = (struct frame *)span;
 	struct instance *instance = frame->instance;
 	struct replay *replay = client;
 
@@ -141,23 +271,8 @@ static void on_close(void *client, struct span_thread *spans, struct span *span)
 	if (span->kind == SPAN_COMPLETE)
 		pass_add_child(&replay->pass, instance->parent, instance, true);
 	else
-		close_on_thread(replay, (struct thread *)spans, frame);
+		close_sync(replay, (struct thread *)spans, frame);
 	pass_deliver(&replay->pass, instance);
-}
-
-static void add_stint(struct instance *instance, struct stint stint)
-{
-	struct stint *last;
-
-	if (!instance->stints)
-		instance->stints = array_of(struct stint);
-	last = instance->stints->len ?
-		       array_at(struct stint, instance->stints, instance->stints->len - 1) :
-		       NULL;
-	if (last && last->tid == stint.tid && last->end == stint.start)
-		last->end = stint.end;
-	else if (instance->stints->len < MAX_STINTS)
-		g_array_append_val(instance->stints, stint);
 }
 
 static void on_context(void *client, struct span_thread *spans, struct span *left)
@@ -173,8 +288,8 @@ static void on_context(void *client, struct span_thread *spans, struct span *lef
 			worker_defer_counts(&thread->worker);
 	}
 	for (; left && replay->history; left = left->outer)
-		add_stint(instance_of(left),
-			  (struct stint){ spans->tid, thread->context_since, now });
+		instance_add_stint(instance_of(left),
+				   (struct stint){ spans->tid, thread->context_since, now });
 	thread->context_since = now;
 	worker_switch(&thread->worker, async_of(spans->context), &thread->usage, now);
 }
@@ -190,8 +305,11 @@ static void settle_counts(struct replay *replay, struct thread *thread)
 
 static void on_thread_exit(void *replay, struct span_thread *spans)
 {
-	read_usage_at_exit(replay, (struct thread *)spans);
-	settle_counts(replay, (struct thread *)spans);
+	struct thread *thread = (struct thread *)spans;
+
+	read_usage_at_exit(replay, thread);
+	settle_counts(replay, thread);
+	tell_families(replay, thread, thread->usage.state, STATE_NO_MEMBER);
 }
 
 static void process_free(void *process)
@@ -238,8 +356,8 @@ static struct span_context context_of_marker(const struct thread *thread,
 {
 	if (!marker_labels_async(marker))
 		return context_of(thread);
-	return (struct span_context){ NULL,
-				      instance_of(matcher_labelled_async(&thread->spans, marker)) };
+	return (struct span_context){ .async = instance_of(
+					      matcher_labelled_async(&thread->spans, marker)) };
 }
 
 /* Takes the kinds of marker that open and close no span. */
@@ -259,13 +377,16 @@ static void annotate(struct replay *replay, struct thread *thread, const struct 
 					      NULL, 1, 0 });
 }
 
-static struct thread *thread_update(const struct replay *replay, struct span_thread *spans,
+static struct thread *thread_update(struct replay *replay, struct span_thread *spans,
 				    const struct record *record)
 {
 	struct thread *thread = (struct thread *)spans;
+	const enum thread_state before = thread->usage.state;
 
 	thread->usage.time = thread->usage.time ?: replay->matcher.now;
 	usage_update(&thread->usage, record);
+	if (G_UNLIKELY(spans->family) && thread->usage.state != before)
+		tell_families(replay, thread, before, thread->usage.state);
 	return thread;
 }
 
@@ -319,6 +440,21 @@ static void on_marker(struct replay *replay, const struct record *record)
 				     context_of_marker(thread, &record->marker));
 }
 
+/* A shell's own samples reach its spans in the usual way. The stack may be NULL. */
+static void charge_families(const struct thread *thread, const struct stack *stack, uint64_t period)
+{
+	families_for_each(family, thread->spans.family) {
+		struct frame *frame = (struct frame *)family->span;
+
+		if (frame->span.thread == &thread->spans)
+			continue;
+		frame->own_samples++;
+		if (stack)
+			costs_add(&frame->own_costs,
+				  (struct cost){ COST_SAMPLE, stack, NULL, 1, period });
+	}
+}
+
 static void on_profile_sample(struct replay *replay, const struct thread *thread,
 			      const struct record *record)
 {
@@ -341,6 +477,10 @@ static void on_profile_sample(struct replay *replay, const struct thread *thread
 	if (stack)
 		span_context_add_cost(where,
 				      (struct cost){ COST_SAMPLE, stack, NULL, 1, record->period });
+	if (G_UNLIKELY(family_open(where.family))) {
+		charge_families(thread, stack, record->period);
+		where.span = where.span ?: family_instance(family_open(where.family));
+	}
 	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
 		if (each->sample &&
 		    filter_admits(replay->filter, record->pid, record->tid, record->time))
@@ -364,7 +504,8 @@ static void on_wakeup(struct replay *replay, const struct record *record,
 /* Outside spans, waits are many and seldom matter, so their copies of the stack are not unwound. */
 static void on_wait_stack(struct replay *replay, struct thread *thread, struct record record)
 {
-	const bool in_span = thread->spans.top || thread->spans.context;
+	const bool in_span =
+		thread->spans.top || thread->spans.context || family_open(thread->spans.family);
 
 	if (!in_span)
 		record.user.registers = NULL;
@@ -410,7 +551,7 @@ static void on_switch(struct replay *replay, const struct record *record)
 		thread->left_cpu = now;
 		return;
 	}
-	if (was_blocked && inner && replay->pass.needs & NEED_WAITS)
+	if (was_blocked && inner && !inner->has_family && replay->pass.needs & NEED_WAITS)
 		span_context_add_cost(where, wait_cost(thread->wait_stack,
 						       now - MAX(thread->left_cpu, inner->start),
 						       inner, replay->stacks));
@@ -442,7 +583,7 @@ static void on_sideband(struct replay *replay, const struct record *record)
 	for (const struct span *span =
 		     matcher_thread(&replay->matcher, record->parent.pid, record->parent.tid)->top;
 	     span; span = span->outer)
-		instance_of(span)->has_forked |= span->kind == SPAN_SYNC;
+		instance_of(span)->has_forked |= span->kind == SPAN_SYNC && !span->has_family;
 }
 
 void replay_update(struct replay *replay, const struct record *record)
@@ -484,6 +625,9 @@ void replay_start(struct replay *replay)
 		.close = on_close,
 		.context = on_context,
 		.exit = on_thread_exit,
+		.suspend = on_suspend,
+		.resume = on_resume,
+		.join = on_join,
 	};
 	const struct prescan *prescan = replay->prescan;
 
@@ -493,6 +637,7 @@ void replay_start(struct replay *replay)
 	replay->matcher.ops = &ops;
 	replay->matcher.client = replay;
 	replay->matcher.hindsight = prescan->is_complete ? &prescan->hindsight : NULL;
+	replay->matcher.is_excerpt = replay->matcher.header->keep_rules->len;
 	matcher_start(&replay->matcher);
 }
 

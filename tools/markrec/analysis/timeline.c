@@ -93,7 +93,8 @@ static struct track *track_get(struct timeline *timeline, uint32_t pid, uint32_t
 
 static int on_instance(void *context, struct instance *instance)
 {
-	const bool nests = instance->kind == SPAN_SYNC || instance->kind == SPAN_PHASE;
+	const bool nests = (instance->kind == SPAN_SYNC && !instance->was_suspended) ||
+			   instance->kind == SPAN_PHASE;
 	/* A complete span may start before the thread that tells of it. */
 	const uint64_t time = instance->kind == SPAN_COMPLETE ? UINT64_MAX : instance->start;
 	struct timeline *timeline = context;

@@ -12,6 +12,7 @@ static const char help[] =
 	"Usage: markrec mark [--value N] [--begin | --end] TEXT...\n"
 	"\n"
 	"Emit a marker as the shell that runs this command. If nobody records, do nothing.\n"
+	"A span includes the work of the commands that the shell starts inside it.\n"
 	"\n"
 	"      --value N   the marker's number (default: 0)\n"
 	"      --begin     open the span that the text names\n"
@@ -19,7 +20,8 @@ static const char help[] =
 	"  -h, --help      print this help\n"
 	"\n"
 	"Example:\n"
-	"  markrec mark --begin build; make; markrec mark --end build\n";
+	"  markrec -- sh -c 'markrec mark --begin build; make; markrec mark --end build'\n"
+	"  markrec report --span build\n";
 
 enum {
 	OPTION_VALUE = 256,

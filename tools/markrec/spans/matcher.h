@@ -8,19 +8,30 @@
  *
  * An end closes its thread's innermost open span of that name, and abandons the spans inside it.
  * Async spans nest in the same way, but under an id of their process instead of on a thread.
+ *
+ * A span that begins under a context belongs to it. A thread that leaves the context suspends such
+ * spans, as a fiber, and a thread that enters the context resumes them on top of its own spans.
  */
 #ifndef MARKREC_SPANS_MATCHER_H
 #define MARKREC_SPANS_MATCHER_H
 
 #include "base/intern_set.h"
 #include "perfdata/decode.h"
+#include "spans/family.h"
+#include "spans/fibers.h"
 #include "spans/sequence.h"
 
 /* Reports refuse spans that nest deeper, and the tail sampler forgets them. */
 #define MAX_DEPTH 10000
 
+/* A change of context visits each span that it moves. Beyond this, the outermost are abandoned. */
+#define MAX_FIBER_DEPTH 1024
+
+/* Beyond this many suspended spans, the oldest have probably lost their ends. */
+#define MAX_SUSPENDED (1U << 18)
+
 enum span_kind {
-	SPAN_SYNC, /* a begin and an end on one thread */
+	SPAN_SYNC, /* a begin and an end on one thread, or in one context */
 	SPAN_PHASE, /* from a plain marker to its thread's next */
 	SPAN_ASYNC,
 	SPAN_COMPLETE, /* from one marker that gives both times, so nothing else is known */
@@ -50,13 +61,19 @@ struct span {
 	uint64_t start;
 	uint64_t end; /* 0 while it is open */
 	struct span *outer; /* the next open span on its thread, or with its id */
+	struct span_thread *thread; /* that has it open; NULL if it is suspended, or async */
+	uint64_t context_id; /* that it belongs to; 0 if it stays on its thread */
+	struct travel *travel; /* NULL unless it has ever been suspended */
 	bool has_end_marker;
 	bool is_partial; /* see MARKER_FLAG_PARTIAL */
 	bool repeats_name; /* of a span around it. This is known only with a fixup callback */
 	bool saw_loss; /* some thread lost markers during this async span */
+	bool has_family; /* which is its thread's, in the open and close callbacks */
 
 	/* The matcher's own. */
 	bool never_ends;
+	bool is_replaceable;
+	uint64_t ends_at; /* see struct fixup */
 	uint64_t missing; /* at the begin: its thread's missing markers, or if async all losses */
 	uint64_t context_ordinal; /* of its thread's context at the begin, or 0 */
 	union {
@@ -78,10 +95,13 @@ struct span_thread {
 	struct span *context; /* the async span that it works for; NULL if that id was not open */
 	uint64_t context_missing; /* sequence.missing as the context was set */
 	uint64_t gap; /* the ordinal of the marker after a gap that may hide begins, or 0 */
+	struct family *family; /* the innermost that it is a member of, or NULL */
 
 	/* The matcher's own. */
 	enum span_status gap_status;
 	bool was_forked;
+	bool has_had_gap;
+	uint64_t left_id; /* the context of the last fiber that it suspended */
 	struct intern_set name_uses;
 	struct span_process *process;
 	struct span_thread *next_worker;
@@ -89,12 +109,16 @@ struct span_thread {
 
 /*
  * At a begin, nothing tells a recursion from a missing end. So a first pass collects these, and a
- * later pass takes them as its hindsight.
+ * later pass takes them as its hindsight. Nor does anything tell a fiber's span from one that outlasts
+ * its context on the same thread, and that is never to be suspended.
  */
 struct fixup {
 	uint64_t ordinal; /* of a marker */
-	const struct name *missing; /* a span to open before it; or NULL: its own span never ends */
+	const struct name *missing; /* a span to open before it; or NULL, for its own span */
 	enum span_status status;
+	uint64_t
+		ends_at; /* its own span stays on its thread up to this ordinal; or 0: never ends */
+	bool was_suspended; /* so a later begin of its name may be a recursion, cut off like itself */
 };
 
 struct hindsight {
@@ -102,7 +126,7 @@ struct hindsight {
 	uint64_t last_marker_loss; /* a time, or 0 */
 };
 
-/* Any callback may be NULL. Without `context`, async and complete spans are passed over. */
+/* Any callback may be NULL. Without `open`, complete spans are passed over. */
 struct matcher_ops {
 	size_t span_size;
 	size_t thread_size;
@@ -111,13 +135,19 @@ struct matcher_ops {
 	/* The parent is the span's `outer` or the thread's context, whichever came later; or NULL. */
 	void (*open)(void *client, struct span_thread *thread, struct span *span,
 		     struct span *parent);
-	/* Inner spans close first. The thread is NULL for an async span. */
+	/* Inner spans close first. The thread is the span's own, which may be NULL. */
 	void (*close)(void *client, struct span_thread *thread, struct span *span);
 	/* The thread has left that span, which may be NULL, for its present context. */
 	void (*context)(void *client, struct span_thread *thread, struct span *left);
 	/* The thread's spans have closed, and it is about to leave its context. */
 	void (*exit)(void *client, struct span_thread *thread);
 	void (*fixup)(void *client, const struct fixup *fixup);
+	/* Inner spans first. The span has left the thread, but its `outer` is still as it was there. */
+	void (*suspend)(void *client, struct span_thread *thread, struct span *span);
+	/* Outer spans first. The span is the thread's top, and was suspended by the thread `from`. */
+	void (*resume)(void *client, struct span_thread *thread, struct span *span, uint32_t from);
+	/* A new thread has a family, since a fork or since before its exec. */
+	void (*join)(void *client, struct span_thread *thread, bool is_fork);
 };
 
 struct matcher {
@@ -127,6 +157,7 @@ struct matcher {
 	const struct header *header;
 	struct intern_table *names;
 	const struct hindsight *hindsight; /* or NULL */
+	bool is_excerpt; /* the records are those of a tail-sampled file */
 
 	uint64_t now; /* never falls, even if a record is out of order */
 	uint64_t ordinal; /* of the latest marker */
@@ -138,6 +169,10 @@ struct matcher {
 	struct span_thread *last_thread;
 	struct span *free_spans;
 	unsigned int fixups_left;
+	struct fibers fibers;
+	unsigned int suspended; /* spans */
+	bool gave_up_fibers;
+	bool moves_spans;
 };
 
 void matcher_start(struct matcher *matcher);
@@ -216,10 +251,16 @@ void fixups_sort(GArray *fixups);
 const char *span_kind_name(enum span_kind kind);
 const char *span_status_name(enum span_status status);
 
+/* Whether the two spans move between threads together. The outer one may be NULL. */
+static inline bool span_shares_fiber(const struct span *span, const struct span *outer)
+{
+	return outer && span->context_id && outer->context_id == span->context_id;
+}
+
 /* After a gap a thread's context is not known, so matcher_apply_marker() takes it away. */
 static inline bool span_thread_lost_context(const struct span_thread *thread)
 {
-	return thread->context && thread->sequence.missing > thread->context_missing;
+	return thread->context_id && thread->sequence.missing > thread->context_missing;
 }
 
 /* Whether the thread that the record names starts afresh, or is gone. */

@@ -4,6 +4,7 @@
 
 /* The spans of a lane nest properly. Each thread is one, and the async spans share another. */
 #define LANE_ASYNC (UINT64_C(1) << 32)
+#define LANE_SUSPENDED (LANE_ASYNC + 1)
 
 struct nesting {
 	struct steps *steps;
@@ -37,6 +38,8 @@ static struct step *nearest_kept(const struct nesting *nesting, const struct ins
 
 static uint64_t lane_of(const struct step *span)
 {
+	if (span->instance->was_suspended)
+		return LANE_SUSPENDED;
 	return span->instance->kind == SPAN_ASYNC ? LANE_ASYNC : span->tid;
 }
 
@@ -79,6 +82,7 @@ static struct step *around(const struct nesting *nesting, uint32_t tid, uint64_t
 {
 	struct step *own = around_in_lane(nesting, tid, start, end);
 
+	own = own ?: around_in_lane(nesting, LANE_SUSPENDED, start, end);
 	return own ?: around_in_lane(nesting, LANE_ASYNC, start, end) ?: nesting->root;
 }
 
@@ -88,7 +92,10 @@ static void nest_spans(const struct nesting *nesting)
 
 	pointers_for_each(struct step, span, spans) {
 		g_hash_table_insert(nesting->spans, span->instance, span);
-		if (span->instance->kind != SPAN_COMPLETE)
+		/* Above a thread's own span, several fibers overlap, and time does not tell which ran. */
+		if (span->instance->kind != SPAN_COMPLETE &&
+		    (!span->instance->was_suspended ||
+		     instance_may_be_unattended(nesting->root->instance)))
 			g_ptr_array_add(nesting->lanes, span);
 	}
 	pointers_for_each(struct step, span, spans)

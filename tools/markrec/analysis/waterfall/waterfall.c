@@ -23,7 +23,7 @@ static bool is_inside(const struct waterfall *waterfall, struct instance *instan
 
 	if (!instance || chosen->kind == SPAN_COMPLETE)
 		return false;
-	if (chosen->kind == SPAN_ASYNC)
+	if (instance_may_be_unattended(chosen))
 		return descends_from_chosen(waterfall, instance);
 	if (waterfall->root || instance->tid != chosen->tid || instance->kind == SPAN_ASYNC)
 		return false;
@@ -152,6 +152,24 @@ static void on_marker(void *context, const struct record *record, struct span_co
 					     marker_intern(waterfall->trace->names, marker) } });
 }
 
+static bool sample_is_inside(const struct waterfall *waterfall, const struct record *record,
+			     struct span_context where)
+{
+	const struct instance *chosen = waterfall->choice.instance;
+
+	if (chosen->kind == SPAN_ASYNC)
+		return is_inside(waterfall, where.async);
+	families_for_each(family, where.family)
+		if (choice_is(&waterfall->choice, family_instance(family)))
+			return true;
+	/* A fiber that began elsewhere may have been resumed on top of the chosen span. */
+	if (where.span && where.span->was_suspended && chosen->kind == SPAN_SYNC &&
+	    !chosen->was_suspended)
+		return record->tid == chosen->tid && record->time > chosen->start &&
+		       !waterfall->root;
+	return is_inside(waterfall, where.span);
+}
+
 static void on_sample(void *context, const struct record *record, const struct stack *stack,
 		      struct span_context where)
 {
@@ -159,8 +177,7 @@ static void on_sample(void *context, const struct record *record, const struct s
 	struct waterfall *waterfall = context;
 
 	advance(waterfall, record->time);
-	if (is_inside(waterfall,
-		      waterfall->choice.instance->kind == SPAN_ASYNC ? where.async : where.span))
+	if (sample_is_inside(waterfall, record, where))
 		g_array_append_val(waterfall->samples, sample);
 }
 

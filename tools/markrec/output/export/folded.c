@@ -52,7 +52,9 @@ static void on_sample(void *context, const struct record *sample, const struct s
 	if (where.async && !instance_within(inner, where.async->name))
 		inner = where.async;
 	if (exporter->span && !instance_within(inner, exporter->span))
-		inner = instance_within(where.span, exporter->span) ? where.span : NULL;
+		inner = instance_within(where.span, exporter->span) ?
+				where.span :
+				span_context_within(where, exporter->span);
 	if (exporter->span && !inner)
 		return;
 

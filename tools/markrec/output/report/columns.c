@@ -44,7 +44,7 @@ void states_put(struct table *table, const struct instance *instance, enum threa
 	if (instance->status || instance->kind == SPAN_COMPLETE)
 		return;
 	for (enum thread_state state = 0; state < end; state++)
-		if (state != STATE_UNATTENDED || instance->kind == SPAN_ASYNC)
+		if (state != STATE_UNATTENDED || instance_may_be_unattended(instance))
 			table_u64(table, state_keys[state],
 				  instance->has_states ? CELL_TIME : CELL_NOT_COUNTED,
 				  instance->state_ns[state]);
@@ -158,14 +158,13 @@ void aggregate_put(struct table *table, const struct trace *trace,
 {
 	/* A complete span has only its start and end: no thread states and no samples. */
 	const bool was_tracked = aggregate->kinds & ~(1U << SPAN_COMPLETE);
-	const bool has_async = aggregate->kinds & 1U << SPAN_ASYNC;
 	const struct event_roles *events = &trace->events;
 
 	table_u64(table, "count", CELL_COUNT, aggregate->count);
 	if (aggregate->count)
 		put_durations(table, aggregate, trace_is_tail_sampled(trace));
 	for (enum thread_state state = 0; was_tracked && state < STATE_COUNT; state++)
-		if (state != STATE_UNATTENDED || has_async)
+		if (state != STATE_UNATTENDED || aggregate->may_be_unattended)
 			table_u64(table, state_keys[state],
 				  aggregate->timed ? CELL_TIME : CELL_NOT_COUNTED,
 				  aggregate->state_ns[state]);

@@ -159,10 +159,10 @@ static void write_kept(struct bystanders *bystanders, const struct backlog_entry
 	struct bystander *exited =
 		entry->content == CONTENT_EXIT ? bystander_find(bystanders, entry->tid) : NULL;
 
-	excerpt_write(bystanders->excerpt, entry, record, now);
 	if (entry->content == CONTENT_MARKER)
 		kept_waits_see_marker(&bystanders->waits, entry);
-	else if (entry->content == CONTENT_SWITCH)
+	excerpt_write(bystanders->excerpt, entry, record, now);
+	if (entry->content == CONTENT_SWITCH)
 		see_written_switch(bystanders, entry, is_switch_out(record), true);
 	else if (exited)
 		bystander_remove(bystanders, exited, entry);

@@ -21,6 +21,7 @@ struct position {
 	struct excerpt *excerpt;
 	const struct backlog_entry *entry;
 	const struct sample_head *sample; /* NULL unless it is a marker */
+	uint32_t resumed_from; /* for a context marker that is repeated, or 0 */
 };
 
 /* The writer is flushed after each record. */
@@ -94,7 +95,7 @@ static void repeat(const struct position *at, enum perfmark_kind kind, uint64_t 
 		.flags = serial ? MARKER_FLAG_PAIRED : 0,
 		.value = value,
 		.start_ns = span ? span->start : 0,
-		.end_ns = serial,
+		.end_ns = has_name ? serial : at->resumed_from,
 		.text = has_name ? span->name->text : "",
 		.text_len = has_name ? span->name->len : 0,
 	};
@@ -144,7 +145,7 @@ static void note_previous(const struct backlog_entry *entry)
 		return;
 	seen_span_unref(entry->thread->previous);
 	entry->thread->previous =
-		closed->is_written || closed->context ? NULL : seen_span_ref(closed);
+		closed->is_written || closed->context_id ? NULL : seen_span_ref(closed);
 }
 
 static bool is_closed(const struct position *at, const struct seen_span *span)
@@ -186,16 +187,22 @@ static void note_context(struct file_thread *thread, uint64_t id, struct seen_sp
 	thread->context_id = id;
 }
 
-/* An id with no open span matters only to an async begin, which would become the context. */
-static void repeat_context(const struct position *at, uint64_t id, struct seen_span *span,
-			   bool id_matters)
+/* A reader takes the thread's context away at a gap. */
+static void skip_numbers(struct file_thread *thread, uint32_t seq_offset)
+{
+	if (seq_offset > thread->seq_offset)
+		note_context(thread, 0, NULL);
+	thread->seq_offset = seq_offset;
+}
+
+static void repeat_context(const struct position *at, uint64_t id, struct seen_span *span)
 {
 	struct file_thread *thread = at->entry->thread;
 	const struct seen_span *in_file = thread->context;
 
 	while (in_file && is_closed(at, in_file))
 		in_file = in_file->outer;
-	if (in_file == span && (!id_matters || thread->context_id == id))
+	if (in_file == span && thread->context_id == id)
 		return;
 	repeat_async(at, span);
 	repeat(at, PERFMARK_KIND_CONTEXT, id, span);
@@ -216,8 +223,9 @@ static void repeat_sync(const struct position *at, struct seen_span *top)
 			span->context && !is_closed(at, span->context) ? span->context : NULL;
 
 		/* A reader must see any later loss after this begin, since the end may be in it. */
-		thread->seq_offset = MAX(thread->seq_offset, span->seq_offset);
-		repeat_context(at, context ? context->value : 0, context, false);
+		skip_numbers(thread, MAX(thread->seq_offset, span->seq_offset));
+		repeat_context(at, span->context_id, context);
+		span->file_tid = thread->tid;
 		repeat(at, PERFMARK_KIND_BEGIN, span->value, span);
 		repeat_labels(at, span);
 		if (is_closed(at, span))
@@ -225,14 +233,56 @@ static void repeat_sync(const struct position *at, struct seen_span *top)
 	}
 }
 
-static void repeat_state(const struct position *at)
+/* Returns the span beneath the fiber that the marker suspends. */
+static struct seen_span *end_fiber(const struct position *at)
+{
+	struct seen_span *span = at->entry->spans[ROLE_TOP], *host = NULL;
+
+	for (; span; span = seen_span_next_in_fiber(span)) {
+		if (span->is_written && !is_closed(at, span))
+			repeat(at, PERFMARK_KIND_END, 0, span);
+		span->is_written = false;
+		host = span->outer;
+	}
+	return host;
+}
+
+/* Returns whether the file has the fiber that the marker resumes. */
+static bool inherit_file_state(const struct backlog_entry *entry)
+{
+	bool is_written = false;
+
+	for (struct seen_span *span = entry->spans[ROLE_RESUMED]; span;
+	     span = seen_span_next_in_fiber(span)) {
+		span->is_written = span->earlier->is_written;
+		span->file_tid = span->earlier->file_tid;
+		span->labels = g_steal_pointer(&span->earlier->labels);
+		is_written |= span->is_written;
+		seen_span_unref(g_steal_pointer(&span->earlier));
+	}
+	return is_written;
+}
+
+/* Whether a reader would find the span that the marker closes: see match() in the matcher. */
+static bool is_found_in_file(const struct backlog_entry *entry)
+{
+	const struct seen_span *closed = entry->spans[ROLE_CLOSED];
+
+	return closed->is_written &&
+	       (!entry->ends_away || closed->file_tid == entry->thread->tid ||
+		closed->context_id == entry->context_id || entry->ends_last_left);
+}
+
+static void repeat_state(const struct position *at, uint64_t now)
 {
 	const struct backlog_entry *entry = at->entry;
-	struct seen_span *opened = entry->spans[ROLE_OPENED];
+	struct seen_span *opened = entry->spans[ROLE_OPENED], *top = entry->spans[ROLE_TOP];
 	const bool is_async_begin = entry->kind == PERFMARK_KIND_ASYNC_BEGIN && opened;
 
-	repeat_sync(at, entry->spans[ROLE_TOP]);
-	entry->thread->seq_offset = entry->seq_offset;
+	if (entry->suspends && seen_span_decision(top, entry->serial, now) == DECISION_DROP)
+		top = end_fiber(at);
+	repeat_sync(at, top);
+	skip_numbers(entry->thread, entry->seq_offset);
 	if (entry->kind == PERFMARK_KIND_CONTEXT) {
 		repeat_async(at, opened);
 		note_context(entry->thread, entry->context_id, opened);
@@ -242,36 +292,66 @@ static void repeat_state(const struct position *at)
 		repeat_async(at, is_async_begin ? opened->outer : opened);
 	if (entry->kind == PERFMARK_KIND_ASYNC_END)
 		repeat_async(at, entry->spans[ROLE_CLOSED]);
-	repeat_context(at, entry->context_id, entry->spans[ROLE_CONTEXT], is_async_begin);
-	if (opened)
+	repeat_context(at, entry->context_id, entry->spans[ROLE_CONTEXT]);
+	if (opened) {
 		opened->is_written = true;
+		opened->file_tid = entry->thread->tid;
+	}
 	if (is_async_begin && opened->value && opened->value == entry->context_id)
 		note_context(entry->thread, opened->value, opened);
+}
+
+/* Returns false if the marker must be left out. */
+static bool prepare_marker(const struct position *at, uint8_t *raw, uint64_t now)
+{
+	const struct backlog_entry *entry = at->entry;
+	const size_t size = offsetof(struct perfmark_record, end_ns) + sizeof(uint64_t);
+	struct perfmark_record fields;
+	bool has_fiber;
+
+	repeat_state(at, now);
+	has_fiber = inherit_file_state(entry);
+	note_previous(entry);
+	if (entry->ends_away && !is_found_in_file(entry)) {
+		/* The marker may have been kept for its counters, or for the gap before it. */
+		repeat(at, PERFMARK_KIND_CONTEXT, entry->context_id, entry->spans[ROLE_CONTEXT]);
+		return false;
+	}
+
+	memcpy(&fields, raw, size);
+	fields.seq = entry->is_numbered ? next_seq(entry) : fields.seq;
+	if (entry->kind == PERFMARK_KIND_CONTEXT)
+		fields.end_ns = has_fiber ? entry->resumed_from : 0;
+	if (entry->is_stray ||
+	    (entry->ends_closed &&
+	     seen_span_decision(entry->spans[ROLE_CLOSED], entry->serial, now) != DECISION_KEEP))
+		fields.flags |= MARKER_FLAG_PARTIAL;
+	memcpy(raw, &fields, size);
+	return true;
 }
 
 void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
 		   struct perf_event_header *record, uint64_t now)
 {
-	uint8_t *raw = (uint8_t *)record + entry->raw_at;
-	struct perfmark_record fields;
+	const struct position at = { excerpt, entry, .sample = (void *)record };
 
-	if (entry->content == CONTENT_MARKER) {
-		repeat_state(&(struct position){ excerpt, entry, (void *)record });
-		note_previous(entry);
-		memcpy(&fields, raw, offsetof(struct perfmark_record, value));
-		fields.seq = entry->is_numbered ? next_seq(entry) : fields.seq;
-		if (entry->is_stray ||
-		    (entry->ends_closed && seen_span_decision(entry->spans[ROLE_CLOSED],
-							      entry->serial, now) != DECISION_KEEP))
-			fields.flags |= MARKER_FLAG_PARTIAL;
-		memcpy(raw, &fields, offsetof(struct perfmark_record, value));
+	if (entry->content != CONTENT_MARKER ||
+	    prepare_marker(&at, (uint8_t *)record + entry->raw_at, now))
+		excerpt->pass(excerpt->context, record);
+	/* From this moment the fiber takes from the self time of the span beneath it. */
+	if (entry->spans[ROLE_RESUMED]) {
+		const bool sets_context = entry->kind == PERFMARK_KIND_CONTEXT;
+
+		repeat_sync(&at, entry->spans[ROLE_RESUMED]);
+		repeat_context(&at, entry->context_id,
+			       entry->spans[sets_context ? ROLE_OPENED : ROLE_CONTEXT]);
 	}
-	excerpt->pass(excerpt->context, record);
 }
 
 void excerpt_write_position(struct excerpt *excerpt, const struct backlog_entry *entry)
 {
-	const struct position at = { excerpt, entry, NULL };
+	const struct position at = { excerpt, entry, .sample = NULL };
+	struct seen_span *context = entry->spans[ROLE_CONTEXT];
 
 	if (!entry->thread)
 		return;
@@ -279,24 +359,49 @@ void excerpt_write_position(struct excerpt *excerpt, const struct backlog_entry 
 		repeat_sync(&at, entry->spans[ROLE_TOP]);
 	else
 		repeat_sync(&at, entry->thread->previous);
-	repeat_context(&at, entry->context_id, entry->spans[ROLE_CONTEXT], false);
+	skip_numbers(entry->thread, MAX(entry->thread->seq_offset, entry->seq_offset));
+	/* The entry of a sleeping thread is old, and another thread may have ended its context. */
+	while (context && is_closed(&at, context))
+		context = context->outer;
+	repeat_context(&at, entry->context_id, context);
+}
+
+static void skip_resume(struct position *at, struct seen_span *host)
+{
+	const struct backlog_entry *entry = at->entry;
+	struct seen_span *context = entry->spans[ROLE_OPENED];
+
+	repeat_sync(at, host);
+	repeat_async(at, context);
+	at->resumed_from = entry->resumed_from;
+	repeat(at, PERFMARK_KIND_CONTEXT, entry->context_id, context);
+	note_context(entry->thread, entry->context_id, context);
+}
+
+static void skip_close(const struct position *at, const struct seen_span *closed)
+{
+	note_previous(at->entry);
+	if (!is_found_in_file(at->entry))
+		return;
+	if (at->entry->ends_away)
+		repeat_context(at, at->entry->context_id, at->entry->spans[ROLE_CONTEXT]);
+	repeat(at, closed->is_async ? PERFMARK_KIND_ASYNC_END : PERFMARK_KIND_END,
+	       closed->is_async ? closed->value : 0, closed);
 }
 
 bool excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
 		  const struct perf_event_header *record)
 {
-	const struct seen_span *closed = entry->spans[ROLE_CLOSED];
-	struct seen_span *top = entry->spans[ROLE_TOP];
+	struct position at = { excerpt, entry, .sample = (const void *)record };
+	const uint64_t before = excerpt->repeated.written;
+	struct seen_span *top = entry->suspends ? end_fiber(&at) : entry->spans[ROLE_TOP];
 
 	if ((entry->kind == PERFMARK_KIND_LABEL || entry->kind == PERFMARK_KIND_LABEL_U64) && top)
 		save_label(top, (const uint8_t *)record + entry->raw_at,
 			   record->size - entry->raw_at);
-	if (!closed)
-		return false;
-	note_previous(entry);
-	if (closed->is_written)
-		repeat(&(struct position){ excerpt, entry, (const void *)record },
-		       closed->is_async ? PERFMARK_KIND_ASYNC_END : PERFMARK_KIND_END,
-		       closed->is_async ? closed->value : 0, closed);
-	return closed->is_written;
+	else if (entry->spans[ROLE_CLOSED])
+		skip_close(&at, entry->spans[ROLE_CLOSED]);
+	if (inherit_file_state(entry))
+		skip_resume(&at, top);
+	return excerpt->repeated.written != before;
 }

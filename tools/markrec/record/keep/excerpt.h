@@ -3,6 +3,9 @@
  * Writes the records that the tail sampler keeps, so that a reader pairs their markers just as it
  * would in a full recording. The spans and the context around a kept marker are repeated before it
  * with MARKER_FLAG_PARTIAL, and markers are renumbered so that only real losses leave gaps.
+ *
+ * The file follows each move of a fiber that has a kept span. Any other fiber's spans end in the
+ * file as they are suspended, and begin again if they are needed.
  */
 #ifndef MARKREC_RECORD_KEEP_EXCERPT_H
 #define MARKREC_RECORD_KEEP_EXCERPT_H
@@ -37,8 +40,10 @@ enum role {
 	ROLE_TOP, /* the thread's innermost span before the record */
 	ROLE_CONTEXT, /* and its context */
 	ROLE_OPENED, /* the span that the marker begins, makes the context, or labels by its id */
+	ROLE_FAMILY = ROLE_OPENED, /* for a sample or a switch: the span of the thread's family */
 	ROLE_CLOSED, /* the outermost span that the marker closes */
 	ROLE_LEFT, /* an earlier context, whose last counters or whose damage this marker shows */
+	ROLE_RESUMED, /* the innermost span of the fiber that the marker resumes */
 	ROLE_COUNT
 };
 
@@ -52,11 +57,15 @@ struct backlog_entry {
 	struct file_thread *thread; /* never NULL for a marker. The next two go with it */
 	uint64_t context_id; /* before the marker; or the one that it sets */
 	uint32_t seq_offset; /* how many of the thread's markers the recorder never saw */
+	uint32_t resumed_from; /* the thread that suspended ROLE_RESUMED */
 	uint16_t raw_at; /* where a marker has its struct perfmark_record */
 	uint8_t kind;
 	uint8_t content : 4; /* an enum entry_content */
 	bool is_numbered : 1;
 	bool ends_closed : 1; /* it is the end marker of ROLE_CLOSED */
+	bool ends_away : 1; /* and that span is suspended, or on another thread */
+	bool ends_last_left : 1; /* in the context that the thread last suspended spans in */
+	bool suspends : 1; /* the fiber of ROLE_TOP */
 	bool is_stray : 1; /* an end whose begin a reader might wrongly look for in a gap */
 	bool is_wanted : 1; /* whatever the decisions */
 };
@@ -82,7 +91,7 @@ void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
  */
 void excerpt_write_position(struct excerpt *excerpt, const struct backlog_entry *entry);
 
-/* Takes each dropped marker. Returns whether it closed a span, and the file needed that end. */
+/* Takes each dropped marker. Returns whether it moved a span that the file has. */
 bool excerpt_skip(struct excerpt *excerpt, const struct backlog_entry *entry,
 		  const struct perf_event_header *record);
 

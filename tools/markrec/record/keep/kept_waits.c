@@ -130,6 +130,18 @@ static void change_job(struct kept_waits *waits, const struct backlog_entry *ent
 	}
 }
 
+/* A suspended span waits like an async span without workers. */
+static void follow_fibers(struct kept_waits *waits, const struct backlog_entry *entry)
+{
+	struct seen_span *span = entry->suspends ? entry->spans[ROLE_TOP] : NULL;
+
+	for (; span; span = seen_span_next_in_fiber(span))
+		if (seen_span_decision(span, entry->serial, entry->time) == DECISION_KEEP)
+			job_begin_wait(waits, span, entry);
+	for (span = entry->spans[ROLE_RESUMED]; span; span = seen_span_next_in_fiber(span))
+		kept_waits_end(waits, &span->earlier->wait, entry);
+}
+
 void kept_waits_see_marker(struct kept_waits *waits, const struct backlog_entry *entry)
 {
 	struct seen_span *opened = entry->spans[ROLE_OPENED], *closed = entry->spans[ROLE_CLOSED];
@@ -138,6 +150,7 @@ void kept_waits_see_marker(struct kept_waits *waits, const struct backlog_entry 
 	if (begins_async)
 		opened->job = opened->outer && opened->outer->job ? opened->outer->job : opened;
 	change_job(waits, entry);
+	follow_fibers(waits, entry);
 	if (begins_async)
 		job_begin_wait(waits, opened->job, entry);
 	if (closed)

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The times at which a kept instance waits, when the other threads' records show what it waits for.
- * It waits while its thread is off-CPU, while it is async and no thread works on it, and for the
- * whole of a complete span. Times here are those of the records that leave the backlog.
+ * It waits while its thread is off-CPU, while it is suspended, while it is async and no thread works
+ * on it, and for the whole of a complete span.
+ * Times here are those of the records that leave the backlog.
  */
 #ifndef MARKREC_RECORD_KEEP_KEPT_WAITS_H
 #define MARKREC_RECORD_KEEP_KEPT_WAITS_H

@@ -43,6 +43,19 @@ static bool has_candidate(const struct seen_span *span, const struct candidate *
 	return false;
 }
 
+static void add_if_open(struct seen_span *span, struct candidate *original, uint32_t reach)
+{
+	const struct candidate copy = {
+		span->candidates, original, 1,
+		.reach = MAX(span->candidates ? span->candidates->reach : 0, reach) + 1
+	};
+
+	if (original->closed_at == STILL_OPEN && !has_candidate(span, original)) {
+		original->references++;
+		span->candidates = g_memdup2(&copy, sizeof(copy));
+	}
+}
+
 void seen_span_inherit(struct seen_span *span, const struct seen_span *other)
 {
 	struct candidate *link = other ? other->candidates : NULL;
@@ -56,17 +69,28 @@ void seen_span_inherit(struct seen_span *span, const struct seen_span *other)
 		link->references++;
 		return;
 	}
-	for (; link; link = link->next) {
-		const struct candidate copy = { span->candidates, link->original, 1,
-						.reach = MAX(span->candidates->reach, link->reach) +
-							 1 };
+	for (; link; link = link->next)
+		add_if_open(span, link->original, link->reach);
+}
 
-		if (link->original->closed_at == STILL_OPEN &&
-		    !has_candidate(span, link->original)) {
-			link->original->references++;
-			span->candidates = g_memdup2(&copy, sizeof(copy));
-		}
-	}
+struct seen_span *seen_span_resume(struct seen_span *earlier, struct seen_span *outer)
+{
+	struct seen_span *span = g_memdup2(earlier, sizeof(*earlier));
+
+	span->outer = seen_span_ref(outer);
+	span->candidates = NULL;
+	span->earlier = earlier;
+	span->references = 1;
+	span->is_written = false;
+	span->wait = NULL;
+	span->labels = NULL;
+	seen_span_ref(span->context);
+	seen_span_inherit(span, outer);
+
+	/* Copied, not shared: the list must not reach further with each stint. */
+	for (const struct candidate *link = earlier->candidates; link; link = link->next)
+		add_if_open(span, link->original, link->original->reach);
+	return span;
 }
 
 void seen_span_keep(const struct seen_span *span)

@@ -26,23 +26,30 @@ struct candidate {
 	uint64_t start;
 	uint64_t closed_at; /* a serial */
 	uint64_t missing; /* its thread's missing markers, at its begin */
+	uint64_t context_id;
 	uint32_t tid; /* 0 if it is async */
 	uint32_t repeats; /* how many more of its name have begun inside it */
 	bool is_drawn; /* for the random sample */
 };
 
+/* A fiber's span has one for each stint, since each lies inside other spans of a thread's own. */
 struct seen_span {
 	struct seen_span *outer; /* on its thread, or with its id */
 	struct seen_span *context; /* its thread's at its begin; NULL if it is async itself */
 	struct candidate *candidates; /* itself, if a rule names it, and those that enclose it */
 	const struct name *name;
 	uint64_t value;
+	uint64_t context_id; /* as in struct span */
+	struct seen_span
+		*earlier; /* the last stint's, until the file has caught up with this one */
 	uint64_t pair_serial; /* see MARKER_FLAG_PAIRED */
 	uint64_t start;
 	uint64_t closed_at; /* a serial */
 	uint32_t seq_offset; /* as in the backlog entry of its begin */
 	uint32_t references;
+	uint32_t file_tid; /* the thread of its begin in the file, once that is written */
 	bool is_async;
+	bool shares_fiber; /* with its outer */
 	bool is_written; /* its begin is in the file */
 	GByteArray *labels; /* for excerpt.c: those that the file lacks, or NULL */
 
@@ -70,6 +77,15 @@ static inline void seen_span_unref(struct seen_span *span)
 
 /* Adds the other span's open candidates to the span's. */
 void seen_span_inherit(struct seen_span *span, const struct seen_span *other);
+
+/* Returns the span for a fiber's next stint, on top of `outer`. It takes over the reference. */
+struct seen_span *seen_span_resume(struct seen_span *earlier, struct seen_span *outer);
+
+/* For a loop over the spans of a fiber, from the innermost. */
+static inline struct seen_span *seen_span_next_in_fiber(const struct seen_span *span)
+{
+	return span->shares_fiber ? span->outer : NULL;
+}
 
 /* Keeps the candidates whose decision is pending. */
 void seen_span_keep(const struct seen_span *span);

@@ -51,6 +51,7 @@ struct tail_sampler {
 	struct backlog backlog;
 	uint64_t serial;
 	struct backlog_entry *entry; /* of the marker that the matcher is applying, or NULL */
+	const struct span_thread *thread; /* of that marker */
 	uint64_t abandoned;
 	uint64_t incomplete;
 	uint64_t async_limit;
@@ -97,7 +98,7 @@ static void candidate_close(struct tail_sampler *sampler, struct candidate *cand
 static bool is_same_rule(const struct candidate *link, const struct candidate *fresh)
 {
 	return link->rule == fresh->rule && link->tid == fresh->tid &&
-	       link->closed_at == STILL_OPEN;
+	       link->context_id == fresh->context_id && link->closed_at == STILL_OPEN;
 }
 
 /* Stops keeping records for the earlier instances around a new one, if their ends seem lost. */
@@ -140,6 +141,7 @@ static struct candidate *candidate_open(struct tail_sampler *sampler, const stru
 		.closed_at = STILL_OPEN,
 		.missing = thread->sequence.missing,
 		.tid = span->kind == SPAN_SYNC ? thread->tid : 0,
+		.context_id = span->context_id,
 		.is_drawn = is_drawn,
 	};
 	if (candidate->tid)
@@ -169,11 +171,13 @@ static void on_open(void *client, struct span_thread *thread, struct span *span,
 		.context = span->kind == SPAN_SYNC ? seen_span_ref(seen_of(thread->context)) : NULL,
 		.name = span->name,
 		.value = span->value,
+		.context_id = span->context_id,
 		.pair_serial = span->serial,
 		.start = span->start,
 		.closed_at = STILL_OPEN,
 		.seq_offset = sampler->entry->seq_offset,
 		.references = 1,
+		.shares_fiber = span_shares_fiber(span, span->outer),
 		.is_async = span->kind == SPAN_ASYNC,
 	};
 	seen_span_inherit(seen, seen->outer);
@@ -181,6 +185,8 @@ static void on_open(void *client, struct span_thread *thread, struct span *span,
 		seen_span_inherit(seen, seen_of(thread->top));
 	if (seen->is_async || !seen->outer || seen->outer->context != seen->context)
 		seen_span_inherit(seen, seen_of(thread->context));
+	if (G_UNLIKELY(span->has_family && thread->family->outer))
+		seen_span_inherit(seen, seen_of(thread->family->outer->span));
 	if (span->name->id < sampler->rules->len) {
 		frame->candidate = candidate_open(sampler, span, thread, seen->candidates);
 		seen->candidates = frame->candidate;
@@ -215,7 +221,17 @@ static void follow_complete(struct tail_sampler *sampler, struct seen_span *span
 		kept_waits_add_complete(&backlog->bystanders.waits, span, MIN(end, now));
 }
 
-static void on_close(void *client, struct span_thread *thread G_GNUC_UNUSED, struct span *span)
+static void note_close(const struct tail_sampler *sampler, const struct frame *frame)
+{
+	const struct span *span = &frame->span;
+
+	set_role(sampler, ROLE_CLOSED, frame->seen);
+	sampler->entry->ends_closed = span->has_end_marker;
+	sampler->entry->ends_away = span->kind == SPAN_SYNC && span->thread != sampler->thread;
+	sampler->entry->ends_last_left = span->context_id == sampler->thread->left_id;
+}
+
+static void on_close(void *client, struct span_thread *thread, struct span *span)
 {
 	const struct frame *frame = (struct frame *)span;
 	struct tail_sampler *sampler = client;
@@ -230,14 +246,34 @@ static void on_close(void *client, struct span_thread *thread G_GNUC_UNUSED, str
 	frame->seen->closed_at = sampler->serial;
 	if (span->kind == SPAN_COMPLETE && frame->seen->candidates)
 		follow_complete(sampler, frame->seen, span->end);
-	if (sampler->entry && span->kind != SPAN_COMPLETE) {
-		set_role(sampler, ROLE_CLOSED, frame->seen);
-		sampler->entry->ends_closed = span->has_end_marker;
-	}
-	if (span->repeats_name && span->has_end_marker)
+	/* A suspended span that closes without its end has been given up. */
+	if (sampler->entry && span->kind != SPAN_COMPLETE &&
+	    (thread || span->kind == SPAN_ASYNC || span->has_end_marker))
+		note_close(sampler, frame);
+	if (span->repeats_name && span->has_end_marker && span->outer)
 		remember_repeat((struct frame *)span->outer, frame->seen);
 	seen_span_unref(frame->repeat);
 	seen_span_unref(frame->seen);
+}
+
+static void on_suspend(void *client, struct span_thread *thread G_GNUC_UNUSED, struct span *span)
+{
+	((struct tail_sampler *)client)->entry->suspends = true;
+	seen_span_unref(g_steal_pointer(&((struct frame *)span)->repeat));
+}
+
+static void on_resume(void *client, struct span_thread *thread G_GNUC_UNUSED, struct span *span,
+		      uint32_t from)
+{
+	struct frame *frame = (struct frame *)span;
+	const struct tail_sampler *sampler = client;
+
+	frame->seen = seen_span_resume(frame->seen, seen_of(span->outer));
+	frame->seen->earlier->closed_at = sampler->serial;
+	frame->seen->shares_fiber = span_shares_fiber(span, span->outer);
+	frame->seen->seq_offset = sampler->entry->seq_offset;
+	set_role(sampler, ROLE_RESUMED, frame->seen);
+	sampler->entry->resumed_from = from;
 }
 
 static void on_context(void *client, struct span_thread *spans, struct span *left)
@@ -270,8 +306,16 @@ struct tail_sampler *tail_sampler_new(struct header *header, double normal_share
 				      void *context)
 {
 	static const struct matcher_ops ops = {
-		sizeof(struct frame), sizeof(struct thread), MAX_NAMES, on_open, on_close,
-		on_context,	      on_thread_exit,	     on_fixup,
+		.span_size = sizeof(struct frame),
+		.thread_size = sizeof(struct thread),
+		.max_names = MAX_NAMES,
+		.open = on_open,
+		.close = on_close,
+		.context = on_context,
+		.exit = on_thread_exit,
+		.fixup = on_fixup,
+		.suspend = on_suspend,
+		.resume = on_resume,
 	};
 	struct tail_sampler *sampler = g_new(struct tail_sampler, 1);
 
@@ -370,6 +414,7 @@ static void follow_marker(struct tail_sampler *sampler, struct backlog_entry *en
 	entry->is_numbered = marker->seq;
 
 	sampler->entry = entry;
+	sampler->thread = spans;
 	matcher_apply_marker(&sampler->matcher, spans, record);
 	if (marker->kind == PERFMARK_KIND_CONTEXT) {
 		set_role(sampler, ROLE_OPENED, seen_of(spans->context));
@@ -399,6 +444,9 @@ static void follow_thread(struct tail_sampler *sampler, struct backlog_entry *en
 		return;
 
 	note_position(entry, spans);
+	if (family_open(spans->family))
+		entry->spans[ROLE_FAMILY] =
+			seen_span_ref(seen_of(family_open(spans->family)->span));
 	/* No marker may be repeated before the one whose counters the context that it left needs. */
 	if (thread->in_file && !thread->left) {
 		note_thread(entry, thread);
