@@ -5,9 +5,11 @@ define HELP
 make                 perfmark.ko here, and the tools in .build
 make module          the module alone; KDIR=... for another kernel
 make tools           markrec, libperfmark and the examples alone
-make install         all of it; honours PREFIX and DESTDIR
+make python          the Python module, in .build/python; PYTHON=... for another interpreter
+make install         the module and the tools; honours PREFIX and DESTDIR
 make install-tools   all but the module
-make uninstall       undo make install, with the same PREFIX and DESTDIR; also uninstall-tools
+make install-python  the tools and the Python module
+make uninstall       undo make install, with the same PREFIX and DESTDIR; also -tools, -python
 make deb             the Debian packages, in .build/deb
 make dist            a tarball of the sources, in .build
 make deps            install the packages that building needs
@@ -29,6 +31,7 @@ STAGE = $(O)/module/$(subst /,_,$(abspath $(KDIR)))
 TARBALL = $(O)/perfmark-$(VERSION).tar.gz
 
 .PHONY: all help module tools install install-module install-tools uninstall uninstall-module \
+	python install-python uninstall-python \
 	uninstall-tools dist deb deps demo check check-deep bench lint vm clean distclean
 all: tools module
 
@@ -37,6 +40,9 @@ help:
 
 tools:
 	@$(MAKE) $(JOBS) -C tools
+
+python: tools
+	@$(MAKE) $(JOBS) -C tools/python PYTHON='$(PYTHON)'
 
 module:
 	@test -n '$(KDIR)'
@@ -48,6 +54,9 @@ install: install-tools install-module
 install-tools:
 	@$(MAKE) $(JOBS) -C tools install
 
+install-python: install-tools
+	@$(MAKE) -C tools/python PYTHON='$(PYTHON)' install
+
 # Where modprobe looks, which does not depend on PREFIX.
 install-module: module
 	@$(SCRIPTS)/install-module perfmark.ko '$(DESTDIR)'
@@ -56,6 +65,9 @@ uninstall: uninstall-tools uninstall-module
 
 uninstall-tools:
 	@$(MAKE) -C tools uninstall
+
+uninstall-python:
+	@$(MAKE) -C tools/python PYTHON='$(PYTHON)' uninstall
 
 uninstall-module:
 	@$(SCRIPTS)/uninstall-module '$(DESTDIR)'
@@ -82,6 +94,7 @@ check-deep:
 bench:
 	@$(SCRIPTS)/need-packages build bench
 	@$(MAKE) $(JOBS) -sC tools
+	@$(MAKE) -sC tools/python
 	@$(MAKE) -C tools/bench
 
 lint:

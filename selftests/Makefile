@@ -11,7 +11,7 @@ KERNELS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/perfmark
 LOADED := $(wildcard /sys/module/perfmark)
 
 .PHONY: all run check check-deep check-native check-guests vm demo run-demo lint programs tools \
-	sanitize-programs debug-kernel prepare FORCE
+	python sanitize-programs debug-kernel prepare FORCE
 all:
 	@$(MAKE) $(JOBS) -s programs
 
@@ -37,6 +37,7 @@ targets_sanitize := sanitize-programs
 targets_packages := $(CACHE)/debs/packages-test $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12)
 targets_servers := $(CACHE)/servers
 targets_newest-perf := $(CACHE)/guest/newest/release
+targets_ring := python
 targets_host := $(CACHE)/profiler-cli
 targets_debug := widths module-clang
 targets_6.1-rt := widths
@@ -193,6 +194,9 @@ test-programs: $(TESTS) $(APPS)
 
 tools:
 	@$(MAKE) -C ../tools
+
+python: tools
+	@$(MAKE) -C ../tools/python
 
 sanitize-programs: programs
 	@$(MAKE) -C deep/sanitize programs

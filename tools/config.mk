@@ -23,6 +23,10 @@ override AR := $(CROSS_COMPILE)ar
 endif
 
 PKG_CONFIG ?= pkg-config
+# The distribution's, since a version manager may have put another first in PATH.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+# The makes of other directories must find a relative path too.
+override PYTHON := $(if $(findstring /,$(PYTHON)),$(abspath $(PYTHON)),$(PYTHON))
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR),-Werror)
 

@@ -18,7 +18,7 @@ PROGRAMS := $(OURS) $(addprefix $(OUT)/,cost-floor cost-lttng cost-usdt cost-ftr
 .PHONY: run programs
 run:
 	@$(MAKE) -s programs
-	@python3 -B bench.py $(O) '$(ONLY)'
+	@PYTHON=$(PYTHON) python3 -B bench.py $(O) '$(ONLY)'
 
 programs: $(PROGRAMS)
 

@@ -9,6 +9,7 @@ import tempfile
 import answers
 import mappings
 import probes
+import python
 import reading
 import recording
 from table import BUILD, missed, row
@@ -28,6 +29,7 @@ def main() -> int:
         recording.measure_start,
         recording.measure_slowdown,
         recording.measure_gate,
+        python.measure_python,
         recording.measure_ioctl,
         recording.measure_wakeups,
         probes.measure_probed_span,

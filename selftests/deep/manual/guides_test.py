@@ -45,8 +45,23 @@ def test_the_recipe_for_cxx():
     same(markrec("script").out.count("out of stock"), 10)
 
 
+def check_suspended(recipe):
+    """Each request waits for at least a millisecond."""
+    rows = sorted(requests_of(recipe), key=lambda row: int(row["value"]))
+    check_customers(rows)
+    assert all(int(row["duration_ns"]) > 900_000 and int(row["unattended_ns"]) for row in rows)
+
+
+def test_the_recipe_for_fibers():
+    check_suspended("Fibers")
+
+
+def test_the_recipe_for_coroutines():
+    check_suspended("C++20 coroutines")
+
+
 def test_the_recipe_for_python():
-    check_customers(requests_of("Python"))
+    check_suspended("Python")
 
 
 def test_the_recipe_for_rust():

@@ -17,12 +17,14 @@ SCRATCH = tempfile.TemporaryDirectory()
 def install():
     """Installs, once for a program. Returns the prefix, and an environment that finds it."""
     prefix = Path(SCRATCH.name)
-    run("make", "-s", "-C", TOP, "install-tools", f"O={BUILD}", f"PREFIX={prefix}")
+    settings = [f"O={BUILD}", f"PREFIX={prefix}", f"PYTHONDIR={prefix}/python"]
+    run("make", "-s", "-C", TOP, "install-python", *settings)
     # PATH has the distribution's compilers and interpreters, the oldest that we support.
     return prefix, os.environ | {
         "PATH": f"{prefix}/bin:/usr/bin:/bin",
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
         "LD_LIBRARY_PATH": f"{prefix}/lib",
+        "PYTHONPATH": f"{prefix}/python",
         "MANPATH": f"{prefix}/share/man",
     }
 

@@ -48,10 +48,18 @@ test_the_tarball_has_what_git_has_below_one_directory() {
 	diff -r -x .git -x .build -x perfmark.ko "$WORK/to-install" "$WORK/unpacked"
 }
 
+record_python() {
+	in_root markrec -- python3 -B -c 'import perfmark; perfmark.span("request")(print)()'
+	in_root markrec report | grep -E '^request +1 '
+}
+
 test_the_tarball_installs_and_works() {
 	make_root
-	make_source install-tools
+	make_source install-python
 	compile_record_and_report
+	record_python
+	make_source uninstall-python
+	fails in_root python3 -c 'import perfmark'
 }
 
 sign_as_the_manual_says() {
@@ -88,9 +96,9 @@ test_a_staged_install_is_undone_and_spares_what_is_not_its_own() {
 	find "a stage" ! -type d | sort | diff before -
 }
 
-test_there_are_four_packages_and_lintian_has_no_error_or_warning() {
+test_there_are_five_packages_and_lintian_has_no_error_or_warning() {
 	basename -a "$BUILT"/*.deb | cut -d _ -f 1 | LC_ALL=C sort | paste -s -d ' ' >names
-	[[ $(<names) == "libperfmark-dev libperfmark1 markrec perfmark-dkms" ]]
+	[[ $(<names) == "libperfmark-dev libperfmark1 markrec perfmark-dkms python3-perfmark" ]]
 	lintian --allow-root --fail-on error,warning "$BUILT"/*.changes
 }
 
@@ -133,10 +141,11 @@ test_the_packages_install_work_and_leave_nothing() {
 	done
 	differences | fails grep -E 'tried-to-load|modules-load'
 	compile_record_and_report
+	record_python
 	in_root man -w markrec perf_marker_end perfmark
 	use_in_a_guest "$ROOT$module"
 
-	in_root dpkg --purge markrec libperfmark1 libperfmark-dev perfmark-dkms
+	in_root dpkg --purge markrec libperfmark1 libperfmark-dev python3-perfmark perfmark-dkms
 	differences | grep -vE '/var/lib/dkms/mok\.(key|pub)$' | diff before -
 	fails in_root grep -rl perfmark /lib/modules /etc/ld.so.cache /var/lib/dpkg/status
 }

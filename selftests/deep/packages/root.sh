@@ -63,7 +63,7 @@ make_root() {
 	mount_root
 
 	# This machine may have perfmark, or kernels of its own. The man pages' index takes long.
-	in_root dpkg --purge markrec libperfmark1 libperfmark-dev perfmark-dkms
+	in_root dpkg --purge markrec libperfmark1 libperfmark-dev python3-perfmark perfmark-dkms
 	make -s -C "$TOP" uninstall-tools DESTDIR="$ROOT"
 	in_root rm -rf /lib/modules /var/lib/dkms /var/lib/man-db/auto-update
 

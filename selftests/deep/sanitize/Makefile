@@ -9,6 +9,8 @@ S := $(O)/sanitize
 UNFIT := report/limits_test.py ring/limits_test.c ring/shortage_test.c unit/damage_test.c unit/tracepoint_test.c
 # It preloads a library, and ASan's runtime must come first.
 UNFIT += ring/quirks_test.c
+# The interpreter cannot load an instrumented library.
+UNFIT += ring/python_test.py
 
 # QUICK=1 leaves out these slow programs and Python tests, whose code paths the others cover.
 ifdef QUICK
