@@ -27,6 +27,7 @@ COUNTERS = {
     "context-switches": (1, 3),
 }
 SAMPLING_EVENT, WAITS, WAKEUPS, MARKERS, FIRST_COUNTER = 1, 2, 3, 1 << 62, 4
+MARKER_ID = struct.pack("<Q", MARKERS)
 CODE, KERNEL = 0x10000, 0xFFFF_8000_0000_0000
 FIELDS = (
     ("kind", 9, 1),
@@ -291,7 +292,7 @@ class TraceBuilder:
         head += b"perfmark\0" + struct.pack("<IQ", 1, len(text))
         return head + text + bytes(16)
 
-    def recording(self):
+    def recording(self, is_sorted=True):
         def string(text):
             return struct.pack("<I", len(padded(text.encode(), 64))) + padded(text.encode(), 64)
 
@@ -299,13 +300,15 @@ class TraceBuilder:
         names = struct.pack("<II", len(events), 128) + b"".join(
             attr + struct.pack("<I", 1) + string(name) + ids for name, attr, ids in events
         )
-        data = b"".join([each for _, each in sorted(self.records, key=operator.itemgetter(0))])
+        # Otherwise the markers follow the other records, in the order in which they were added.
+        order = operator.itemgetter(0) if is_sorted else lambda each: each[1][8:16] == MARKER_ID
+        data = b"".join([each for _, each in sorted(self.records, key=order)])
         version = "markrec 0" + "; all wake-ups" * (self.wakeups == "all")
         for event, missed in self.missed_ppm.items():
             version += f"; multiplexed event={event} missed_ppm={missed}"
         features = {1: self.tracing_data(), 5: string(version), 12: names, 21: bytes(16)}
         return Recording([(attr, ids) for _, attr, ids in events], data, features)
 
-    def save(self, path="perf.data"):
-        pathlib.Path(path).write_bytes(self.recording().plain())
+    def save(self, path="perf.data", **options):
+        pathlib.Path(path).write_bytes(self.recording(**options).plain())
         MAP.write_bytes(b"".join(b"%x 10 %s\n" % (at, encoded(f)) for f, at in addresses.items()))

@@ -11,7 +11,8 @@ QUILL ?= $(firstword $(patsubst %/include/quill/Logger.h,%, \
 	$(wildcard $(addsuffix /include/quill/Logger.h,$(CONDA_PREFIX) $(CACHE)/quill))))
 
 OUT := $(O)/bench
-OURS := $(addprefix $(OUT)/,cost-perfmark first-marker sustained idle-threads lives requests gate-cost)
+OURS := $(addprefix $(OUT)/,cost-perfmark first-marker sustained idle-threads lives requests gate-cost \
+	normal-requests)
 PROGRAMS := $(OURS) $(addprefix $(OUT)/,cost-floor cost-lttng cost-usdt cost-ftrace fixed-work faults \
 	mappings wakeup-cost span-cost) $(if $(TRACY),$(OUT)/cost-tracy) $(if $(QUILL),$(OUT)/cost-quill)
 

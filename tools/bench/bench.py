@@ -9,6 +9,7 @@ import tempfile
 import answers
 import mappings
 import probes
+import keeping
 import python
 import reading
 import recording
@@ -25,6 +26,7 @@ def main() -> int:
         recording.measure_sustained,
         recording.measure_sustained_printf,
         recording.measure_preparing,
+        keeping.measure_keep_slow,
         recording.measure_memory,
         recording.measure_start,
         recording.measure_slowdown,

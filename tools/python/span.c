@@ -17,17 +17,28 @@ struct span {
 };
 
 static PyObject *decorator;
+static struct span *spare; /* the memory of the last span that had no keywords */
 
 void span_set_decorator(PyObject *decorate)
 {
 	Py_XSETREF(decorator, Py_NewRef(decorate));
 }
 
+static struct span *span_allocate(Py_ssize_t count)
+{
+	struct span *span = spare;
+
+	if (count || !span)
+		return PyObject_GC_NewVar(struct span, &span_type, count);
+	spare = NULL;
+	return (struct span *)PyObject_InitVar(&span->head, &span_type, 0);
+}
+
 static struct span *span_new(PyObject *name, uint64_t value, PyObject *keys,
 			     PyObject *const *labels)
 {
 	const Py_ssize_t count = keys ? PyTuple_GET_SIZE(keys) : 0;
-	struct span *span = PyObject_GC_NewVar(struct span, &span_type, count);
+	struct span *span = span_allocate(count);
 
 	if (!span)
 		return NULL;
@@ -61,7 +72,10 @@ static void span_free(PyObject *self)
 		Py_XDECREF(span->labels[i]);
 	Py_XDECREF(span->keys);
 	Py_DECREF(span->name);
-	PyObject_GC_Del(self);
+	if (Py_SIZE(self) || spare)
+		PyObject_GC_Del(self);
+	else
+		spare = span;
 }
 
 static int take_value(struct span *span, PyObject *positional)

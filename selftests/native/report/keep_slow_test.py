@@ -118,6 +118,64 @@ def test_in_any_tangle_each_begin_has_one_row():
         assert rows("kept.data", ())
 
 
+def build_dense(seed):
+    """Markers 300 ns apart, and in the recorder's order: a ring at a time. So most go in batches."""
+    chance, trace = random.Random(seed), TraceBuilder(period=7 * US, counters=["instructions"])
+    values = iter(range(1, 10**6))
+
+    def play(thread, depth):
+        name = chance.choice("xab"[depth > 1 :] if chance.random() < 0.97 else NAMES)
+        thread.work(300, instructions=1).begin(name, next(values))
+        for _ in range(chance.randrange(4)):
+            action = chance.randrange(100)
+            thread.work(chance.choice([300] * 30 + [6 * US]))
+            if action < 40 and depth < 4:
+                play(thread, depth + 1)
+            elif action < 70:
+                thread.label("y", next(values))
+            elif action < 98:
+                thread.mark(f"in {name}", next(values))
+            elif action == 98:
+                thread.wait(chance.randrange(40 * US))
+            else:
+                thread.emit("span", next(values), "b", thread.now - 100, thread.now)
+        thread.work(300).end(name)
+
+    for thread in map(trace.thread, range(THREADS)):
+        for _ in range(300):
+            if chance.random() < 0.03:
+                thread.work(300).context(chance.randrange(2) * thread.tid)
+            play(thread, 0)
+    trace.save("full.data", is_sorted=False)
+
+
+def test_batches_of_normal_instances_change_no_row_and_no_count():
+    for seed in range(SEEDS // 6):
+        build_dense(seed)
+        run(f"{BUILD}/tests/apps/keep_slow", "-r", "full.data", "perf.data", "x", 8 * US)
+        full, kept = rows("full.data", ()), rows("perf.data", ())
+        durations = {key: row["duration_ns"] for key, row in full.items() if key[0] == "x"}
+        slow = [key for key, duration in durations.items() if duration > 8 * US]
+        for key in [*slow, *kept]:
+            same((seed, kept.get(key)), (seed, full[key]))
+        (counts,) = as_json("report")["selection"]
+        same((counts["slow"], counts["normal"]), (len(slow), len(durations) - len(slow)))
+        assert 20 < counts["normal_kept"] < len(durations) / 3 and len(slow) > 10
+
+
+def test_a_batch_is_written_while_a_kept_instance_waits():
+    trace = TraceBuilder(period=MS)
+    worker = trace.thread(1)
+    for value in range(3000):
+        worker.begin("job", value).mark("done").work(US).end("job")
+    trace.main.work(MS + 500).begin("request").wait(50 * US).end("request")
+    trace.save("full.data", is_sorted=False)
+    run(f"{BUILD}/tests/apps/keep_slow", "full.data", "perf.data", "request", 10 * US)
+    assert set(range(1021, 2050)) < set(kept_jobs()) < set(range(980, 2080))
+    same([key[0] for key in rows("perf.data", ())], ["request"])
+    assert "done" not in markrec("script").out
+
+
 def test_an_enclosing_span_places_the_kept_instance_and_has_no_row():
     trace = TraceBuilder()
     for value in range(3):

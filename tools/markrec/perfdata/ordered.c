@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "perfdata/format.h"
 #include "perfdata/ordered.h"
 
 #define PREFETCH_AHEAD 1024
@@ -119,6 +120,29 @@ void ordered_add(struct ordered *ordered, GBytes *block, const uint8_t *record)
 	ordered->newest = MAX(ordered->newest, time);
 }
 
+size_t ordered_add_up_to_round(struct ordered *ordered, GBytes *block, const uint8_t *records,
+			       size_t size)
+{
+	const uint8_t *at = records, *const end = records + size;
+
+	while (at < end && ((const struct perf_event_header *)at)->type != RECORD_FINISHED_ROUND) {
+		const struct sample_head *sample;
+		uint64_t time;
+
+		ordered_add(ordered, block, at);
+		/* Most records are samples that only lengthen the run. */
+		time = ordered->open_run_time;
+		for (at = ordered->open_run.end; sample = (const void *)at,
+		    at < end && sample->header.type == PERF_RECORD_SAMPLE && sample->time >= time;
+		     at += sample->header.size)
+			time = sample->time;
+		ordered->open_run.end = at;
+		ordered->open_run_time = time;
+		ordered->newest = MAX(ordered->newest, time);
+	}
+	return (size_t)(at - records);
+}
+
 void ordered_end_round(struct ordered *ordered)
 {
 	close_run(ordered);
@@ -132,19 +156,16 @@ void ordered_end(struct ordered *ordered)
 	ordered->released = UINT64_MAX;
 }
 
-const uint8_t *ordered_next(struct ordered *ordered)
+static inline struct run *released_run(const struct ordered *ordered)
 {
-	const uint8_t *record;
-	struct run *top;
+	struct run *top = ordered->heap->len ? array_at(struct run, ordered->heap, 0) : NULL;
 
-	if (!ordered->heap->len)
-		return NULL;
-	top = array_at(struct run, ordered->heap, 0);
-	if (top->time > ordered->released)
-		return NULL;
+	return top && top->time <= ordered->released ? top : NULL;
+}
 
-	record = top->next;
-	top->next = record_end(record);
+static inline void advance(struct ordered *ordered, struct run *top, const uint8_t *next)
+{
+	top->next = next;
 	/* A round is larger than the CPU's cache, so these records were evicted after the scan. */
 	__builtin_prefetch(top->next + PREFETCH_AHEAD);
 	__builtin_prefetch(top->next + PREFETCH_AHEAD + 64);
@@ -156,5 +177,29 @@ const uint8_t *ordered_next(struct ordered *ordered)
 		g_array_remove_index_fast(ordered->heap, 0);
 	}
 	heap_sift_down(ordered->heap);
+}
+
+const uint8_t *ordered_next(struct ordered *ordered)
+{
+	struct run *top = released_run(ordered);
+	const uint8_t *record = top ? top->next : NULL;
+
+	if (top)
+		advance(ordered, top, record_end(record));
 	return record;
+}
+
+const uint8_t *ordered_peek(const struct ordered *ordered, size_t *size)
+{
+	const struct run *top = released_run(ordered);
+
+	*size = top ? (size_t)(top->end - top->next) : 0;
+	return top ? top->next : NULL;
+}
+
+void ordered_skip(struct ordered *ordered, size_t size)
+{
+	struct run *top = array_at(struct run, ordered->heap, 0);
+
+	advance(ordered, top, top->next + size);
 }

@@ -1079,6 +1079,22 @@ void matcher_apply_marker(struct matcher *matcher, struct span_thread *thread,
 		apply_other(matcher, thread, record);
 }
 
+bool matcher_skip_name(struct matcher *matcher, struct span_thread *thread, const struct name *name)
+{
+	struct name_use *use = use_of(matcher, thread, name);
+
+	if (!use)
+		return true;
+	use->last_begin = matcher->ordinal + 1;
+	return use->open;
+}
+
+void matcher_skip(struct matcher *matcher, struct span_thread *thread, uint32_t markers)
+{
+	matcher->ordinal += markers;
+	thread->sequence.highest += markers;
+}
+
 void matcher_start(struct matcher *matcher)
 {
 	matcher->threads = g_hash_table_new(NULL, NULL);

@@ -240,6 +240,15 @@ void matcher_take_sideband(struct matcher *matcher, const struct record *record)
 void matcher_next_phase(struct matcher *matcher, struct span_thread *thread,
 			const struct name *name, const struct marker *marker);
 
+/*
+ * A client may keep a thread's next markers from the matcher, if their numbers have no gap, they
+ * end each span that they begin, and the first function has been told each of those spans' names.
+ * That returns whether a span of the name is open, in which the begin would be a repeat.
+ */
+bool matcher_skip_name(struct matcher *matcher, struct span_thread *thread,
+		       const struct name *name);
+void matcher_skip(struct matcher *matcher, struct span_thread *thread, uint32_t markers);
+
 /* For a client that must bound its memory: these close spans whose ends seem lost. */
 void matcher_abandon_thread(struct matcher *matcher, struct span_thread *thread);
 void matcher_abandon_asyncs(struct matcher *matcher,

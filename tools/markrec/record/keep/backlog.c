@@ -26,30 +26,6 @@ static bool is_empty(const struct backlog *backlog)
 	       (backlog->waiting.chunks.length == 1 && backlog->released == oldest->used);
 }
 
-static bool may_be_kept(const struct backlog_entry *entry)
-{
-	for (int role = 0; role < ROLE_COUNT; role++)
-		if (entry->spans[role] && entry->spans[role]->candidates)
-			return true;
-	return entry->is_wanted;
-}
-
-void backlog_add(struct backlog *backlog, const struct backlog_entry *entry,
-		 const struct perf_event_header *record)
-{
-	struct backlog_entry *room;
-
-	if (!backlog->history_ns && !may_be_kept(entry) && is_empty(backlog) &&
-	    !kept_waits_cover(&backlog->bystanders.waits, entry)) {
-		bystanders_drop(&backlog->bystanders, entry, record);
-		entry_release(entry);
-		return;
-	}
-	room = chunk_queue_append(&backlog->waiting, sizeof(*entry) + record->size);
-	*room = *entry;
-	memcpy(room + 1, record, record->size);
-}
-
 static enum decision entry_decision(const struct backlog_entry *entry, uint64_t now)
 {
 	enum decision best = entry->is_wanted ? DECISION_KEEP : DECISION_DROP;
@@ -67,6 +43,23 @@ static enum decision entry_decision(const struct backlog_entry *entry, uint64_t 
 		best = MAX(best, decision);
 	}
 	return best;
+}
+
+void backlog_add(struct backlog *backlog, const struct backlog_entry *entry,
+		 const struct perf_event_header *record)
+{
+	struct backlog_entry *room;
+
+	if (!backlog->history_ns && is_empty(backlog) &&
+	    entry_decision(entry, entry->time) == DECISION_DROP &&
+	    !kept_waits_cover(&backlog->bystanders.waits, entry)) {
+		bystanders_drop(&backlog->bystanders, entry, record);
+		entry_release(entry);
+		return;
+	}
+	room = chunk_queue_append(&backlog->waiting, sizeof(*entry) + entry->size);
+	*room = *entry;
+	memcpy(room + 1, record, entry->size);
 }
 
 /* Keeps a pending span if the backlog is flushed or full. Otherwise returns false. */
@@ -125,8 +118,7 @@ static void release(struct backlog *backlog, uint64_t now, uint64_t old, bool is
 			backlog->next_look = now + LOOK_INTERVAL_NS;
 			return;
 		}
-		backlog->released +=
-			sizeof(*entry) + ((struct perf_event_header *)(entry + 1))->size;
+		backlog->released += sizeof(*entry) + entry->size;
 	}
 }
 

@@ -207,7 +207,9 @@ void bystanders_take(struct bystanders *bystanders, const struct backlog_entry *
 	}
 	if (is_covered)
 		write_last_switches(bystanders, entry);
-	if (is_kept)
+	if (entry->content == CONTENT_BATCH)
+		excerpt_write_batch(bystanders->excerpt, entry, record, is_kept);
+	else if (is_kept)
 		write_kept(bystanders, entry, record, now);
 	else
 		write_bystander(bystanders, entry, record, now);

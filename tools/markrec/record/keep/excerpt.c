@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/array.h"
+#include "record/keep/batch.h"
 #include "record/keep/excerpt.h"
 
 /* Without a bound, a program that leaks a begin in every request would have all of them written. */
@@ -345,6 +346,37 @@ void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
 		repeat_sync(&at, entry->spans[ROLE_RESUMED]);
 		repeat_context(&at, entry->context_id,
 			       entry->spans[sets_context ? ROLE_OPENED : ROLE_CONTEXT]);
+	}
+}
+
+void excerpt_write_batch(struct excerpt *excerpt, const struct backlog_entry *entry, void *records,
+			 bool is_kept)
+{
+	const size_t fields_size = offsetof(struct perfmark_record, value);
+	const struct position at = { excerpt, entry, .sample = records };
+	uint8_t *const end = (uint8_t *)records + entry->size;
+	struct perfmark_record fields;
+
+	repeat_sync(&at, entry->spans[ROLE_TOP]);
+	skip_numbers(entry->thread, entry->seq_offset);
+	repeat_context(&at, entry->context_id, entry->spans[ROLE_CONTEXT]);
+
+	for (uint8_t *next = records; next < end;) {
+		const struct sample_head *sample = (const void *)next;
+		uint8_t *raw = next + marker_raw_offset(sample, excerpt->repeated.has_stack);
+
+		next += sample->header.size;
+		memcpy(&fields, raw, fields_size);
+		if (!is_kept &&
+		    (fields.kind == PERFMARK_KIND_MARK || fields.kind == PERFMARK_KIND_GAUGE))
+			continue;
+		if (!is_kept && fields.kind == PERFMARK_KIND_END)
+			fields.flags |= MARKER_FLAG_PARTIAL;
+		fields.seq = next_seq(entry);
+		memcpy(raw, &fields, fields_size);
+		excerpt->pass(excerpt->context, &sample->header);
+		/* No repeat may come between the batch's markers, which are written ahead of time. */
+		seen_span_unref(g_steal_pointer(&entry->thread->previous));
 	}
 }
 

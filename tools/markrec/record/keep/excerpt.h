@@ -29,6 +29,7 @@ struct file_thread {
 enum entry_content {
 	CONTENT_OTHER,
 	CONTENT_MARKER,
+	CONTENT_BATCH, /* several markers: see batch.h */
 	CONTENT_SWITCH,
 	CONTENT_WAIT_STACK,
 	CONTENT_WAKEUP,
@@ -54,6 +55,7 @@ struct backlog_entry {
 	uint64_t time;
 	uint32_t tid; /* for a wake-up, of the thread that is woken */
 	uint32_t cpu;
+	uint32_t size; /* of the record, or of the batch */
 	struct file_thread *thread; /* never NULL for a marker. The next two go with it */
 	uint64_t context_id; /* before the marker; or the one that it sets */
 	uint32_t seq_offset; /* how many of the thread's markers the recorder never saw */
@@ -84,6 +86,10 @@ void excerpt_release(struct excerpt *excerpt);
 
 void excerpt_write(struct excerpt *excerpt, const struct backlog_entry *entry,
 		   struct perf_event_header *record, uint64_t now);
+
+/* If the batch is not kept, it only places its thread, with partial spans. */
+void excerpt_write_batch(struct excerpt *excerpt, const struct backlog_entry *entry, void *records,
+			 bool is_kept);
 
 /*
  * For a record that is not a marker: writes the spans that its thread is in, or else the last that

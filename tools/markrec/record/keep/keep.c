@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/clock.h"
+#include "perfdata/block.h"
 #include "perfdata/ordered.h"
 #include "record/keep/keep.h"
 #include "record/keep/tail_sampler.h"
@@ -7,7 +8,16 @@
 /* A record reaches the tail sampler within three rounds. */
 #define ORDERING_DELAY_NS (600 * NSEC_PER_MSEC)
 
+/* Two full rounds. malloc() would give their pages back after each round, and fault them in again. */
+#define MAX_SPARE_BLOCKS 96
+
+struct block {
+	struct keep *keep;
+	uint8_t bytes[BLOCK_SIZE];
+};
+
 struct keep {
+	GPtrArray *spare_blocks;
 	struct writer *writer;
 	struct decoder *decoder;
 	struct ordered *ordered;
@@ -15,6 +25,7 @@ struct keep {
 	struct flight *flight;
 	struct writer *file;
 	struct rotation *rotation;
+	bool has_batches; /* they would hide markers from --snapshot-on */
 	unsigned int open_rounds; /* round ends still due, for a live reader to see every record */
 };
 
@@ -46,11 +57,23 @@ static void cut_file(struct keep *keep)
 	rotation_cut(keep->rotation);
 }
 
+/* Returns the next record that no batch takes, or NULL. */
+static const uint8_t *next_record(struct keep *keep)
+{
+	const uint8_t *records;
+	size_t size;
+
+	while (keep->has_batches && (records = ordered_peek(keep->ordered, &size)) &&
+	       (size = tail_sampler_take_batch(keep->tail_sampler, records, size)))
+		ordered_skip(keep->ordered, size);
+	return ordered_next(keep->ordered);
+}
+
 static void release(struct keep *keep)
 {
 	struct record record;
 
-	for (const uint8_t *bytes; (bytes = ordered_next(keep->ordered));) {
+	for (const uint8_t *bytes; (bytes = next_record(keep));) {
 		const bool is_known = decoder_decode(keep->decoder, bytes, &record);
 		const bool is_trigger = is_known && record.kind == RECORD_MARKER && keep->flight &&
 					flight_match(keep->flight, &record);
@@ -77,21 +100,44 @@ static void end_round(struct keep *keep)
 	}
 }
 
+static void block_recycle(void *data)
+{
+	GPtrArray *spares = ((struct block *)data)->keep->spare_blocks;
+
+	if (spares->len < MAX_SPARE_BLOCKS)
+		g_ptr_array_add(spares, data);
+	else
+		g_free(data);
+}
+
+static GBytes *block_copy(struct keep *keep, const void *records, size_t size)
+{
+	GPtrArray *spares = keep->spare_blocks;
+	struct block *block;
+
+	if (size < BLOCK_SIZE / 2)
+		return g_bytes_new(records, size);
+
+	block = spares->len ? g_ptr_array_steal_index(spares, spares->len - 1) :
+			      g_new(struct block, 1);
+	block->keep = keep;
+	return g_bytes_new_with_free_func(memcpy(block->bytes, records, size), size, block_recycle,
+					  block);
+}
+
 /* The writer's in-memory back end. */
 static int memory_write(void *context, const void *records, size_t size)
 {
-	g_autoptr(GBytes) block = g_bytes_new(records, size);
+	g_autoptr(GBytes) block = block_copy(context, records, size);
 	const uint8_t *bytes = g_bytes_get_data(block, NULL);
 	struct keep *keep = context;
 
 	for (size_t at = 0; at < size;) {
-		const struct perf_event_header *record = (const void *)(bytes + at);
-
-		if (record->type == RECORD_FINISHED_ROUND)
+		at += ordered_add_up_to_round(keep->ordered, block, bytes + at, size - at);
+		if (at < size) {
 			end_round(keep);
-		else
-			ordered_add(keep->ordered, block, bytes + at);
-		at += record->size;
+			at += sizeof(struct perf_event_header);
+		}
 	}
 	return 0;
 }
@@ -102,6 +148,7 @@ struct keep *keep_new(const struct keep_options *options, struct header *header,
 	static const struct writer_ops memory_ops = { .write = memory_write };
 	struct keep *keep = g_new0(struct keep, 1);
 
+	keep->spare_blocks = g_ptr_array_new_with_free_func(g_free);
 	keep->writer = writer_new(&memory_ops, keep, 0);
 	keep->decoder = decoder_new(header);
 	keep->ordered = ordered_new(keep->decoder);
@@ -110,6 +157,7 @@ struct keep *keep_new(const struct keep_options *options, struct header *header,
 		keep->flight = flight_new(&options->flight, output, header);
 	if (options->keep_slow)
 		keep->tail_sampler = tail_sampler_new(header, options->normal_share, pass, keep);
+	keep->has_batches = keep->tail_sampler && !options->flight.patterns;
 	return keep;
 }
 
@@ -121,6 +169,7 @@ void keep_free(struct keep *keep)
 	tail_sampler_free(keep->tail_sampler);
 	flight_free(keep->flight);
 	ordered_free(keep->ordered);
+	g_ptr_array_unref(keep->spare_blocks);
 	decoder_free(keep->decoder);
 	writer_free(keep->writer);
 	g_free(keep);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/diagnostic.h"
 #include "record/keep/backlog.h"
+#include "record/keep/batch.h"
 #include "record/keep/tail_sampler.h"
 
 /* A span that holds this many of its own name has lost its end, and would keep all that follows. */
@@ -15,11 +16,6 @@
 
 /* Names that hold a number or an id must not fill the memory. */
 #define MAX_NAMES 4096
-
-/* The share of normal instances starts high, so that a short run has some, and then falls. */
-#define FIRST_NORMAL 20.0
-#define HIGHEST_SHARE 0.25
-#define LOWEST_SHARE 0.001
 
 /*
  * Complete spans need a history of records, which costs time and delays the file. It is given up
@@ -46,8 +42,8 @@ struct thread {
 struct tail_sampler {
 	struct matcher matcher;
 	GArray *rules; /* in the order of their names' ids */
-	double normal_share;
-	GRand *random;
+	struct baseline baseline;
+	struct batch_scanner scanner;
 	struct backlog backlog;
 	uint64_t serial;
 	struct backlog_entry *entry; /* of the marker that the matcher is applying, or NULL */
@@ -55,7 +51,6 @@ struct tail_sampler {
 	uint64_t abandoned;
 	uint64_t incomplete;
 	uint64_t async_limit;
-	unsigned int tried_rules;
 	bool has_complete_spans;
 };
 
@@ -70,6 +65,16 @@ static void set_role(const struct tail_sampler *sampler, enum role role, struct 
 {
 	seen_span_unref(sampler->entry->spans[role]);
 	sampler->entry->spans[role] = seen_span_ref(span);
+}
+
+static void end_trial_if_over(struct tail_sampler *sampler)
+{
+	if (!sampler->backlog.history_ns || sampler->has_complete_spans)
+		return;
+	array_for_each(const struct keep_rule, rule, sampler->rules)
+		if (rule->slow + rule->normal < TRIAL_INSTANCES)
+			return;
+	sampler->backlog.history_ns = 0;
 }
 
 static void candidate_close(struct tail_sampler *sampler, struct candidate *candidate, uint64_t end,
@@ -89,9 +94,7 @@ static void candidate_close(struct tail_sampler *sampler, struct candidate *cand
 		rule->slow += is_slow;
 		rule->normal += !is_slow;
 		rule->normal_kept += !is_slow && candidate->decision == DECISION_KEEP;
-		if (rule->slow + rule->normal == TRIAL_INSTANCES &&
-		    ++sampler->tried_rules == sampler->rules->len && !sampler->has_complete_spans)
-			sampler->backlog.history_ns = 0;
+		end_trial_if_over(sampler);
 	}
 }
 
@@ -118,16 +121,11 @@ static void give_up_around(struct tail_sampler *sampler, const struct candidate 
 			candidate_close(sampler, link, sampler->matcher.now, false);
 }
 
-/* The random sample is drawn at the begin, so it cannot depend on the duration. */
 static struct candidate *candidate_open(struct tail_sampler *sampler, const struct span *span,
 					const struct span_thread *thread, struct candidate *next)
 {
 	struct keep_rule *rule = array_at(struct keep_rule, sampler->rules, span->name->id);
-	const double falling = FIRST_NORMAL / (double)(rule->normal + 1);
-	const double share = sampler->normal_share > 0 ?
-				     sampler->normal_share :
-				     CLAMP(falling, LOWEST_SHARE, HIGHEST_SHARE);
-	const bool is_drawn = g_rand_double(sampler->random) < share;
+	const bool is_drawn = baseline_draw(&sampler->baseline, span->name->id);
 	struct candidate *candidate = g_new(struct candidate, 1);
 
 	*candidate = (struct candidate){
@@ -322,8 +320,6 @@ struct tail_sampler *tail_sampler_new(struct header *header, double normal_share
 	*sampler = (struct tail_sampler){
 		.matcher = { &ops, sampler, header, .names = intern_table_new() },
 		.rules = header->keep_rules,
-		.normal_share = normal_share,
-		.random = g_rand_new_with_seed(g_random_int()),
 		.async_limit = MAX_ASYNCS,
 	};
 	array_for_each(const struct keep_rule, rule, sampler->rules)
@@ -331,6 +327,9 @@ struct tail_sampler *tail_sampler_new(struct header *header, double normal_share
 	matcher_start(&sampler->matcher);
 	backlog_init(&sampler->backlog, header, pass, context);
 	sampler->backlog.history_ns = MIN_HISTORY_NS;
+	baseline_init(&sampler->baseline, sampler->rules, normal_share);
+	batch_scanner_init(&sampler->scanner, &sampler->matcher, &sampler->baseline,
+			   sampler->backlog.excerpt.repeated.has_stack);
 	return sampler;
 }
 
@@ -343,7 +342,7 @@ void tail_sampler_free(struct tail_sampler *sampler)
 		matcher_finish(&sampler->matcher);
 	backlog_destroy(&sampler->backlog);
 	intern_table_free(sampler->matcher.names);
-	g_rand_free(sampler->random);
+	baseline_release(&sampler->baseline);
 	g_free(sampler);
 }
 
@@ -465,6 +464,7 @@ void tail_sampler_take(struct tail_sampler *sampler, const struct record *record
 					.time = matcher->now,
 					.tid = record->tid,
 					.cpu = record->cpu,
+					.size = bytes->size,
 					.is_wanted = is_wanted };
 	if (record_is_system_gauge(record)) {
 		entry.is_wanted = true;
@@ -481,6 +481,59 @@ void tail_sampler_take(struct tail_sampler *sampler, const struct record *record
 	}
 	backlog_add(&sampler->backlog, &entry, bytes);
 	backlog_release(&sampler->backlog, matcher->now);
+}
+
+/* Another thread may end a context at any moment, and with it the reason to keep the markers. */
+static bool may_batch(const struct thread *thread)
+{
+	const struct seen_span *context = seen_of(thread->spans.context);
+
+	return thread->first_seq && !thread->left && !(context && context->candidates);
+}
+
+/*
+ * A span that has lost its end stays open. Once it has been given up and has its first repeat, no
+ * further one matters. Otherwise a single loss would end the batches for good.
+ */
+static bool has_seen_enough_repeats(const struct tail_sampler *sampler,
+				    const struct span_thread *thread)
+{
+	const struct frame *top = (const struct frame *)thread->top;
+
+	return top && top->repeat &&
+	       seen_span_decision(top->repeat, sampler->serial + 1, sampler->matcher.now) ==
+		       DECISION_DROP;
+}
+
+size_t tail_sampler_take_batch(struct tail_sampler *sampler, const uint8_t *records, size_t size)
+{
+	const struct sample_head *first = (const void *)records;
+	struct matcher *matcher = &sampler->matcher;
+	struct backlog_entry entry;
+	struct span_thread *spans;
+
+	spans = record_is_own_marker(first) ? matcher_find_thread(matcher, first->tid) : NULL;
+	if (!spans || !may_batch((struct thread *)spans))
+		return 0;
+	sampler->scanner.may_repeat = has_seen_enough_repeats(sampler, spans);
+	size = batch_scan(&sampler->scanner, spans, records, size);
+	if (!size)
+		return 0;
+
+	matcher->now = MAX(matcher->now, first->time);
+	entry = (struct backlog_entry){ .serial = ++sampler->serial,
+					.time = matcher->now,
+					.tid = first->tid,
+					.cpu = first->cpu,
+					.size = (uint32_t)size,
+					.content = CONTENT_BATCH,
+					.is_numbered = true };
+	entry.raw_at = (uint16_t)marker_raw_offset(first, sampler->scanner.has_stack);
+	note_position(&entry, spans);
+	note_thread(&entry, (struct thread *)spans);
+	backlog_add(&sampler->backlog, &entry, &first->header);
+	backlog_release(&sampler->backlog, matcher->now);
+	return size;
 }
 
 void tail_sampler_idle(struct tail_sampler *sampler, uint64_t until)

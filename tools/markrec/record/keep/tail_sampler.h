@@ -20,6 +20,9 @@ void tail_sampler_free(struct tail_sampler *sampler);
 void tail_sampler_take(struct tail_sampler *sampler, const struct record *record,
 		       const struct perf_event_header *bytes, bool is_wanted);
 
+/* Takes what it can of these next records as a batch (batch.h). Returns the size of that, or 0. */
+size_t tail_sampler_take_batch(struct tail_sampler *sampler, const uint8_t *records, size_t size);
+
 /* Lets old records go while no new ones come. Every record up to that time has been taken. */
 void tail_sampler_idle(struct tail_sampler *sampler, uint64_t until);
 
