@@ -31,8 +31,8 @@ headers:
 		echo "try: sudo apt install python3-dev, or PYTHON=..."; exit 1; } >&2
 
 $(O)/obj/python/$(CORE)/%.o: %.c $(O)/obj/flags | headers
-	$(call step,CC) $(COMPILE) -isystem '$(INCLUDE)' -DNDEBUG -fPIC -fvisibility=hidden -fno-plt \
-		-c -o $@ $<
+	$(call step,CC) $(COMPILE) -isystem '$(INCLUDE)' -DNDEBUG -Wno-missing-prototypes -fPIC -fvisibility=hidden \
+		-fno-plt -c -o $@ $<
 
 $(PACKAGE)/$(CORE): $(OBJECTS)
 	$(call step,LD) $(LINK_CORE) -o $@ -Wl,-rpath,'$$ORIGIN/../../lib'

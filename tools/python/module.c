@@ -21,7 +21,7 @@ static PyObject *enabled(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused
 	return PyBool_FromLong(perf_marker_enabled());
 }
 
-static PyObject *label(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *call_label(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	PyObject *key, *value;
 
@@ -31,15 +31,16 @@ static PyObject *label(PyObject *Py_UNUSED(module), PyObject *args)
 			   (task_follow_running() || label_emit(key, value)));
 }
 
-static PyObject *mark(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
+static PyObject *call_mark(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords)
 {
-	static char *names[] = { "", "value", NULL };
+	static const char *const names[] = { "", "value", NULL };
 	PyObject *text, *number = NULL;
 	const char *bytes;
 	Py_ssize_t size;
 	uint64_t value;
 
-	if (!PyArg_ParseTupleAndKeywords(args, keywords, "U|O:mark", names, &text, &number))
+	if (!PyArg_ParseTupleAndKeywords(args, keywords, "U|O:mark", (char **)names, &text,
+					 &number))
 		return NULL;
 	value = number ? PyLong_AsUnsignedLongLongMask(number) : 0;
 	if (PyErr_Occurred() || !perf_marker_enabled())
@@ -54,7 +55,7 @@ static PyObject *mark(PyObject *Py_UNUSED(module), PyObject *args, PyObject *key
 	Py_RETURN_NONE;
 }
 
-static PyObject *gauge(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *call_gauge(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	long long level;
 	PyObject *name;
@@ -79,7 +80,7 @@ static uint64_t number_in(PyObject *info, const char *key)
 	return number && PyLong_Check(number) ? PyLong_AsUnsignedLongLongMask(number) : 0;
 }
 
-static PyObject *gc_callback(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *call_gc_callback(PyObject *Py_UNUSED(module), PyObject *args)
 {
 	PyObject *phase, *info;
 
@@ -141,13 +142,13 @@ static PyObject *leave_task(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unu
 static PyMethodDef functions[] = {
 	{ "enabled", enabled, METH_NOARGS,
 	  "enabled()\n--\n\nWhether a marker could be recorded now." },
-	{ "label", label, METH_VARARGS,
+	{ "label", call_label, METH_VARARGS,
 	  "label(key, value, /)\n--\n\nPuts a label on the innermost open span." },
-	{ "mark", (PyCFunction)(void (*)(void))mark, METH_VARARGS | METH_KEYWORDS,
+	{ "mark", (PyCFunction)(void (*)(void))call_mark, METH_VARARGS | METH_KEYWORDS,
 	  "mark(text, /, value=0)\n--\n\nMarks a point in time." },
-	{ "gauge", gauge, METH_VARARGS,
+	{ "gauge", call_gauge, METH_VARARGS,
 	  "gauge(name, level, /)\n--\n\nRecords a level, such as a queue's depth." },
-	{ "gc_callback", gc_callback, METH_VARARGS,
+	{ "gc_callback", call_gc_callback, METH_VARARGS,
 	  "gc_callback(phase, info, /)\n--\n\nIn gc.callbacks, makes a span of each collection." },
 	/* The rest is for __init__.py. */
 	{ "set_up", set_up, METH_VARARGS, NULL },
@@ -158,8 +159,6 @@ static PyMethodDef functions[] = {
 	{ "leave_task", leave_task, METH_NOARGS, NULL },
 	{},
 };
-
-PyMODINIT_FUNC PyInit__core(void);
 
 PyMODINIT_FUNC PyInit__core(void)
 {

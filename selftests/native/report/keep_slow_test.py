@@ -142,6 +142,7 @@ def build_dense(seed):
         thread.work(300).end(name)
 
     for thread in map(trace.thread, range(THREADS)):
+        thread.until_sample += 1  # or a sample could have the time of a marker, and either order
         for _ in range(300):
             if chance.random() < 0.03:
                 thread.work(300).context(chance.randrange(2) * thread.tid)
@@ -168,7 +169,7 @@ def test_a_batch_is_written_while_a_kept_instance_waits():
     worker = trace.thread(1)
     for value in range(3000):
         worker.begin("job", value).mark("done").work(US).end("job")
-    trace.main.work(MS + 500).begin("request").wait(50 * US).end("request")
+    trace.main.work(MS + 500).begin("request").work(100).wait(50 * US).work(100).end("request")
     trace.save("full.data", is_sorted=False)
     run(f"{BUILD}/tests/apps/keep_slow", "full.data", "perf.data", "request", 10 * US)
     assert set(range(1021, 2050)) < set(kept_jobs()) < set(range(980, 2080))

@@ -109,7 +109,7 @@ static inline void span_close(struct matcher *matcher, struct span_thread *threa
 	NOTIFY(matcher, close, thread, span);
 	if (G_UNLIKELY(span->travel))
 		travel_free(span->travel);
-	if (G_UNLIKELY(span->has_family))
+	if (G_UNLIKELY(span->has_family) && thread)
 		family_end(thread);
 	span->outer = matcher->free_spans;
 	matcher->free_spans = span;
