@@ -170,7 +170,8 @@ TEST(stock_perf_sees_all_only_without_a_target)
 {
 	shell_ok(
 		"perf record -o perf.data -BN --synth=no --no-bpf-event -ae sched:sched_waking true");
-	EXPECT_TRUE(header_read()->sees_all_wakeups);
+	EXPECT_EQ(count_of(shell_ok("perf report --header-only"), " -ae ") > 0,
+		  header_read()->sees_all_wakeups);
 	shell_ok(
 		"perf record -o perf.data -BN --synth=no --no-bpf-event -gC0 -e sched:sched_waking true");
 	EXPECT_FALSE(header_read()->sees_all_wakeups);

@@ -265,6 +265,8 @@ static void command_read(struct header *header, struct cursor *in)
 	bool is_narrow = header->by_markrec;
 
 	header->command = take_words(*in);
+	/* perf 7.3 keeps only its own path, and then nothing shows that there was no target. */
+	is_narrow |= g_strv_length(header->command) < 2;
 	for (uint32_t left = cursor_u32(&words); left && !is_narrow && !words.overrun; left--) {
 		g_autofree char *word = take_sized_string(&words);
 
