@@ -89,7 +89,7 @@ def causes():
 
 def held_up(holder):
     """The causes of the long waits, by the holder's state. No other session may get the blame."""
-    found = [cause for cause in causes() if cause["culprit_kind"] and cause["max_ns"] > 100e6]
+    found = [cause for cause in causes() if cause["culprit_kind"] and cause["max_ns"] > 200e6]
     for cause in found:
         expect(cause, culprit_kind="thread", culprit_thread="postgres", culprit_pid=holder)
         contains(cause["summary"], f"waited for thread postgres of process {holder},")

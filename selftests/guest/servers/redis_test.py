@@ -9,7 +9,7 @@ from servers import HOME, has_recorded, recipe, recording, unpack, wait_until
 from tap import as_json, contains, expect, run, run_tests, same
 
 SOCKET = HOME / "redis.sock"
-SCANS, GETS = 5, 300
+SCANS, GETS = 8, 200
 
 
 def ask(*words, **options):
@@ -31,18 +31,21 @@ def first_cause(*options):
     command = " ".join([recipe("sys_exit_epoll_wait"), *options])
     with recording(command, lambda: has_recorded(b"turn\0", 3)):
         same(ask(input=(script * SCANS).encode()).count("value:"), GETS * SCANS)
-    report = as_json("report", "--slow", "turn")
+    # The recorder shares the one CPU, and may take half of it during a KEYS.
+    report = as_json("report", "--slow", "turn", "--ignore-preemption")
     assert report["spans"][0]["count"] > GETS * SCANS, report
-    expect(report["causes"][0], kind="function", count=SCANS)
     return report["causes"][0]
 
 
 def test_keys_among_gets():
-    contains(first_cause()["summary"], "keysCommand")
+    """The code without symbols is a cause only if it has few of the GETs' samples."""
+    cause = first_cause()
+    contains(cause["summary"].partition(", beside ")[2], "keysCommand")
+    assert cause["count"] >= SCANS, cause
 
 
 def test_whole_stacks_make_the_command_the_cause():
-    expect(first_cause("--call-graph dwarf"), name="keysCommand")
+    expect(first_cause("--call-graph dwarf"), kind="function", name="keysCommand", count=SCANS)
 
 
 SERVER = start_server()

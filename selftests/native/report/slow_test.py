@@ -363,13 +363,15 @@ def test_code_that_cannot_be_seen_is_never_called_the_same():
 
 def test_the_named_functions_beside_unnamed_code_are_its_clues():
     def request(thread, n):
-        thread.work(900 * US, "get").work(100 * US, "reply")
+        thread.work(930 * US, usual).work(100 * US, "reply")
         for _ in range(4 * (n % 100 == 7)):
             thread.work(40 * MS, "static").work(MS, "keys").work(2 * MS, "next").work(MS, "reply")
 
-    plain(500, request)
-    MAP.write_text(MAP.read_text().replace(f"{address_of('static'):x} 10 static\n", ""))
-    assert slow()["causes"][0]["summary"].endswith("], beside next, keys"), slow()["causes"]
+    for usual, kind in (("get", "function"), ("static", "none")):
+        plain(500, request)
+        MAP.write_text(MAP.read_text().replace(f"{address_of('static'):x} 10 static\n", ""))
+        expect(slow()["causes"][0], kind=kind)
+        assert slow()["causes"][0]["summary"].endswith(", beside next, keys"), slow()["causes"]
 
 
 def test_causes_do_not_stop_at_a_limit():

@@ -143,12 +143,11 @@ static bool has_normal_profile(const struct explainer *explainer, const struct i
 static bool is_clue(const struct explainer *explainer, const struct feature_test *test)
 {
 	const struct cause *cause = explainer->cause;
-	const struct function *leader =
-		cause->kind == CAUSE_FEATURE ? cause->feature->function : NULL;
+	const struct hidden_code hidden = explainer->out->hidden;
 	const struct function *function = test->feature->function;
 
-	return leader && !leader->is_named && function && function->is_named &&
-	       !strcmp(function->dso, leader->dso) && !test->feature->normal.instances &&
+	return hidden.reason == HIDDEN_NO_SYMBOLS && function && function->is_named &&
+	       !strcmp(function->dso, hidden.function->dso) && !test->feature->normal.instances &&
 	       2 * test->slow.instances >= cause->members->len && feature_test_is_leaf(test) &&
 	       test->slow.ns >= MIN_CLUE_SAMPLES * explainer->trace->prescan.ns_per_sample;
 }

@@ -31,7 +31,7 @@ struct evidence {
 	enum evidence_unit unit;
 	bool is_counted; /* only for UNIT_COUNT */
 	bool leads;
-	bool is_clue; /* a named function that runs beside the unnamed code that leads */
+	bool is_clue; /* a named function that runs beside the unnamed code */
 	double slow; /* for each instance */
 	double normal;
 	const struct span_feature *feature; /* if not NULL, then: */

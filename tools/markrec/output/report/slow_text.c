@@ -268,6 +268,7 @@ static char *summarise_none(const struct explanation *explanation)
 	if (explanation->hidden.reason == HIDDEN_NO_SYMBOLS)
 		g_string_append_printf(text, ": no symbols for %s",
 				       file_of(explanation->hidden.function));
+	append_clues(text, explanation);
 	if (explanation->hidden.reason == HIDDEN_INTERPRETER)
 		g_string_append(text, ": an interpreter hides the code");
 	if (inner)
