@@ -210,7 +210,7 @@ static void append_clues(GString *text, const struct explanation *explanation)
 	unsigned int count = 0;
 
 	array_for_each(const struct evidence, row, explanation->evidence)
-		if (row->is_clue && count < CLUES_NAMED)
+		if (row->feature && row->is_clue && count < CLUES_NAMED)
 			append_feature(text, count++ ? "," : ", beside", row->feature);
 }
 
