@@ -56,9 +56,11 @@ struct stream stream_read(void)
 	return stream_parse(output_without_remarks(shell("markrec script")));
 }
 
+/* A virtual machine's steal time adds markrec's own gauges at random, and only perf prints them. */
 char *perf_read(const char *arguments)
 {
-	return output_without_remarks(shell("perf %s", arguments));
+	return output_without_remarks(
+		shell("perf %s | sed '/ gauge [0-9]* markrec\\./d'", arguments));
 }
 
 struct stream markers_of(const char *command)
