@@ -25,8 +25,7 @@ static pthread_key_t farewell;
 
 typeof(syscall) __real_syscall;
 typeof(mremap) __real_mremap;
-void AnnotateBenignRaceSized(const char *file, int line, void *start, size_t size,
-			     const char *what);
+typeof(void(const char *, int, void *, size_t, const char *)) AnnotateBenignRaceSized;
 
 /* The sanitizer does not see a bare close, and would take a descriptor's next user for a race. */
 long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
