@@ -35,6 +35,12 @@ TEST(forked_workers_that_come_and_go_lose_no_hit)
 	EXPECT_CONTAINS(messages, "the cost of the uprobes");
 }
 
+TEST(a_long_span_gets_no_warning_of_the_cost)
+{
+	EXPECT_LACKS(shell_ok(RECORD_PROBES "--span nap" PROBED_APP "naps 1 2>&1"), "the cost of");
+	EXPECT_STREQ("ok", column_of("nap", "status"));
+}
+
 TEST(each_running_target_gives_its_own_hits_and_no_others)
 {
 	static const struct {
@@ -123,11 +129,9 @@ TEST(calls_that_are_too_deep_for_a_report_are_counted)
 
 TEST(keep_slow_flight_and_gates_take_them_as_markers)
 {
-	EXPECT_LACKS(
-		shell_ok(
-			"markrec -e cpu-clock:u --span nap,value=arg0 --keep-slow nap=500ms --keep-normal 0.001%%" PROBED_APP
-			"naps 9 2>&1"),
-		"the cost of the uprobes");
+	shell_ok(
+		"markrec -e cpu-clock:u --span nap,value=arg0 --keep-slow nap=500ms --keep-normal 0.001%%" PROBED_APP
+		"naps 9");
 	EXPECT_STREQ("600", column_of("nap", "value"));
 
 	EXPECT_LACKS(

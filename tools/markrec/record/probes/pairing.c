@@ -145,8 +145,9 @@ static void end(const struct step *step, const struct frame *frame, const struct
 	if (!action)
 		step->thread->settled |= spec_bit(frame->key.span);
 	if (!flags) {
-		tally->ns += step->hit->origin.time - frame->start;
-		tally->traps += step->thread->traps - frame->traps;
+		tally->complete++;
+		tally->traps_per_ns += (double)(step->thread->traps - frame->traps) /
+				       (double)MAX(step->hit->origin.time - frame->start, 1);
 	}
 }
 

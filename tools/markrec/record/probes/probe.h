@@ -13,9 +13,9 @@
 struct probe_tally {
 	uint64_t begins;
 	uint64_t too_deep;
-	/* Summed over the complete instances. */
-	uint64_t ns;
-	uint64_t traps;
+	uint64_t complete;
+	/* Summed over those instances, so that a few long ones do not hide the cost to the rest. */
+	double traps_per_ns;
 };
 
 /* A kind of span or marker. A glob gives one for each function. */

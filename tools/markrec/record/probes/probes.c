@@ -16,7 +16,7 @@
 /* A gate learns of a probe's marker only from the rings. */
 #define GATED_POLL_MS 1
 
-/* Above this share of their time, the summary says that the spans measure their probes. */
+/* Above this mean share of an instance, the summary says that the spans measure their probes. */
 #define COSTLY_PERCENT 10
 
 struct probe_event {
@@ -195,7 +195,7 @@ static void note_spec(const struct probes *probes, const struct probe_spec *spec
 {
 	const uint64_t trap_ns = probes->group ? uprobe_group_trap_ns(probes->group) : 0;
 	const double share =
-		tally->ns ? 100.0 * (double)(tally->traps * trap_ns) / (double)tally->ns : 0;
+		100 * (double)trap_ns * tally->traps_per_ns / (double)MAX(tally->complete, 1);
 
 	if (!tally->begins)
 		note("%s was never hit", spec->option);
@@ -204,7 +204,7 @@ static void note_spec(const struct probes *probes, const struct probe_spec *spec
 		     spec->option, tally->too_deep, MAX_PROBE_DEPTH);
 	if (share < COSTLY_PERCENT)
 		return;
-	note("%s: about %.0f%% of these spans' time is the cost of the uprobes, at %.1f us a hit",
+	note("%s: about %.0f%% of a typical instance is the cost of the uprobes, at %.1f us a hit",
 	     spec->option, MIN(share, 100), (double)trap_ns / NSEC_PER_USEC);
 	suggest("a span that takes longer, with fewer probes inside it");
 }
