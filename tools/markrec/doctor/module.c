@@ -47,7 +47,7 @@ enum health doctor_check_module(void)
 		     kernel.release);
 		return HEALTH_LIMITED;
 	}
-	note("perfmark is not loaded: no --count, and no markers from a running program, except by --span");
+	note("perfmark is not loaded: markers go over rings, without --count or their stacks");
 	if (is_installed(kernel.release))
 		suggest("sudo modprobe perfmark");
 	else

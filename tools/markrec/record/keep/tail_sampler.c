@@ -556,7 +556,7 @@ void tail_sampler_finish(struct tail_sampler *sampler)
 		     " instances that never ended, or lost markers",
 		     sampler->incomplete);
 	if (sampler->abandoned)
-		note("--keep-slow gave up on %" PRIu64 " of those, whose ends seemed lost",
+		note("--keep-slow gave up on %" PRIu64 " instances, whose ends seemed lost",
 		     sampler->abandoned);
 	if (sampler->backlog.bystanders.waits.cut_short)
 		note("--keep-slow lacks what the other threads did early in %" PRIu64
