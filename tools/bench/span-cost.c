@@ -11,9 +11,7 @@
 
 #define ROUND 100
 
-unsigned long serve(unsigned long number);
-
-__attribute__((noipa)) unsigned long serve(unsigned long number)
+static __attribute__((noipa)) unsigned long serve(unsigned long number)
 {
 	return 3 * number + 1;
 }

@@ -12,8 +12,12 @@
 #define MAX_MATCHES 64
 #define MAX_SUGGESTIONS 4
 
-typedef struct tep_handle tep_handle;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(tep_handle, tep_free)
+static void tep_release(struct tep_handle **tep)
+{
+	tep_free(*tep);
+}
+
+#define TEP_CLEANUP __attribute__((cleanup(tep_release)))
 
 /* Returns NULL if the tracepoint has gone. */
 static struct tep_event *event_load(struct tep_handle *tep, const char *tracepoint)
@@ -86,7 +90,7 @@ static bool side_has(const struct probe_spec *spec, enum probe_side side,
 {
 	const char *glob = spec->points[side].name, *colon = strchrnul(glob, ':');
 	g_autofree char *system = g_strndup(glob, (size_t)(colon - glob));
-	g_autoptr(tep_handle) tep = tep_alloc();
+	struct tep_handle *tep TEP_CLEANUP = tep_alloc();
 	g_auto(GStrv) names = NULL;
 	struct tep_event *event;
 
@@ -155,7 +159,7 @@ int tracepoint_add_fields(const struct probe *probe, struct action *action)
 {
 	const enum probe_side side = action->kind == ACTION_END ? SIDE_END : SIDE_BEGIN;
 	const struct probe_spec *spec = action->span->spec;
-	g_autoptr(tep_handle) tep = tep_alloc();
+	struct tep_handle *tep TEP_CLEANUP = tep_alloc();
 	struct tep_event *event = event_load(tep, probe->tracepoint);
 
 	if (!event)
@@ -180,7 +184,7 @@ int tracepoint_add_fields(const struct probe *probe, struct action *action)
 
 int tracepoint_field_offset(const char *tracepoint, const char *name)
 {
-	g_autoptr(tep_handle) tep = tep_alloc();
+	struct tep_handle *tep TEP_CLEANUP = tep_alloc();
 	struct tep_event *event = event_load(tep, tracepoint);
 	const struct tep_format_field *field = event ? tep_find_field(event, name) : NULL;
 

@@ -12,7 +12,7 @@
 struct uprobe_group;
 
 /* Checks the privilege, and clears what killed recorders left. Call it before any event is open. */
-int uprobe_group_open(struct uprobe_group **group, const char *option);
+int uprobe_group_open(struct uprobe_group **result, const char *option);
 
 /* Defines the uprobes (struct probe), and sets their fields_at. A hit gives the probe's index. */
 int uprobe_group_define(struct uprobe_group *group, GPtrArray *uprobes);
