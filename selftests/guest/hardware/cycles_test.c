@@ -74,12 +74,12 @@ SCENARIO(gated)
 	}
 }
 
-/* 5 million cycles inside, and 50 million outside. */
+/* 5 million cycles inside, and 50 million outside. QEMU also counts the other CPU's turns. */
 TEST(a_gated_hardware_counter_keeps_its_count_between_spans)
 {
 	shell_ok("markrec -e cycles:u -c 100003 --only-in request -- $SELF gated");
 	EXPECT_LT(40, stream_count(stream_read(), "cycles:u", ""));
-	EXPECT_GT(70, stream_count(stream_read(), "cycles:u", ""));
+	EXPECT_GT(150, stream_count(stream_read(), "cycles:u", ""));
 }
 
 static void run_turns(unsigned int number)
