@@ -258,6 +258,13 @@ def test_preemption_on_top_of_a_wait_does_not_hide_its_culprit():
         expect(cause, kind="wait", culprit_thread="compactor")
 
 
+def test_a_short_wait_does_not_hide_a_long_preemption():
+    def both(scene):
+        scene.server.wait(21 * MS, preempted=True).work(US).wait(3 * MS)
+
+    expect(only(Scene().play(both)), kind="preempted")
+
+
 def test_another_processs_quota_explains_nothing():
     def throttle_other(scene):
         now = scene.server.wait(LONG, preempted=True).now

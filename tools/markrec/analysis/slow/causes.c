@@ -63,7 +63,7 @@ static double extra_on_cpu(const struct split *split, const struct totals *total
 	return mean_on_cpu(totals) - mean_on_cpu(&split->normal);
 }
 
-/* Long work gets preempted more often. Preemption is then an effect, and not the cause. */
+/* Long work gets preempted more often, which is an effect and not the cause. A wait does not. */
 static enum thread_state dominant_state(const struct split *split, const struct totals *totals)
 {
 	const double preempted = extra_in(split, totals, STATE_PREEMPTED);
@@ -78,7 +78,8 @@ static enum thread_state dominant_state(const struct split *split, const struct 
 	if (extra_in(split, totals, STATE_UNATTENDED) > extra_in(split, totals, best))
 		best = STATE_UNATTENDED;
 	own = extra_in(split, totals, best);
-	if (own > preempted / 2 || (own > (double)split->median && own > preempted / 10))
+	if (own > preempted / 2 ||
+	    (own > (double)split->median && own > preempted / (best == STATE_ON_CPU ? 10 : 4)))
 		return best;
 	return STATE_PREEMPTED;
 }
