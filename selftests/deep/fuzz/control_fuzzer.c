@@ -56,7 +56,9 @@ static void session_end(void)
 
 int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
 {
-	static struct record_options options = { .transport = TRANSPORT_RING };
+	static char *no_command[1];
+	static struct record_options options = { .command = no_command,
+						 .transport = TRANSPORT_RING };
 	static const struct session_hooks hooks = { .print_messages = ignore_messages,
 						    .print_event = ignore_event };
 
