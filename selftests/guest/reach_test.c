@@ -75,7 +75,8 @@ TEST(a_program_that_reaches_neither_is_named)
 
 	EXPECT_CONTAINS(launched, "0 written, an unknown number lost");
 	EXPECT_CONTAINS(launched, "markers of spinner-static (pid");
-	EXPECT_CONTAINS(running, "1000 written, at least 1000 lost");
+	/* markrec stops counting once it has found that no offer can reach the program. */
+	EXPECT_TRUE(g_regex_match_simple("1000 written, at least [1-9]\\d* lost", running, 0, 0));
 	EXPECT_CONTAINS(shell("markrec script").err, "markers of servant (pid");
 }
 
