@@ -53,11 +53,11 @@ use_gates() {
 	fails grep -F 'sampled nothing' said
 }
 
-# Each thread that has a marker must have samples under the same tid.
+# Each of the four threads must have markers and samples under the same tid.
 use_a_pid_namespace() {
 	record "$1" -e cpu-clock -- unshare --pid --fork --mount-proc "$2" 40
 	perf script -F tid,event | sort -u >tids
-	[[ $(awk '/marker/ { print $1 }' tids | grep -cwf - tids) == 8 ]]
+	[[ $(awk '/marker/ { print $1 }' tids | grep -wf - tids | grep -c cpu-clock) == 4 ]]
 }
 
 test_an_old_static_program_under_this_markrec() {
