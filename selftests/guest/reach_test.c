@@ -28,8 +28,8 @@ TEST(all_cpus_find_a_running_container_and_a_new_program)
 {
 	const char *messages =
 		shell_ok(SERVANT "serve " IN_CONTAINER("") "; attach --transport=ring -a\n"
-							   "order m; env -i " AS_NOBODY
-							   "$APPS/spinner-static 1; detach");
+							   "order m; " AS_NOBODY
+							   "env -i $APPS/spinner-static 1; detach");
 
 	EXPECT_CONTAINS(messages, ALL(1008));
 }
