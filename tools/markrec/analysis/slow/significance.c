@@ -270,7 +270,7 @@ static double score_of(const struct feature_test *test)
 	if (!function)
 		return score;
 	return score * (function->in_kernel || !function->is_named ? 1.1 : 1.2) *
-	       (feature_test_is_leaf(test) ? 1.02 : 1);
+	       (feature_test_is_leaf(test) ? 1.06 : 1);
 }
 
 int feature_test_compare(const struct feature_test *a, const struct feature_test *b)
