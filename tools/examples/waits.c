@@ -51,6 +51,7 @@ static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t result_ready = PTHREAD_COND_INITIALIZER;
 static bool has_result;
 static uint64_t queued_id;
+static __thread int extra_items;
 
 static void require(bool holds, const char *what)
 {
@@ -254,12 +255,16 @@ static void take_cpu_soon(struct cause *cause)
 	work(cause);
 }
 
-static void serve(uint64_t id, void (*step)(struct cause *cause), struct cause *cause)
+/* Not inlined, so that a large basket runs under the same frames as any other. */
+static __attribute__((noinline)) void serve(uint64_t id, void (*step)(struct cause *cause),
+					    struct cause *cause)
 {
 	PERF_MARKER_SCOPE("request", id);
 	if (step)
 		step(cause);
 	look_up();
+	for (; extra_items; extra_items--)
+		look_up();
 }
 
 static void call(struct cause *cause)
@@ -329,8 +334,7 @@ static void buy_in_bulk(struct cause *cause)
 {
 	(void)cause;
 	perf_marker_label("customer", "wholesale");
-	for (int i = 0; i < SLOW_US / USUAL_US; i++)
-		look_up();
+	extra_items = SLOW_US / USUAL_US;
 }
 
 static void request_locked(struct cause *cause, uint64_t id)
