@@ -97,8 +97,7 @@ static GHashTable *children_by_parent(void)
 	g_autoptr(GArray) all = procfs_processes();
 
 	array_for_each(const pid_t, pid, all) {
-		g_autofree char *ppid = procfs_status(*pid, "PPid");
-		void *parent = GINT_TO_POINTER(ppid ? strtol(ppid, NULL, 10) : 0), *others;
+		void *parent = GINT_TO_POINTER(procfs_parent_of(*pid)), *others;
 
 		g_hash_table_steal_extended(families, parent, NULL, &others);
 		g_hash_table_insert(families, parent,
@@ -193,10 +192,8 @@ bool procfs_has_never_run(pid_t tid)
 
 uint64_t procfs_child_pending_signals(pid_t pid)
 {
-	g_autofree char *parent = procfs_status(pid, "PPid");
+	const bool is_child = procfs_parent_of(pid) == getpid();
 	g_autofree char *pending = procfs_status(pid, "ShdPnd");
 
-	return parent && pending && strtol(parent, NULL, 10) == getpid() ?
-		       g_ascii_strtoull(pending, NULL, 16) :
-		       0;
+	return is_child && pending ? g_ascii_strtoull(pending, NULL, 16) : 0;
 }
