@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/diagnostic.h"
+#include "base/hash.h"
 #include "proto/utf8.h"
 #include "record/probes/plan.h"
 #include "record/probes/tracepoint_fields.h"
@@ -20,7 +21,7 @@ struct planner {
 
 static guint uprobe_hash(const void *probe)
 {
-	return g_int64_hash(&((const struct probe *)probe)->offset);
+	return hash_number(((const struct probe *)probe)->offset);
 }
 
 static gboolean uprobe_equal(const void *left, const void *right)

@@ -32,6 +32,15 @@ static struct tep_event *event_load(struct tep_handle *tep, const char *tracepoi
 	return tep_find_event(tep, (int)id);
 }
 
+/* The glob is SYSTEM:NAME. */
+static char **matches_of(const char *glob)
+{
+	const char *colon = strchrnul(glob, ':');
+	g_autofree char *system = g_strndup(glob, (size_t)(colon - glob));
+
+	return tracefs_match(system, colon + !!*colon);
+}
+
 /* Shortens the name until some tracepoint contains it. */
 static void suggest_nearest(const char *name)
 {
@@ -53,19 +62,18 @@ static void suggest_nearest(const char *name)
 int tracepoints_find(const struct probe_spec *spec, const char *glob, char ***names)
 {
 	g_autofree char *failure = g_strconcat("cannot use ", spec->option, NULL);
-	const char *colon = strchrnul(glob, ':'), *name = colon + !!*colon;
-	g_autofree char *system = g_strndup(glob, (size_t)(colon - glob));
+	const char *colon = strchrnul(glob, ':');
 
 	if (!tracefs_is_readable())
 		return tracefs_explain(failure);
-	*names = tracefs_match(system, name);
+	*names = matches_of(glob);
 	if (g_strv_length(*names) > MAX_MATCHES)
 		return fail(-E2BIG, "%s: %s matches %u tracepoints, and the limit is %d", failure,
 			    glob, g_strv_length(*names), MAX_MATCHES);
 	if (**names)
 		return 0;
 	note("%s: this kernel has no tracepoint %s", failure, glob);
-	suggest_nearest(name);
+	suggest_nearest(colon + !!*colon);
 	return -ENOENT;
 }
 
@@ -88,15 +96,13 @@ static const struct tep_format_field *field_find(struct tep_event *event,
 static bool side_has(const struct probe_spec *spec, enum probe_side side,
 		     const struct probe_arg *arg)
 {
-	const char *glob = spec->points[side].name, *colon = strchrnul(glob, ':');
-	g_autofree char *system = g_strndup(glob, (size_t)(colon - glob));
 	struct tep_handle *tep TEP_CLEANUP = tep_alloc();
 	g_auto(GStrv) names = NULL;
 	struct tep_event *event;
 
 	if (spec->points[side].kind != POINT_TRACEPOINT)
 		return side == SIDE_BEGIN && g_ascii_strcasecmp(arg->source, "ret") != 0;
-	names = tracefs_match(system, colon + !!*colon);
+	names = matches_of(spec->points[side].name);
 	event = *names ? event_load(tep, *names) : NULL;
 	return event && field_find(event, arg);
 }
