@@ -39,6 +39,9 @@ int cmd_doctor(int argc, char **argv);
 /* Prints the diagnostics that have been queued. */
 void messages_print(void);
 
+/* Returns a descriptor for -o, or standard output for NULL. It never writes over a recording. */
+int results_create(const char *path);
+
 /* The sink for a verb's results. Closing returns a write error other than EPIPE, or else err. */
 void results_open(struct sink *sink, int fd);
 int results_close(struct sink *sink, int err);

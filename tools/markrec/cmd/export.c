@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/diagnostic.h"
@@ -85,34 +83,6 @@ static int parse_options(struct export_options *options, int argc, char **argv)
 	return err;
 }
 
-/* To record, -o names the recording, so a user may give one here by mistake. */
-static bool holds_recording(const char *path)
-{
-	const int fd =
-		g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	uint64_t magic = 0;
-
-	if (fd < 0)
-		return false;
-	if (read(fd, &magic, sizeof(magic)) < 0)
-		magic = 0;
-	close(fd);
-	return magic == FILE_MAGIC;
-}
-
-static int output_open(const char *path)
-{
-	int fd;
-
-	if (!path)
-		return STDOUT_FILENO;
-	if (holds_recording(path))
-		return fail(-EEXIST, "will not write over %s: it is a recording", path);
-
-	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	return fd < 0 ? fail(-errno, "cannot write %s: %m", path) : fd;
-}
-
 static void note_gaps(const struct trace *trace)
 {
 	const struct prescan *prescan = &trace->prescan;
@@ -128,7 +98,8 @@ static void note_gaps(const struct trace *trace)
 static int export_trace(struct trace *trace, const struct export_options *options)
 {
 	const struct name *span = options->span ? intern_string(trace->names, options->span) : NULL;
-	const int fd = (span ? trace_require_span(trace, span) : 0) ?: output_open(options->output);
+	const int fd =
+		(span ? trace_require_span(trace, span) : 0) ?: results_create(options->output);
 	struct sink sink;
 	int err;
 

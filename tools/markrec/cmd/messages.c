@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <stdio.h>
 
 #include "base/diagnostic.h"
 #include "base/escape.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
-
-#define OUTPUT_BATCH (64 << 10)
 
 /* Messages are escaped, since they quote paths and names from users and from recordings. */
 void messages_print(void)
@@ -26,20 +23,4 @@ void messages_print(void)
 				line->kind == DIAGNOSTIC_REMEDY ? "try" : "markrec", text);
 		g_free(line);
 	}
-}
-
-void results_open(struct sink *sink, int fd)
-{
-	sink_init(sink, fd, OUTPUT_BATCH);
-}
-
-int results_close(struct sink *sink, int err)
-{
-	const int failure = sink_flush(sink);
-
-	progress_line_clear();
-	sink_release(sink);
-	if (failure == -EPIPE)
-		return err == failure ? 0 : err;
-	return failure ? fail(failure, "cannot write the output: %s", g_strerror(-failure)) : err;
 }

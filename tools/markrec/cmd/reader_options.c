@@ -79,6 +79,32 @@ static int parse_time(const char *text, struct filter *filter)
 	return -EINVAL;
 }
 
+int reader_options_parse_above(const char *text, struct threshold *above)
+{
+	const char *word = text + strspn(text, " ");
+	char *end;
+
+	*above = (struct threshold){ .ignores_preemption = above->ignores_preemption };
+	if (g_ascii_tolower(*word) != 'p') {
+		const int err = option_duration("--above", text, 0, &above->ns);
+
+		if (err)
+			suggest("a time such as 5ms, or a percentile such as p90");
+		return err || above->ns ?
+			       err :
+			       fail(-EINVAL, "--above 0 leaves no instance to compare with");
+	}
+
+	above->percent = g_ascii_strtod(word + 1, &end);
+	if (!g_ascii_isdigit(word[1]) || end[strspn(end, " ")] || above->percent <= 0 ||
+	    above->percent >= 100)
+		return fail(
+			-EINVAL,
+			"--above needs a percentile between p0 and p100, such as p99.9, not '%s'",
+			text);
+	return 0;
+}
+
 int reader_options_choose_format(const char *text, const char *names)
 {
 	g_autofree char *word = g_strstrip(g_strdup(text));

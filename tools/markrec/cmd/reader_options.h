@@ -3,6 +3,7 @@
 #ifndef MARKREC_CMD_READER_OPTIONS_H
 #define MARKREC_CMD_READER_OPTIONS_H
 
+#include "analysis/slow/split.h"
 #include "analysis/trace.h"
 #include "cmd/parse.h"
 #include "output/table/document.h"
@@ -68,6 +69,9 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 
 /* Refuses words that are left over after the options. */
 int reader_options_refuse_arguments(const char *verb, int argc, char *const *argv);
+
+/* Takes --above: a time or a percentile. */
+int reader_options_parse_above(const char *text, struct threshold *above);
 
 /* Returns the index of the text in a string from NAMES_OF(), or an error. */
 int reader_options_choose_format(const char *text, const char *names);
