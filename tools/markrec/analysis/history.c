@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/history.h"
+#include "base/array.h"
 
 /* However full the history is, a log may have this many entries. */
 #define LOG_LEAST 64
@@ -26,7 +27,11 @@ uint32_t log_after(const struct log *log, uint64_t time)
 
 static uint64_t oldest_wanted(const struct history *history)
 {
-	return MIN(history->now - MIN(history->now, history->length_ns), history->pinned);
+	uint64_t oldest = history->now - MIN(history->now, history->length_ns);
+
+	pointers_for_each(const uint64_t, pin, history->pins)
+		oldest = MIN(oldest, *pin);
+	return oldest;
 }
 
 /* It keeps the last entry before the wanted time, which says what the state then was. */
@@ -82,6 +87,7 @@ struct history *history_new(struct machine *machine)
 	*history = (struct history){
 		.machine = machine,
 		.comms = intern_table_new(),
+		.pins = g_ptr_array_new(),
 		.threads = g_hash_table_new(NULL, NULL),
 		.cpus = g_ptr_array_new_with_free_func(g_free),
 		.throttles = LOG_OF(struct rise),
@@ -101,7 +107,7 @@ void history_reset(struct history *history, uint64_t length_ns)
 	log_release(history, &history->throttles);
 	log_release(history, &history->steals);
 	history->length_ns = length_ns;
-	history->pinned = UINT64_MAX;
+	g_ptr_array_set_size(history->pins, 0);
 	history->was_cut = false;
 }
 
@@ -109,6 +115,7 @@ void history_free(struct history *history)
 {
 	history_reset(history, 0);
 	g_ptr_array_unref(history->cpus);
+	g_ptr_array_unref(history->pins);
 	g_hash_table_unref(history->threads);
 	intern_table_free(history->comms);
 	intern_set_release(&history->label_chains);

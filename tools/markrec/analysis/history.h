@@ -97,7 +97,7 @@ struct history {
 	struct intern_table *comms;
 	struct intern_set label_chains;
 	uint64_t length_ns; /* older entries are forgotten */
-	uint64_t pinned; /* but none from this time on, which an observer may set */
+	GPtrArray *pins; /* but none from any of these times on, which observers may move */
 	uint64_t now;
 	uint64_t entries;
 	bool lacks_others; /* the recording does not show what other threads did during a wait */

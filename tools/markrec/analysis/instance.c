@@ -50,7 +50,7 @@ void instance_unref(struct instance *instance)
 	while (instance && !--instance->references) {
 		struct instance *parent = instance->parent;
 
-		for (int i = 0; i < MAX_OBSERVERS; i++)
+		for (int i = 0; i < MAX_SLOTS; i++)
 			if (instance->slots[i].destroy)
 				instance->slots[i].destroy(instance->slots[i].data);
 		g_clear_pointer(&instance->labels, g_array_unref);

@@ -6,7 +6,7 @@
 #include "analysis/costs.h"
 #include "spans/matcher.h"
 
-#define MAX_OBSERVERS 3
+#define MAX_SLOTS 3
 
 enum thread_state {
 	STATE_ON_CPU,
@@ -64,6 +64,7 @@ struct instance {
 	bool has_counts;
 	bool has_lost_records; /* samples, switches or changes of context may be missing */
 	bool is_admitted; /* by the filter */
+	bool is_partial; /* so no filter admits it */
 	bool has_forked;
 	bool has_family; /* so it includes the work of the processes that it forked */
 	bool was_suspended;
@@ -82,15 +83,40 @@ struct instance {
 	uint32_t depth;
 	uint32_t references;
 
-	/* What each observer of the pass keeps for it. `destroy` is called when it is freed. */
+	/* What some observers of the pass keep for it. `destroy` is called when it is freed. */
 	struct {
 		void *data;
 		GDestroyNotify destroy;
-	} slots[MAX_OBSERVERS];
+	} slots[MAX_SLOTS];
 
 	unsigned int interval_count;
 	struct child_interval intervals[]; /* disjoint, and in order */
 };
+
+/* Each pass has its own struct for an instance. This finds the same one in a later pass. */
+struct instance_id {
+	const struct name *name;
+	uint64_t ordinal;
+	uint64_t value;
+	uint64_t start;
+	uint64_t end;
+	uint32_t tid;
+	enum span_kind kind : 8;
+	bool was_suspended;
+};
+
+static inline struct instance_id instance_id_of(const struct instance *instance)
+{
+	return (struct instance_id){ instance->name,  instance->ordinal,      instance->value,
+				     instance->start, instance->end,	      instance->tid,
+				     instance->kind,  instance->was_suspended };
+}
+
+static inline bool instance_is(const struct instance *instance, const struct instance_id *id)
+{
+	return instance->ordinal == id->ordinal && instance->name == id->name &&
+	       instance->start == id->start && instance->tid == id->tid;
+}
 
 /* The instance holds a reference to its parent, which may be NULL, and takes the parent's group. */
 struct instance *instance_new(const struct span *span, struct instance *parent);

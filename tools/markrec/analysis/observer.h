@@ -13,7 +13,7 @@ enum observer_need {
 	NEED_WAITS = 1 << 2, /* a cost for each time that a thread blocks */
 	NEED_LABELS = 1 << 3,
 	NEED_CONTENTS = 1 << 4, /* costs for the spans, labels and plain markers inside */
-	NEED_UNFILTERED = 1 << 5, /* this observer also gets the instances that fail the filter */
+	NEED_UNFILTERED = 1 << 5, /* this observer also gets what fails the filter */
 	NEED_UNPREEMPTED = 1 << 10, /* a child span's cost leaves out its preempted time */
 };
 
@@ -39,6 +39,7 @@ struct observer {
 	void (*restart)(void *context);
 	unsigned int *slot; /* if not NULL, it receives this observer's index in instance->slots */
 	uint64_t history_ns; /* how far back it looks in trace->history, or 0 */
+	const uint64_t *pin; /* if not NULL, the history also keeps all from this time on */
 };
 
 struct pass {

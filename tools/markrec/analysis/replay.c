@@ -262,6 +262,7 @@ static void on_close(void *client, struct span_thread *spans, struct span *span)
 
 	instance->end = span->end;
 	instance->status = span->status;
+	instance->is_partial = span->is_partial;
 	instance->is_admitted &= !span->is_partial;
 	instance->has_lost_records = span->saw_loss;
 	if (span->kind == SPAN_ASYNC) {
@@ -422,6 +423,13 @@ static void on_system_gauge(const struct replay *replay, const struct record *re
 		history_add_gauge(replay->history, record);
 }
 
+static bool is_wanted(const struct replay *replay, const struct observer *observer,
+		      const struct record *record)
+{
+	return observer->needs & NEED_UNFILTERED ||
+	       filter_admits(replay->filter, record->pid, record->tid, record->time);
+}
+
 static void on_marker(struct replay *replay, const struct record *record)
 {
 	struct thread *thread =
@@ -434,8 +442,7 @@ static void on_marker(struct replay *replay, const struct record *record)
 	if (replay->history && record->marker.kind != PERFMARK_KIND_GAUGE)
 		add_slice(replay, thread, record);
 	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
-		if (each->marker &&
-		    filter_admits(replay->filter, record->pid, record->tid, record->time))
+		if (each->marker && is_wanted(replay, each, record))
 			each->marker(each->context, record,
 				     context_of_marker(thread, &record->marker));
 }
@@ -482,8 +489,7 @@ static void on_profile_sample(struct replay *replay, const struct thread *thread
 		where.span = where.span ?: family_instance(family_open(where.family));
 	}
 	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
-		if (each->sample &&
-		    filter_admits(replay->filter, record->pid, record->tid, record->time))
+		if (each->sample && is_wanted(replay, each, record))
 			each->sample(each->context, record, stack, where);
 }
 

@@ -39,6 +39,9 @@ void trace_start_replay(struct trace *trace, struct replay *replay, struct pass 
 	};
 	machine_reset(trace->machine);
 	history_reset(trace->history, pass.history_ns);
+	for (const struct observer *each = pass.observers; each < pass.end; each++)
+		if (each->pin)
+			g_ptr_array_add(trace->history->pins, (void *)each->pin);
 	trace->stacks.walked = 0;
 	trace->stacks.broken = 0;
 	replay_start(replay);
@@ -95,17 +98,18 @@ static int run_pass(struct trace *trace, struct pass pass)
 int trace_replay(struct trace *trace, const struct observer *observers, unsigned int count)
 {
 	struct pass pass = { observers, .end = observers + count };
+	unsigned int slots = 0;
 	bool can_restart = true;
 	int err;
 
-	g_assert(count <= MAX_OBSERVERS);
 	for (unsigned int i = 0; i < count; i++) {
 		pass.needs |= observers[i].needs;
 		pass.history_ns = MAX(pass.history_ns, observers[i].history_ns);
 		can_restart &= observers[i].restart != NULL;
 		if (observers[i].slot)
-			*observers[i].slot = i;
+			*observers[i].slot = slots++;
 	}
+	g_assert(slots <= MAX_SLOTS);
 	if (trace->prescan.is_complete)
 		return run_pass(trace, pass);
 	if (!can_restart)

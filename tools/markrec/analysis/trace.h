@@ -52,7 +52,7 @@ struct trace {
 int trace_open(struct trace *trace, const char *input, const struct trace_options *options);
 void trace_close(struct trace *trace);
 
-/* Makes one pass for all the observers, of which there are at most MAX_OBSERVERS. */
+/* Makes one pass for all the observers, of which at most MAX_SLOTS may have a slot. */
 int trace_replay(struct trace *trace, const struct observer *observers, unsigned int count);
 
 /* For a caller that reads the records itself, and gives each to replay_update(). */

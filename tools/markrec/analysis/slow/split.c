@@ -14,28 +14,15 @@
 /* About this many of normal instances show what a group, and the other threads, usually do. */
 #define PROBES 1024
 
-struct untraced {
-	struct split *split;
-	struct slow_instance *slow;
-	struct instance *instance;
-	uint64_t since; /* not its end, which a complete span may have anywhere */
-};
-
 static bool is_analysed(const struct splits *splits, const struct instance *instance)
 {
 	return instance->name == splits->name && !instance_is_counted_around(instance);
 }
 
-static uint64_t duration_of(const struct splits *splits, const struct instance *instance)
-{
-	return splits->ignores_preemption ? instance_unpreempted(instance) :
-					    instance_duration(instance);
-}
-
 static int measure(void *context, struct instance *instance)
 {
 	struct splits *splits = context;
-	const uint64_t duration = duration_of(splits, instance);
+	const uint64_t duration = splits_duration(splits, instance);
 	struct split *split;
 
 	if (instance->name == splits->name)
@@ -49,7 +36,7 @@ static int measure(void *context, struct instance *instance)
 		split->suspects.baseline = &splits->baseline;
 		split->suspects.label_kinds = &splits->label_kinds;
 		split->suspects.ns_per_sample = splits->trace->prescan.ns_per_sample;
-		split->suspects.ignores_preemption = splits->ignores_preemption;
+		split->suspects.ignores_preemption = splits->above.ignores_preemption;
 		split->durations = array_of(uint64_t);
 		split->once_sampled = array_of(uint64_t);
 	}
@@ -105,27 +92,20 @@ static void set_threshold(struct split *split, struct threshold above, const str
 	g_clear_pointer(&split->once_sampled, g_array_unref);
 }
 
-/* Traces the waits of the slow instances that ended before that time. */
-static void trace_waits(struct splits *splits, uint64_t time)
+static void trace_waits(void *context, const struct instance *instance, void *data)
 {
-	struct untraced *next;
+	const struct splits *splits = context;
+	struct slow_instance *slow = data;
 
-	while ((next = g_queue_peek_head(&splits->untraced)) &&
-	       next->since + BLAME_LOOKAHEAD_NS < time) {
-		next->slow->shares = suspects_blame(&next->split->suspects, splits->trace,
-						    next->instance, next->slow->totals.sampled_ns);
-		instance_unref(next->instance);
-		g_free(g_queue_pop_head(&splits->untraced));
-	}
-	splits->trace->history->pinned =
-		next ? next->since - MIN(next->since, splits->longest_ns) : UINT64_MAX;
+	slow->shares = suspects_blame(&splits_find(splits, instance)->suspects, splits->trace,
+				      instance, slow->totals.sampled_ns);
 }
 
 static void on_sample(void *splits, const struct record *sample,
 		      const struct stack *stack G_GNUC_UNUSED,
 		      struct span_context where G_GNUC_UNUSED)
 {
-	trace_waits(splits, sample->time);
+	lookahead_advance(&((struct splits *)splits)->untraced, sample->time);
 }
 
 static void on_marker(void *context, const struct record *record, struct span_context where)
@@ -163,8 +143,6 @@ static void mark_opener(const struct opener *opener, const struct split *split)
 static void take_waits(struct splits *splits, struct split *split, struct slow_instance *slow,
 		       struct instance *instance)
 {
-	const struct untraced untraced = { split, slow, instance, splits->trace->history->now };
-
 	if (!splits->trace->events.has_switches)
 		return;
 	if (slow) {
@@ -172,8 +150,7 @@ static void take_waits(struct splits *splits, struct split *split, struct slow_i
 			history_find(splits->trace->history, instance->tid);
 
 		slow->comm = thread ? thread->comm : NULL;
-		instance_ref(instance);
-		g_queue_push_tail(&splits->untraced, g_memdup2(&untraced, sizeof(untraced)));
+		lookahead_add(&splits->untraced, instance, slow, splits->trace->history->now);
 	} else {
 		const guint lot = hash_number(instance->ordinal);
 
@@ -181,19 +158,34 @@ static void take_waits(struct splits *splits, struct split *split, struct slow_i
 			suspects_probe(&split->suspects, splits->trace, instance);
 		if (lot / PROBES <= UINT_MAX / splits->count)
 			suspects_probe_baseline(&splits->baseline, splits->trace, instance);
+		lookahead_advance(&splits->untraced, splits->trace->history->now);
 	}
-	trace_waits(splits, splits->trace->history->now);
+}
+
+struct split *splits_find(const struct splits *splits, const struct instance *instance)
+{
+	if (!is_analysed(splits, instance) || instance->status || instance->has_lost_records)
+		return NULL;
+	return intern_set_find(&splits->groups, KEY(instance->group));
+}
+
+static void choose_typical(struct split *split, const struct instance *instance, uint64_t duration)
+{
+	const uint64_t distance = MAX(duration, split->median) - MIN(duration, split->median);
+
+	if (split->typical.name && distance >= split->typical_distance)
+		return;
+	split->typical = instance_id_of(instance);
+	split->typical_distance = distance;
 }
 
 static int classify(void *context, struct instance *instance)
 {
 	struct splits *splits = context;
-	struct split *split = is_analysed(splits, instance) ?
-				      intern_set_find(&splits->groups, KEY(instance->group)) :
-				      NULL;
+	struct split *split = splits_find(splits, instance);
 	struct slow_instance slow;
 
-	if (!split || instance->status || instance->has_lost_records)
+	if (!split)
 		return 0;
 
 	if (!split->features.all)
@@ -202,15 +194,13 @@ static int classify(void *context, struct instance *instance)
 			    instance);
 	slow = (struct slow_instance){
 		.totals = totals_of(splits->trace, instance),
-		.value = instance->value,
+		.id = instance_id_of(instance),
 		.index = split->normal.instances + split->slow->len,
 		.pid = instance->pid,
-		.start = instance->start,
-		.end = instance->end,
 	};
 
-	if (splits->ignores_preemption) {
-		slow.totals.duration = (double)duration_of(splits, instance);
+	if (splits->above.ignores_preemption) {
+		slow.totals.duration = (double)splits_duration(splits, instance);
 		slow.totals.state_ns[STATE_PREEMPTED] = 0;
 	}
 
@@ -220,7 +210,7 @@ static int classify(void *context, struct instance *instance)
 		value->feature->last_index = slow.index;
 	}
 
-	if (duration_of(splits, instance) > split->threshold) {
+	if (splits_duration(splits, instance) > split->threshold) {
 		totals_add(&split->all_slow, &slow.totals);
 		slow.values = g_array_copy(splits->values);
 		g_ptr_array_add(split->slow, g_memdup2(&slow, sizeof(slow)));
@@ -229,6 +219,7 @@ static int classify(void *context, struct instance *instance)
 		return 0;
 	}
 	take_waits(splits, split, NULL, instance);
+	choose_typical(split, instance, splits_duration(splits, instance));
 	totals_add(&split->normal, &slow.totals);
 	array_for_each(const struct feature_value, value, splits->values)
 		feature_total_add(&value->feature->normal, value->total);
@@ -240,8 +231,8 @@ static bool follows_closely(const struct split *split, const struct slow_instanc
 			    const struct slow_instance *after, bool is_tail_sampled)
 {
 	if (is_tail_sampled)
-		return after->end - before->end < 3 * split->median ||
-		       after->start - before->end < 3 * split->median;
+		return after->id.end - before->id.end < 3 * split->median ||
+		       after->id.start - before->id.end < 3 * split->median;
 	return after->index - before->index <= 2;
 }
 
@@ -322,52 +313,87 @@ static int require_switches(const struct trace *trace, struct threshold above)
 	return -EINVAL;
 }
 
-int splits_build(struct splits *splits, struct trace *trace, const char *name,
-		 struct threshold above)
+int splits_init(struct splits *splits, struct trace *trace, const struct name *name,
+		struct threshold above)
 {
-	const struct observer first = { .context = splits,
-					.instance = measure,
-					.marker = learn_label };
-	struct observer second = { splits, NEED_STACKS | NEED_WAITS | NEED_CONTENTS,
-				   .instance = classify, .marker = on_marker, .sample = on_sample };
-	int err;
-
-	*splits = (struct splits){ .trace = trace };
-	splits->name = intern_string(trace->names, name);
-	splits->ignores_preemption = above.ignores_preemption;
-	splits->values = array_of(struct feature_value);
+	*splits = (struct splits){
+		.trace = trace,
+		.name = name,
+		.above = above,
+		.values = array_of(struct feature_value),
+		.baseline.label_kinds = &splits->label_kinds,
+		.untraced = { trace_waits, splits, .pin = UINT64_MAX },
+	};
 	label_kinds_init(&splits->label_kinds, trace->names);
-	splits->baseline.label_kinds = &splits->label_kinds;
 	intern_set_init(&splits->groups, sizeof(struct split), split_free);
+	return require_switches(trace, above) ?:
+						resolve_threshold(trace, name->text, &splits->above);
+}
 
-	err = trace_require_span(trace, splits->name) ?:
-		      require_switches(trace, above)  ?:
-							resolve_threshold(trace, name, &above);
-	if (err)
-		return err;
+static struct observer start_classifying(struct splits *splits)
+{
+	const unsigned int needs = NEED_STACKS | NEED_WAITS | NEED_CONTENTS |
+				   (splits->above.ignores_preemption ? NEED_UNPREEMPTED : 0);
 
-	err = trace_replay(trace, &first, 1);
 	pointers_for_each(struct split, split, splits->groups.all)
-		set_threshold(split, above, trace);
-	if (err)
-		return err;
-
+		set_threshold(split, splits->above, splits->trace);
 	label_kinds_settle(&splits->label_kinds);
-	second.needs |= above.ignores_preemption ? NEED_UNPREEMPTED : 0;
-	second.history_ns = splits->longest_ns + 1;
-	err = trace_replay(trace, &second, 1);
-	trace_waits(splits, UINT64_MAX);
+	splits->untraced.longest_ns = splits->longest_ns;
+	return (struct observer){ splits,
+				  needs,
+				  classify,
+				  on_marker,
+				  on_sample,
+				  .history_ns = splits->longest_ns + 1,
+				  .pin = &splits->untraced.pin };
+}
+
+static void finish_classifying(struct splits *splits)
+{
+	lookahead_advance(&splits->untraced, UINT64_MAX);
 	pointers_for_each(struct split, split, splits->groups.all) {
 		count_candidates(split);
-		weigh_bursts(split, trace_is_tail_sampled(trace));
+		weigh_bursts(split, trace_is_tail_sampled(splits->trace));
 		mark_opener(&splits->opener, split);
 	}
 	g_ptr_array_sort(splits->groups.all, split_compare);
+}
+
+int splits_replay(struct splits *all, unsigned int count)
+{
+	g_autofree struct observer *observers = g_new(struct observer, count);
+	int err;
+
+	for (unsigned int i = 0; i < count; i++)
+		observers[i] =
+			(struct observer){ &all[i], .instance = measure, .marker = learn_label };
+	err = trace_replay(all->trace, observers, count);
+	for (unsigned int i = 0; i < count; i++)
+		observers[i] = start_classifying(&all[i]);
+	if (err)
+		return err;
+
+	err = trace_replay(all->trace, observers, count);
+	for (unsigned int i = 0; i < count; i++)
+		finish_classifying(&all[i]);
 	return err;
+}
+
+int splits_build(struct splits *splits, struct trace *trace, const char *name,
+		 struct threshold above)
+{
+	const struct name *span = intern_string(trace->names, name);
+	const int err = trace_require_span(trace, span);
+
+	*splits = (struct splits){};
+	return err ?: splits_init(splits, trace, span, above) ?: splits_replay(splits, 1);
 }
 
 void splits_release(struct splits *splits)
 {
+	if (!splits->trace)
+		return;
+
 	intern_set_release(&splits->groups);
 	label_kinds_release(&splits->label_kinds);
 	suspects_release(&splits->baseline);

@@ -5,6 +5,7 @@
 #ifndef MARKREC_ANALYSIS_SLOW_SPLIT_H
 #define MARKREC_ANALYSIS_SLOW_SPLIT_H
 
+#include "analysis/lookahead.h"
 #include "analysis/slow/features.h"
 #include "analysis/slow/suspects.h"
 #include "analysis/slow/totals.h"
@@ -24,10 +25,8 @@ struct threshold {
 
 struct slow_instance {
 	struct totals totals;
-	uint64_t value;
+	struct instance_id id;
 	uint64_t index; /* among all the instances, as they ended */
-	uint64_t start;
-	uint64_t end;
 	/*
 	 * The instances of one burst share a weight of 1, since one accident may have hit them all.
 	 */
@@ -55,11 +54,13 @@ struct split {
 	struct totals all_slow;
 	uint64_t max;
 	uint64_t sampled; /* instances with a sample, slow or normal */
-	GPtrArray *slow;
+	struct instance_id typical; /* the normal instance nearest to the median, if there is any */
+	GPtrArray *slow; /* as they ended */
 	struct intern_set features;
 	unsigned int candidates; /* how many of the features could be a cause */
 	struct suspects suspects;
 
+	uint64_t typical_distance;
 	GArray *durations;
 	GArray *once_sampled; /* the durations of the short ones with one sample */
 };
@@ -77,14 +78,14 @@ struct splits {
 	const struct name *name;
 	struct intern_set groups; /* struct split, the most extra time first */
 	struct value_index by_value;
-	bool ignores_preemption;
+	struct threshold above;
 	struct opener opener;
 	struct label_kinds label_kinds;
 	GArray *values;
 	uint64_t count; /* of all groups */
 	uint64_t longest_ns;
 	struct suspects baseline;
-	GQueue untraced; /* slow instances whose waits the history does not reach far enough beyond yet */
+	struct lookahead untraced; /* slow instances */
 };
 
 /* The time by which these instances exceed as many normal ones. */
@@ -102,6 +103,21 @@ static inline double split_own_extra_ns(const struct split *split, const struct 
 /* splits_release() must follow, even after an error. */
 int splits_build(struct splits *splits, struct trace *trace, const char *name,
 		 struct threshold above);
+
+/* The same in two steps, so that several spans of one trace can share the passes. */
+int splits_init(struct splits *splits, struct trace *trace, const struct name *name,
+		struct threshold above);
+int splits_replay(struct splits *all, unsigned int count);
+
+/* In a later pass, returns the split that has the instance among its slow or normal ones, or NULL. */
+struct split *splits_find(const struct splits *splits, const struct instance *instance);
+
+static inline uint64_t splits_duration(const struct splits *splits, const struct instance *instance)
+{
+	return splits->above.ignores_preemption ? instance_unpreempted(instance) :
+						  instance_duration(instance);
+}
+
 void splits_release(struct splits *splits);
 
 #endif

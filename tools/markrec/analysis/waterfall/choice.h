@@ -24,13 +24,4 @@ struct choice {
 int choice_make(struct choice *choice, struct trace *trace, const struct instance_query *query);
 void choice_release(struct choice *choice);
 
-/* Each pass has its own struct for an instance. */
-static inline bool choice_is(const struct choice *choice, const struct instance *instance)
-{
-	const struct instance *chosen = choice->instance;
-
-	return instance->ordinal == chosen->ordinal && instance->name == chosen->name &&
-	       instance->start == chosen->start && instance->tid == chosen->tid;
-}
-
 #endif

@@ -7,11 +7,9 @@
 
 static bool descends_from_chosen(const struct waterfall *waterfall, struct instance *instance)
 {
-	const struct choice *choice = &waterfall->choice;
-
-	for (instance = instance_within(instance, choice->instance->name); instance;
+	for (instance = instance_within(instance, waterfall->chosen.name); instance;
 	     instance = instance->recursion)
-		if (choice_is(choice, instance))
+		if (instance_is(instance, &waterfall->chosen))
 			return true;
 	return false;
 }
@@ -19,11 +17,11 @@ static bool descends_from_chosen(const struct waterfall *waterfall, struct insta
 /* All that a span's thread does is inside the span, even if it is done for an async span. */
 static bool is_inside(const struct waterfall *waterfall, struct instance *instance)
 {
-	const struct instance *chosen = waterfall->choice.instance;
+	const struct instance_id *chosen = &waterfall->chosen;
 
 	if (!instance || chosen->kind == SPAN_COMPLETE)
 		return false;
-	if (instance_may_be_unattended(chosen))
+	if (chosen->kind == SPAN_ASYNC || chosen->was_suspended)
 		return descends_from_chosen(waterfall, instance);
 	if (waterfall->root || instance->tid != chosen->tid || instance->kind == SPAN_ASYNC)
 		return false;
@@ -92,34 +90,55 @@ static void trace_waits(struct waterfall *waterfall)
 				 (instance->stints && instance->stints->len >= MAX_STINTS);
 }
 
-/* Keeps the history from the instance's start on, until it also shows what came after the end. */
-static void advance(struct waterfall *waterfall, uint64_t now)
+/* Returns the start of the first waterfall that is still to come. */
+static uint64_t start_until(struct waterfalls *waterfalls, uint64_t time)
 {
-	struct history *history = waterfall->trace->history;
+	for (; waterfalls->started < waterfalls->all->len; waterfalls->started++) {
+		struct waterfall *next = g_ptr_array_index(waterfalls->all, waterfalls->started);
 
-	if (waterfall->has_traced || !waterfall->trace->events.has_switches)
-		return;
-	history->pinned = waterfall->choice.instance->start;
-	if (!waterfall->root || now - MIN(now, BLAME_LOOKAHEAD_NS) < waterfall->root->end)
-		return;
-	trace_waits(waterfall);
-	waterfall->has_traced = true;
-	history->pinned = UINT64_MAX;
+		if (next->chosen.start > time)
+			return next->chosen.start;
+		g_ptr_array_add(waterfalls->active, next);
+	}
+	return UINT64_MAX;
 }
 
+/* Keeps the history from an instance's start on, until it also shows what came after the end. */
+static void advance(struct waterfalls *waterfalls, uint64_t now)
+{
+	waterfalls->pin = start_until(waterfalls, now);
+	for (unsigned int i = waterfalls->active->len; i--;) {
+		struct waterfall *waterfall = g_ptr_array_index(waterfalls->active, i);
+
+		if (!waterfall->root || now - MIN(now, BLAME_LOOKAHEAD_NS) < waterfall->root->end) {
+			waterfalls->pin = MIN(waterfalls->pin, waterfall->chosen.start);
+			continue;
+		}
+		if (waterfalls->trace->events.has_switches)
+			trace_waits(waterfall);
+		g_ptr_array_remove_index_fast(waterfalls->active, i);
+	}
+}
+
+/* An instance ends before the hooks see its last marker, and a complete span may lie ahead. */
 static int on_instance(void *context, struct instance *instance)
 {
-	struct waterfall *waterfall = context;
+	struct waterfalls *waterfalls = context;
 
-	if (!waterfall->root && choice_is(&waterfall->choice, instance))
-		take_root(waterfall, instance);
-	else if (is_inside(waterfall, instance))
-		steps_add(&waterfall->steps, span_step(instance));
+	if (instance->is_partial)
+		return 0;
+	start_until(waterfalls, MAX(instance->start, instance->end));
+	pointers_for_each(struct waterfall, waterfall, waterfalls->active) {
+		if (!waterfall->root && instance_is(instance, &waterfall->chosen))
+			take_root(waterfall, instance);
+		else if (is_inside(waterfall, instance))
+			steps_add(&waterfall->steps, span_step(instance));
+	}
 	return 0;
 }
 
 /* Other markers are the begins and ends of steps, or the one that starts a phase. */
-static bool is_a_step(const struct instance *chosen, const struct marker *marker)
+static bool is_a_step(const struct instance_id *chosen, const struct marker *marker)
 {
 	switch (marker->kind) {
 	case PERFMARK_KIND_BEGIN:
@@ -136,14 +155,13 @@ static bool is_a_step(const struct instance *chosen, const struct marker *marker
 	}
 }
 
-static void on_marker(void *context, const struct record *record, struct span_context where)
+static void take_marker(struct waterfall *waterfall, const struct record *record,
+			struct span_context where)
 {
-	struct waterfall *waterfall = context;
 	const struct marker *marker = &record->marker;
 	struct instance *around = is_inside(waterfall, where.span) ? where.span : where.async;
 
-	advance(waterfall, record->time);
-	if (!is_a_step(waterfall->choice.instance, marker) || !is_inside(waterfall, around))
+	if (!is_a_step(&waterfall->chosen, marker) || !is_inside(waterfall, around))
 		return;
 	steps_add(&waterfall->steps,
 		  (struct step){ STEP_MARKER, record->tid, record->time, record->time,
@@ -152,15 +170,24 @@ static void on_marker(void *context, const struct record *record, struct span_co
 					     marker_intern(waterfall->trace->names, marker) } });
 }
 
+static void on_marker(void *context, const struct record *record, struct span_context where)
+{
+	struct waterfalls *waterfalls = context;
+
+	advance(waterfalls, record->time);
+	pointers_for_each(struct waterfall, waterfall, waterfalls->active)
+		take_marker(waterfall, record, where);
+}
+
 static bool sample_is_inside(const struct waterfall *waterfall, const struct record *record,
 			     struct span_context where)
 {
-	const struct instance *chosen = waterfall->choice.instance;
+	const struct instance_id *chosen = &waterfall->chosen;
 
 	if (chosen->kind == SPAN_ASYNC)
 		return is_inside(waterfall, where.async);
 	families_for_each(family, where.family)
-		if (choice_is(&waterfall->choice, family_instance(family)))
+		if (instance_is(family_instance(family), chosen))
 			return true;
 	/* A fiber that began elsewhere may have been resumed on top of the chosen span. */
 	if (where.span && where.span->was_suspended && chosen->kind == SPAN_SYNC &&
@@ -174,46 +201,80 @@ static void on_sample(void *context, const struct record *record, const struct s
 		      struct span_context where)
 {
 	const struct step_sample sample = { record->time, stack, record->period, record->tid };
-	struct waterfall *waterfall = context;
+	struct waterfalls *waterfalls = context;
 
-	advance(waterfall, record->time);
-	if (sample_is_inside(waterfall, record, where))
-		g_array_append_val(waterfall->samples, sample);
+	advance(waterfalls, record->time);
+	pointers_for_each(struct waterfall, waterfall, waterfalls->active)
+		if (sample_is_inside(waterfall, record, where))
+			g_array_append_val(waterfall->samples, sample);
 }
 
-int waterfall_build(struct waterfall *waterfall, struct trace *trace,
-		    const struct instance_query *query, unsigned int limit)
+static void waterfall_free(void *data)
 {
-	struct observer observer = { waterfall, NEED_STACKS | NEED_LABELS, on_instance, on_marker,
-				     .sample = on_sample };
-	int err;
+	struct waterfall *waterfall = data;
 
-	*waterfall = (struct waterfall){ .trace = trace, .samples = array_of(struct step_sample) };
-	steps_init(&waterfall->steps, limit);
-	err = choice_make(&waterfall->choice, trace, query);
-	if (err)
-		return err;
-
-	trace->filter = (struct filter){ .window.end = UINT64_MAX };
-	observer.history_ns = instance_duration(waterfall->choice.instance) + 1;
-	err = trace_replay(trace, &observer, 1);
-	if (err)
-		return err;
-	if (!waterfall->root)
-		return fail(-EIO, "%s changed while it was being read", trace->file.name);
-
-	advance(waterfall, UINT64_MAX);
-	waterfall->in_order = steps_nest(&waterfall->steps, waterfall->root, waterfall->samples);
-	steps_sort_omissions(&waterfall->steps);
-	return 0;
-}
-
-void waterfall_release(struct waterfall *waterfall)
-{
 	g_clear_pointer(&waterfall->in_order, g_ptr_array_unref);
 	g_clear_pointer(&waterfall->root, step_free);
 	steps_release(&waterfall->steps);
 	g_array_unref(waterfall->samples);
 	costs_clear(&waterfall->costs);
-	choice_release(&waterfall->choice);
+	g_free(waterfall);
+}
+
+void waterfalls_init(struct waterfalls *waterfalls, struct trace *trace)
+{
+	*waterfalls = (struct waterfalls){ trace, g_ptr_array_new_with_free_func(waterfall_free),
+					   .active = g_ptr_array_new() };
+}
+
+void waterfalls_release(struct waterfalls *waterfalls)
+{
+	g_ptr_array_unref(waterfalls->active);
+	g_ptr_array_unref(waterfalls->all);
+}
+
+struct waterfall *waterfalls_add(struct waterfalls *waterfalls, struct instance_id chosen,
+				 unsigned int limit)
+{
+	struct waterfall *waterfall = g_new(struct waterfall, 1);
+
+	*waterfall = (struct waterfall){ waterfalls->trace, chosen,
+					 .samples = array_of(struct step_sample) };
+	steps_init(&waterfall->steps, limit);
+	g_ptr_array_add(waterfalls->all, waterfall);
+	return waterfall;
+}
+
+static int start_compare(const void *left, const void *right)
+{
+	return COMPARE((*(struct waterfall *const *)left)->chosen.start,
+		       (*(struct waterfall *const *)right)->chosen.start);
+}
+
+struct observer waterfalls_start(struct waterfalls *waterfalls)
+{
+	struct observer observer = { waterfalls,  NEED_STACKS | NEED_LABELS | NEED_UNFILTERED,
+				     on_instance, on_marker,
+				     on_sample,	  .pin = &waterfalls->pin };
+
+	g_ptr_array_sort(waterfalls->all, start_compare);
+	pointers_for_each(const struct waterfall, waterfall, waterfalls->all)
+		observer.history_ns = MAX(observer.history_ns,
+					  waterfall->chosen.end - waterfall->chosen.start + 1);
+	advance(waterfalls, 0);
+	return observer;
+}
+
+int waterfalls_finish(struct waterfalls *waterfalls)
+{
+	advance(waterfalls, UINT64_MAX);
+	pointers_for_each(struct waterfall, waterfall, waterfalls->all) {
+		if (!waterfall->root)
+			return fail(-EIO, "%s changed while it was being read",
+				    waterfalls->trace->file.name);
+		waterfall->in_order =
+			steps_nest(&waterfall->steps, waterfall->root, waterfall->samples);
+		steps_sort_omissions(&waterfall->steps);
+	}
+	return 0;
 }

@@ -14,6 +14,7 @@
 #include "analysis/diff.h"
 #include "analysis/slow/split.h"
 #include "analysis/waterfall/choice.h"
+#include "analysis/waterfall/waterfall.h"
 #include "output/table/document.h"
 
 /* `top` bounds the lists of functions and of instances; on a terminal, also of groups and causes. */
@@ -28,6 +29,9 @@ int report_instances(struct document *document, struct trace *trace, const char 
 /* `top` bounds the steps of each kind. */
 int report_show(struct document *document, struct trace *trace, const struct instance_query *query,
 		unsigned int top);
+
+/* The same tables and notes, for a waterfall that is finished. */
+void report_waterfall(struct document *document, struct waterfall *waterfall);
 
 void report_diff(struct document *document, const struct diff *diff);
 

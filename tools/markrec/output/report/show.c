@@ -47,7 +47,8 @@ static const struct column omission_columns[] = {
 	{},
 };
 
-static void put_instance(struct document *document, const struct waterfall *waterfall)
+static void put_instance(struct document *document, const struct waterfall *waterfall,
+			 uint64_t matches)
 {
 	const struct instance *instance = waterfall->root->instance;
 	const struct event_roles *events = &waterfall->trace->events;
@@ -70,7 +71,7 @@ static void put_instance(struct document *document, const struct waterfall *wate
 	table_u64(table, "steal_ns", waterfall->steal_ns ? CELL_TIME : CELL_EMPTY,
 		  waterfall->steal_ns);
 	samples_put(table, instance);
-	table_u64(table, "matches", CELL_COUNT, waterfall->choice.matches);
+	table_u64(table, "matches", CELL_COUNT, matches);
 	table_u64(table, "start_ns", CELL_TIMESTAMP, instance->start);
 	table_u64(table, "pid", CELL_ID, instance->pid);
 	table_u64(table, "tid", CELL_ID, instance->tid);
@@ -174,23 +175,51 @@ static void note_instance(struct document *document, const struct waterfall *wat
 			      "This instance forked. Its child process's work is left out.");
 }
 
+static void put_tables(struct document *document, struct waterfall *waterfall, uint64_t matches)
+{
+	put_instance(document, waterfall, matches);
+	show_steps_put(document, waterfall);
+	put_omissions(document, &waterfall->steps);
+	put_profile(document, waterfall);
+}
+
+void report_waterfall(struct document *document, struct waterfall *waterfall)
+{
+	put_tables(document, waterfall, 1);
+	note_instance(document, waterfall);
+	waits_note(document, waterfall);
+}
+
+static int show_choice(struct document *document, struct waterfalls *waterfalls,
+		       const struct choice *choice, const struct instance_query *query,
+		       unsigned int top)
+{
+	struct waterfall *waterfall =
+		waterfalls_add(waterfalls, instance_id_of(choice->instance), top);
+	const struct observer observer = waterfalls_start(waterfalls);
+	struct trace *trace = waterfalls->trace;
+	const int err = trace_replay(trace, &observer, 1) ?: waterfalls_finish(waterfalls);
+
+	if (err)
+		return err;
+	put_tables(document, waterfall, choice->matches);
+	note_choice(document, choice, query, filter_is_set(&trace->filter));
+	note_instance(document, waterfall);
+	waits_note(document, waterfall);
+	trace_note(document, trace);
+	return 0;
+}
+
 int report_show(struct document *document, struct trace *trace, const struct instance_query *query,
 		unsigned int top)
 {
-	const bool is_filtered = filter_is_set(&trace->filter);
-	struct waterfall waterfall;
-	const int err = waterfall_build(&waterfall, trace, query, top);
+	struct waterfalls waterfalls;
+	struct choice choice;
+	int err = choice_make(&choice, trace, query);
 
-	if (!err) {
-		put_instance(document, &waterfall);
-		show_steps_put(document, &waterfall);
-		put_omissions(document, &waterfall.steps);
-		put_profile(document, &waterfall);
-		note_choice(document, &waterfall.choice, query, is_filtered);
-		note_instance(document, &waterfall);
-		waits_note(document, &waterfall);
-		trace_note(document, trace);
-	}
-	waterfall_release(&waterfall);
+	waterfalls_init(&waterfalls, trace);
+	err = err ?: show_choice(document, &waterfalls, &choice, query, top);
+	waterfalls_release(&waterfalls);
+	choice_release(&choice);
 	return err;
 }

@@ -193,9 +193,9 @@ static char *example_text(const struct slow_view *view, const struct cause *caus
 	unsigned int count = 0;
 
 	pointers_for_each(const struct slow_instance, slow, cause->members)
-		if (slow->value)
+		if (slow->id.value)
 			return g_strdup_printf(", such as %s %" PRIu64, view->splits->name->text,
-					       example->value);
+					       example->id.value);
 	text = g_string_new(NULL);
 	if (cause->feature && !feature_takes_time(cause->feature))
 		return g_string_free(text, FALSE);
@@ -245,7 +245,7 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 	const struct cause *cause = ranked->cause;
 	const struct slow_instance *example = example_of(cause);
 	g_autofree char *command = show_command(trace, view->splits->name, &view->splits->by_value,
-						example->value, example->start);
+						example->id.value, example->id.start);
 	g_autofree char *summary = cause_summary(cause, &ranked->explanation, trace);
 	g_autofree char *name = cause_name(cause);
 	g_autofree char *such_as = example_text(view, cause);
@@ -269,7 +269,7 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 	table_u64(table, "samples", CELL_COUNT, cause->totals.samples);
 	table_real(table, "sample_ratio", trace->prescan.ns_per_sample > 0 ? CELL_REAL : CELL_EMPTY,
 		   totals_sample_ratio(&cause->totals, trace));
-	table_u64(table, "slowest_value", CELL_VALUE, example->value);
+	table_u64(table, "slowest_value", CELL_VALUE, example->id.value);
 	table_string(table, "command", command);
 	document_suggest(view->document, command);
 	table_string(table, "kind", cause_kind_name(cause));
@@ -340,7 +340,7 @@ static void put_splits(const struct slow_view *view)
 			view->document,
 			"Each group is compared only with itself. To find which values of %s are slow, leave out --group-by.",
 			trace->group_by);
-	if (view->splits->ignores_preemption)
+	if (view->splits->above.ignores_preemption)
 		document_note(view->document, "All times leave out preemption.");
 	advice_note(view->document, view->advice);
 }
