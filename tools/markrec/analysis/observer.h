@@ -4,7 +4,7 @@
 #define MARKREC_ANALYSIS_OBSERVER_H
 
 #include "analysis/family_usage.h"
-#include "analysis/stacks.h"
+#include "analysis/history.h"
 
 /* A pass does the work that any of its observers needs. */
 enum observer_need {
@@ -14,6 +14,7 @@ enum observer_need {
 	NEED_LABELS = 1 << 3,
 	NEED_CONTENTS = 1 << 4, /* costs for the spans, labels and plain markers inside */
 	NEED_UNFILTERED = 1 << 5, /* this observer also gets what fails the filter */
+	NEED_THREADS = 1 << 6, /* calls of the thread hook */
 	NEED_UNPREEMPTED = 1 << 10, /* a child span's cost leaves out its preempted time */
 };
 
@@ -22,6 +23,20 @@ struct span_context {
 	struct instance *span;
 	struct instance *async;
 	struct family *family; /* the data of each is a struct family_usage */
+};
+
+/* A thread after one of its records or its wake-up, whether or not anything has changed. */
+struct thread_event {
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t cpu; /* the record's */
+	uint64_t time;
+	uint64_t lost_until; /* as in struct pass */
+	enum slice_state state; /* SLICE_UNKNOWN at its exit */
+	const struct stack *stack; /* where it left the CPU, or NULL */
+	struct waker waker; /* only at the wake-up itself */
+	uint32_t waker_pid;
+	struct span_context where;
 };
 
 /* Any hook may be NULL. */
@@ -35,6 +50,7 @@ struct observer {
 		       struct span_context where);
 	void (*fork)(void *context,
 		     const struct record *fork); /* of any task, despite the filter */
+	void (*thread)(void *context, const struct thread_event *event); /* likewise */
 	/* Forgets all that it was given. With this hook, the first pass can double as the prescan. */
 	void (*restart)(void *context);
 	unsigned int *slot; /* if not NULL, it receives this observer's index in instance->slots */

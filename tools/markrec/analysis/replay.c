@@ -391,15 +391,44 @@ static struct thread *thread_update(struct replay *replay, struct span_thread *s
 	return thread;
 }
 
-/* The history takes the innermost span's path; or the context's, if that was set inside it. */
-static void add_slice(const struct replay *replay, const struct thread *thread,
-		      const struct record *record)
+static enum slice_state slice_state_of(const struct thread *thread)
 {
 	static const enum slice_state states[] = {
 		[STATE_ON_CPU] = SLICE_RUNNING,
 		[STATE_BLOCKED] = SLICE_BLOCKED,
 		[STATE_PREEMPTED] = SLICE_PREEMPTED,
 	};
+
+	return thread->usage.is_woken ? SLICE_WOKEN : states[thread->usage.state];
+}
+
+static struct thread_event event_of(const struct thread *thread, const struct record *record)
+{
+	struct span_context where = context_of(thread);
+
+	if (!where.span && family_open(where.family))
+		where.span = family_instance(family_open(where.family));
+	return (struct thread_event){ thread->spans.pid,
+				      thread->spans.tid,
+				      record->cpu,
+				      .state = slice_state_of(thread),
+				      .stack = thread->wait_stack,
+				      .where = where };
+}
+
+static void tell_of_thread(const struct replay *replay, struct thread_event event)
+{
+	event.time = replay->matcher.now;
+	event.lost_until = replay->pass.lost_until;
+	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
+		if (each->thread)
+			each->thread(each->context, &event);
+}
+
+/* The history takes the innermost span's path; or the context's, if that was set inside it. */
+static void add_to_history(const struct replay *replay, const struct thread *thread,
+			   const struct record *record)
+{
 	const struct frame *top = (const struct frame *)thread->spans.top;
 	const struct instance *async = instance_of(thread->spans.context);
 	const struct instance *inner =
@@ -411,9 +440,18 @@ static void add_slice(const struct replay *replay, const struct thread *thread,
 			.spans = inner ? inner->path : NULL,
 			.latest.labels = inner ? inner->label_chain : NULL,
 			.stack = thread->usage.state == STATE_BLOCKED ? thread->wait_stack : NULL,
-			.state = thread->usage.is_woken ? SLICE_WOKEN : states[thread->usage.state],
+			.state = slice_state_of(thread),
 			.cpu = (uint16_t)MIN(record->cpu, UINT16_MAX),
 		});
+}
+
+static inline void add_slice(const struct replay *replay, const struct thread *thread,
+			     const struct record *record)
+{
+	if (replay->history)
+		add_to_history(replay, thread, record);
+	if (replay->pass.needs & NEED_THREADS)
+		tell_of_thread(replay, event_of(thread, record));
 }
 
 /* It is none of the program's markers, so no table or export shows it. */
@@ -439,7 +477,7 @@ static void on_marker(struct replay *replay, const struct record *record)
 	matcher_apply_marker(&replay->matcher, &thread->spans, record);
 	if (record->marker.kind != PERFMARK_KIND_BEGIN && record->marker.kind != PERFMARK_KIND_END)
 		annotate(replay, thread, &record->marker);
-	if (replay->history && record->marker.kind != PERFMARK_KIND_GAUGE)
+	if (record->marker.kind != PERFMARK_KIND_GAUGE)
 		add_slice(replay, thread, record);
 	for (const struct observer *each = replay->pass.observers; each < replay->pass.end; each++)
 		if (each->marker && is_wanted(replay, each, record))
@@ -505,6 +543,13 @@ static void on_wakeup(struct replay *replay, const struct record *record,
 	if (replay->history)
 		history_add_wakeup(replay->history, record, wakeup->tid,
 				   waker_of(record, wakeup, replay->machine));
+	if (replay->pass.needs & NEED_THREADS) {
+		struct thread_event event = event_of(wakee, record);
+
+		event.waker = waker_of(record, wakeup, replay->machine);
+		event.waker_pid = record->pid;
+		tell_of_thread(replay, event);
+	}
 }
 
 /* Outside spans, waits are many and seldom matter, so their copies of the stack are not unwound. */
@@ -515,7 +560,8 @@ static void on_wait_stack(struct replay *replay, struct thread *thread, struct r
 
 	if (!in_span)
 		record.user.registers = NULL;
-	if (replay->history || (in_span && replay->pass.needs & NEED_WAITS))
+	if (replay->history || replay->pass.needs & NEED_THREADS ||
+	    (in_span && replay->pass.needs & NEED_WAITS))
 		thread->wait_stack = stacks_whole(replay->stacks, replay->machine, &record);
 }
 
@@ -533,8 +579,7 @@ static void on_sample(struct replay *replay, const struct record *record)
 	}
 	thread = thread_update(replay, matcher_thread(&replay->matcher, record->pid, record->tid),
 			       record);
-	if (replay->history)
-		add_slice(replay, thread, record);
+	add_slice(replay, thread, record);
 	if (in_profile)
 		on_profile_sample(replay, thread, record);
 	if (attr_samples_off_cpu(&record->event->attr, record->event->name))
@@ -551,8 +596,7 @@ static void on_switch(struct replay *replay, const struct record *record)
 	const uint64_t now = replay->matcher.now;
 
 	thread_update(replay, &thread->spans, record);
-	if (replay->history)
-		add_slice(replay, thread, record);
+	add_slice(replay, thread, record);
 	if (thread->usage.state != STATE_ON_CPU) {
 		thread->left_cpu = now;
 		return;
@@ -577,6 +621,9 @@ static void on_sideband(struct replay *replay, const struct record *record)
 	if (replay->history && record->kind == RECORD_EXIT)
 		history_add_slice(replay->history, record,
 				  (struct slice){ .state = SLICE_UNKNOWN });
+	if (record->kind == RECORD_EXIT)
+		tell_of_thread(replay, (struct thread_event){ record->pid, record->tid, record->cpu,
+							      .state = SLICE_UNKNOWN });
 	if (!record_ends_thread(record) || record->kind == RECORD_EXIT ||
 	    record->pid != record->tid)
 		return;

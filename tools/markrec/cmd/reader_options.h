@@ -3,8 +3,7 @@
 #ifndef MARKREC_CMD_READER_OPTIONS_H
 #define MARKREC_CMD_READER_OPTIONS_H
 
-#include "analysis/slow/split.h"
-#include "analysis/trace.h"
+#include "analysis/threshold.h"
 #include "cmd/parse.h"
 #include "output/table/document.h"
 

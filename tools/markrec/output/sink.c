@@ -12,7 +12,7 @@ void sink_init(struct sink *sink, int fd, size_t batch)
 {
 	char *buffer = g_malloc(2 * batch);
 
-	*sink = (struct sink){ fd, 0, batch, buffer, buffer, buffer + 2 * batch, false };
+	*sink = (struct sink){ fd, 0, batch, buffer, buffer, buffer + 2 * batch, 0 };
 }
 
 void sink_release(struct sink *sink)
@@ -32,7 +32,7 @@ int sink_flush(struct sink *sink)
 		else if (errno != EINTR)
 			sink->error = -errno;
 	}
-	sink->has_written |= sink->at != sink->start;
+	sink->flushed += sink_mark(sink);
 	sink->at = sink->start;
 	return sink->error;
 }

@@ -23,7 +23,7 @@ struct sink {
 	char *start;
 	char *at;
 	char *end;
-	bool has_written;
+	uint64_t flushed; /* how many bytes */
 };
 
 void sink_init(struct sink *sink, int fd, size_t batch);

@@ -9,7 +9,6 @@
 #include "base/hash.h"
 
 #define MIN_ONCE_SAMPLED 10
-#define DEFAULT_PERCENTILE 99
 
 /* About this many of normal instances show what a group, and the other threads, usually do. */
 #define PROBES 1024
@@ -282,27 +281,6 @@ static int split_compare(const void *left, const void *right)
 		       COMPARE(b->normal.duration, a->normal.duration);
 }
 
-/* A tail-sampled recording has no percentiles, so the default is the threshold of its rule. */
-static int resolve_threshold(const struct trace *trace, const char *name, struct threshold *above)
-{
-	if (above->ns)
-		return 0;
-	if (!trace_is_tail_sampled(trace)) {
-		above->percent = above->percent > 0 ? above->percent : DEFAULT_PERCENTILE;
-		return 0;
-	}
-
-	array_for_each(const struct keep_rule, kept, trace->file.header->keep_rules)
-		if (!strcmp(kept->span, name) && above->percent <= 0)
-			above->ns = kept->above_ns;
-	if (above->ns)
-		return 0;
-	note("%s is tail-sampled (--keep-slow), so its percentiles are not the run's",
-	     trace->file.name);
-	suggest("--above with a time, such as 5ms");
-	return -EINVAL;
-}
-
 static int require_switches(const struct trace *trace, struct threshold above)
 {
 	if (!above.ignores_preemption || trace->events.has_switches)
@@ -327,7 +305,7 @@ int splits_init(struct splits *splits, struct trace *trace, const struct name *n
 	label_kinds_init(&splits->label_kinds, trace->names);
 	intern_set_init(&splits->groups, sizeof(struct split), split_free);
 	return require_switches(trace, above) ?:
-						resolve_threshold(trace, name->text, &splits->above);
+						threshold_require(trace, name->text, &splits->above);
 }
 
 static struct observer start_classifying(struct splits *splits)

@@ -9,6 +9,7 @@
 #include "analysis/slow/features.h"
 #include "analysis/slow/suspects.h"
 #include "analysis/slow/totals.h"
+#include "analysis/threshold.h"
 #include "analysis/value_index.h"
 
 /* With fewer normal instances than this, there is nothing to compare with. */
@@ -16,12 +17,6 @@
 
 /* A cause needs at least this many instances. */
 #define MIN_SLOW 3
-
-struct threshold {
-	uint64_t ns; /* if not 0; or else */
-	double percent; /* if not 0; or else the default */
-	bool ignores_preemption; /* every duration is taken without its preempted time */
-};
 
 struct slow_instance {
 	struct totals totals;

@@ -135,7 +135,7 @@ static void put_aligned(struct sink *sink, const char *text, const struct layout
 
 static void start_paragraph(struct sink *sink)
 {
-	if (sink->has_written || sink_mark(sink))
+	if (sink->flushed || sink_mark(sink))
 		sink_end_line(sink);
 }
 
