@@ -42,6 +42,12 @@ static inline bool state_is_work(enum thread_state state)
 	return state == STATE_ON_CPU || state == STATE_COUNT;
 }
 
+/* Whether the member is known to have the cause, and does not only resemble those that do. */
+static inline bool cause_is_known_of(const struct cause *cause, const struct slow_instance *slow)
+{
+	return !cause->is_estimate || slow->totals.samples;
+}
+
 /* The sum over some struct slow_instance. */
 struct totals totals_of_all(const GPtrArray *members);
 

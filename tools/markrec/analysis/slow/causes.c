@@ -614,7 +614,7 @@ static int cause_compare(const void *left, const void *right, void *normal)
 		       a->duration - mean_duration(normal) * (double)a->instances);
 }
 
-GPtrArray *causes_find(const struct split *split, const struct trace *trace)
+static GPtrArray *causes_new(const struct split *split, const struct trace *trace)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(cause_free);
 	GPtrArray *causes = g_ptr_array_new_with_free_func(cause_free);
@@ -636,4 +636,12 @@ GPtrArray *causes_find(const struct split *split, const struct trace *trace)
 		split_by_culprit(causes, cause, split, trace);
 	g_ptr_array_sort_with_data(causes, cause_compare, (void *)&split->normal);
 	return causes;
+}
+
+const GPtrArray *causes_find(struct split *split, const struct trace *trace)
+{
+	if (!split->causes)
+		split->causes =
+			split->normal.instances ? causes_new(split, trace) : g_ptr_array_new();
+	return split->causes;
 }

@@ -5,8 +5,8 @@
 
 #include "analysis/slow/cause.h"
 
-/* Returns struct cause, those with the most extra time in all first. */
-GPtrArray *causes_find(const struct split *split, const struct trace *trace);
+/* Returns split->causes: struct cause, those with the most extra time in all first. */
+const GPtrArray *causes_find(struct split *split, const struct trace *trace);
 
 /* Samples taken over samples due, or 0 if none were due. */
 double totals_sample_ratio(const struct totals *totals, const struct trace *trace);

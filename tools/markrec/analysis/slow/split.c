@@ -268,6 +268,7 @@ static void split_free(void *data)
 		g_free(slow);
 	}
 	g_ptr_array_unref(split->slow);
+	g_clear_pointer(&split->causes, g_ptr_array_unref);
 	intern_set_release(&split->features);
 	suspects_release(&split->suspects);
 	g_free(split);

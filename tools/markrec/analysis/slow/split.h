@@ -54,6 +54,7 @@ struct split {
 	struct intern_set features;
 	unsigned int candidates; /* how many of the features could be a cause */
 	struct suspects suspects;
+	GPtrArray *causes; /* NULL until causes_find() */
 
 	uint64_t typical_distance;
 	GArray *durations;

@@ -13,6 +13,7 @@
 
 #include "analysis/diff.h"
 #include "analysis/slow/split.h"
+#include "analysis/span_tree.h"
 #include "analysis/waterfall/choice.h"
 #include "analysis/waterfall/waterfall.h"
 #include "output/table/document.h"
@@ -22,6 +23,10 @@ int report_tree(struct document *document, struct trace *trace, unsigned int top
 int report_span(struct document *document, struct trace *trace, const char *name, unsigned int top);
 int report_slow(struct document *document, struct trace *trace, const char *name,
 		struct threshold above, unsigned int top);
+
+/* The tables of the tree and of --slow, from an analysis that is done, without the notes on the recording. */
+void report_span_tree(struct document *document, struct span_tree *tree, unsigned int top);
+void report_splits(struct document *document, const struct splits *splits, unsigned int top);
 
 /* With a NULL name, lists the instances of every span. */
 int report_instances(struct document *document, struct trace *trace, const char *name);

@@ -180,7 +180,7 @@ static const struct slow_instance *example_of(const struct cause *cause)
 
 	pointers_for_each(const struct slow_instance, slow, cause->members)
 		if ((!slowest || slow->totals.duration > slowest->totals.duration) &&
-		    (!cause->is_estimate || slow->totals.samples))
+		    cause_is_known_of(cause, slow))
 			slowest = slow;
 	return slowest ?: g_ptr_array_index(cause->members, 0);
 }
@@ -277,6 +277,9 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 	table_string(table, "summary", summary);
 	source_put(table, cause->kind == CAUSE_FEATURE ? cause->feature->function : NULL);
 	culprit_put(table, cause, ranked->split, trace);
+	table_real(table, "extra_share", CELL_SHARE,
+		   split_extra_ns(ranked->split, &cause->totals) /
+			   split_extra_ns(ranked->split, &ranked->split->all_slow));
 	culprit_note(view->document, cause, trace);
 
 	ranked->heading = heading;
@@ -288,12 +291,11 @@ static void put_cause(const struct slow_view *view, struct ranked_cause *ranked,
 	cause_note(view->document, cause, &ranked->explanation, trace);
 }
 
-static void put_split(const struct slow_view *view, const struct split *split)
+static void put_split(const struct slow_view *view, struct split *split)
 {
 	const struct trace *trace = view->splits->trace;
 	g_autofree char *title = span_title(trace, view->splits->name, split->group);
-	g_autoptr(GPtrArray) causes =
-		split->normal.instances ? causes_find(split, trace) : g_ptr_array_new();
+	const GPtrArray *causes = causes_find(split, trace);
 	struct ranked_cause ranked = { .split = split };
 	struct table *table = view->summary;
 
@@ -345,28 +347,35 @@ static void put_splits(const struct slow_view *view)
 	advice_note(view->document, view->advice);
 }
 
-int report_slow(struct document *document, struct trace *trace, const char *name,
-		struct threshold above, unsigned int top)
+void report_splits(struct document *document, const struct splits *splits, unsigned int top)
 {
 	struct advice advice = {};
-	struct splits splits;
 	struct slow_view view = {
 		.document = document,
-		.splits = &splits,
+		.splits = splits,
 		.advice = &advice,
 		.top = document_includes(document, CONTENT_MINOR_ROWS) ? UINT_MAX : top,
 	};
-	const int err = splits_build(&splits, trace, name, above);
 
-	keep_rules_put(document, trace);
 	view.summary = document_table(document, "spans", summary_columns);
 	view.causes = document_table(document, "causes", cause_columns);
 	culprit_add_columns(view.causes);
 	source_add_columns(view.causes);
+	table_add_column(view.causes, "extra_share", NULL, PANEL_FIRST);
 	view.evidence = document_table(document, "evidence", evidence_columns);
 	source_add_columns(view.evidence);
+	put_splits(&view);
+}
+
+int report_slow(struct document *document, struct trace *trace, const char *name,
+		struct threshold above, unsigned int top)
+{
+	struct splits splits;
+	const int err = splits_build(&splits, trace, name, above);
+
 	if (!err) {
-		put_splits(&view);
+		keep_rules_put(document, trace);
+		report_splits(document, &splits, top);
 		trace_note(document, trace);
 	}
 	splits_release(&splits);

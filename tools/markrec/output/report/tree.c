@@ -143,6 +143,19 @@ static void suggest_slow(struct document *document, const struct span_tree *tree
 	}
 }
 
+void report_span_tree(struct document *document, struct span_tree *tree, unsigned int top)
+{
+	put_spans(document, tree, top);
+	put_gauges(document, tree);
+	put_overall_profile(document, tree, top);
+	if (!tree->trace->prescan.markers)
+		document_note(
+			document,
+			"The recording has no markers. To make spans of a program's functions or USDT probes, record with --span.");
+	else if (!tree->rows.all->len && filter_is_set(&tree->trace->filter))
+		document_note(document, "No span passes the filters.");
+}
+
 int report_tree(struct document *document, struct trace *trace, unsigned int top)
 {
 	struct span_tree tree;
@@ -150,17 +163,9 @@ int report_tree(struct document *document, struct trace *trace, unsigned int top
 
 	if (!err) {
 		keep_rules_put(document, trace);
-		put_spans(document, &tree, top);
-		put_gauges(document, &tree);
-		put_overall_profile(document, &tree, top);
+		report_span_tree(document, &tree, top);
 		trace_note(document, trace);
 		suggest_slow(document, &tree);
-		if (!trace->prescan.markers)
-			document_note(
-				document,
-				"The recording has no markers. To make spans of a program's functions or USDT probes, record with --span.");
-		else if (!tree.rows.all->len && filter_is_set(&trace->filter))
-			document_note(document, "No span passes the filters.");
 	}
 	span_tree_release(&tree);
 	return err;
