@@ -173,7 +173,8 @@ SOURCES := $(wildcard guest/*_test.c) $(foreach group,$(GROUPS), \
 TESTS := $(patsubst %.c,$(O)/tests/%,$(SOURCES))
 SUPPORT := $(patsubst %.c,$(O)/obj/selftests/%.o,$(wildcard harness/*.c))
 APPS := $(addprefix $(O)/tests/apps/,spinner spinner-static spinner-fixed spinner-stripped \
-	servant servant-static servant-mixed plugin.so plugin-static.so host layers rare_slow watchdog keep_slow sites probed)
+	servant servant-static servant-mixed servant-exporting \
+	plugin.so plugin-static.so host layers rare_slow watchdog keep_slow sites probed)
 APPS += $(O)/tests/apps/machines.so
 LINK_LIBRARY = -L$(O)/lib -lperfmark -Wl,-rpath,'$$ORIGIN/../../lib'
 
@@ -238,6 +239,9 @@ $(O)/tests/apps/servant-static: harness/apps/servant.c $(O)/lib/libperfmark.a
 
 $(O)/tests/apps/servant-mixed: harness/apps/servant.c $(O)/lib/libperfmark.a
 	$(call step,CC) $(APP_SOURCE) -I. $(O)/lib/libperfmark.a
+
+$(O)/tests/apps/servant-exporting: harness/apps/servant.c $(O)/lib/libperfmark.a
+	$(call step,CC) $(APP_SOURCE) -I. -rdynamic $(O)/lib/libperfmark.a
 
 $(O)/tests/apps/plugin.so: harness/apps/plugin.c $(O)/obj/flags
 	$(call step,CC) $(APP_SOURCE) -fPIC -shared $(LINK_LIBRARY)

@@ -46,6 +46,22 @@ TEST(a_cgroup_has_the_rings_of_its_members_alone)
 	EXPECT_CONTAINS(messages, ALL(1016));
 }
 
+/* The cgroup is listed every 250 ms, and a ring learns the result at the next listing. */
+TEST(a_process_that_leaves_the_cgroup_gives_no_markers_until_it_returns)
+{
+	const char *messages = shell_ok(
+		SERVANT "move() {\n"
+			"	echo $service >$1/cgroup.procs\n"
+			"	for i in 1 2 3; do sleep 0.26; tell ping; done\n"
+			"}\n"
+			"mkdir -p " CGROUP "; serve; echo $service >" CGROUP "/cgroup.procs\n"
+			"attach --transport=ring -G reach; order m; tell ping\n"
+			"move " CGROUP "/..; orders m t; tell ping; move " CGROUP "\n"
+			"orders m m; detach");
+
+	EXPECT_CONTAINS(messages, ALL(3000));
+}
+
 SCENARIO(loses_device)
 {
 	REQUIRE(!perf_marker(0, "through the module"));

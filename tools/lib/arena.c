@@ -28,11 +28,12 @@ bool perfmark_arena_get(struct arena *arena)
 		return false;
 
 	arena->header = header_of(tagged);
-	arena->pulse = tagged & OWN_MAKING ? status_pulse : &arena->header->terms.pulse;
+	arena->pulse = &arena->header->terms.pulse;
+	arena->recorder_pulse = tagged & OWN_MAKING ? status_pulse : arena->pulse;
 	arena->order = __atomic_load_n(&arena->header->terms.order, __ATOMIC_RELAXED);
 	arena->order = MIN(arena->order, (uint32_t)(tagged & MAPPED_ORDER));
 	return arena_pulse_beats(pulse_read(arena->pulse)) &&
-	       !__atomic_load_n(&arena->header->closed, __ATOMIC_RELAXED);
+	       arena_pulse_beats(pulse_read(arena->recorder_pulse));
 }
 
 bool perfmark_arena_adopt(struct arena_header *header, uint32_t order,
@@ -50,12 +51,12 @@ bool perfmark_arena_adopt(struct arena_header *header, uint32_t order,
  * same file in the same place, which does no harm. A ring of the old arena knows by the pulse that
  * it is stale, and a marker that is still in flight there can damage only markers.
  */
-int perfmark_arena_map(int fd, uint32_t order)
+int perfmark_arena_map(int fd, uint32_t order, uint32_t answer)
 {
 	const size_t size = (size_t)arena_size(order);
 	uintptr_t old = current;
 	const bool fits = old && (old & MAPPED_ORDER) >= order;
-	void *at;
+	struct arena_header *at;
 
 	if (size != arena_size(order))
 		return -ENOMEM;
@@ -64,6 +65,7 @@ int perfmark_arena_map(int fd, uint32_t order)
 	if (at == MAP_FAILED)
 		return -errno;
 
+	__atomic_fetch_or(&at->answers, answer, __ATOMIC_RELAXED);
 	if (fits)
 		atomic_compare_exchange_strong(&current, &old, old & ~(uintptr_t)OWN_MAKING);
 	else if (!atomic_compare_exchange_strong(&current, &old, (uintptr_t)at | order))

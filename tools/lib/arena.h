@@ -10,7 +10,9 @@
 /* An arena is never unmapped, since any thread may be in the middle of a marker. */
 struct arena {
 	struct arena_header *header;
-	const union arena_pulse *pulse;
+	const union arena_pulse *pulse; /* the header's, so that it changes with what is mapped */
+	const union arena_pulse
+		*recorder_pulse; /* stops if the recorder dies before admitting it */
 	uint32_t order; /* the mapping is large enough for it, whatever the header says */
 };
 
@@ -26,8 +28,8 @@ bool perfmark_arena_get(struct arena *arena);
 bool perfmark_arena_adopt(struct arena_header *header, uint32_t order,
 			  const union arena_pulse *pulse);
 
-/* Maps an offered arena, over the last one if it fits there. Clobbers errno. */
-int perfmark_arena_map(int fd, uint32_t order);
+/* Maps an offered arena, over the last one if it fits there, and answers. Clobbers errno. */
+int perfmark_arena_map(int fd, uint32_t order, uint32_t answer);
 
 /* Sets a bit below the limit, looking from the word of the start on. Returns it, or ARENA_NONE. */
 uint32_t perfmark_arena_claim(uint64_t *bits, uint32_t limit, uint32_t start);

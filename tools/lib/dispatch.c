@@ -105,15 +105,18 @@ static bool gates_divert(void)
 	return true;
 }
 
+/* Symbol interposition can give several copies of the library one pointer. It is its definer's. */
 static void bell_publish(const uint32_t *device)
 {
-	const uint32_t *open = perfmark_device_always(device);
+	const uint32_t *open = perfmark_device_always(device), *initial = &always;
 	const uint8_t *from = (const uint8_t *)&device, *to = (const uint8_t *)&open;
 	size_t byte = 0;
 
 	while (byte < sizeof(device) - 1 && from[byte] == to[byte])
 		byte++;
-	__atomic_store_n(&perf_marker_listeners, open, __ATOMIC_RELEASE);
+	if (!__atomic_compare_exchange_n(&perf_marker_listeners, &initial, open, false,
+					 __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		return;
 	__atomic_store_n(&perfmark_control.bell_value, to[byte], __ATOMIC_RELAXED);
 	__atomic_store_n(&perfmark_control.bell, (uintptr_t)&perf_marker_listeners + byte,
 			 __ATOMIC_RELEASE);
@@ -146,7 +149,8 @@ static void transports_publish(const uint32_t *device, const uint32_t *recorder)
 
 	__atomic_store_n(&perfmark_transports.recorder, recorder ? recorder : &never,
 			 __ATOMIC_SEQ_CST);
-	if (device && kernel != &always)
+	if (device && kernel != &always &&
+	    __atomic_load_n(&perfmark_control.bell, __ATOMIC_ACQUIRE))
 		__atomic_store_n(&perf_marker_listeners,
 				 recorder ? perfmark_device_always(device) : kernel,
 				 __ATOMIC_SEQ_CST);

@@ -20,7 +20,10 @@
 /* While a shortage keeps the process from an offered arena, it tries again after this many calls. */
 #define RETRY_CALLS 1024
 
-__attribute__((used)) struct control_block perfmark_control = { .magic = CONTROL_MAGIC };
+__attribute__((used)) struct control_block perfmark_control = {
+	.magic = CONTROL_MAGIC,
+	.size = sizeof(struct control_block),
+};
 
 /* The recorder that was found at load, if it has not got an arena. */
 static const struct arena_status *_Atomic unserved;
@@ -49,11 +52,12 @@ static void arena_publish(void)
 	struct arena arena = {};
 	const uint64_t address = perfmark_arena_get(&arena) ? (uintptr_t)arena.header : 0;
 
-	__atomic_store_n(&perfmark_control.pulse, (uintptr_t)arena.pulse, __ATOMIC_RELAXED);
+	__atomic_store_n(&perfmark_control.pulse, (uintptr_t)arena.recorder_pulse,
+			 __ATOMIC_RELAXED);
 	__atomic_store_n(&perfmark_control.arena, address, __ATOMIC_RELEASE);
 }
 
-static int offer_take(void)
+static int offer_take(uint32_t answer)
 {
 	struct control_offer offer = perfmark_control.offer;
 	struct arena_header header;
@@ -68,7 +72,7 @@ static int offer_take(void)
 	if (syscall(SYS_read, fd, &header, sizeof(header)) == sizeof(header) &&
 	    header.terms.magic == ARENA_MAGIC && header.key == offer.key &&
 	    header.terms.order <= ARENA_MAX_ORDER && arena_pulse_beats(header.terms.pulse))
-		err = perfmark_arena_map(fd, header.terms.order);
+		err = perfmark_arena_map(fd, header.terms.order, answer);
 	syscall(SYS_close, fd);
 	return err;
 }
@@ -76,12 +80,19 @@ static int offer_take(void)
 static void offer_answer(void)
 {
 	static _Atomic unsigned int calls;
-	int err;
+	static _Atomic uint32_t put_off; /* part of the key of an offer that met a shortage */
+	const uint32_t key = (uint32_t)perfmark_control.offer.key;
+	const bool is_retry = key == put_off;
+	const bool is_late =
+		is_retry && __atomic_load_n(&perfmark_control.missed, __ATOMIC_RELAXED);
+	int err = -ENOSYS;
 
-	if (is_shortage(error_read()) && !unserved && ++calls % RETRY_CALLS)
+	if (is_retry && !unserved && ++calls % RETRY_CALLS)
 		return;
 
-	err = perfmark_process ? offer_take() : -ENOSYS;
+	if (perfmark_process)
+		err = offer_take(ARENA_TAKEN | (is_late ? ARENA_TAKEN_LATE : 0));
+	put_off = is_shortage(-err) ? key : 0;
 	error_write(err);
 	arena_publish();
 	unserved = NULL;
@@ -188,7 +199,7 @@ const uint32_t *perfmark_recorder_word(bool has_device)
 	struct arena arena;
 
 	if (perfmark_arena_get(&arena))
-		return has_device && is_standby(&arena) ? NULL : &arena.pulse->futex;
+		return has_device && is_standby(&arena) ? NULL : &arena.recorder_pulse->futex;
 	if (status && arena_pulse_beats(pulse_read(&status->terms.pulse)))
 		return &status->terms.pulse.futex;
 	return recorder_has_offered() ? &counting : perfmark_ring_v1_word();

@@ -14,6 +14,9 @@
  * Entries are struct ring_entry, but text_len counts all that follows the head, whatever the kind.
  * So a recorder can step over a kind that it does not know. It counts such an entry as a lost
  * marker, unless the kind is ARENA_ENTRY_AUXILIARY or above.
+ *
+ * Both ends ignore flags that they do not know, and write zeros to padding and reserved fields. So
+ * a later release can put fields there or at the end of the status, and announce them with a flag.
  */
 #ifndef PERFMARK_PROTO_ARENA_H
 #define PERFMARK_PROTO_ARENA_H
@@ -65,7 +68,8 @@ union arena_pulse {
 /* What both a status and an arena start with. */
 struct arena_terms {
 	uint64_t magic;
-	union arena_pulse pulse; /* an arena that a program made goes by the status's */
+	/* A program starts its arena's as a copy of the status's, and goes on while both beat. */
+	union arena_pulse pulse;
 	uint32_t flags;
 	uint32_t clock; /* an enum ring_clock */
 	uint32_t order; /* in a status, the most */
@@ -98,11 +102,15 @@ enum arena_loss {
 	ARENA_LOSSES
 };
 
+/* A process has mapped this offered arena; and had missed markers before it could. */
+#define ARENA_TAKEN 0x1
+#define ARENA_TAKEN_LATE 0x2
+
 struct arena_header {
 	struct arena_terms terms;
 	uint64_t key; /* of the offer */
 	uint32_t usable; /* the chunks and rings below this index have memory behind them */
-	uint32_t closed; /* not 0 if the recorder wants no more from this arena */
+	uint32_t answers; /* by the programs: ARENA_TAKEN and ARENA_TAKEN_LATE */
 	uint32_t releases RING_APART; /* changes whenever a chunk becomes available */
 	uint64_t lost[ARENA_LOSSES] RING_APART;
 };

@@ -8,6 +8,8 @@
  * It writes the offer, sets offered, and then stores bell_value at bell. That byte is part of the
  * pointer perf_marker_listeners, and makes the inline check pass. The program's next marker opens
  * and maps the offered arena, with no system call that a dynamic loader would not make.
+ *
+ * A later release may add fields at the end of the block, which its size then shows.
  */
 #ifndef PERFMARK_PROTO_CONTROL_H
 #define PERFMARK_PROTO_CONTROL_H
@@ -30,8 +32,8 @@ struct control_block {
 	uint64_t magic;
 	uint64_t self; /* this block's address once the library is set up, or else 0 */
 	uint64_t arena; /* the address of the arena that it writes to, or 0 */
-	uint64_t pulse; /* and of the union arena_pulse that goes with that */
-	uint64_t bell; /* 0 while the inline check passes in any case */
+	uint64_t pulse; /* and of the union arena_pulse that stops if that one's recorder dies */
+	uint64_t bell; /* 0 while the inline check passes in any case, or if it is another copy's */
 	uint64_t missed; /* this process's markers that a recorder wanted, and could not get */
 	int32_t error; /* the errno of the last of those */
 	uint32_t seccomp_filters; /* at load */
@@ -41,7 +43,7 @@ struct control_block {
 
 	/* Written by the recorder. The program clears offered once it has answered. */
 	uint8_t offered;
-	uint32_t reserved;
+	uint32_t size; /* of the block; a constant */
 	struct control_offer offer;
 };
 

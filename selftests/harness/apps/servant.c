@@ -123,6 +123,9 @@ static void obey(char order)
 		return limit_descriptors(0);
 	case 'N':
 		return limit_descriptors(64);
+	case 'o':
+		REQUIRE(*perf_marker_listeners == 1);
+		return;
 	case 'i':
 		REQUIRE(!perf_marker_enabled() && !*perf_marker_listeners);
 		return;

@@ -147,14 +147,18 @@ TEST(a_program_that_the_target_starts_is_recorded_from_its_first_marker)
 			ALL(8));
 }
 
-/* The servant descends from the first target through a child that is no part of it. */
+/*
+ * The servant descends from the first target through a child that is no part of it. It has a ring
+ * by the time it is declined, which it must not go on using.
+ */
 TEST(a_bystander_that_connects_is_declined_and_can_still_be_attached_to)
 {
 	const char *messages = shell_ok(
 		SERVANT
 		"mkfifo go; sh -c 'sh -c \"echo \\$\\$ >child; cat go; exec ./servant\"; :' &\n"
-		"await child; service=$(<child); attach -o first.data -p $!; echo >go\n"
-		"order .; tell ping; tell ping; ((" MAPPINGS " == 1))\n"
+		"await child; service=$(<child); attach -o first.data -p $!\n"
+		"kill -STOP $recorder; echo >go; order m; kill -CONT $recorder\n"
+		"tell ping; tell ping; ((" MAPPINGS " == 1))\n"
 		"mkfifo ctl2 ack2; exec {ack2}<>ack2\n"
 		"markrec -e none --control fifo:ctl2,ack2 -p $service 2>second & second=$!\n"
 		"echo ping >ctl2; read -u $ack2; order m; echo stop >ctl2; wait $second; detach");
@@ -169,6 +173,16 @@ TEST(each_copy_of_the_library_in_a_process_is_found)
 	EXPECT_CONTAINS(shell_ok(SERVANT "SERVANT=$APPS/servant-mixed\n"
 					 "serve env LD_PRELOAD=$APPS/../../lib/libperfmark.so\n"
 					 "attach -p $service; orders m d; detach"),
+			ALL(1001));
+}
+
+/* Both copies now use the program's pointer, which a byte of each one's value would make wild. */
+TEST(only_one_copy_has_an_inline_check_that_is_shared)
+{
+	EXPECT_CONTAINS(shell_ok(SERVANT "SERVANT=$APPS/servant-exporting\n"
+					 "serve env LD_PRELOAD=$APPS/../../lib/libperfmark.so\n"
+					 "orders m i; attach -p $service; orders o m d; detach\n"
+					 "orders d i"),
 			ALL(1001));
 }
 
@@ -238,6 +252,28 @@ TEST(a_program_that_cannot_take_an_offer_is_named)
 	EXPECT_NAMED(late, "changed its root directory");
 	EXPECT_NAMED(full, "Too many open files");
 	EXPECT_CONTAINS(full, "0 written, at least 1000 lost");
+}
+
+/* markrec is stopped, so it cannot read the program's own count before the exit. */
+TEST(so_is_one_that_fails_to_or_is_late_and_exits_at_once)
+{
+	static const char *const lives[] = { "c m", "n m N m m" };
+
+	for (int i = 0; i < ARRAY_SIZE(lives); i++) {
+		const char *messages = shell_ok(
+			SERVANT "serve; attach -p $service; kill -STOP $recorder; orders %s q\n"
+				"wait $service; kill -CONT $recorder; wait $recorder; cat messages",
+			lives[i]);
+
+		EXPECT_NAMED(messages, i ? "short of descriptors" : "without having opened");
+	}
+}
+
+TEST(a_shortage_at_one_attach_does_not_delay_the_next)
+{
+	EXPECT_CONTAINS(shell_ok(SERVANT "serve; order n; attach -p $service; order m; detach\n"
+					 "order N; attach -p $service; order m; detach"),
+			ALL(1000));
 }
 
 TEST(a_second_recorder_is_told_of_the_first_which_loses_nothing)

@@ -121,7 +121,7 @@ TEST(the_arenas_structures)
 	EXPECT_FIELD(arena_hello, limited_by, 12, 4);
 	EXPECT_FIELD(arena_header, key, 32, 8);
 	EXPECT_FIELD(arena_header, usable, 40, 4);
-	EXPECT_FIELD(arena_header, closed, 44, 4);
+	EXPECT_FIELD(arena_header, answers, 44, 4);
 	EXPECT_FIELD(arena_header, releases, 128, 4);
 	EXPECT_FIELD(arena_header, lost, 256, 24);
 	EXPECT_FIELD(arena_ring, progress, 0, 4);
@@ -141,6 +141,7 @@ TEST(the_arenas_structures)
 	EXPECT_FIELD(control_block, has_device, 57, 1);
 	EXPECT_FIELD(control_block, has_skipped, 58, 1);
 	EXPECT_FIELD(control_block, offered, 59, 1);
+	EXPECT_FIELD(control_block, size, 60, 4);
 	EXPECT_FIELD(control_block, offer.key, 64, 8);
 	EXPECT_FIELD(control_block, offer.path, 72, 88);
 	EXPECT_EQ(sizeof(struct ring_hello), sizeof(struct arena_hello));

@@ -79,9 +79,7 @@ static void arena_free(struct arenas *arenas, struct arena *arena)
 	struct arena_header *header = arena->reader.header;
 	const size_t size = (size_t)arena_size(arena->reader.order), page = (size_t)getpagesize();
 
-	__atomic_store_n(&header->closed, 1, __ATOMIC_RELAXED);
-	if (arena->file)
-		mapping_stop_pulse(header);
+	mapping_stop_pulse(header);
 	if (size > page)
 		madvise((char *)header + page, size - page, MADV_REMOVE);
 	mapping_close(header);
@@ -104,7 +102,8 @@ void arenas_release(struct arenas *arenas)
 	tsc_clock_release(&arenas->context.output.clock);
 }
 
-static struct arena *arena_map(struct process *process, int fd, uint32_t order, uint64_t since)
+static struct arena *arena_map(const struct arenas *arenas, struct process *process, int fd,
+			       uint32_t order, uint64_t since)
 {
 	const uint64_t size = arena_size(order);
 	struct arena_header *header = NULL;
@@ -117,6 +116,7 @@ static struct arena *arena_map(struct process *process, int fd, uint32_t order, 
 		return NULL;
 
 	arena = g_new0(struct arena, 1);
+	mapping_start_pulse(header, arenas->context.terms.pulse.serial);
 	arena->lock = -1;
 	arena->admitted = since;
 	arena_reader_init(&arena->reader, header, order, since);
@@ -175,11 +175,11 @@ static bool request_is_sound(const struct ring_request *request, uint32_t most)
 
 void arenas_decline(const struct ring_request *request)
 {
-	const uint32_t closed = 1;
+	const union arena_pulse stopped = {};
 
 	if (request_is_sound(request, ARENA_MAX_ORDER))
-		(void)!pwrite(request->fd, &closed, sizeof(closed),
-			      offsetof(struct arena_header, closed));
+		(void)!pwrite(request->fd, &stopped, sizeof(stopped),
+			      offsetof(struct arena_header, terms.pulse));
 	close(request->fd);
 }
 
@@ -192,7 +192,8 @@ int arenas_admit(struct arenas *arenas, const struct ring_request *request, uint
 
 	if (request_is_sound(request, arenas->context.terms.order)) {
 		lock = reopen_and_lock(request->fd);
-		arena = arena_map(process, lock >= 0 ? lock : request->fd, hello->order, since);
+		arena = arena_map(arenas, process, lock >= 0 ? lock : request->fd, hello->order,
+				  since);
 		err = arena ? 0 : -errno;
 	}
 	if (!arena) {
@@ -283,12 +284,11 @@ static int arena_make(struct arenas *arenas, struct process *process, pid_t tid,
 	usable = file_grow(file, order, 0, MAX(wanted + wanted / 4, LEAST_USABLE));
 	if (usable < 2)
 		return -ENOSPC;
-	arena = arena_map(process, file->fd, order, clock_perf_now());
+	arena = arena_map(arenas, process, file->fd, order, clock_perf_now());
 	if (!arena)
 		return -errno;
 
 	header = arena->reader.header;
-	mapping_start_pulse(header, arenas->context.terms.pulse.serial);
 	header->terms.magic = ARENA_MAGIC;
 	header->terms.flags = arenas->context.terms.flags;
 	header->terms.clock = arenas->context.terms.clock;
@@ -363,6 +363,21 @@ static void explain_limit(const struct arena *arena)
 	     (uint64_t)arena->reader.usable * ARENA_CHUNK_SIZE >> 10);
 }
 
+/* A process counts what it misses in its own memory, which may have gone before it was read. */
+static void explain_answers(const struct arena *arena, struct header *header)
+{
+	const uint32_t answers = __atomic_load_n(&arena->reader.header->answers, __ATOMIC_RELAXED);
+	struct process *process = arena->reader.family;
+
+	if (answers & ARENA_TAKEN_LATE)
+		missing_add(header, process, NULL,
+			    "it was short of descriptors or memory when markrec attached to it");
+	else if (!(answers & ARENA_TAKEN) && process->left_offer_open)
+		missing_add(
+			header, process, NULL,
+			"it ended without having opened its rings: it had no marker, or could not");
+}
+
 static void arena_finish(struct arenas *arenas, struct arena *arena, uint64_t now)
 {
 	struct arena_reader *reader = &arena->reader;
@@ -374,6 +389,8 @@ static void arena_finish(struct arenas *arenas, struct arena *arena, uint64_t no
 	else if (reader->damaged)
 		missing_add(header, reader->family, NULL, "it overwrote %" PRIu64 " of its rings",
 			    reader->damaged);
+	else if (arena->file)
+		explain_answers(arena, header);
 	if (reader->has_dropped && arena->limited_by)
 		explain_limit(arena);
 	else
@@ -430,8 +447,7 @@ bool arenas_are_in_use(const struct arenas *arenas)
 void arenas_stop(struct arenas *arenas)
 {
 	pointers_for_each(struct arena, arena, arenas->list)
-		if (arena->file)
-			mapping_stop_pulse(arena->reader.header);
+		mapping_stop_pulse(arena->reader.header);
 }
 
 void arenas_finish(struct arenas *arenas)

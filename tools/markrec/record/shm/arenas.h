@@ -37,7 +37,7 @@ uint64_t arenas_watermark(const struct arenas *arenas);
 /* Whether a process still has an arena that it sent. */
 bool arenas_are_in_use(const struct arenas *arenas);
 
-/* Tells the programs that took an offer to stop marking. */
+/* Tells the programs to stop marking. */
 void arenas_stop(struct arenas *arenas);
 
 /* Writes the last markers and losses, and frees the memory. */

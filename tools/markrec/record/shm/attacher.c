@@ -189,6 +189,7 @@ static bool is_own_offer(const struct visit *visit)
 static void withdraw(const struct visit *visit)
 {
 	WRITE_FIELD(visit->remote, visit->copy->address, offered, &(uint8_t){ 0 });
+	visit->candidate->process->left_offer_open = false;
 }
 
 static const char *error_meaning(int number)
@@ -302,7 +303,11 @@ static enum look offer(struct visit *visit)
 		return LOOK_NEVER;
 	}
 
+	missing_learn_name(process);
+	/* It may have missed markers while the arena was made. */
+	count_missed(visit);
 	visit->copy->was_offered = true;
+	process->left_offer_open = true;
 	process->arenas++;
 	process->served_at = clock_perf_now();
 	if (is_late(visit))
@@ -351,13 +356,13 @@ static enum look visit_unserved(struct visit *visit, bool has_missed)
 static union arena_pulse pulse_of(const struct visit *visit)
 {
 	const struct control_block *block = &visit->block;
-	union arena_pulse pulse;
-	uint32_t closed;
+	union arena_pulse own, pulse;
 
 	if (block->arena &&
-	    remote_read(visit->remote, block->arena + offsetof(struct arena_header, closed),
-			&closed, sizeof(closed)) &&
-	    !closed && remote_read(visit->remote, block->pulse, &pulse, sizeof(pulse)))
+	    remote_read(visit->remote, block->arena + offsetof(struct arena_header, terms.pulse),
+			&own, sizeof(own)) &&
+	    arena_pulse_beats(own) &&
+	    remote_read(visit->remote, block->pulse, &pulse, sizeof(pulse)))
 		return pulse;
 	return (union arena_pulse){};
 }

@@ -27,6 +27,7 @@ struct process {
 	uint64_t library_at; /* the last copy's address */
 	uint64_t served_at; /* children that are born after this inherit an arena; 0 for none */
 	bool has_library;
+	bool left_offer_open; /* as far as markrec has seen */
 	bool is_queued;
 	bool was_queued;
 	bool is_named; /* as one whose markers are missing */
