@@ -5,7 +5,6 @@
 #include "analysis/diff.h"
 #include "analysis/span_tree.h"
 #include "base/array.h"
-#include "base/cursor.h"
 #include "base/diagnostic.h"
 
 #define CONFIDENCE 0.95
@@ -123,25 +122,9 @@ static int observe_trace(struct diff *diff, enum side side, struct trace *trace)
 	return err;
 }
 
-/* Returns what turns the file's times into wall-clock times, or 0 if it does not say. */
-static uint64_t wall_clock_offset(const struct infile *file)
-{
-	GBytes *bytes = file->features.by_bit[FEATURE_CLOCK_DATA];
-	uint64_t wall_clock, own_clock;
-	struct cursor in;
-
-	if (!bytes)
-		return 0;
-	in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-	cursor_take(&in, 2 * sizeof(uint32_t)); /* the version, and the clock's id */
-	wall_clock = cursor_u64(&in);
-	own_clock = cursor_u64(&in);
-	return in.overrun ? 0 : wall_clock - own_clock;
-}
-
 static void observe_start(struct diff *diff, enum side side, const struct trace *trace)
 {
-	const uint64_t offset = wall_clock_offset(&trace->file);
+	const uint64_t offset = trace->file.header->origin.wall_offset;
 	const uint64_t start = trace->prescan.times.start + offset;
 	struct time_range *starts = &diff->starts[side];
 
