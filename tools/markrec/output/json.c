@@ -11,7 +11,7 @@ static void start_value(struct json_writer *out, const char *key)
 {
 	if (out->needs_comma)
 		sink_bytes(out->sink, ",", 1);
-	if (out->needs_line || sink_mark(out->sink) > MAX_PENDING)
+	if (out->needs_line || (sink_mark(out->sink) > MAX_PENDING && !out->is_one_line))
 		sink_end_line(out->sink);
 	out->needs_comma = true;
 	out->needs_line = false;

@@ -10,6 +10,7 @@ struct json_writer {
 	struct sink *sink;
 	bool needs_comma;
 	bool needs_line;
+	bool is_one_line; /* however long it gets */
 };
 
 /* A key is written unescaped, so it must be a literal. Pass NULL in an array, or after json_key(). */

@@ -46,7 +46,7 @@ static const struct column histogram_columns[] = {
 	{ .key = "from_ns", .title = "FROM" },
 	{ .key = "until_ns", .title = "UNTIL" },
 	{ .key = "count", .title = "COUNT" },
-	{ .key = "bar", .title = "", .is_display_only = true },
+	{ .key = "bar", .title = "", .is_display_only = true, .is_drawing = true },
 	{},
 };
 

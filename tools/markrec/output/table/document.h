@@ -15,7 +15,9 @@
 #include "output/table/table.h"
 
 /* The name for --format, and the operations. The first is the default. */
-#define FORMATS(X) X(table, terminal_format), X(csv, csv_format), X(json, json_format)
+#define FORMATS(X)                                                           \
+	X(table, terminal_format), X(csv, csv_format), X(json, json_format), \
+		X(jsonl, jsonl_format), X(markdown, markdown_format)
 
 /* Content that only some formats have room or use for. */
 enum content {
@@ -29,7 +31,7 @@ struct document {
 	struct sink *sink;
 	GPtrArray *tables;
 	GPtrArray *notes; /* char * */
-	GPtrArray *commands; /* char *: what to run next, which only a terminal shows */
+	GPtrArray *commands; /* char *: what to run next, which CSV and JSON leave out */
 	const char *verdict; /* of diff, or NULL */
 	bool has_begun; /* some rows have been written */
 };

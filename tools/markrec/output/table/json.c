@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/array.h"
-#include "output/json.h"
 #include "output/table/document.h"
+#include "output/table/json.h"
 
 /* Raise this only if a field changes its meaning. */
 #define JSON_VERSION 1
@@ -22,10 +22,8 @@ static void put_cell(struct json_writer *out, const struct cell *cell)
 		json_real(out, NULL, cell->real);
 }
 
-static void put_row(struct json_writer *out, const struct table *table, unsigned int row)
+void json_put_cells(struct json_writer *out, const struct table *table, unsigned int row)
 {
-	json_break_line(out);
-	json_open(out, NULL, '{');
 	for (unsigned int i = 0; i < table->columns->len; i++) {
 		const struct column *column = table_column(table, i);
 
@@ -34,6 +32,13 @@ static void put_row(struct json_writer *out, const struct table *table, unsigned
 			put_cell(out, table_cell(table, row, i));
 		}
 	}
+}
+
+static void put_row(struct json_writer *out, const struct table *table, unsigned int row)
+{
+	json_break_line(out);
+	json_open(out, NULL, '{');
+	json_put_cells(out, table, row);
 	json_close(out, '}');
 }
 

@@ -58,6 +58,7 @@ struct column {
 	const char *title; /* for people; NULL for a column that only CSV and JSON have */
 	enum panel panel;
 	bool is_display_only; /* CSV and JSON leave the column out */
+	bool is_drawing; /* its characters make a picture, which needs a fixed-width font */
 };
 
 #define COLUMN_HEADING .key = "heading", .panel = PANEL_HEADING, .is_display_only = true
