@@ -34,7 +34,7 @@ def test_each_csv_column_is_the_same():
         before = list(csv.DictReader(io.StringIO(file.with_suffix(".csv").read_text())))
         same(len(rows), len(before))
         for row, old in zip(rows, before):
-            same({key: row[key] for key in old}, old)
+            same(list(row.items())[: len(old)], list(old.items()))
 
 
 def test_each_json_field_is_the_same():

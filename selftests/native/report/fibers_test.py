@@ -246,7 +246,8 @@ def test_keep_slow_keeps_a_shells_children_however_long_they_run():
     trace.save("full.data")
     run(f"{BUILD}/tests/apps/keep_slow", "full.data", "perf.data", "build", 1000 * MS)
     full = as_json("report", "--instances", "-i", "full.data")["instances"]
-    same(as_json("report", "--instances")["instances"], [full[1]])
+    (kept,) = as_json("report", "--instances")["instances"]
+    same(kept | {"hostname": None, "wall_time": None}, full[1])
     same(full[1]["samples"], 3000)
 
 

@@ -41,6 +41,7 @@ def build(seed, is_broken, loss, style):
 
 def rows(file, ignored):
     """By what identifies an instance. A file has a column only for the labels that are in it."""
+    ignored = (*ignored, "hostname", "wall_time")  # the full recording does not give them
     return {
         (row["name"], row["kind"], row["tid"], row["start_ns"]): {
             key: value for key, value in row.items() if value is not None and key not in ignored

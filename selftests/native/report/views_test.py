@@ -87,7 +87,7 @@ def test_instances_have_the_promised_columns():
     same(list(row)[:7], "name value pid tid start_ns duration_ns samples".split())
     same(list(row.values())[:7], list(map(str, ["a", 2**64 - 1, PID, PID, START, 2 * MS, 2])))
     labels_and_counters = [("label:name", "x"), ("label:page-faults", "7"), ("page-faults", "5")]
-    same(list(row.items())[-3:], labels_and_counters)
+    same(list(row.items())[18:21], labels_and_counters)
     same(as_json("report", "--instances")["instances"][0]["value"], str(2**64 - 1))
 
 

@@ -43,7 +43,7 @@ static const char help[] =
 	"      --above LIMIT      the threshold for slow: a time or a percentile (default: p99)\n"
 	"      --ignore-preemption\n"
 	"                         with --slow, leave preempted time out of every duration\n"
-	"      --instances        a row for each instance, of every span or of --span\n"
+	"      --instances        a row for each instance, of every span or of --span; with --slow, its cause\n"
 	"      --group-by KEY,... split by these labels, or by 'value'; may be repeated\n"
 	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n"
 	"      --top N            how many functions, instances, groups or causes to list (default: 10)\n"
@@ -107,9 +107,8 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 
 	if (optind < argc && g_str_has_prefix(options->slow ?: options->span ?: "", "--"))
 		return fail(-EINVAL, "%s needs a span's name", options->slow ? "--slow" : "--span");
-	if (options->slow && (options->span || options->instances))
-		return fail(-EINVAL, "--slow and %s are different reports: ask for one",
-			    options->span ? "--span" : "--instances");
+	if (options->slow && options->span)
+		return fail(-EINVAL, "--slow and --span are different reports: ask for one");
 	if ((options->above.ns || options->above.percent > 0) && !options->slow)
 		return fail(-EINVAL,
 			    "--above says which instances are slow, so it needs --slow NAME");
@@ -125,6 +124,8 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 static int show(struct document *document, struct trace *trace,
 		const struct report_options *options)
 {
+	if (options->slow && options->instances)
+		return report_slow_instances(document, trace, options->slow, options->above);
 	if (options->slow)
 		return report_slow(document, trace, options->slow, options->above,
 				   (unsigned int)options->top);

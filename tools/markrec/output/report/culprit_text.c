@@ -73,18 +73,17 @@ void spans_put(struct table *table, const struct culprit_span spans[SPAN_ROLE_CO
 	}
 }
 
-/* Whether all that is known of the thread is that it ended the wait. */
-static bool only_woke(const struct culprit *culprit)
+bool culprit_only_woke(const struct culprit *culprit)
 {
 	return culprit->kind == BLAME_WAKER &&
 	       (culprit->is_usual || culprit->state == SLICE_UNKNOWN);
 }
 
-static const char *kind_name(const struct culprit *culprit)
+const char *culprit_kind_name(const struct culprit *culprit)
 {
 	if (culprit->kind == BLAME_SOURCE)
 		return sources[culprit->source].name;
-	return only_woke(culprit) ? "woken_by" : blame_kind_name(culprit->kind);
+	return culprit_only_woke(culprit) ? "woken_by" : blame_kind_name(culprit->kind);
 }
 
 /* Says as much as it takes to tell the culprit from the threads that waited for it. */
@@ -135,7 +134,7 @@ static void add_named(GString *text, const struct cause *cause, const char *own)
 	/* A complete span may be a wait in a queue, or the thread's own work. */
 	const bool is_reported = cause->state == STATE_COUNT;
 
-	if (only_woke(culprit))
+	if (culprit_only_woke(culprit))
 		g_string_printf(text, "%s; woken by ", own);
 	else if (culprit->kind == BLAME_COINCIDENCE)
 		g_string_assign(text, "blocked while ");
@@ -152,7 +151,7 @@ static void add_named(GString *text, const struct cause *cause, const char *own)
 	if (culprit->kind == BLAME_QUEUE)
 		g_string_append(text,
 				is_reported ? ", which reported them," : ", which took them up,");
-	if (!only_woke(culprit))
+	if (!culprit_only_woke(culprit))
 		add_work(text, culprit,
 			 culprit->kind == BLAME_WAKER || culprit->kind == BLAME_CPU ? ", in" :
 										      " ran");
@@ -219,7 +218,7 @@ void culprit_put(struct table *table, const struct cause *cause, const struct sp
 				  mean_runqueue_ns(&split->normal)));
 	if (culprit->ns <= 0)
 		return;
-	table_string(table, "culprit_kind", kind_name(culprit));
+	table_string(table, "culprit_kind", culprit_kind_name(culprit));
 	table_u64(table, "culprit_ns", CELL_TIME, (uint64_t)llround(culprit->ns));
 	table_name(table, "culprit_thread", culprit->comm);
 	table_u64(table, "culprit_pid", culprit->pid ? CELL_ID : CELL_EMPTY, culprit->pid);

@@ -9,6 +9,12 @@
 /* "a timer", for any kind but WAKER_UNKNOWN and WAKER_THREAD. */
 const char *waker_kind_text(enum waker_kind kind);
 
+/* The value of the column "culprit_kind". */
+const char *culprit_kind_name(const struct culprit *culprit);
+
+/* Whether all that is known of the thread is that it ended the wait. */
+bool culprit_only_woke(const struct culprit *culprit);
+
 /* Returns the headline for g_free(). `own` is what it would be if no culprit were known. */
 char *culprit_summary(const struct cause *cause, const char *own);
 

@@ -31,6 +31,10 @@ void report_splits(struct document *document, const struct splits *splits, unsig
 /* With a NULL name, lists the instances of every span. */
 int report_instances(struct document *document, struct trace *trace, const char *name);
 
+/* Lists one span's instances, each as slow or normal, and with the cause that report_slow() gives. */
+int report_slow_instances(struct document *document, struct trace *trace, const char *name,
+			  struct threshold above);
+
 /* `top` bounds the steps of each kind. */
 int report_show(struct document *document, struct trace *trace, const struct instance_query *query,
 		unsigned int top);

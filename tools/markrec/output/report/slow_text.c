@@ -34,8 +34,7 @@ static char *describe_label(const struct span_feature *feature, size_t width)
 	return g_string_free(text, FALSE);
 }
 
-/* The width is for a label, as in append_label(). */
-static char *feature_describe(const struct span_feature *feature, size_t width)
+char *feature_describe(const struct span_feature *feature, size_t width)
 {
 	const struct name *what = feature->what, *key = feature->where;
 	uint64_t lowest;

@@ -12,6 +12,7 @@ const char *evidence_kind_name(const struct evidence *evidence);
 
 /* These return strings for g_free(). A cause's name is NULL unless a cause is claimed. The width is as for append_label(). */
 char *cause_name(const struct cause *cause);
+char *feature_describe(const struct span_feature *feature, size_t width);
 char *evidence_name(const struct evidence *evidence, size_t width);
 char *cause_summary(const struct cause *cause, const struct explanation *explanation,
 		    const struct trace *trace);
