@@ -219,9 +219,11 @@ class Thread:
         self.add(3, struct.pack("<II", self.pid, self.tid) + padded(encoded(comm)))
         return self
 
-    def map(self, start, size, path="//anon", offset=0, build_id=b""):
+    def map(self, start, size, path="//anon", offset=0, build_id=b"", inode=0):
         body = struct.pack("<IIQQQ", self.pid, self.tid, start, size, offset)
-        body += struct.pack("<B3x20sII", len(build_id), build_id, 5, 2) + padded(encoded(path))
+        identity = struct.pack("<B3x20s", len(build_id), build_id)
+        body += struct.pack("<8xQ8x", inode) if inode else identity
+        body += struct.pack("<II", 5, 2) + padded(encoded(path))
         self.add(10, body, 2 | bool(build_id) << 14)
         return self
 

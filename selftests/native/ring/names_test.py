@@ -12,7 +12,7 @@ import threading
 
 from forms import Recording
 from spinners import SAMPLE, build, build_id, names, use_own_cache
-from tap import contains, markrec, run, run_tests, same
+from tap import BUILD, contains, markrec, run, run_tests, same
 
 NO_ID = "-Wl,--build-id=none"
 IN_CONTAINER = ("unshare", "-m", "sh", "-c", 'mount --bind inside outside && exec "$@"', "-")
@@ -74,6 +74,22 @@ def test_a_containers_program_without_a_build_id_gets_no_names_from_the_hosts():
     contains(last, "[unknown]+")
 
 
+def test_an_inodes_number_says_nothing_about_another_tmpfs():
+    build("first", "first", NO_ID)
+    build("second", "second", NO_ID)
+    use_own_cache()
+    mount = "mount -t tmpfs none {0} && cp {0}.app {0}/app"
+    for name in "first", "second":
+        os.rename(name, f"{name}.app")
+        os.mkdir(name)
+    steps = [mount.format("first"), mount.format("second"), '"$@" -- first/app']
+    steps += ["mount --bind second first", '"$1" script']
+    recorder = (f"{BUILD}/bin/markrec", *SAMPLE)
+    script = run("unshare", "-m", "sh", "-c", " && ".join(steps), "-", *recorder)
+    assert "spin_" not in script.out
+    contains(script.err, "another file is at that path")
+
+
 def test_a_chroots_program_is_kept():
     build("root/bin/true", "jailed", "-static")
     os.makedirs("root/cache")
@@ -99,6 +115,17 @@ def test_a_running_program_is_kept_though_no_path_leads_to_it():
         attach(pid, entry("app"))
     os.close(memory)
     same(names(), {"in_memory"})
+
+
+def test_a_memfds_name_leads_nowhere_outside_the_cache():
+    build("app", "in_memory")
+    memory = os.memfd_create("/../../outside/app")
+    os.write(memory, pathlib.Path("app").read_bytes())
+    with running(f"/proc/self/fd/{memory}", pass_fds=[memory]) as pid:
+        attach(pid, entry("app"))
+    os.close(memory)
+    same(names(), {"in_memory"})
+    assert not os.path.exists("outside")
 
 
 def test_both_tools_read_each_others_cache_after_a_rebuild():
@@ -146,12 +173,26 @@ def test_an_entry_is_never_overwritten_and_another_users_file_stands_for_no_othe
     same(names("-i", "real.data"), {"real"})
 
 
-def test_another_users_cache_is_left_alone():
+def test_another_users_file_does_not_name_a_stripped_one_at_its_path():
+    claim = "-Wl,--build-id=0x" + "5a" * 20
+    build("app", "false", claim)
+    os.chown("app", 12345, 12345)
+    record("--", "./app")
+    os.unlink("app")
+    same(names(), {"false"})
+    build("app", "real", claim, "-s", "-rdynamic")
+    record("-N", "--", "./app")
+    same(names(), {"real"})
+
+
+def test_a_cache_that_another_user_can_write_is_left_alone():
     build("app", "first")
     os.mkdir(".debug")
-    os.chown(".debug", 12345, 12345)
-    record("--", "./app")
-    same(os.listdir(".debug"), [])
+    for owner, mode in (12345, 0o700), (0, 0o1777):
+        os.chown(".debug", owner, owner)
+        os.chmod(".debug", mode)
+        record("--", "./app")
+        same(os.listdir(".debug"), [])
 
 
 def test_a_program_without_a_build_id_has_names_until_it_changes():

@@ -30,7 +30,7 @@ static bool is_ours(const char *directory)
 	struct stat st;
 
 	if (!stat(directory, &st))
-		return S_ISDIR(st.st_mode) && st.st_uid == geteuid();
+		return S_ISDIR(st.st_mode) && st.st_uid == geteuid() && !(st.st_mode & S_IWOTH);
 	return errno == ENOENT && !stat(parent, &st) && is_trusted_owner(st.st_uid) &&
 	       !access(parent, W_OK);
 }
@@ -64,12 +64,18 @@ char *build_id_path(const char *directory, const struct build_id *id)
 			      g_strdup_printf("%s/.build-id/%.2s/%s", directory, text, text + 2);
 }
 
+/* A memfd's name is any text, and may have ".." in it. */
+static char *entry_name(const struct cache_key *key)
+{
+	return g_canonicalize_filename(key->name, "/");
+}
+
 /* The entry's directory, below the prefix. */
 static char *entry_path(const char *prefix, const struct cache_key *key, bool is_trusted)
 {
-	g_autofree char *id = build_id_text(key->id);
+	g_autofree char *name = entry_name(key), *id = build_id_text(key->id);
 
-	return g_build_filename(prefix, is_trusted ? "" : OTHER_USERS, key->name, id, NULL);
+	return g_build_filename(prefix, is_trusted ? "" : OTHER_USERS, name, id, NULL);
 }
 
 static char *find_file(const struct cache_key *key, bool is_trusted)
@@ -84,6 +90,11 @@ static char *find_file(const struct cache_key *key, bool is_trusted)
 	return path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : NULL;
 }
 
+char *cache_find_trusted(const struct cache_key *key)
+{
+	return find_file(key, true);
+}
+
 char *cache_find(const struct cache_key *key)
 {
 	return find_file(key, true) ?: find_file(key, false);
@@ -92,10 +103,13 @@ char *cache_find(const struct cache_key *key)
 /* A container's root chooses its paths, and could name one of the cache's own directories. */
 static bool is_trusted_file(const struct cache_key *key, int fd)
 {
+	g_autofree char *name = entry_name(key);
+	const bool is_reserved =
+		g_str_has_prefix(name, "/.build-id") || g_str_has_prefix(name, "/[");
 	struct stat st;
 
 	return !fstat(fd, &st) && is_trusted_owner(st.st_uid) &&
-	       !g_str_has_prefix(key->name, "/.build-id") && !g_str_has_prefix(key->name, "/[");
+	       !(*key->name == '/' && is_reserved);
 }
 
 bool cache_has(const struct cache_key *key, int fd)

@@ -23,11 +23,13 @@ struct cache_key {
 	const char *file;
 };
 
-/* Each of these three returns a path for g_free(), or NULL. */
+/* Each of these four returns a path for g_free(), or NULL. */
 
-/* There is none without a home, if it is set to /dev/null, or if it belongs to another user. */
+/* There is none without a home, if it is set to /dev/null, or if other users can write to it. */
 char *cache_directory(void);
 
+/* Only the second of these finds another user's file. */
+char *cache_find_trusted(const struct cache_key *key);
 char *cache_find(const struct cache_key *key);
 
 /* DIRECTORY/.build-id/ab/cdef, as in the cache and in /usr/lib/debug. */

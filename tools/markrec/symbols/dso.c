@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/diagnostic.h"
+#include "base/hash.h"
 #include "symbols/cache.h"
 #include "symbols/dso.h"
 #include "symbols/elf.h"
@@ -56,12 +57,21 @@ struct dsos {
 		struct build_id id;
 		char *ref_symbol; /* the symbol that offsets count from */
 		uint64_t ref_address;
+		uint64_t running_address; /* of that symbol in this machine's kernel, or 0 */
+		bool has_running_address;
 	} kernel;
 };
 
-static guint dso_hash(const void *dso)
+/* One path may stand for many files, as in a loop that compiles a program and runs it. */
+static guint dso_hash(const void *key)
 {
-	return g_str_hash(((const struct dso *)dso)->name);
+	const struct dso *dso = key;
+	guint hash = g_str_hash(dso->name) ^ hash_number(dso->recorded.inode) ^
+		     hash_number(~(uint64_t)dso->recorded.device);
+
+	for (unsigned int i = 0; i < dso->recorded.build_id.size; i++)
+		hash = hash_number((uint64_t)hash << 8 | dso->recorded.build_id.bytes[i]);
+	return hash;
 }
 
 static gboolean dso_equal(const void *left, const void *right)
@@ -192,12 +202,16 @@ static struct file_identity file_identity(const struct dsos *dsos, const struct 
 
 static void identify_user_dso(struct dso *dso, const struct record *record, uint64_t *offset)
 {
+	const uint64_t wall_offset = dso->owner->header->origin.wall_offset;
 	const struct record_mmap *mmap = &record->mmap;
 
 	/* A memfd with a build id holds a program, and no JIT's code. */
 	if (jit_is_anon_mapping(mmap->path) && !mmap->build_id.size) {
 		dso->kind = DSO_JIT;
 		dso->name = g_strdup_printf("/tmp/perf-%u.map", record->pid);
+		dso->recorded.is_remote = is_remote(dso->owner);
+		dso->recorded.written_since =
+			record->time && wall_offset ? record->time + wall_offset : 0;
 		*offset = mmap->start;
 		return;
 	}
@@ -207,6 +221,8 @@ static void identify_user_dso(struct dso *dso, const struct record *record, uint
 		const struct perf_event_attr *attr = &record->event->attr;
 
 		dso->kind = DSO_JITDUMP;
+		dso->recorded = file_identity(dso->owner, record);
+		dso->recorded.mapped_at = 0; /* it grows after it is mapped */
 		dso->jitdump_mapping = (struct jitdump_mapping){
 			record->time, attr->use_clockid && attr->clockid == CLOCK_MONOTONIC
 		};
@@ -270,45 +286,42 @@ static const char *load_elf(struct dso *dso, int fd)
 static const char *load_file(struct dso *dso)
 {
 	const char *problem = NULL;
-
-	dso->path = store_find(dso->name, &dso->recorded, &problem);
-	return dso->path ? load_elf(dso, regular_file_open(dso->path)) : problem;
-}
-
-static const char *load_jit(struct dso *dso)
-{
-	const int fd = regular_file_open(dso->name);
+	g_autofree char *path = store_find(dso->name, &dso->recorded, &problem);
+	const int fd = path ? regular_file_open(path) : -ENOENT;
 
 	if (fd < 0)
-		return g_strerror(-fd);
-	jit_load_symbols(fd, dso->symtab);
-	return NULL;
+		return path ? g_strerror(-fd) : problem;
+	if (dso->kind == DSO_JIT) {
+		jit_load_symbols(fd, dso->symtab);
+		return NULL;
+	}
+	if (dso->kind == DSO_JITDUMP) {
+		dso->jitdump = jitdump_read(fd, dso->jitdump_mapping, &problem);
+		return problem;
+	}
+	dso->path = g_steal_pointer(&path);
+	return load_elf(dso, fd);
 }
 
-static const char *load_jitdump(struct dso *dso)
+/* Looking for a symbol that is not there reads all of kallsyms. */
+static uint64_t running_address(struct dsos *dsos)
 {
-	const char *problem = NULL;
-	int fd;
-
-	if (is_remote(dso->owner))
-		return "the recording was made on another machine";
-	fd = regular_file_open(dso->name);
-	if (fd < 0)
-		return g_strerror(-fd);
-	dso->jitdump = jitdump_read(fd, dso->jitdump_mapping, &problem);
-	return problem;
+	if (dsos->kernel.ref_symbol && !dsos->kernel.has_running_address) {
+		dsos->kernel.running_address = kernel_symbol_address(dsos->kernel.ref_symbol);
+		dsos->kernel.has_running_address = true;
+	}
+	return dsos->kernel.running_address;
 }
 
 /*
  * Returns NULL if the running kernel is the recording's. Builds can share a release, so without a
  * build id it must also be this machine's, and lie at the same address.
  */
-static const char *kernel_mismatch(const struct dsos *dsos)
+static const char *kernel_mismatch(struct dsos *dsos)
 {
 	const struct origin *origin = &dsos->header->origin;
 	const struct build_id running = kernel_build_id();
-	const char *ref_symbol = dsos->kernel.ref_symbol;
-	const uint64_t address = ref_symbol ? kernel_symbol_address(ref_symbol) : 0;
+	const uint64_t address = running_address(dsos);
 
 	if (dsos->kernel.id.size)
 		return build_id_equal(&dsos->kernel.id, &running) ? NULL : OTHER_KERNEL;
@@ -330,7 +343,7 @@ static const char *load_kernel(struct dso *dso)
 {
 	struct dsos *dsos = dso->owner;
 	const char *problem = kernel_mismatch(dsos);
-	uint64_t base = problem ? 0 : kernel_symbol_address(dsos->kernel.ref_symbol);
+	uint64_t base = problem ? 0 : running_address(dsos);
 	g_autofree char *cached = NULL, *text = NULL;
 
 	if (base) {
@@ -405,11 +418,9 @@ static const char *load(struct dso *dso)
 
 	switch (dso->kind) {
 	case DSO_FILE:
-		return load_file(dso);
 	case DSO_JIT:
-		return load_jit(dso);
 	case DSO_JITDUMP:
-		return load_jitdump(dso);
+		return load_file(dso);
 	case DSO_VDSO:
 		return load_vdso(dso);
 	case DSO_KERNEL:

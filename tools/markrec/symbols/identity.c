@@ -1,22 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
+#include <sys/vfs.h>
 
 #include "base/clock.h"
 #include "symbols/elf.h"
 #include "symbols/identity.h"
 
-/* btrfs and overlayfs give stat() anonymous devices, and overlayfs sets an inode's high bits. */
-static bool is_same_inode(const struct stat *st, const struct file_identity *identity)
+/* Some file systems keep their times in whole seconds. */
+#define MTIME_SLACK_NS (2 * NSEC_PER_SEC)
+
+/* These two give stat() another device than an mmap record has. */
+static bool has_own_devices(int fd)
 {
-	return (uint32_t)st->st_ino == (uint32_t)identity->inode &&
-	       (!identity->device || !major(st->st_dev) || st->st_dev == identity->device);
+	struct statfs fs;
+
+	return !fstatfs(fd, &fs) &&
+	       (fs.f_type == BTRFS_SUPER_MAGIC || fs.f_type == OVERLAYFS_SUPER_MAGIC);
 }
 
-/* An inode's number is soon reused, and a copy can keep its mtime. Nothing sets a ctime back. */
-static bool has_changed_since(const struct stat *st, uint64_t time)
+/* overlayfs sets an inode's high bits. */
+static bool is_same_inode(int fd, const struct stat *st, const struct file_identity *identity)
 {
-	return (uint64_t)st->st_ctim.tv_sec * NSEC_PER_SEC + (uint64_t)st->st_ctim.tv_nsec > time;
+	return (uint32_t)st->st_ino == (uint32_t)identity->inode &&
+	       (!identity->device || st->st_dev == identity->device || has_own_devices(fd));
+}
+
+static uint64_t ns_of(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * NSEC_PER_SEC + (uint64_t)time.tv_nsec;
 }
 
 const char *file_mismatch(int fd, const struct file_identity *identity)
@@ -32,9 +44,12 @@ const char *file_mismatch(int fd, const struct file_identity *identity)
 	}
 	if (!identity->inode && identity->is_remote)
 		return "it was recorded on another machine, without a build id";
-	if (fstat(fd, &st) || (identity->inode && !is_same_inode(&st, identity)))
+	if (fstat(fd, &st) || (identity->inode && !is_same_inode(fd, &st, identity)))
 		return "it was recorded without a build id, and another file is at that path";
-	if (identity->mapped_at && has_changed_since(&st, identity->mapped_at))
+	/* An inode's number is soon reused, and a copy can keep its mtime. Nothing sets a ctime back. */
+	if (identity->mapped_at && ns_of(st.st_ctim) > identity->mapped_at)
 		return "it was recorded without a build id, and has changed since";
+	if (ns_of(st.st_mtim) + MTIME_SLACK_NS < identity->written_since)
+		return "it is older than the code, so it is from an earlier process";
 	return NULL;
 }

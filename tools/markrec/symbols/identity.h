@@ -13,6 +13,7 @@ struct file_identity {
 	dev_t device;
 	uint64_t inode;
 	uint64_t mapped_at; /* on CLOCK_REALTIME: the file was mapped by then */
+	uint64_t written_since; /* on CLOCK_REALTIME: a JIT's map was written after that */
 	bool is_remote; /* it was mapped on a machine of another name */
 };
 

@@ -97,7 +97,8 @@ char *store_find(const char *name, const struct file_identity *identity, const c
 {
 	const struct build_id *id = &identity->build_id;
 	g_autofree char *in_symfs = symfs ? g_build_filename(symfs, name, NULL) : NULL;
-	g_autofree char *cached = NULL, *downloaded = NULL;
+	g_autofree char *cached = NULL, *downloaded = NULL, *untrusted = NULL;
+	const struct cache_key key = { name, id, CACHE_ELF };
 	struct search search = { .identity = identity };
 
 	if (!id->size && in_symfs && g_file_test(in_symfs, G_FILE_TEST_IS_REGULAR)) {
@@ -108,12 +109,16 @@ char *store_find(const char *name, const struct file_identity *identity, const c
 	consider(&search, in_symfs);
 	*problem = consider(&search, name);
 	if (id->size && !search.has_symtab) {
-		cached = cache_find(&(struct cache_key){ name, id, CACHE_ELF });
+		cached = cache_find_trusted(&key);
 		consider(&search, cached);
 	}
 	if (id->size && !search.best && uses_debuginfod) {
 		downloaded = download(id);
 		consider(&search, downloaded);
+	}
+	if (id->size && !search.best) {
+		untrusted = cache_find(&key);
+		consider(&search, untrusted);
 	}
 	return search.best;
 }
@@ -154,7 +159,7 @@ static int find_by_build_id(Dwfl_Module *module, const char *name, const char *d
 		installed = g_strconcat(stem, ".debug", NULL);
 		linked = debuglink ? g_build_filename(symfs, directory, debuglink, NULL) : NULL;
 	}
-	cached = cache_find(&(struct cache_key){ name, &id, CACHE_DEBUG });
+	cached = cache_find_trusted(&(struct cache_key){ name, &id, CACHE_DEBUG });
 	fd = open_debug_file(installed, &id, found);
 	if (fd < 0)
 		fd = open_debug_file(linked, &id, found);
