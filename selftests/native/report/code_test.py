@@ -7,9 +7,10 @@ import pathlib
 import random
 import re
 import struct
+import time
 
 from binaries import BIAS, Binary
-from trace_builder import MS, SAMPLING_EVENT, START, US, TraceBuilder, address_of
+from trace_builder import MAP, MS, SAMPLING_EVENT, START, US, TraceBuilder, address_of
 from tap import as_json, contains, expect, markrec, run, run_tests, same
 
 UNKNOWN = "[unknown]"
@@ -98,6 +99,44 @@ def test_a_dump_from_an_earlier_run_gives_no_names():
     contains(markrec("script").err, "from another run")
 
 
+def test_a_dump_must_be_the_file_that_was_mapped_or_lie_under_symfs():
+    """Every container has a process 1."""
+    trace = TraceBuilder()
+    dump = Dump(trace.main)
+    dump.load("ours", JIT)
+    inode = dump.path.stat().st_ino
+    other = trace.main.fork(trace.main.pid + 1)
+    sample(trace.main.map(4096, 4096, str(dump.path), inode=inode), JIT)
+    sample(other.map(4096, 4096, str(dump.path), inode=inode + 1), JIT)
+    same(names(trace), ["ours", UNKNOWN])
+    contains(markrec("script").err, "another file is at that path")
+
+    os.renames(dump.path, f"root/{dump.path}")
+    contains(markrec("script", "--symfs", "root").out, " ours+")
+
+
+def test_a_map_from_another_machine_or_an_earlier_process_gives_no_names():
+    def script(features, *options):
+        recording = trace.recording()
+        recording.features.update(features)
+        return markrec("script", *options, "-i", "-", input=recording.plain())
+
+    trace = TraceBuilder()
+    sample(trace.main, address_of("compiled"))
+    trace.save()
+    remote = {3: struct.pack("<I8s", 8, b"another")}
+    started_now = {29: struct.pack("<IIQQ", 1, 1, time.time_ns(), START)}
+    contains(script(remote, "--symfs=/").out, " compiled+")
+    os.utime(MAP)
+    contains(script(started_now).out, " compiled+")
+
+    os.utime(MAP, (time.time() - 600,) * 2)
+    for features, why in (remote, "on another machine"), (started_now, "from an earlier process"):
+        done = script(features)
+        contains(done.err, why)
+        assert "compiled" not in done.out
+
+
 def test_a_damaged_dump_gives_what_it_has():
     trace = TraceBuilder()
     dump = Dump(trace.main)
@@ -141,6 +180,24 @@ def test_a_function_is_one_cause_however_often_it_is_compiled():
     dump.path.unlink()
     os.rename("packed", "perf.data")
     same([markrec(*view).out for view in views], before)
+
+
+def test_a_symbol_without_a_size_names_no_other_code():
+    source = """
+        .globl main, sizeless, last; .type main, @function; .size main, 16
+        sizeless: .skip 16
+        hidden: .skip 16
+        main: .skip 16
+        .section .one, "ax"; last: .skip 16
+        .section .two, "ax"; .skip 16
+    """
+    binary = Binary.compile("labels.s", source, "-rdynamic", "-Wl,-z,noexecstack")
+    trace = TraceBuilder()
+    addresses = [binary.symbol(name) + 8 for name in ("main", "hidden", "last")]
+    sample(binary.map_into(trace.main), *addresses, addresses[-1] + 16)
+    same(names(trace), ["main", "hidden", "last", UNKNOWN])
+    run("strip", binary.path)
+    same(names(trace)[:2], ["main", UNKNOWN])
 
 
 def test_moved_text_keeps_its_names():

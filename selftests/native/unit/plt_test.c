@@ -39,4 +39,21 @@ TEST(in_a_program_with_either_layout_and_in_libc)
 	EXPECT_LT(5, stubs_agreeing(g_strchomp(shell_ok("cc -print-file-name=libc.so.6"))));
 }
 
+/* Its table has no header, so counting from one would give each stub another's name. */
+TEST(not_in_a_table_of_another_layout)
+{
+	struct symtab *symtab = symtab_new();
+	unsigned long size, offset;
+
+	shell_ok("echo 'int main() {}' | cc -xc -static - -o static");
+	REQUIRE(sscanf(shell_ok("objdump -h -j .plt static | grep -F .plt"),
+		       "%*d .plt %lx %*x %*x %lx", &size, &offset) == 2);
+	REQUIRE(!elf_load_symbols(regular_file_open("static"), "static", &store_callbacks, symtab));
+	symtab_sort(symtab);
+	EXPECT_LT(32, size);
+	for (unsigned long at = offset; at < offset + size; at += 8)
+		ASSERT_EQ(NULL, symtab_find(symtab, at));
+	symtab_free(symtab);
+}
+
 TEST_HARNESS_MAIN

@@ -131,9 +131,21 @@ bool elf_has_symtab(int fd)
 	return found;
 }
 
-/* Gives the file offsets of the PLT stubs. Returns false for an unknown layout. */
-static bool plt_find(Elf *elf, uint64_t *start, uint64_t *end)
+/* A TLS descriptor's relocation is in the same section, and has no stub. */
+static bool has_stub(const GElf_Rela *relocation)
 {
+	const uint64_t type = GELF_R_TYPE(relocation->r_info);
+
+	return type != R_X86_64_TLSDESC && type != R_AARCH64_TLSDESC;
+}
+
+/*
+ * Gives the file offset of the first stub. Static programs, mold and arm64's branch protection have
+ * other layouts, which show in the size. With TLS descriptors, the table may end in a second header.
+ */
+static bool plt_find(Elf *elf, uint64_t stubs, bool has_descriptors, uint64_t *start)
+{
+	uint64_t head = 0, rest;
 	GElf_Shdr section;
 	GElf_Ehdr file;
 
@@ -142,14 +154,14 @@ static bool plt_find(Elf *elf, uint64_t *start, uint64_t *end)
 		return false;
 
 	/* With indirect-branch tracking, calls go to a second table, which has no header. */
-	if (elf_section_find(elf, ".plt.sec", &section))
-		*start = section.sh_offset;
-	else if (elf_section_find(elf, ".plt", &section))
-		*start = section.sh_offset + (file.e_machine == EM_AARCH64 ? 2 : 1) * PLT_STUB_SIZE;
-	else
-		return false;
-	*end = section.sh_offset + section.sh_size;
-	return true;
+	if (!elf_section_find(elf, ".plt.sec", &section)) {
+		if (!elf_section_find(elf, ".plt", &section))
+			return false;
+		head = (file.e_machine == EM_AARCH64 ? 2 : 1) * PLT_STUB_SIZE;
+	}
+	*start = section.sh_offset + head;
+	rest = section.sh_size - stubs * PLT_STUB_SIZE;
+	return rest == head || (has_descriptors && rest == 2 * head);
 }
 
 /* An indirect function has no symbol here, and is named by its resolver's address, as in objdump. */
@@ -171,43 +183,73 @@ static char *plt_stub_name(Elf *elf, const GElf_Shdr *relocations, const GElf_Re
 /* No symbol table has NAME@plt. The stubs are in GOT order, which the relocations need not be. */
 static void plt_add_symbols(Elf *elf, struct symtab *symtab)
 {
-	uint64_t start, end, first_slot = UINT64_MAX;
+	uint64_t start, stubs = 0, first_slot = UINT64_MAX;
+	bool has_descriptors = false;
 	GElf_Rela relocation;
 	GElf_Shdr header = {};
 	Elf_Data *data = elf_getdata(elf_section_find(elf, ".rela.plt", &header), NULL);
 
-	if (!data || !plt_find(elf, &start, &end))
+	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+		first_slot = MIN(first_slot, relocation.r_offset);
+		stubs += has_stub(&relocation);
+		has_descriptors |= !has_stub(&relocation);
+	}
+	if (!plt_find(elf, stubs, has_descriptors, &start))
 		return;
 
-	for (int i = 0; gelf_getrela(data, i, &relocation); i++)
-		first_slot = MIN(first_slot, relocation.r_offset);
 	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
 		g_autofree char *name = plt_stub_name(elf, &header, &relocation);
-		const uint64_t at =
-			start + (relocation.r_offset - first_slot) / GOT_SLOT_SIZE * PLT_STUB_SIZE;
+		const uint64_t index = (relocation.r_offset - first_slot) / GOT_SLOT_SIZE;
 
-		if (at >= start && at < end)
-			symtab_add(symtab, (struct symbol){ .start = at,
+		if (index < stubs)
+			symtab_add(symtab, (struct symbol){ .start = start + index * PLT_STUB_SIZE,
 							    .size = PLT_STUB_SIZE,
 							    .name = name });
 	}
 }
 
+static void add_section_ends(Elf *elf, struct symtab *symtab)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header))
+		if (header.sh_flags & SHF_EXECINSTR)
+			symtab_add_end(symtab, header.sh_offset + header.sh_size);
+}
+
+/* Whether the table lists static functions, which a stripped file's .dynsym does not. */
+static bool lists_all_code(Dwfl_Module *module, Elf *elf)
+{
+	GElf_Shdr header;
+	GElf_Addr address;
+	GElf_Sym sym;
+
+	for (int i = dwfl_module_getsymtab_first_global(module); i-- > 0;)
+		if (dwfl_module_getsym_info(module, i, &sym, &address, NULL, NULL, NULL) &&
+		    GELF_ST_TYPE(sym.st_info) == STT_FUNC)
+			return true;
+	return elf_section_find(elf, ".symtab", &header);
+}
+
+/* A symbol without a size reaches to the next, so it is of use only where none is missing. */
 static void add_symbols(Dwfl_Module *module, struct symtab *symtab)
 {
 	GElf_Addr bias = 0, address;
 	Elf *elf = dwfl_module_getelf(module, &bias);
 	g_autoptr(GArray) segments = code_segments(elf);
 	const int count = dwfl_module_getsymtab(module);
+	const bool is_complete = lists_all_code(module, elf);
 	GElf_Sym sym;
 
+	add_section_ends(elf, symtab);
 	plt_add_symbols(elf, symtab);
 	pclntab_add_symbols(elf, symtab);
 	for (int i = 0; i < count; i++) {
 		const char *name =
 			dwfl_module_getsym_info(module, i, &sym, &address, NULL, NULL, NULL);
 
-		if (!is_code_symbol(&sym, name))
+		if (!is_code_symbol(&sym, name) || !(sym.st_size || is_complete))
 			continue;
 		array_for_each(const GElf_Phdr, segment, segments) {
 			const uint64_t into = address - bias - segment->p_vaddr;

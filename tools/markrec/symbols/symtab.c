@@ -38,6 +38,11 @@ void symtab_add(struct symtab *symtab, struct symbol symbol)
 	g_array_append_val(symtab->symbols, symbol);
 }
 
+void symtab_add_end(struct symtab *symtab, uint64_t address)
+{
+	symtab_add(symtab, (struct symbol){ .start = address, .name = "" });
+}
+
 /* By address, then the best name first. */
 static int symbol_compare(const void *left, const void *right)
 {
@@ -66,6 +71,8 @@ void symtab_sort(struct symtab *symtab)
 			continue;
 		if (last && !last->size)
 			last->size = symbol->start - last->start;
+		if (!*symbol->name)
+			continue;
 		last = array_at(struct symbol, symtab->symbols, kept++);
 		*last = *symbol;
 	}
@@ -94,20 +101,13 @@ static void demangle(struct symtab *symtab, struct symbol *symbol)
 
 const struct symbol *symtab_find(struct symtab *symtab, uint64_t address)
 {
-	struct symbol *symbols = (struct symbol *)symtab->symbols->data;
-	unsigned int low = 0, high = symtab->symbols->len;
+	const unsigned int count = array_count_up_to(symtab->symbols, sizeof(struct symbol),
+						     offsetof(struct symbol, start), address);
+	struct symbol *symbol = count ? array_at(struct symbol, symtab->symbols, count - 1) : NULL;
 
-	while (low < high) {
-		const unsigned int middle = low + (high - low) / 2;
-
-		if (symbols[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || address - symbols[low - 1].start >= symbols[low - 1].size)
+	if (!symbol || address - symbol->start >= symbol->size)
 		return NULL;
-	if (!symbols[low - 1].is_demangled)
-		demangle(symtab, &symbols[low - 1]);
-	return &symbols[low - 1];
+	if (!symbol->is_demangled)
+		demangle(symtab, symbol);
+	return symbol;
 }

@@ -29,6 +29,9 @@ void symtab_free(struct symtab *symtab);
 /* Copies the name. */
 void symtab_add(struct symtab *symtab, struct symbol symbol);
 
+/* No symbol without a size reaches past this address. */
+void symtab_add_end(struct symtab *symtab, uint64_t address);
+
 /* Follows the last symtab_add(). Of several names for one address, keeps the name that perf shows. */
 void symtab_sort(struct symtab *symtab);
 
