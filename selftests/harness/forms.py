@@ -14,12 +14,22 @@ def record(kind, body=b"", misc=0):
     return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
 
 
+def sized(data):
+    return struct.pack("<I", len(data)) + data
+
+
 def zstd_stored(data):
     return (len(data) << 3).to_bytes(3, "little") + data
 
 
 def zstd_repeated(byte, count):
     return (count << 3 | 2).to_bytes(3, "little") + byte
+
+
+def packed_symbols(body, version=1, magic=b"MARKSYMS"):
+    """Feature 200, with the body in one stored block."""
+    frame = ZSTD_FRAME + (len(body) << 3 | 1).to_bytes(3, "little") + body
+    return magic + struct.pack("<II", version, len(body)) + frame
 
 
 class Recording:

@@ -77,6 +77,11 @@ def test_lbr_callers_replace_the_frame_pointers():
     theirs = stacks(run("perf", "script", "-F", "tid,ip").out)
     same([each[-3:] for each in theirs], [each[-3:] for each in ours])
 
+    markrec("pack")
+    same(stacks(markrec("script", "-i", "perf.data.packed").out), ours)
+    assert " 0000000000000bad" in run("perf", "script", "-D").out
+    assert " 0000000000000bad" not in run("perf", "script", "-D", "-i", "perf.data.packed").out
+
     # From perf record -b -g: these branches are no calls.
     save([attr(fields=CHAIN | BRANCHES, branches=8)], [sample(1, 1, rest=lbr(chains[0], *calls))])
     same(stacks(markrec("script").out), [[0x4020, 0xBAD]])
@@ -99,6 +104,17 @@ def test_deferred_user_stacks_join_their_samples_however_late():
     first, second = [IN_KERNEL, 0x1000, 0x2000, 0x3000], [IN_KERNEL, 0x5000, 0x6000]
     same(stacks(done.out), [first, second, first, [IN_KERNEL]])
     contains(done.err, "1 stacks of perf.data lack their user part")
+
+    # Nothing is mapped, so each caller is junk.
+    markrec("pack")
+    packed = stacks(markrec("script", "-i", "perf.data.packed").out)
+    same(packed[:2], [[IN_KERNEL, 0x1000, 0, 0], [IN_KERNEL, 0x5000, 0]])
+
+
+def test_redaction_says_that_registers_stay():
+    save([attr(fields=1 << 18)], [sample(1, 1, rest=words(0))], ["cycles"])
+    done = markrec("pack", "--redact", env={"XDG_CONFIG_HOME": str(pathlib.Path.cwd())})
+    contains(done.err, "nor are the registers in the samples of cycles")
 
 
 def test_events_without_descriptions_have_perfs_names():

@@ -8,8 +8,8 @@ import struct
 
 
 from forms import FEATURE, ROUND, TRACING_DATA, ZSTD_FRAME, Recording
-from forms import record, zstd_repeated, zstd_stored
-from trace_builder import MS, PID, US, TraceBuilder, padded
+from forms import record, sized, zstd_repeated, zstd_stored
+from trace_builder import KERNEL, MS, PID, US, TraceBuilder, padded
 from tap import contains, markrec, run_tests, same
 
 MIB = 1 << 20
@@ -146,6 +146,45 @@ def test_a_process_with_many_mappings_may_fork_often():
         trace.main.fork(PID + 1 + number).work(MS, "child")
     trace.save()
     same(capped("script").out.count("\n"), 2000)
+
+
+def test_one_path_may_stand_for_many_files():
+    trace = TraceBuilder()
+    for number in range(1, 40_000):
+        trace.main.map(1 << 40, 4096, "/a.out", build_id=struct.pack(">16xI", number))
+        trace.main.map(1 << 40, 4096, "/a.out", inode=number)
+    trace.save()
+    capped("script")
+
+
+def test_the_kernels_symbols_are_not_searched_for_each_module():
+    trace = TraceBuilder()
+    for name in "[kernel.kallsyms]absent", *map("[m{}]".format, range(3000)):
+        mapping = struct.pack("<IIQQQ", 2**32 - 1, 0, KERNEL, 4096, 0)
+        trace.main.add(1, mapping + padded(name.encode()), 1)
+        trace.main.work(MS, "[kernel]")
+    trace.save()
+    same(capped("script").out.count("\n"), 3001)
+
+
+def with_packed_symbols(*blocks, size):
+    recording = small()
+    last = (1).to_bytes(3, "little")
+    head = b"MARKSYMS" + struct.pack("<II", 1, size)
+    recording.features[200] = b"".join([head, ZSTD_FRAME, *blocks, last])
+    pathlib.Path("perf.data").write_bytes(recording.plain())
+    return capped("script")
+
+
+def test_packed_symbols_take_time_and_memory_by_the_files_size():
+    bomb = with_packed_symbols(zstd_repeated(b"\0", 128 << 10) * 2000, size=2000 << 17)
+    contains(bomb.err, "packed symbols are damaged")
+
+    count = 200_000
+    lookups = many(bytes(24), count, (4, "<I", lambda number: number))
+    body = sized(bytes(34) + struct.pack("<I", count) + lookups)
+    blocks = [zstd_stored(body[at : at + 65536]) for at in range(0, len(body), 65536)]
+    assert "damaged" not in with_packed_symbols(*blocks, size=len(body)).err
 
 
 def test_a_long_recording_takes_no_more_memory_than_a_short_one():

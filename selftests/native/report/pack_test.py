@@ -8,7 +8,7 @@ import random
 import re
 import struct
 
-from forms import ZSTD_FRAME
+from forms import packed_symbols, sized
 from tap import as_json, contains, markrec, run_tests, same
 from trace_builder import CODE, MAP, MS, PID, START, TraceBuilder
 
@@ -62,6 +62,20 @@ def test_what_had_no_names_says_why():
     assert "another_process" not in script.out
 
 
+def test_what_a_false_frame_pointer_led_to_is_left_out():
+    trace = TraceBuilder(stacks=True)
+    with trace.main.span("request"):
+        trace.main.work(
+            3 * MS, "parse", int.from_bytes(b"password", "little"), 2**64 - 1, 7, "main"
+        )
+    trace.save()
+    before = markrec("export", "--format=folded").out
+    markrec("pack")
+    frames = re.findall(r"\t(\S+)", markrec("script", *PACKED).out)
+    same(frames, ["parse+0x0", "[unknown]+0x0", "[unknown]+0x0", "main+0x0"] * 3)
+    same(markrec("export", "--format=folded", *PACKED).out, before)
+
+
 def redacted(key):
     markrec("pack", "--redact", env={"XDG_CONFIG_HOME": os.path.abspath(key)})
     return markrec("script", *PACKED).out
@@ -105,24 +119,24 @@ def test_what_cannot_be_packed_is_refused_and_leaves_no_file():
     same(os.listdir(), ["perf.data"])
 
 
-def body(caller=1):
+def body(caller=1, kind=1, later=b""):
     """Written from the manual: one address with two symbols in turn, the first with inlined code."""
     parts = [f"/tmp/perf-{PID}.map\0".encode(), bytes(20), b"\0", struct.pack("<I", 2)]
     parts += [struct.pack("<QQ", CODE, 16) + name for name in (b"early\0", b"late\0")]
     parts += [struct.pack("<I", 2), b"early\0a.c\0\1\0\0\0", b"tiny\0a.h\0\7\0\0\0"]
-    parts += [struct.pack("<7I", 2, 1, 0, 0, 2, caller, 1), struct.pack("<I", 2)]
-    return b"".join(parts) + struct.pack("<QQIIQQII", CODE, 0, 1, 2, CODE, START + 2 * MS, 2, 0)
+    parts += [struct.pack("<7I", 2, 1, 0, 0, 2, caller, kind), struct.pack("<I", 2)]
+    parts += [struct.pack("<QQIIQQII", CODE, 0, 1, 2, CODE, START + 2 * MS, 2, 0), later]
+    return sized(b"".join(parts))
 
 
-def with_symbols(content, version=1, magic=b"MARKSYMS"):
+def with_symbols(content, **options):
     trace = TraceBuilder(stacks=True)
     for _ in range(2):
         trace.main.now += MS
         fields = (1, CODE, PID, PID, trace.main.now, 0, 2, 2**64 - 512, CODE)
         trace.add(trace.main.now, 9, 2, struct.pack("<QQIIQQQQQ", *fields))
     recording = trace.recording()
-    frame = ZSTD_FRAME + (len(content) << 3 | 1).to_bytes(3, "little") + content
-    recording.features[200] = magic + struct.pack("<II", version, len(content)) + frame
+    recording.features[200] = packed_symbols(content, **options)
     MAP.write_text(f"{CODE:x} 10 from_the_map\n")
     return markrec("script", "--inline", "-i", "-", input=recording.plain())
 
@@ -130,6 +144,11 @@ def with_symbols(content, version=1, magic=b"MARKSYMS"):
 def test_the_section_has_the_layout_that_the_manual_gives():
     frames = re.findall(r"\t(\w+)", with_symbols(body()).out)
     same(frames, ["tiny", "early", "late"])
+
+
+def test_a_later_version_may_add_fields_and_kinds_of_frame():
+    later = with_symbols(sized(bytes(38) + b"more") + body(kind=9, later=b"more"))
+    same((later.out, later.err), (with_symbols(body()).out, ""))
 
 
 def test_a_section_that_cannot_be_read_gives_no_names():

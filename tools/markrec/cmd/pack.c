@@ -79,10 +79,15 @@ static void note_contents(const struct header *header, bool is_redacted)
 	}
 
 	note("marker texts, labels and the command line are tokens; the markers' values, the names of threads, functions and the host, and paths are not");
-	pointers_for_each(const struct event, event, header->events)
-		if (event->attr.sample_type & PERF_SAMPLE_RAW && !event->is_marker &&
-		    !event->is_wakeup)
+	pointers_for_each(const struct event, event, header->events) {
+		const uint64_t type = event->attr.sample_type;
+
+		if (type & PERF_SAMPLE_RAW && !event->is_marker && !event->is_wakeup)
 			note("nor are the fields of %s", event->name);
+		if (type & PERF_SAMPLE_REGS_INTR ||
+		    (type & PERF_SAMPLE_REGS_USER && !event_copies_stack(event)))
+			note("nor are the registers in the samples of %s", event->name);
+	}
 }
 
 static int write_packed(struct infile *file, struct redactor *redactor, const char *name)

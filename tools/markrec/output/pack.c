@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "output/pack.h"
+#include "perfdata/deferred.h"
 #include "perfdata/ordered.h"
 #include "perfdata/reader.h"
 #include "perfdata/rewrite.h"
@@ -23,6 +24,7 @@ struct packer {
 	struct decoder *decoder;
 	struct ordered *ordered;
 	struct writer *writer;
+	GByteArray *original; /* a copy of the record, which may be changed in place */
 	GByteArray *sample;
 	size_t round_size;
 };
@@ -103,8 +105,8 @@ static int pack_symbols(struct packer *packer, GBytes **section)
 	reader_free(reader);
 
 	if (!status && !*section)
-		return fail(-E2BIG, "cannot pack %s: its symbols take more than %d MiB",
-			    packer->file->name, MAX_SECTION_SIZE >> 20);
+		return fail(-E2BIG, "cannot pack %s: its symbols are past the readers' limits",
+			    packer->file->name);
 	return status;
 }
 
@@ -121,6 +123,27 @@ static void put_record(struct packer *packer, const uint8_t *bytes)
 	}
 }
 
+/*
+ * In code without frame pointers, the kernel takes any word of the program's memory for a return
+ * address. Only the first of a user chain is from a register.
+ */
+static void blank_false_callers(struct packer *packer, struct record record, const uint8_t *chain,
+				uint64_t count, bool in_user)
+{
+	uint8_t *entry = packer->original->data + (chain - packer->original->data);
+	bool is_caller = false;
+
+	record.misc = PERF_RECORD_MISC_USER;
+	for (; count--; entry += sizeof(record.ip)) {
+		memcpy(&record.ip, entry, sizeof(record.ip));
+		if (is_caller && record.ip < PERF_CONTEXT_MAX &&
+		    !machine_locate(packer->machine, &record).dso)
+			memset(entry, 0, sizeof(record.ip));
+		is_caller = in_user;
+		in_user |= record.ip == PERF_CONTEXT_USER;
+	}
+}
+
 static bool put_sample(struct packer *packer, const uint8_t *bytes, const struct record *record)
 {
 	const bool has_copy = event_copies_stack(record->event);
@@ -128,6 +151,7 @@ static bool put_sample(struct packer *packer, const uint8_t *bytes, const struct
 	struct rewrite rewrite = { bytes, record, .frames = frames };
 	struct marker marker;
 
+	blank_false_callers(packer, *record, record->stack, record->stack_size, false);
 	if (has_copy && record->user.registers)
 		rewrite.frame_count = machine_unwind(packer->machine, record, frames);
 	if (packer->redactor && record->kind == RECORD_MARKER) {
@@ -144,20 +168,34 @@ static bool put_sample(struct packer *packer, const uint8_t *bytes, const struct
 	return true;
 }
 
+/* Returns false if the record is damaged. */
+static bool put_sorted(struct packer *packer, const uint8_t *bytes)
+{
+	struct perf_event_header head;
+	struct deferred_chain chain;
+	struct record record;
+
+	memcpy(&head, bytes, sizeof(head));
+	bytes = g_byte_array_append(g_byte_array_set_size(packer->original, 0), bytes, head.size)
+			->data;
+	if (!decoder_decode(packer->decoder, bytes, &record))
+		return false;
+	if (record.kind == RECORD_SAMPLE || record.kind == RECORD_MARKER)
+		return put_sample(packer, bytes, &record);
+
+	if (deferred_decode(bytes, &chain))
+		blank_false_callers(packer, record, chain.addresses, chain.count, true);
+	machine_update(packer->machine, &record);
+	put_record(packer, bytes);
+	return true;
+}
+
 static int put_released(struct packer *packer)
 {
-	struct record record;
 	bool is_intact = true;
 
-	for (const uint8_t *bytes; is_intact && (bytes = ordered_next(packer->ordered));) {
-		is_intact = decoder_decode(packer->decoder, bytes, &record);
-		if (is_intact && (record.kind == RECORD_SAMPLE || record.kind == RECORD_MARKER)) {
-			is_intact = put_sample(packer, bytes, &record);
-		} else if (is_intact) {
-			machine_update(packer->machine, &record);
-			put_record(packer, bytes);
-		}
-	}
+	for (const uint8_t *bytes; is_intact && (bytes = ordered_next(packer->ordered));)
+		is_intact = put_sorted(packer, bytes);
 	return is_intact ? writer_flush(packer->writer) :
 			   fail(-EINVAL, "cannot pack %s: one of its records is damaged",
 				packer->file->name);
@@ -250,13 +288,17 @@ static int write_file(struct packer *packer, GBytes *symbols, struct pack_output
 
 int pack_write(struct infile *file, struct redactor *redactor, struct pack_output *output)
 {
-	g_autoptr(GByteArray) sample = g_byte_array_new();
+	g_autoptr(GByteArray) original = g_byte_array_new(), sample = g_byte_array_new();
 	g_autoptr(GBytes) symbols = NULL;
-	struct packer packer = { file, redactor, machine_new(file->header),
-				 decoder_new(file->header), .sample = sample };
+	struct packer packer = { file,
+				 redactor,
+				 machine_new(file->header),
+				 decoder_new(file->header),
+				 .original = original,
+				 .sample = sample };
 	int err;
 
-	decoder_keep_emitters(packer.decoder);
+	decoder_keep_as_written(packer.decoder);
 	packer.ordered = ordered_new(packer.decoder);
 	err = pack_symbols(&packer, &symbols) ?: write_file(&packer, symbols, output);
 	ordered_free(packer.ordered);

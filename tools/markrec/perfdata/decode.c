@@ -28,7 +28,7 @@ struct decoder {
 	GHashTable *parents; /* a live process's pid -> the struct task_id that forked it */
 	GHashTable *marked_parents; /* the tids to which such markers have been attributed */
 	GArray *lbr_stack; /* uint64_t: the last sample's call chain, if its callers were in the LBR */
-	bool keeps_emitters;
+	bool keeps_as_written;
 	uint64_t last_id;
 	const struct event *last_event;
 };
@@ -105,9 +105,9 @@ void decoder_free(struct decoder *decoder)
 	g_free(decoder);
 }
 
-void decoder_keep_emitters(struct decoder *decoder)
+void decoder_keep_as_written(struct decoder *decoder)
 {
-	decoder->keeps_emitters = true;
+	decoder->keeps_as_written = true;
 }
 
 /* Synthesized records have id 0, and the first event's layout. */
@@ -243,7 +243,7 @@ static G_GNUC_NO_INLINE void take_branches(struct decoder *decoder, struct curso
 	branches = cursor_take_array(in, count, sizeof(struct perf_branch_entry));
 	if (type & BRANCH_COUNTERS)
 		cursor_take_array(in, count, sizeof(uint64_t));
-	if (type & PERF_SAMPLE_BRANCH_CALL_STACK && !in->overrun)
+	if (type & PERF_SAMPLE_BRANCH_CALL_STACK && !in->overrun && !decoder->keeps_as_written)
 		take_lbr_stack(decoder->lbr_stack, branches, count, record);
 }
 
@@ -438,7 +438,7 @@ static G_GNUC_NO_INLINE void attribute_to_parent(struct decoder *decoder, struct
 {
 	const struct task_id parent = parent_of(decoder, record);
 
-	if (decoder->keeps_emitters)
+	if (decoder->keeps_as_written)
 		return;
 	g_hash_table_add(decoder->marked_parents, GUINT_TO_POINTER(parent.tid));
 	record->pid = parent.pid;

@@ -117,8 +117,8 @@ struct decoder;
 struct decoder *decoder_new(const struct header *header);
 void decoder_free(struct decoder *decoder);
 
-/* For copying records: leaves a marker with PERFMARK_FLAG_PARENT as its emitter wrote it. */
-void decoder_keep_emitters(struct decoder *decoder);
+/* For copying records: a marker with PERFMARK_FLAG_PARENT stays its emitter's, and the LBR joins no chain. */
+void decoder_keep_as_written(struct decoder *decoder);
 
 /* Returns the event that has the id, or NULL. */
 const struct event *decoder_event(struct decoder *decoder, uint64_t id);

@@ -40,17 +40,26 @@ static int cookie_compare(const void *left, const void *right)
 		       ((const struct user_part *)right)->cookie);
 }
 
-static void add_part(struct deferred *deferred, struct cursor in)
+bool deferred_decode(const uint8_t *record, struct deferred_chain *chain)
 {
-	struct user_part part = { .cookie = cursor_u64(&in) };
-	const uint64_t count = cursor_u64(&in);
-	const void *addresses = cursor_take_array(&in, count, sizeof(uint64_t));
-	g_autoptr(GBytes) chain = NULL;
+	struct perf_event_header head;
+	struct cursor in;
 
-	if (in.overrun)
-		return;
+	memcpy(&head, record, sizeof(head));
+	if (head.type != RECORD_CALLCHAIN_DEFERRED)
+		return false;
+	in = cursor_over(record + sizeof(head), head.size - sizeof(head));
+	chain->cookie = cursor_u64(&in);
+	chain->count = cursor_u64(&in);
+	chain->addresses = cursor_take_array(&in, chain->count, sizeof(uint64_t));
+	return !in.overrun;
+}
 
-	chain = g_bytes_new(addresses, count * sizeof(uint64_t));
+static void add_part(struct deferred *deferred, const struct deferred_chain *found)
+{
+	g_autoptr(GBytes) chain = g_bytes_new(found->addresses, found->count * sizeof(uint64_t));
+	struct user_part part = { .cookie = found->cookie };
+
 	part.addresses = g_hash_table_lookup(deferred->chains, chain);
 	if (!part.addresses) {
 		part.addresses = g_bytes_ref(chain);
@@ -64,11 +73,11 @@ static void collect_parts(struct deferred *deferred, const struct infile *file)
 {
 	struct scan scan = infile_scan(file);
 	struct perf_event_header head;
+	struct deferred_chain chain;
 
 	for (const uint8_t *record; (record = scan_next(&scan, &head));)
-		if (head.type == RECORD_CALLCHAIN_DEFERRED)
-			add_part(deferred,
-				 cursor_over(record + sizeof(head), head.size - sizeof(head)));
+		if (deferred_decode(record, &chain))
+			add_part(deferred, &chain);
 	scan_release(&scan);
 	g_array_sort(deferred->parts, cookie_compare);
 }

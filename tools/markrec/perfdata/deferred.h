@@ -10,6 +10,15 @@
 #include "perfdata/decode.h"
 #include "perfdata/infile.h"
 
+struct deferred_chain {
+	uint64_t cookie;
+	uint64_t count;
+	const uint8_t *addresses; /* unaligned uint64_t, in the record */
+};
+
+/* Returns false for a record of another type, or a damaged one. */
+bool deferred_decode(const uint8_t *record, struct deferred_chain *chain);
+
 struct deferred;
 
 /* Reads the file. Returns NULL if none of its events defers. */

@@ -5,11 +5,16 @@
 #include "base/array.h"
 #include "base/cursor.h"
 #include "base/diagnostic.h"
+#include "base/hash.h"
 #include "perfdata/features.h"
 #include "symbols/packed.h"
 
 #define PACKED_VERSION 1
 #define PACKED_LEVEL 9
+
+/* Real symbols shrink about 5 times. A small file must not be able to ask for much memory. */
+#define MAX_GROWTH 1024
+#define GROWTH_ALLOWANCE (1 << 20)
 
 /* Walks of a frame's callers must stay short, whatever the file says. */
 #define MAX_DEPTH 1024
@@ -89,6 +94,11 @@ static void put_text(GByteArray *out, const char *text)
 	bytes_put_string(out, text ?: "", 1);
 }
 
+static guint offset_hash(const void *offset)
+{
+	return hash_number(GPOINTER_TO_SIZE(offset));
+}
+
 static void lookups_free(void *lookups)
 {
 	g_array_unref(lookups);
@@ -114,7 +124,7 @@ struct packed_dso *packed_dso(struct packed *packed, const char *name,
 
 	dso = g_new0(struct packed_dso, 1);
 	dso->key = g_steal_pointer(&key);
-	dso->lookups = g_hash_table_new_full(NULL, NULL, NULL, lookups_free);
+	dso->lookups = g_hash_table_new_full(offset_hash, NULL, NULL, lookups_free);
 	g_hash_table_insert(packed->index, dso->key, dso);
 	g_ptr_array_add(packed->dsos, dso);
 	return dso;
@@ -234,7 +244,8 @@ static void save_dso(const struct packed_dso *dso, GByteArray *out)
 	g_autoptr(GList) offsets = g_list_sort(g_hash_table_get_keys(dso->lookups), offset_compare);
 	struct saver saver = { list_new(), list_new(), list_new() };
 	g_autoptr(GByteArray) bytes = g_byte_array_new();
-	uint32_t count = 0;
+	const size_t start = out->len + sizeof(uint32_t);
+	uint32_t count = 0, size;
 
 	for (const GList *link = offsets; link; link = link->next) {
 		const GArray *lookups = g_hash_table_lookup(dso->lookups, link->data);
@@ -248,6 +259,7 @@ static void save_dso(const struct packed_dso *dso, GByteArray *out)
 		}
 	}
 
+	bytes_put_u32(out, 0);
 	bytes_put(out, g_bytes_get_data(dso->key, NULL), g_bytes_get_size(dso->key));
 	put_text(out, dso->problem);
 	list_finish(&saver.symbols, out);
@@ -255,6 +267,13 @@ static void save_dso(const struct packed_dso *dso, GByteArray *out)
 	list_finish(&saver.frames, out);
 	bytes_put_u32(out, count);
 	bytes_put(out, bytes->data, bytes->len);
+	size = (uint32_t)(out->len - start);
+	memcpy(out->data + start - sizeof(size), &size, sizeof(size));
+}
+
+static bool is_within_limits(size_t size, size_t compressed)
+{
+	return size <= MIN(MAX_SECTION_SIZE, GROWTH_ALLOWANCE + compressed * MAX_GROWTH);
 }
 
 static GBytes *compress(const GByteArray *body)
@@ -270,7 +289,9 @@ static GBytes *compress(const GByteArray *body)
 	size = ZSTD_compress2(zstd, mempcpy(section, &head, sizeof(head)), room, body->data,
 			      body->len);
 	ZSTD_freeCCtx(zstd);
-	return ZSTD_isError(size) ? NULL : g_bytes_new(section, sizeof(head) + size);
+	if (ZSTD_isError(size) || !is_within_limits(body->len, size))
+		return NULL;
+	return g_bytes_new(section, sizeof(head) + size);
 }
 
 GBytes *packed_save(const struct packed *packed)
@@ -326,14 +347,15 @@ static void load_frame(struct loader *loader)
 {
 	struct source_function *function = take_entry(loader, loader->functions);
 	const struct loaded_frame *caller = take_entry(loader, loader->frames);
-	const uint32_t kind = cursor_u32(&loader->in);
+	const uint32_t stored = cursor_u32(&loader->in);
+	const enum frame_kind kind = stored > FRAME_LIBRARY ? FRAME_INLINED : stored;
 	const struct loaded_frame frame = {
 		{ .function = function, .caller = caller ? &caller->frame : NULL, .kind = kind },
 		caller ? caller->depth + 1 : 0,
 	};
 
-	loader->in.overrun |= !function || kind > FRAME_LIBRARY ||
-			      (kind == FRAME_CALLED) != !caller || frame.depth > MAX_DEPTH;
+	loader->in.overrun |=
+		!function || (kind == FRAME_CALLED) != !caller || frame.depth > MAX_DEPTH;
 	keep_entry(loader, loader->frames, &frame, sizeof(frame));
 }
 
@@ -385,18 +407,24 @@ static bool load_body(struct packed *packed, struct cursor frame, uint32_t size)
 	g_autoptr(GPtrArray) symbols = g_ptr_array_new(), functions = g_ptr_array_new();
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 	struct loader loader = { packed, {}, symbols, functions, frames };
+	struct cursor in;
 	void *body;
 
-	if (size > MAX_SECTION_SIZE)
+	if (!is_within_limits(size, cursor_left(&frame)))
 		return false;
 	body = g_malloc(size + 1);
 	g_ptr_array_add(packed->owned, body);
 	if (ZSTD_decompress(body, size, frame.at, cursor_left(&frame)) != size)
 		return false;
 
-	loader.in = cursor_over(body, size);
-	while (cursor_left(&loader.in) && !loader.in.overrun)
+	/* Each DSO has its size, so that a later version can add fields at its end. */
+	for (in = cursor_over(body, size); cursor_left(&in) && !loader.in.overrun;) {
+		const uint32_t own_size = cursor_u32(&in);
+		const void *own = cursor_take(&in, own_size);
+
+		loader.in = cursor_over(own, own ? own_size : 0);
 		load_dso(&loader);
+	}
 	return !loader.in.overrun;
 }
 

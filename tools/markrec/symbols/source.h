@@ -13,6 +13,7 @@ struct source_function {
 	void *die; /* private to source.c: where to find the file, until that is done; or NULL */
 };
 
+/* Packed files have these numbers. */
 enum frame_kind {
 	FRAME_CALLED, /* the function that the symbol names, and always the outermost frame */
 	FRAME_INLINED,
