@@ -13,7 +13,10 @@
 #include "perfdata/format.h"
 #include "symbols/kallsyms.h"
 
-#define REPAIRED "repaired.data"
+#define WRITTEN "written.data"
+
+/* From the section's start to its body, in the seeds: a zstd frame's header and a stored block's. */
+#define SYMBOLS_BODY_AT (sizeof(struct file_symbols) + 6 + 3)
 
 static const struct command {
 	int (*run)(int argc, char **argv);
@@ -33,7 +36,10 @@ static const struct command {
 	{ cmd_export, "export --format=chrome" },
 	{ cmd_export, "export --format=folded --span=request" },
 	{ cmd_diff, "diff --fail-above=p50=5% old.data" },
-	{ cmd_repair, "repair -o " REPAIRED },
+	{ cmd_repair, "repair -o " WRITTEN },
+	{ cmd_script, "script --inline" },
+	{ cmd_pack, "pack -o " WRITTEN },
+	{ cmd_pack, "pack --redact -o " WRITTEN },
 };
 
 static int input;
@@ -96,12 +102,26 @@ static void field_mutate(uint8_t *data, size_t size, const GArray *offsets, GRan
 		memmove(data + to, data + from, width);
 }
 
+/* Changes the body of a packed file's symbols, which end the file, and keeps its size. */
+static bool symbols_mutate(uint8_t *data, size_t size)
+{
+	uint8_t *section = memmem(data, size, &(uint64_t){ SYMBOLS_MAGIC }, sizeof(uint64_t));
+	const size_t left = section ? (size_t)(data + size - 1 - section) : 0;
+
+	if (left <= SYMBOLS_BODY_AT)
+		return false;
+	LLVMFuzzerMutate(section + SYMBOLS_BODY_AT, left - SYMBOLS_BODY_AT, left - SYMBOLS_BODY_AT);
+	return true;
+}
+
 /* libFuzzer's own mutations mostly shift the sections, and the reader refuses such a file at once. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned int seed)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	g_autoptr(GArray) offsets = records_find(data, size);
 
+	if (g_rand_boolean(random) && symbols_mutate(data, size))
+		return size;
 	if (!offsets->len || g_rand_int(random) % 3 == 0)
 		return LLVMFuzzerMutate(data, size, max_size);
 
@@ -114,34 +134,40 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 
 int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
 {
+	g_autofree char *here = g_get_current_dir();
+
 	input = memfd_create("recording", 0);
-	REQUIRE(input >= 0);
+	REQUIRE(input >= 0 && g_setenv("XDG_CONFIG_HOME", here, TRUE));
 	return 0;
+}
+
+static int run(const struct command *command, const char *path)
+{
+	g_autofree char *line = g_strdup_printf("%s -i %s", command->words, path);
+	g_auto(GStrv) words = g_strsplit(line, " ", 0);
+	const unsigned int argc = g_strv_length(words);
+	g_autofree char **argv = g_memdup2(words, (argc + 1) * sizeof(*words));
+	int status;
+
+	optind = 0;
+	status = command->run((int)argc, argv);
+	REQUIRE(status != STATUS_USAGE);
+	REQUIRE(messages_drop() || status != STATUS_ERROR);
+	return status;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", input);
 	const struct command *command;
-	g_autofree char *line = NULL;
-	g_auto(GStrv) words = NULL;
-	g_autofree char **argv = NULL;
-	unsigned int argc;
-	int status;
 
 	if (!size--)
 		return 0;
 	REQUIRE(!ftruncate(input, 0) && pwrite(input, data, size, 0) == (ssize_t)size);
 
 	command = &commands[data[size] % G_N_ELEMENTS(commands)];
-	line = g_strdup_printf("%s -i /proc/self/fd/%d", command->words, input);
-	words = g_strsplit(line, " ", 0);
-	argc = g_strv_length(words);
-	argv = g_memdup2(words, (argc + 1) * sizeof(*words));
-	optind = 0;
-	status = command->run((int)argc, argv);
-
-	REQUIRE(status != STATUS_USAGE);
-	REQUIRE(messages_drop() || status != STATUS_ERROR);
-	unlink(REPAIRED);
+	if (run(command, path) == STATUS_OK && command->run == cmd_pack)
+		run(&commands[0], WRITTEN);
+	unlink(WRITTEN);
 	return 0;
 }

@@ -5,11 +5,11 @@ import pathlib
 import struct
 
 import trace_builder
-from forms import ROUND, Recording, record
+from forms import ROUND, Recording, packed_symbols, record, sized
 from trace_builder import MS, START, US, TraceBuilder, padded
 
 COMPAT = pathlib.Path(__file__).resolve().parents[2] / "native/compat"
-COMMANDS = 13  # in perfdata_fuzzer.c
+COMMANDS = pathlib.Path(__file__).with_name("perfdata_fuzzer.c").read_text().count("\t{ cmd_")
 
 trace_builder.PID = 4000
 
@@ -68,6 +68,21 @@ def group_with_user_stacks():
     return Recording(events, sample(10) + record(ROUND) + sample(20), {})
 
 
+def packed():
+    """Each function has a symbol, and code that is inlined into it, of each kind in turn."""
+    recording = slow_requests()
+    functions = list(enumerate(trace_builder.addresses.items()))
+    symbols = [struct.pack("<QQ", at, 16) + f"{name}\0".encode() for _, (name, at) in functions]
+    sources = [f"{name}\0a.c\0".encode() + struct.pack("<I", n) for n, (name, _) in functions]
+    frames = [struct.pack("<3I", 1, n, n % 3 + 1 if n else 0) for n, _ in functions]
+    lookups = [struct.pack("<QQII", at, 0, n + 1, n + 1) for n, (_, at) in functions]
+    dso = f"/tmp/perf-{trace_builder.PID}.map".encode() + bytes(22)
+    for entries in symbols, sources, frames, lookups:
+        dso += struct.pack("<I", len(entries)) + b"".join(entries)
+    recording.features[200] = packed_symbols(sized(dso))
+    return recording
+
+
 def shortened(file):
     whole = Recording.parse(file.read_bytes())
     return Recording(whole.events, b"".join(list(whole.records())[:40]), whole.features)
@@ -76,7 +91,8 @@ def shortened(file):
 def perfdata():
     pathlib.Path("old.data").write_bytes(every_kind().plain())
     small = every_kind()
-    files = [each().plain() for each in (slow_requests, every_kind, phases, group_with_user_stacks)]
+    makers = slow_requests, packed, every_kind, phases, group_with_user_stacks
+    files = [each().plain() for each in makers]
     files += [small.piped(), small.compressed().plain(), small.compressed().piped()]
     files += [shortened(file).plain() for file in sorted(COMPAT.glob("*.data"))]
     # A pipe with an empty feature.
