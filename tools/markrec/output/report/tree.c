@@ -151,7 +151,7 @@ void report_span_tree(struct document *document, struct span_tree *tree, unsigne
 	if (!tree->trace->prescan.markers)
 		document_note(
 			document,
-			"The recording has no markers. Record with --span to make spans of functions.");
+			"The recording has no markers. To make spans of functions, record with --span.");
 	else if (!tree->rows.all->len && filter_is_set(&tree->trace->filter))
 		document_note(document, "No span passes the filters.");
 }
