@@ -45,7 +45,8 @@ $(O)/lib/libperfmark.a: $(LIB_OBJECTS)
 	$(call step,AR) rm -f $@; $(AR) rcs $@ $^
 
 # "markrec mark" uses the library's transports, without its calls and its constructor.
-$(O)/bin/markrec: $(MARKREC_OBJECTS) $(filter-out %/api.o %/defer.o %/format.o,$(LIB_OBJECTS))
+$(O)/bin/markrec: $(MARKREC_OBJECTS) \
+		$(filter-out %/api.o %/printf.o %/defer.o %/format.o,$(LIB_OBJECTS))
 	$(call step,LD) $(LINK) -o $@ $^ $(MARKREC_LIBS)
 
 $(EXAMPLES): $(O)/%: $(O)/obj/%.o $(O)/lib/libperfmark.so

@@ -10,22 +10,24 @@
 
 #include "compiler.h"
 
-/* What sched_getcpu() gives, without the call. It is negative if libc has no rseq area. */
-ALWAYS_INLINE int32_t rseq_cpu(void)
+static const int32_t unknown_cpu = -1;
+
+/* Where this thread finds what sched_getcpu() gives. That is negative if libc has no rseq area. */
+ALWAYS_INLINE const int32_t *rseq_cpu(void)
 {
 #ifdef RSEQ_SIG
 	const struct rseq *area =
 		(const void *)((char *)__builtin_thread_pointer() + __rseq_offset);
 
-	return (int32_t)__atomic_load_n(&area->cpu_id, __ATOMIC_RELAXED);
+	return (const int32_t *)&area->cpu_id;
 #else
-	return -1;
+	return &unknown_cpu;
 #endif
 }
 
 ALWAYS_INLINE uint16_t current_cpu(void)
 {
-	const int32_t cpu = rseq_cpu();
+	const int32_t cpu = __atomic_load_n(rseq_cpu(), __ATOMIC_RELAXED);
 
 	return (uint16_t)(unlikely(cpu < 0) ? sched_getcpu() : cpu);
 }

@@ -1,59 +1,101 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <link.h>
+#include <sys/auxv.h>
+
 #include "defer.h"
+#include "proto/arena.h"
 
 struct format_plan perfmark_plans[(1 << PLAN_BITS) + PLAN_PROBES];
 
 struct planner {
 	struct format_plan *plan;
-	unsigned int count;
+	unsigned int others;
+	unsigned int steps;
 };
 
-static bool add_step(struct planner *planner, enum step_kind kind, int precision, size_t room)
+_Static_assert(sizeof(struct arguments) <= UINT8_MAX + 1, "a place is a byte");
+
+static uint8_t add_argument(struct planner *planner, enum argument_type type)
 {
-	if (planner->count == PLAN_MAX_STEPS)
-		return false;
-	planner->plan->steps[planner->count++] = (struct step){ (uint8_t)kind, (uint8_t)precision };
-	planner->plan->least_room += (uint16_t)room;
-	return true;
+	struct format_plan *plan = planner->plan;
+	size_t place;
+
+	if (type == ARGUMENT_DOUBLE && plan->double_registers < DOUBLE_REGISTERS)
+		place = offsetof(struct arguments, doubles[plan->double_registers++]);
+	else if (type != ARGUMENT_DOUBLE && plan->integer_registers < INTEGER_REGISTERS)
+		place = offsetof(struct arguments, integers[plan->integer_registers++]);
+	else
+		place = offsetof(struct arguments, others[planner->others++]);
+	plan->arguments[plan->argument_count++] =
+		(struct argument){ (uint8_t)type, (uint8_t)place };
+	return (uint8_t)place;
 }
 
-static bool add_string(struct planner *planner, int precision)
+static uint8_t add_number(struct planner *planner, enum argument_type type)
 {
-	if (precision == PRINTF_STAR)
-		return add_step(planner, STEP_STAR_STRING, 0, sizeof(uint64_t) + sizeof(uint16_t));
-	return add_step(planner, precision == PRINTF_NONE ? STEP_STRING : STEP_CUT_STRING,
-			precision, sizeof(uint16_t));
+	const uint8_t place = add_argument(planner, type);
+
+	planner->plan->numbers[planner->plan->number_count++] = place;
+	return place;
 }
 
-static enum step_kind number_step(const struct printf_conversion *it)
+static void add_step(struct planner *planner, enum step_kind kind, uint8_t place, int operand)
+{
+	planner->plan->steps[planner->steps++] =
+		(struct step){ (uint8_t)kind, place, (uint8_t)operand };
+}
+
+static void add_star(struct planner *planner, int number)
+{
+	if (number == PRINTF_STAR)
+		add_step(planner, STEP_STAR, add_number(planner, ARGUMENT_INT), 0);
+}
+
+static void add_string(struct planner *planner, int precision)
+{
+	enum step_kind kind = precision == PRINTF_NONE ? STEP_STRING : STEP_CUT_STRING;
+
+	if (precision == PRINTF_STAR) {
+		kind = STEP_STAR_STRING;
+		precision = add_number(planner, ARGUMENT_INT);
+	}
+	add_step(planner, kind, add_argument(planner, ARGUMENT_POINTER), precision);
+}
+
+static enum argument_type number_type(const struct printf_conversion *it)
 {
 	if (it->class == PRINTF_DOUBLE)
-		return STEP_DOUBLE;
+		return ARGUMENT_DOUBLE;
 	if (it->class == PRINTF_POINTER)
-		return STEP_UNSIGNED_LONG;
+		return ARGUMENT_POINTER;
 	if (it->length == PRINTF_LONG)
-		return it->class == PRINTF_SIGNED ? STEP_LONG : STEP_UNSIGNED_LONG;
-	return it->length == PRINTF_LONG_LONG ? STEP_LONG_LONG : STEP_INT;
+		return it->class == PRINTF_SIGNED ? ARGUMENT_LONG : ARGUMENT_UNSIGNED_LONG;
+	return it->length == PRINTF_LONG_LONG ? ARGUMENT_LONG_LONG : ARGUMENT_INT;
 }
 
 static bool add_conversion(struct planner *planner, const struct printf_conversion *it)
 {
+	const int taken = 1 + (it->width == PRINTF_STAR) + (it->precision == PRINTF_STAR);
+
 	if (it->class == PRINTF_OTHER || it->class == PRINTF_PERCENT)
 		return it->class == PRINTF_PERCENT;
-	if (it->width == PRINTF_STAR && !add_step(planner, STEP_NUMBER, 0, sizeof(uint64_t)))
-		return false;
-	if (it->class == PRINTF_STRING)
-		return add_string(planner, it->precision);
-	if (it->precision == PRINTF_STAR && !add_step(planner, STEP_NUMBER, 0, sizeof(uint64_t)))
+	if (planner->plan->argument_count + taken > PLAN_MAX_ARGUMENTS)
 		return false;
 
-	planner->plan->has_double |= it->class == PRINTF_DOUBLE;
-	return add_step(planner, number_step(it), 0, sizeof(uint64_t));
+	add_star(planner, it->width);
+	if (it->class == PRINTF_STRING) {
+		add_string(planner, it->precision);
+	} else {
+		add_star(planner, it->precision);
+		add_number(planner, number_type(it));
+	}
+	return true;
 }
 
-static bool add_steps(struct format_plan *plan)
+static void plan_parse(struct format_plan *plan)
 {
-	struct planner planner = { plan, 0 };
+	struct planner planner = { .plan = plan };
 
 	for (const char *at = strchr(plan->text, '%'); at; at = strchr(at, '%')) {
 		struct printf_conversion conversion;
@@ -61,21 +103,68 @@ static bool add_steps(struct format_plan *plan)
 		at++;
 		conversion = printf_take_conversion(&at);
 		if (!add_conversion(&planner, &conversion))
-			return false;
+			return;
 	}
-	plan->steps[planner.count].kind = STEP_END;
-	return true;
+	plan->is_deferrable = true;
+	plan->fits_registers = !planner.others;
 }
 
+static void plan_lay_out(struct format_plan *plan, size_t length)
+{
+	plan->format_at = (uint16_t)(plan->number_count * sizeof(uint64_t));
+	plan->strings_at = (uint16_t)(plan->format_at + length);
+	plan->layout = printf_layout(plan->format_at, plan->strings_at);
+	plan->least_size = (uint16_t)arena_entry_size(plan->strings_at + PLAN_FIRST_TEXT);
+	plan->is_long = length > PLAN_FIRST_TEXT || plan->number_count > PLAN_FIRST_NUMBERS;
+}
+
+static bool is_read_only(const ElfW(Phdr) * segments, size_t count, uintptr_t address)
+{
+	uintptr_t bias = 0;
+
+	for (const ElfW(Phdr) *it = segments; it < segments + count; it++) {
+		if (it->p_type == PT_PHDR)
+			bias = (uintptr_t)segments - it->p_vaddr;
+		if (it->p_type == PT_LOAD && address - bias - it->p_vaddr < it->p_memsz)
+			return !(it->p_flags & PF_W);
+	}
+	return false;
+}
+
+/* Only the executable's constants count. dlclose() can give a library's address to another. */
+static bool is_literal(const char *fmt)
+{
+	const int saved_errno = errno;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): libc gives a number. */
+	const ElfW(Phdr) *segments = (const void *)getauxval(AT_PHDR);
+	const size_t count = getauxval(AT_PHNUM);
+
+	errno = saved_errno;
+	/* A static PIE may lack PT_PHDR. The bias is then wrong, and the headers are not found. */
+	return is_read_only(segments, count, (uintptr_t)segments) &&
+	       is_read_only(segments, count, (uintptr_t)fmt);
+}
+
+static bool is_small(const struct format_plan *plan)
+{
+	return plan->fits_registers && plan->integer_registers <= SMALL_INTEGERS &&
+	       plan->double_registers <= SMALL_DOUBLES;
+}
+
+/* The plan is all zeros. */
 static void plan_fill(struct format_plan *plan, const char *fmt, size_t length)
 {
-	/* What is copied beyond the format must not be another call's leftovers on the stack. */
-	memset(plan->text, 0, sizeof(plan->text));
 	memcpy(plan->text, fmt, length);
-	plan->length = (uint16_t)length;
-	plan->least_room = (uint16_t)(length + PLAN_BLOCK);
-	plan->has_double = false;
-	plan->is_deferrable = add_steps(plan);
+	plan_parse(plan);
+	plan_lay_out(plan, length);
+}
+
+static void plan_publish(struct format_plan *plan, const char *fmt)
+{
+	plan->is_literal = is_literal(fmt);
+	if (plan->is_literal && is_small(plan))
+		__atomic_store_n(&plan->small_literal, fmt, __ATOMIC_RELEASE);
+	__atomic_store_n(&plan->address, fmt, __ATOMIC_RELEASE);
 }
 
 /* A buffer that holds one format after another gets one plan, so that it cannot fill the table. */
@@ -105,8 +194,9 @@ const struct format_plan *perfmark_plan_make(const char *fmt, struct format_plan
 	if (length == PLAN_TEXT_SIZE)
 		return &too_long;
 
-	plan = plan_claim(fmt) ?: own;
+	plan = plan_claim(fmt) ?: memset(own, 0, sizeof(*own));
 	plan_fill(plan, fmt, length);
-	__atomic_store_n(&plan->address, fmt, __ATOMIC_RELEASE);
+	if (plan != own)
+		plan_publish(plan, fmt);
 	return plan;
 }

@@ -12,40 +12,81 @@
 
 #define PLAN_BITS 9
 #define PLAN_PROBES 4
-#define PLAN_MAX_STEPS 15
+#define PLAN_MAX_ARGUMENTS 15
 #define PLAN_TEXT_SIZE 208
 
-/* The format is copied in whole blocks. */
-#define PLAN_BLOCK 32
+#define INTEGER_REGISTERS 5
+#define DOUBLE_REGISTERS 8
 
+/* A small call has at most so many doubles and other arguments. printf.c saves those first. */
+#define SMALL_DOUBLES 1
+#define SMALL_INTEGERS 2
+
+/* So much of the format, and so many numbers, are copied without asking how many there are. */
+#define PLAN_FIRST_TEXT 32
+#define PLAN_FIRST_NUMBERS 2
+
+/*
+ * A call's arguments, each in the 8 bytes at its place. This starts as the area in which a variadic
+ * function on x86-64 saves its registers, so that there they usually need no gathering.
+ */
+struct arguments {
+	const char *format;
+	uint64_t integers[INTEGER_REGISTERS];
+	double doubles[DOUBLE_REGISTERS][2];
+	uint64_t others[PLAN_MAX_ARGUMENTS - INTEGER_REGISTERS];
+};
+
+enum argument_type {
+	ARGUMENT_INT,
+	ARGUMENT_LONG,
+	ARGUMENT_UNSIGNED_LONG,
+	ARGUMENT_LONG_LONG,
+	ARGUMENT_POINTER,
+	ARGUMENT_DOUBLE,
+};
+
+struct argument {
+	uint8_t type;
+	uint8_t place; /* an offset in struct arguments */
+};
+
+/* What is left to do once the numbers are copied. */
 enum step_kind {
 	STEP_END,
-	STEP_INT,
 	STEP_STRING,
-	STEP_DOUBLE,
-	STEP_LONG,
-	STEP_UNSIGNED_LONG,
-	STEP_LONG_LONG,
-	STEP_NUMBER, /* a '*', which must be small */
-	STEP_CUT_STRING, /* after a precision */
-	STEP_STAR_STRING, /* a '*' precision and a string */
+	STEP_CUT_STRING, /* the operand is its precision */
+	STEP_STAR_STRING, /* the operand is its precision's place */
+	STEP_STAR, /* it must be small */
 };
 
 struct step {
 	uint8_t kind;
-	uint8_t precision;
+	uint8_t place;
+	uint8_t operand;
 };
 
 /* What a format takes. Plans in the table are never changed once they have their address. */
 struct format_plan {
+	const char *small_literal; /* the address, if is_literal, and the call is small */
 	const char *address;
-	uint16_t length;
-	uint16_t least_room; /* for everything but the bytes of strings */
-	bool is_deferrable;
-	bool has_double;
+	uint32_t layout;
+	uint16_t format_at;
+	uint16_t strings_at;
+	uint16_t least_size; /* of an entry: all that is written for it, but the bytes of strings */
+	uint8_t argument_count;
+	uint8_t number_count;
+	uint8_t integer_registers; /* how many it uses */
+	uint8_t double_registers;
 	bool is_claimed;
-	struct step steps[PLAN_MAX_STEPS + 1];
-	char text[PLAN_TEXT_SIZE];
+	bool is_literal; /* the text at the address can never change */
+	bool is_deferrable;
+	bool fits_registers; /* and is deferrable */
+	bool is_long; /* it has more than the first text or numbers */
+	uint8_t numbers[PLAN_MAX_ARGUMENTS]; /* places */
+	struct step steps[PLAN_MAX_ARGUMENTS + 1];
+	char text[PLAN_TEXT_SIZE] __attribute__((aligned(PLAN_FIRST_TEXT)));
+	struct argument arguments[PLAN_MAX_ARGUMENTS];
 } __attribute__((aligned(64)));
 
 extern struct format_plan perfmark_plans[(1 << PLAN_BITS) + PLAN_PROBES] HIDDEN;
@@ -55,19 +96,66 @@ const struct format_plan *perfmark_plan_make(const char *fmt, struct format_plan
 
 ALWAYS_INLINE struct format_plan *plan_home(const char *fmt)
 {
-	return &perfmark_plans[(uint32_t)(uintptr_t)fmt * 0x9e3779b1U >> (32 - PLAN_BITS)];
+	struct format_plan *home =
+		&perfmark_plans[(uint32_t)(uintptr_t)fmt * 0x9e3779b1U >> (32 - PLAN_BITS)];
+
+	/* Or gcc would keep the index, and work out the address again for each field. */
+	__asm__("" : "+r"(home));
+	if (!home)
+		__builtin_unreachable();
+	return home;
 }
 
-/* The address only finds the plan. The text is compared too, since that memory may be reused. */
+/* Unless it is a literal's, the address only finds the plan, since that memory may be reused. */
 ALWAYS_INLINE const struct format_plan *plan_find(const char *fmt)
 {
 	const struct format_plan *plan = plan_home(fmt);
 
 	for (int probe = 0; fmt && probe < PLAN_PROBES; probe++, plan++)
-		if (!unlikely(__atomic_load_n(&plan->address, __ATOMIC_ACQUIRE) != fmt))
-			return strcmp(plan->text, fmt) ? NULL : plan;
+		if (likely(__atomic_load_n(&plan->address, __ATOMIC_ACQUIRE) == fmt))
+			return plan->is_literal || !strcmp(plan->text, fmt) ? plan : NULL;
 	return NULL;
 }
+
+/* A short cut, which may also miss a plan that plan_find() has. */
+ALWAYS_INLINE const struct format_plan *plan_of_small_literal(const char *fmt)
+{
+	const struct format_plan *plan = plan_home(fmt);
+
+	if (unlikely(!fmt) ||
+	    unlikely(__atomic_load_n(&plan->small_literal, __ATOMIC_ACQUIRE) != fmt))
+		return NULL;
+	return plan;
+}
+
+/* NOLINTBEGIN(clang-analyzer-valist.*,bugprone-branch-clone): they misread va_arg(). */
+
+/* Consumes the list. */
+ALWAYS_INLINE void plan_gather(const struct format_plan *plan, struct arguments *to, va_list list)
+{
+	/* It stands in for a number that the format lacks. */
+	to->format = NULL;
+	for (const struct argument *it = plan->arguments;
+	     it < plan->arguments + plan->argument_count; it++) {
+		uint64_t bits;
+
+		if (it->type == ARGUMENT_INT)
+			bits = (uint64_t)va_arg(list, int);
+		else if (it->type == ARGUMENT_POINTER)
+			bits = (uintptr_t)va_arg(list, const void *);
+		else if (it->type == ARGUMENT_DOUBLE)
+			memcpy(&bits, &(double){ va_arg(list, double) }, sizeof(bits));
+		else if (it->type == ARGUMENT_LONG)
+			bits = (uint64_t)va_arg(list, long);
+		else if (it->type == ARGUMENT_UNSIGNED_LONG)
+			bits = va_arg(list, unsigned long);
+		else
+			bits = va_arg(list, unsigned long long);
+		memcpy((char *)to + it->place, &bits, sizeof(bits));
+	}
+}
+
+/* NOLINTEND(clang-analyzer-valist.*,bugprone-branch-clone) */
 
 /* libc's printf goes by this mode. fegetround() would need libm. */
 ALWAYS_INLINE bool rounds_to_nearest(void)
@@ -88,89 +176,92 @@ ALWAYS_INLINE bool rounds_to_nearest(void)
 }
 
 /* Whether the recorder would give the same text as this thread's printf does now. */
-ALWAYS_INLINE bool plan_is_usable(const struct format_plan *plan)
+ALWAYS_INLINE bool plan_suits_thread(const struct format_plan *plan)
 {
-	const char *point;
-
-	if (!plan->has_double)
-		return plan->is_deferrable;
-	point = nl_langinfo(RADIXCHAR);
-	return plan->is_deferrable && point[0] == '.' && !point[1] && rounds_to_nearest();
+	return !plan->double_registers ||
+	       (likely(!memcmp(nl_langinfo(RADIXCHAR), ".", 2)) && likely(rounds_to_nearest()));
 }
 
-ALWAYS_INLINE char *pack_number(char *to, uint64_t number)
+ALWAYS_INLINE uint64_t argument_at(const struct arguments *arguments, uint8_t place)
 {
-	memcpy(to, &number, sizeof(number));
-	return to + sizeof(number);
+	uint64_t bits;
+
+	memcpy(&bits, (const char *)arguments + place, sizeof(bits));
+	return bits;
 }
 
-/* Reads no further than the precision, as printf does. Takes the string's bytes from *spare. */
-ALWAYS_INLINE char *pack_string(char *to, size_t *spare, const char *text, size_t precision)
+ALWAYS_INLINE void pack_number(const struct format_plan *plan, char *to,
+			       const struct arguments *arguments, size_t index)
 {
-	size_t len;
-
-	if (unlikely(!text))
-		return NULL;
-	len = strnlen(text, precision <= *spare ? precision : *spare + 1);
-	if (unlikely(len > *spare))
-		return NULL;
-
-	*spare -= len;
-	memcpy(to, &(uint16_t){ (uint16_t)len }, sizeof(uint16_t));
-	copy_text(to + sizeof(uint16_t), text, len);
-	return to + sizeof(uint16_t) + len;
+	memcpy(to + index * sizeof(uint64_t), (const char *)arguments + plan->numbers[index],
+	       sizeof(uint64_t));
 }
 
-/* NOLINTBEGIN(clang-analyzer-valist.Uninitialized): it cannot follow a pointer to a va_list. */
-
-ALWAYS_INLINE char *pack_rarer(char *to, size_t *spare, struct step step, va_list *args)
+/* Copies the numbers and the format. There must be room for an entry of plan->least_size. */
+ALWAYS_INLINE void plan_pack_fixed(const struct format_plan *plan, char *to,
+				   const struct arguments *arguments)
 {
-	int number;
+	for (size_t i = 0; i < PLAN_FIRST_NUMBERS; i++)
+		pack_number(plan, to, arguments, i);
+	/* This covers the numbers that were copied in vain. */
+	memcpy(to + plan->format_at, plan->text, PLAN_FIRST_TEXT);
+	if (likely(!plan->is_long))
+		return;
 
-	if (step.kind == STEP_LONG)
-		return pack_number(to, (uint64_t)va_arg(*args, long));
-	if (step.kind == STEP_UNSIGNED_LONG)
-		return pack_number(to, va_arg(*args, unsigned long));
-	if (step.kind == STEP_LONG_LONG)
-		return pack_number(to, va_arg(*args, unsigned long long));
-	if (step.kind == STEP_CUT_STRING)
-		return pack_string(to, spare, va_arg(*args, const char *), step.precision);
+	for (size_t i = PLAN_FIRST_NUMBERS; i < plan->number_count; i++)
+		pack_number(plan, to, arguments, i);
+	for (size_t at = PLAN_FIRST_TEXT; plan->format_at + at < plan->strings_at; at += 16)
+		memcpy(to + plan->format_at + at, plan->text + at, 16);
+}
 
-	number = va_arg(*args, int);
-	to = pack_number(to, (uint64_t)number);
-	if (step.kind == STEP_NUMBER)
-		return number < -PRINTF_MAX_NUMBER || number > PRINTF_MAX_NUMBER ? NULL : to;
-	return pack_string(to, spare, va_arg(*args, const char *),
-			   number < 0 ? INT_MAX : (size_t)number);
+/* Reads no further than the precision, as printf does. */
+ALWAYS_INLINE size_t step_measure(const struct step *step, const char *text,
+				  const struct arguments *arguments)
+{
+	int precision = step->operand;
+
+	if (likely(step->kind == STEP_STRING))
+		return strlen(text);
+	if (step->kind == STEP_STAR_STRING)
+		precision = (int)argument_at(arguments, step->operand);
+	return precision < 0 ? strlen(text) : strnlen(text, (size_t)precision);
 }
 
 /*
- * There must be plan->least_room before the limit. Returns the end, or NULL if the marker does not
- * fit or cannot be deferred after all. Either way it consumes arguments.
+ * Copies the strings. Returns their end, or NULL if they would pass the limit or the marker cannot
+ * be deferred after all.
  */
-ALWAYS_INLINE char *plan_pack(const struct format_plan *plan, char *to, const char *limit,
-			      va_list *args)
+ALWAYS_INLINE char *plan_pack_strings(const struct format_plan *plan, char *to, const char *limit,
+				      const struct arguments *arguments)
 {
-	size_t spare = (size_t)(limit - to) - plan->least_room;
+	for (const struct step *step = plan->steps; step->kind != STEP_END; step++) {
+		const uint64_t bits = argument_at(arguments, step->place);
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): it came as a pointer. */
+		const char *text = (const char *)(uintptr_t)bits;
+		size_t len;
 
-	memcpy(to, plan->text, PLAN_BLOCK);
-	for (size_t at = PLAN_BLOCK; unlikely(at < plan->length); at += PLAN_BLOCK / 2)
-		memcpy(to + at, plan->text + at, PLAN_BLOCK / 2);
-	to += plan->length;
-
-	for (const struct step *step = plan->steps; step->kind != STEP_END && to; step++) {
-		if (step->kind == STEP_INT)
-			to = pack_number(to, (uint64_t)va_arg(*args, int));
-		else if (step->kind == STEP_STRING)
-			to = pack_string(to, &spare, va_arg(*args, const char *), INT_MAX);
-		else if (step->kind == STEP_DOUBLE)
-			to = mempcpy(to, &(double){ va_arg(*args, double) }, sizeof(double));
-		else
-			to = pack_rarer(to, &spare, *step, args);
+		if (unlikely(step->kind == STEP_STAR)) {
+			if ((int)bits < -PRINTF_MAX_NUMBER || (int)bits > PRINTF_MAX_NUMBER)
+				return NULL;
+			continue;
+		}
+		if (unlikely(!text))
+			return NULL;
+		len = step_measure(step, text, arguments);
+		if (unlikely(sizeof(uint16_t) + len > (size_t)(limit - to)))
+			return NULL;
+		to = mempcpy(to, &(uint16_t){ (uint16_t)len }, sizeof(uint16_t));
+		copy_text(to, text, len);
+		to += len;
 	}
 	return to;
 }
 
-/* NOLINTEND(clang-analyzer-valist.Uninitialized) */
+ALWAYS_INLINE char *plan_pack(const struct format_plan *plan, char *to, const char *limit,
+			      const struct arguments *arguments)
+{
+	plan_pack_fixed(plan, to, arguments);
+	return plan_pack_strings(plan, to + plan->strings_at, limit, arguments);
+}
 
 #endif

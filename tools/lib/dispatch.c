@@ -17,7 +17,7 @@ static int send_to_kernel(const struct perfmark_marker *marker);
  */
 const uint32_t *perf_marker_listeners = &always;
 struct transports perfmark_transports = { &never, send_to_kernel, &never };
-THREAD_LOCAL uint32_t perfmark_last_seq;
+THREAD_LOCAL uint32_t perfmark_next_seq = 1;
 
 /* The program has closed the device, and cannot open it again. */
 static __attribute__((cold)) int send_around_kernel(const struct perfmark_marker *marker, int err)

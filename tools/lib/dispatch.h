@@ -2,7 +2,7 @@
 /*
  * libperfmark. This header sends a marker to whichever transports have a listener.
  *
- * In: the calls of perfmark.h (api.c), and markers for a parent process (mark_parent.c).
+ * In: the calls of perfmark.h (api.c, printf.c), and markers for a parent (mark_parent.c).
  * Out: an ioctl on /dev/perfmark (device.c), an entry in a shared ring (ring.c), or both.
  * Called by: the profiled program, and "markrec mark".
  */
@@ -22,7 +22,7 @@ struct transports {
 };
 
 extern struct transports perfmark_transports HIDDEN;
-extern THREAD_LOCAL uint32_t perfmark_last_seq HIDDEN;
+extern THREAD_LOCAL uint32_t perfmark_next_seq HIDDEN;
 
 /* Finds the transports, and leaves the inline check open for the first marker. */
 void perfmark_transports_set_up(void);
@@ -63,10 +63,10 @@ ALWAYS_INLINE uint32_t next_seq(void)
 	uint32_t step = 1;
 
 	/* The builtin would add a lock prefix, which costs as much as the rest of a marker. */
-	__asm__ __volatile__("xaddl %0, %1" : "+r"(step), "+m"(perfmark_last_seq));
-	return step + 1;
+	__asm__ __volatile__("xaddl %0, %1" : "+r"(step), "+m"(perfmark_next_seq));
+	return step;
 #else
-	return __atomic_add_fetch(&perfmark_last_seq, 1, __ATOMIC_RELAXED);
+	return __atomic_fetch_add(&perfmark_next_seq, 1, __ATOMIC_RELAXED);
 #endif
 }
 

@@ -16,10 +16,8 @@ int perfmark_emit_for_parent(enum perfmark_kind kind, uint64_t value, const char
 	if (!listening())
 		return 0;
 
-	/* In a ring, seq holds the parent's pid. next_seq() will add 1 to this value. */
-	perfmark_last_seq =
-		(recorder_listening() && perfmark_recorder_shares_pids() ? (uint32_t)getppid() :
-									   0) -
-		1;
+	/* In a ring, seq holds the parent's pid. */
+	perfmark_next_seq =
+		recorder_listening() && perfmark_recorder_shares_pids() ? (uint32_t)getppid() : 0;
 	return submit(marker, text, strlen(text));
 }

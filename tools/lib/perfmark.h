@@ -22,6 +22,11 @@ extern "C" {
 #endif
 
 #define PERF_MARKER_FORMAT_(first) __attribute__((format(printf, 1, first)))
+#if __has_attribute(noplt)
+#define PERF_MARKER_DIRECT_ __attribute__((noplt))
+#else
+#define PERF_MARKER_DIRECT_
+#endif
 
 #pragma GCC visibility push(default)
 
@@ -67,6 +72,8 @@ uint64_t perf_marker_context(uint64_t id);
  */
 extern const uint32_t *perf_marker_listeners;
 extern __thread uint64_t perf_marker_context_id __attribute__((tls_model("initial-exec")));
+int perf_marker_short_(const char *text, size_t len, uint64_t value,
+		       unsigned int kind) PERF_MARKER_DIRECT_;
 
 #pragma GCC visibility pop
 
@@ -90,6 +97,28 @@ PERF_MARKER_INLINE_ int perf_marker_result_(int result)
 	return result;
 }
 
+/* Measuring a text is a quarter of a marker's work, and the compiler knows a literal's length. */
+PERF_MARKER_INLINE_ bool perf_marker_is_short_(const char *text)
+{
+	const size_t len = text && __builtin_constant_p(*text) ? __builtin_strlen(text) : 33;
+
+	return __builtin_constant_p(len) && len <= 32;
+}
+
+#define PERF_MARKER_TEXT_(kind, value, text, call)                                      \
+	PERF_MARKER_IF_WANTED_(                                                         \
+		perf_marker_is_short_(text) ?                                           \
+			perf_marker_short_(text, __builtin_strlen(text), value, kind) : \
+			(call))
+
+/* The first kinds of <linux/perfmark.h>. */
+enum {
+	PERF_MARKER_MARK_,
+	PERF_MARKER_BEGIN_,
+	PERF_MARKER_END_,
+	PERF_MARKER_GAUGE_
+};
+
 static inline __attribute__((unused)) int perf_marker_discard_(const char *fmt, ...)
 {
 	(void)fmt;
@@ -108,7 +137,7 @@ PERF_MARKER_INLINE_ PERF_MARKER_FORMAT_(0) int perf_marker_vprintf_(const char *
 
 PERF_MARKER_INLINE_ int perf_marker_(uint64_t value, const char *text)
 {
-	return PERF_MARKER_IF_WANTED_(perf_marker(value, text));
+	return PERF_MARKER_TEXT_(PERF_MARKER_MARK_, value, text, perf_marker(value, text));
 }
 
 PERF_MARKER_INLINE_ int perf_marker_write_(uint64_t value, const char *text, size_t len)
@@ -118,17 +147,18 @@ PERF_MARKER_INLINE_ int perf_marker_write_(uint64_t value, const char *text, siz
 
 PERF_MARKER_INLINE_ int perf_marker_gauge_(const char *name, int64_t value)
 {
-	return PERF_MARKER_IF_WANTED_(perf_marker_gauge(name, value));
+	return PERF_MARKER_TEXT_(PERF_MARKER_GAUGE_, (uint64_t)value, name,
+				 perf_marker_gauge(name, value));
 }
 
 PERF_MARKER_INLINE_ int perf_marker_begin_(const char *name, uint64_t value)
 {
-	return PERF_MARKER_IF_WANTED_(perf_marker_begin(name, value));
+	return PERF_MARKER_TEXT_(PERF_MARKER_BEGIN_, value, name, perf_marker_begin(name, value));
 }
 
 PERF_MARKER_INLINE_ int perf_marker_end_(const char *name)
 {
-	return PERF_MARKER_IF_WANTED_(perf_marker_end(name));
+	return PERF_MARKER_TEXT_(PERF_MARKER_END_, 0, name, perf_marker_end(name));
 }
 
 PERF_MARKER_INLINE_ const char *perf_marker_scope_begin_(const char *name, uint64_t value)

@@ -85,7 +85,7 @@ static bool ring_make_room(const struct arena *arena, struct ring *ring, size_t 
 	*(struct ring_entry *)ring->at = (struct ring_entry){ .kind = RING_ENTRY_JUMP,
 							      .seq = next,
 							      .value = ring->shared->dropped };
-	ring_end_entry(ring, ring_enter_chunk(arena, ring, next));
+	ring_end_entry(ring, ring_ticket(ring), ring_enter_chunk(arena, ring, next));
 	return true;
 }
 
@@ -141,6 +141,7 @@ static int ring_obtain(const struct arena *arena, struct ring *ring)
 	ring->beat = beat.whole;
 	ring->generation = perfmark_process_generation();
 	ring->clock = ring_clock_choose(arena->header->terms.clock);
+	ring->quick_cpu = ring->clock == RING_CLOCK_COUNTER ? rseq_cpu() : &unknown_cpu;
 	signal_fence();
 	ring->shared = shared;
 	ring->at = ring_enter_chunk(arena, ring, chunk);

@@ -21,6 +21,7 @@ struct ring {
 	struct arena_ring *shared; /* NULL without a ring */
 	const union arena_pulse *pulse;
 	uint64_t beat; /* what the pulse was when the ring was claimed */
+	const int32_t *quick_cpu; /* rseq_cpu() if the clock is the counter, or else &unknown_cpu */
 	uint32_t progress;
 	uint32_t generation;
 	uint32_t taken; /* chunks */
@@ -45,51 +46,69 @@ ALWAYS_INLINE size_t payload_size(const struct perfmark_marker *marker)
 
 ALWAYS_INLINE bool ring_has_room(const struct ring *ring, size_t size)
 {
-	return size <= (size_t)(ring->limit - ring->at);
+	return (uintptr_t)ring->at + size <= (uintptr_t)ring->limit;
 }
 
 /* Whether the ring, which must exist, is this process's and this recording's. */
 ALWAYS_INLINE bool ring_is_current(const struct ring *ring)
 {
-	return pulse_read(ring->pulse).whole == ring->beat &&
-	       ring->generation == __atomic_load_n(&perfmark_process->generation, __ATOMIC_RELAXED);
+	return likely(pulse_read(ring->pulse).whole == ring->beat) &&
+	       likely(ring->generation ==
+		      __atomic_load_n(&perfmark_process->generation, __ATOMIC_RELAXED));
 }
 
-/* Tells the recorder that the next entry's time is being taken, and writes its head. */
-ALWAYS_INLINE void ring_begin_entry(const struct ring *ring, char *at, enum ring_clock clock,
-				    uint16_t cpu, const struct perfmark_marker *marker,
-				    size_t payload)
+/* What ending an entry needs, so that it is not read again after the entry's stores. */
+struct ring_ticket {
+	struct arena_ring *shared;
+	uint32_t progress;
+};
+
+ALWAYS_INLINE struct ring_ticket ring_ticket(const struct ring *ring)
 {
-	__atomic_store_n(&ring->shared->progress, ring->progress + 1, __ATOMIC_RELAXED);
-	signal_fence();
-	prefetch_for_writing(at + RING_PREFETCH);
-	entry_fill((struct ring_entry *)at, clock, cpu, marker, payload);
+	return (struct ring_ticket){ ring->shared, ring->progress };
 }
 
-ALWAYS_INLINE void ring_end_entry(struct ring *ring, char *next)
+/* Writes the next entry's head. It tells the recorder before it takes the time. */
+ALWAYS_INLINE struct ring_ticket ring_begin_entry(const struct ring *ring, char *at,
+						  enum ring_clock clock, uint16_t cpu,
+						  const struct perfmark_marker *marker)
+{
+	struct ring_ticket ticket;
+
+	prefetch_for_writing(at + RING_PREFETCH);
+	entry_fill((struct ring_entry *)at, cpu, marker, payload_size(marker));
+	/* This keeps the loads below from needing registers before the marker's are free. */
+	signal_fence();
+	ticket = ring_ticket(ring);
+	__atomic_store_n(&ticket.shared->progress, ticket.progress + 1, __ATOMIC_RELAXED);
+	signal_fence();
+	entry_stamp((struct ring_entry *)at, clock);
+	return ticket;
+}
+
+ALWAYS_INLINE void ring_end_entry(struct ring *ring, struct ring_ticket ticket, char *next)
 {
 	ring->at = next;
-	ring->progress += 2;
-	__atomic_store_n(&ring->shared->progress, ring->progress, __ATOMIC_RELEASE);
+	ring->progress = ticket.progress + 2;
+	__atomic_store_n(&ticket.shared->progress, ticket.progress + 2, __ATOMIC_RELEASE);
 }
 
-/* The ring must have room. */
-ALWAYS_INLINE void ring_append_as(struct ring *ring, enum ring_clock clock, uint16_t cpu,
+/* The ring must have room at its position, at. */
+ALWAYS_INLINE void ring_append_at(struct ring *ring, char *at, enum ring_clock clock, uint16_t cpu,
 				  const struct perfmark_marker *marker, const char *text)
 {
-	char *const at = ring->at;
+	const struct ring_ticket ticket = ring_begin_entry(ring, at, clock, cpu, marker);
 
-	ring_begin_entry(ring, at, clock, cpu, marker, payload_size(marker));
 	copy_text(at + RING_TEXT_OFFSET, text, marker->text_len);
 	if (marker->kind == PERFMARK_KIND_SPAN)
 		copy_times(at + RING_TEXT_OFFSET + marker->text_len, marker);
-	ring_end_entry(ring, at + arena_entry_size(payload_size(marker)));
+	ring_end_entry(ring, ticket, at + arena_entry_size(payload_size(marker)));
 }
 
 ALWAYS_INLINE void ring_append(struct ring *ring, const struct perfmark_marker *marker,
 			       const char *text)
 {
-	ring_append_as(ring, ring->clock, current_cpu(), marker, text);
+	ring_append_at(ring, ring->at, ring->clock, current_cpu(), marker, text);
 }
 
 ALWAYS_INLINE void ring_leave(struct ring *ring)
@@ -108,10 +127,16 @@ ALWAYS_INLINE struct ring *ring_enter(size_t size, uintptr_t frame)
 
 	ring->frame = frame;
 	signal_fence();
-	if (!unlikely(!ring_has_room(ring, size) || !ring_is_current(ring)))
+	if (likely(ring_has_room(ring, size)) && ring_is_current(ring))
 		return ring;
 	ring_leave(ring);
 	return NULL;
+}
+
+/* Negative if the time or the CPU takes a call. */
+ALWAYS_INLINE int32_t ring_quick_cpu(const struct ring *ring)
+{
+	return __atomic_load_n(ring->quick_cpu, __ATOMIC_RELAXED);
 }
 
 #endif

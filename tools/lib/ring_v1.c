@@ -124,7 +124,8 @@ static void append(struct ring_v1 *ring, const struct perfmark_marker *marker, c
 	entry = (struct ring_entry *)ring->at;
 	__atomic_store_n(&control->stamping, 1, __ATOMIC_RELAXED);
 	signal_fence();
-	entry_fill(entry, recorder.clock, current_cpu(), marker, marker->text_len);
+	entry_fill(entry, current_cpu(), marker, marker->text_len);
+	entry_stamp(entry, recorder.clock);
 	copy_text(ring->at + RING_TEXT_OFFSET, text, marker->text_len);
 	if (marker->kind == PERFMARK_KIND_SPAN)
 		copy_times(ring->at + size - RING_SPAN_TIMES_SIZE, marker);

@@ -132,7 +132,7 @@ struct arena_ring {
  * ring_realtime_lead(), and the text may be the thread's name. RING_ENTRY_JUMP is as in version 1.
  */
 enum arena_entry_kind {
-	ARENA_ENTRY_PRINTF = 0x40, /* see printf.h; value is the format's length */
+	ARENA_ENTRY_PRINTF = 0x40, /* see printf.h; value is printf_layout() */
 	ARENA_ENTRY_AUXILIARY = 0x80,
 };
 

@@ -1,14 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A marker that the recorder formats. Its entry has the format, and then, unaligned, what each
- * conversion takes: 8 bytes for a '*', an integer, a pointer or a double, and for a string a 16-bit
- * length and that many bytes. An integer is extended to 64 bits as its conversion's sign demands.
+ * A marker that the recorder formats. Its entry has three parts, with no padding:
+ *
+ * - 8 bytes for each '*', integer, pointer and double. Of an int, only the lower 32 bits count; a
+ *   long is extended to 64 bits as its conversion's sign demands;
+ * - the format;
+ * - for each string, a 16-bit length and that many bytes.
+ *
  * The text is what printf() gives in the C locale, rounding to nearest.
  */
 #ifndef PERFMARK_PROTO_PRINTF_H
 #define PERFMARK_PROTO_PRINTF_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 /* The most for a width or a precision, except for a string's '*' precision. */
@@ -49,6 +54,12 @@ struct printf_conversion {
 	int precision;
 	char letter;
 };
+
+/* An entry's value says where its format and its strings start. */
+static inline uint32_t printf_layout(uint16_t format_at, uint16_t strings_at)
+{
+	return (uint32_t)strings_at << 16 | format_at;
+}
 
 /* Leaves the digits of a number that is too large, which then fail as a letter. */
 static inline int printf_take_number(const char **at)

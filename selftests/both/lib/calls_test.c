@@ -89,6 +89,30 @@ TEST(each_call_gives_its_marker_and_leaves_errno_alone)
 		     lines_of(markers_of("$SELF everything")));
 }
 
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGH"
+#define LAST(count) (&LETTERS[sizeof(LETTERS) - 1 - (count)])
+#define TWO_LENGTHS(count) \
+	REQUIRE(!perf_marker(count, LAST(count)) && !perf_marker((count) + 1, LAST((count) + 1)))
+
+/* The header passes a short literal's length, and the library has a way to copy each range. */
+SCENARIO(literals)
+{
+	TWO_LENGTHS(0);
+	TWO_LENGTHS(3);
+	TWO_LENGTHS(7);
+	TWO_LENGTHS(16);
+	TWO_LENGTHS(32);
+}
+
+TEST(a_literal_of_any_length_arrives_whole)
+{
+	const struct stream stream = markers_of("$SELF literals");
+
+	EXPECT_EQ(10, stream.count);
+	entries_for_each(entry, stream)
+		EXPECT_STREQ(LAST(entry->value), entry->text);
+}
+
 /* Calls the symbols as another language's FFI does: with no inline check, and so no set-up. */
 SCENARIO(symbols)
 {

@@ -132,8 +132,9 @@ def probe_spec():
 
 
 def arena():
-    def printf(text, arguments):
-        return entry(0x40, text + arguments, value=len(text))
+    def printf(text, numbers, strings=b""):
+        layout = len(numbers + text) << 16 | len(numbers)
+        return entry(0x40, numbers + text + strings, value=layout)
 
     def scene(options, clock, progress, retired):
         first = struct.pack("<Q" + 2 * "IIQQ", 1, 5, 0, 0, 0, 0, 0, 0, 0)
@@ -148,7 +149,7 @@ def arena():
         entry(6, b"told" + struct.pack("<QQ", 1, 2)) + entry(0xFF, seq=1, value=3),
         thread
         + printf(b"%-5hd %#llx %0*.2f %*g%%", numbers)
-        + printf(b"%5.*s %c %p", struct.pack("<qH4sqq", 4, 4, b"text", 65, 0))
+        + printf(b"%5.*s %c %p", struct.pack("<qqq", 4, 65, 0), b"\4\0text")
         + printf(b"%f %x", struct.pack("<dq", -2.5, 77)),
     )
     body = b"".join(chunk.ljust(512, b"\0") for chunk in chunks)

@@ -68,7 +68,8 @@ def test_each_exported_call_has_a_page_with_the_headers_prototype():
     _, environment = install()
     header = (TOP / "tools/lib/perfmark.h").read_text()
     symbols = run("nm", "-D", "--defined-only", f"{BUILD}/lib/libperfmark.so").out
-    calls = re.findall(r" T (\w+)", symbols)
+    # A name that ends in an underscore is the header's own.
+    calls = re.findall(r" T (\w+[^_\W])\b", symbols)
     contains(calls, "perf_marker_begin")
     for call in calls:
         prototype = re.search(rf"^\w+ {call}\([^)]*\)", header, re.MULTILINE)[0]

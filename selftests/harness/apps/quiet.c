@@ -28,6 +28,8 @@ static int call_everything(void)
 	int formatted = 0;
 
 	PERF_MARKER_SCOPE(text(), 1);
+	PERF_MARKER_SCOPE("a literal", 1);
+	perf_marker(1, NULL);
 	perf_marker_context(0);
 	perf_marker_printf("no arguments");
 	return perf_marker_enabled() || perf_marker_printf("%s%n", text(), &formatted) ||

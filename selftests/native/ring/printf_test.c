@@ -12,14 +12,25 @@
 
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
 
-/* The first call with a format takes the slow path, and the second the fast one. */
-#define BOTH(...)                                          \
-	for (int twice = 0; twice < 2; twice++) {          \
-		errno = EXDEV;                             \
-		REQUIRE(!perf_marker_printf(__VA_ARGS__)); \
-		REQUIRE(errno == EXDEV);                   \
-		printf(__VA_ARGS__);                       \
-		putchar('\n');                             \
+static G_GNUC_PRINTF(1, 2) int forward(const char *fmt, ...)
+{
+	va_list args;
+	int err;
+
+	va_start(args, fmt);
+	err = perf_marker_vprintf(fmt, args);
+	va_end(args);
+	return err;
+}
+
+/* The first call with a format takes the slow path, and the others the two fast ones. */
+#define CHECK(...)                                                                            \
+	for (int way = 0; way < 3; way++) {                                                   \
+		errno = EXDEV;                                                                \
+		REQUIRE(!(way < 2 ? perf_marker_printf(__VA_ARGS__) : forward(__VA_ARGS__))); \
+		REQUIRE(errno == EXDEV);                                                      \
+		printf(__VA_ARGS__);                                                          \
+		putchar('\n');                                                                \
 	}
 
 static void expect_same(struct __test_metadata *_metadata, const char *command)
@@ -35,6 +46,7 @@ static void expect_same(struct __test_metadata *_metadata, const char *command)
 
 SCENARIO(reuses_memory)
 {
+	static char global[32];
 	const size_t page = getpagesize();
 	char *pages =
 		mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -45,12 +57,14 @@ SCENARIO(reuses_memory)
 	recorder_stop();
 	for (int i = 0; i < 2000; i++) {
 		snprintf(text, sizeof(text), "text %d", i);
-		BOTH("request %d from %s, took %.2f ms, %5d rows", i, text, i / 7.0, i);
+		CHECK("request %d from %s, took %.2f ms, %5d rows", i, text, i / 7.0, i);
 		strcpy(format, i % 2 ? "%s and %d" : "%s");
-		BOTH(format, text, i);
+		CHECK(format, text, i);
+		strcpy(global, format);
+		CHECK(global, text, i);
 	}
-	BOTH("%.3s %.*s", edge, 3, edge);
-	BOTH("%s", none);
+	CHECK("%.3s %.*s", edge, 3, edge);
+	CHECK("%s", none);
 	REQUIRE(!munmap(pages, page));
 	recorder_continue();
 }
@@ -60,26 +74,66 @@ TEST(formats_and_strings_may_change_or_vanish_before_the_recorder_reads)
 	expect_same(_metadata, "$SELF reuses_memory");
 }
 
+/* Enough rounds for each call to be the first in a chunk at some time. */
+SCENARIO(takes_many_arguments)
+{
+	for (int i = 0; i < 300; i++) {
+		const double x = i / 8.0;
+
+		CHECK("none");
+		CHECK("%.*s", i % 40, "a string that is longer than the short ones");
+		CHECK("%d %d %d", i, -2, 3);
+		CHECK("%.1f %d %.2f", x, i, -x);
+		CHECK("%d %s %ld %c %s", i, "two", -3L, '4', "five");
+		CHECK("%d %d %d %d %d %s", i, 2, 3, 4, 5, "six");
+		CHECK("%g %g %g %g %g %g %g %g", x, 2., 3., 4., 5., 6., 7., 8.);
+		CHECK("%g %g %g %g %g %g %g %g %g", x, 2., 3., 4., 5., 6., 7., 8., 9.);
+		CHECK("%d %g %d %g %d %g %d %g %d %g %g %g %g %d %g", i, x, 2, 2., 3, 3., 4, 4., 5,
+		      5., 6., 7., 8., 6, 9.);
+		CHECK("%m %d %g %d %g %d %g %d %g %d %g %g %g %g %Lg %d %g", i, x, 2, 2., 3, 3., 4,
+		      4., 5, 5., 6., 7., 8., .5L, 6, 9.);
+	}
+}
+
+TEST(arguments_are_found_in_registers_and_on_the_stack)
+{
+	expect_same(_metadata, "$SELF takes_many_arguments");
+}
+
+/* What lies above an int in its register is the caller's business. */
+SCENARIO(passes_dirty_registers)
+{
+	const char *volatile format = "%*.*d %c";
+	const long dirt = 0x1234567800000000L;
+
+	CHECK(format, dirt | 6, dirt | 4, dirt | 0xfffffffe, dirt | 'c');
+}
+
+TEST(an_int_is_only_the_lower_half_of_its_register)
+{
+	expect_same(_metadata, "$SELF passes_dirty_registers");
+}
+
 SCENARIO(depends_on_itself)
 {
 	int count = 0;
 
-	BOTH("%m");
-	BOTH("%2$s %1$d", 1, "two");
-	BOTH("%Lf %ls %lc %300d|", 1.5L, L"wide", L'c', 1);
-	BOTH("%*d|", 300, 1);
-	BOTH("four%n", &count);
+	CHECK("%m");
+	CHECK("%2$s %1$d", 1, "two");
+	CHECK("%Lf %ls %lc %300d|", 1.5L, L"wide", L'c', 1);
+	CHECK("%*d|", 300, 1);
+	CHECK("four%n", &count);
 	count = 0;
 	REQUIRE(!perf_marker_printf("four%n", &count) && count == 4);
 	puts("four");
 
-	BOTH("%.1f", 0.21);
+	CHECK("%.1f", 0.21);
 	fesetround(FE_UPWARD);
-	BOTH("%.1f", 0.21);
+	CHECK("%.1f", 0.21);
 	fesetround(FE_TONEAREST);
 	REQUIRE(setlocale(LC_NUMERIC, "commas") && !strcmp(g_strdup_printf("%.1f", 0.5), "0,5"));
-	BOTH("%.1f", 0.21);
-	BOTH("%'d", 1234567);
+	CHECK("%.1f", 0.21);
+	CHECK("%'d", 1234567);
 }
 
 TEST(what_depends_on_the_process_is_formatted_there)
@@ -97,7 +151,7 @@ SCENARIO(has_many_formats)
 	for (int i = 0; i < 3000; i++) {
 		const char *format = g_strdup_printf("%.*d %%d %%.1f", i % 250, i);
 
-		BOTH(format, i, 0.5);
+		CHECK(format, i, 0.5);
 	}
 }
 

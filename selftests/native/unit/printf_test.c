@@ -2,6 +2,7 @@
 /* The library's packing and the recorder's formatting together, against libc's printf. */
 #include <float.h>
 #include <glib.h>
+#include <gnu/libc-version.h>
 #include <math.h>
 
 #include "defer.h"
@@ -18,21 +19,24 @@ enum outcome {
 
 static enum outcome compare(const char *fmt, ...)
 {
-	static char payload[PERFMARK_TEXT_MAX], ours[PRINTF_TEXT_SIZE], theirs[PRINTF_TEXT_SIZE];
+	static char payload[PRINTF_MAX_SIZE], ours[PRINTF_TEXT_SIZE], theirs[PRINTF_TEXT_SIZE];
 	struct format_plan own;
 	const struct format_plan *plan = perfmark_plan_make(fmt, &own);
-	const char *end = NULL;
+	struct arguments arguments;
+	const char *end;
 	ssize_t len, expected;
 	va_list args;
 
+	if (!plan->is_deferrable || !plan_suits_thread(plan))
+		return AT_ONCE;
 	va_start(args, fmt);
-	if (plan_is_usable(plan))
-		end = plan_pack(plan, payload, payload + sizeof(payload), &args);
+	plan_gather(plan, &arguments, args);
 	va_end(args);
+	end = plan_pack(plan, payload, payload + sizeof(payload), &arguments);
 	if (!end)
 		return AT_ONCE;
 
-	len = printf_text(ours, payload, end - payload, plan->length);
+	len = printf_text(ours, payload, end - payload, plan->layout);
 	va_start(args, fmt);
 	expected = vsnprintf(theirs, sizeof(theirs), fmt, args);
 	va_end(args);
@@ -134,10 +138,10 @@ TEST(stars_may_be_negative_and_a_strings_precision_may_be_large)
 
 TEST(text_around_the_limit_is_right_or_formatted_at_once)
 {
-	for (int len = PERFMARK_TEXT_MAX - 600; len < PERFMARK_TEXT_MAX + 10; len++) {
+	for (int len = PERFMARK_TEXT_MAX - 600; len < PRINTF_MAX_SIZE + 10; len++) {
 		g_autofree char *text = g_strnfill(len, 'x');
 
-		ASSERT_LE(len < PERFMARK_TEXT_MAX - 100 ? SAME : AT_ONCE,
+		ASSERT_LE(len < PRINTF_MAX_SIZE - 100 ? SAME : AT_ONCE,
 			  compare("%255d%s%255d.", 1, text, 2));
 	}
 }
@@ -159,16 +163,33 @@ TEST(anything_else_is_formatted_at_once)
 
 TEST(the_recorder_refuses_what_the_library_would_not_write)
 {
-	static const char wide[] = "%*d\0\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
-	char text[PRINTF_TEXT_SIZE];
+	static const char wide[] = "\0\1\0\0\0\0\0\0"
+				   "12345678%*d";
+	static char text[PRINTF_TEXT_SIZE], huge[PRINTF_MAX_SIZE + 1];
 
-	EXPECT_EQ(-1, printf_text(text, "%n12345678", 10, 2));
-	EXPECT_EQ(-1, printf_text(text, "%d1234567", 9, 2));
-	EXPECT_EQ(-1, printf_text(text, "%s\5\0four", 8, 2));
-	EXPECT_EQ(-1, printf_text(text, "%", 1, 1));
-	EXPECT_EQ(-1, printf_text(text, "text", 4, 5));
-	EXPECT_EQ(-1, printf_text(text, wide, sizeof(wide) - 1, 3));
-	EXPECT_EQ(4, printf_text(text, "%s\4\0four", 8, 2));
+	EXPECT_EQ(-1, printf_text(text, "12345678%n", 10, printf_layout(8, 10)));
+	EXPECT_EQ(-1, printf_text(text, "1234567%d", 9, printf_layout(7, 9)));
+	EXPECT_EQ(-1, printf_text(text, "%s\5\0four", 8, printf_layout(0, 2)));
+	EXPECT_EQ(-1, printf_text(text, "%", 1, printf_layout(0, 1)));
+	EXPECT_EQ(-1, printf_text(text, "text", 4, printf_layout(0, 5)));
+	EXPECT_EQ(-1, printf_text(text, "text", 4, printf_layout(3, 2)));
+	EXPECT_EQ(-1, printf_text(text, wide, sizeof(wide) - 1, printf_layout(16, 19)));
+	EXPECT_EQ(-1, printf_text(text, huge, sizeof(huge), printf_layout(0, 1)));
+	EXPECT_EQ(-1, printf_text(text, huge, PRINTF_MAX_SIZE, printf_layout(0, PRINTF_MAX_SIZE)));
+	EXPECT_EQ(4, printf_text(text, "%s\4\0four", 8, printf_layout(0, 2)));
+}
+
+TEST(only_the_executables_constants_are_known_by_their_address)
+{
+	static char zeroed[8], data[16] = "%d in data";
+	char on_stack[] = "%d on the stack";
+	struct format_plan own;
+
+	EXPECT_TRUE(perfmark_plan_make("%d as a literal", &own)->is_literal);
+	EXPECT_FALSE(perfmark_plan_make(data, &own)->is_literal);
+	EXPECT_FALSE(perfmark_plan_make(zeroed, &own)->is_literal);
+	EXPECT_FALSE(perfmark_plan_make(on_stack, &own)->is_literal);
+	EXPECT_FALSE(perfmark_plan_make(gnu_get_libc_version(), &own)->is_literal);
 }
 
 TEST_HARNESS_MAIN

@@ -16,6 +16,12 @@
 #define MANTISSA_BITS 52
 #define EXPONENT_BIAS 1023
 
+/* What is left of an entry's first and last part. */
+struct operands {
+	struct cursor numbers;
+	struct cursor strings;
+};
+
 static char *put_repeated(char *to, char filler, int count)
 {
 	return count > 0 ? (char *)memset(to, filler, (size_t)count) + count : to;
@@ -164,63 +170,65 @@ static char *put_string(char *to, struct printf_conversion *it, struct cursor *i
 static bool take_stars(struct printf_conversion *it, struct cursor *in)
 {
 	if (it->width == PRINTF_STAR) {
-		const int64_t width = (int64_t)cursor_u64(in);
+		const int width = (int)cursor_u64(in);
 
 		if (width < -PRINTF_MAX_NUMBER || width > PRINTF_MAX_NUMBER)
 			return false;
 		it->flags |= width < 0 ? PRINTF_LEFT : 0;
-		it->width = abs((int)width);
+		it->width = abs(width);
 	}
 	if (it->precision == PRINTF_STAR) {
-		const int64_t precision = (int64_t)cursor_u64(in);
+		const int precision = (int)cursor_u64(in);
 
 		if (precision > PRINTF_MAX_NUMBER)
 			return it->class == PRINTF_STRING;
-		it->precision = precision < 0 ? PRINTF_NONE : (int)precision;
+		it->precision = precision < 0 ? PRINTF_NONE : precision;
 	}
 	return true;
 }
 
-static char *put_conversion(char *to, const char **format, struct cursor *in)
+static char *put_conversion(char *to, const char **format, struct operands *in)
 {
 	struct printf_conversion it = printf_take_conversion(format);
 
-	if (it.class == PRINTF_OTHER || !take_stars(&it, in))
+	if (it.class == PRINTF_OTHER || !take_stars(&it, &in->numbers))
 		return NULL;
 
 	switch (it.class) {
 	case PRINTF_PERCENT:
 		return put_repeated(to, '%', 1);
 	case PRINTF_STRING:
-		return put_string(to, &it, in);
+		return put_string(to, &it, &in->strings);
 	case PRINTF_SIGNED:
 	case PRINTF_UNSIGNED:
-		return put_integer(to, &it, narrow(&it, cursor_u64(in)));
+		return put_integer(to, &it, narrow(&it, cursor_u64(&in->numbers)));
 	case PRINTF_DOUBLE:
-		return put_double(to, &it, cursor_u64(in));
+		return put_double(to, &it, cursor_u64(&in->numbers));
 	default:
-		return put_by_libc(to, &it, cursor_u64(in));
+		return put_by_libc(to, &it, cursor_u64(&in->numbers));
 	}
 }
 
-ssize_t printf_text(char text[PRINTF_TEXT_SIZE], const char *payload, size_t size,
-		    uint64_t format_len)
+ssize_t printf_text(char text[PRINTF_TEXT_SIZE], const char *payload, size_t size, uint64_t layout)
 {
+	const size_t format_at = (uint16_t)layout, strings_at = (uint16_t)(layout >> 16);
 	char format[PERFMARK_TEXT_MAX + 1], *to = text;
 	const char *at = format;
-	struct cursor in;
+	struct operands in;
 
-	if (size > PERFMARK_TEXT_MAX || format_len > size)
+	if (size > PRINTF_MAX_SIZE || strings_at > MIN(size, PERFMARK_TEXT_MAX) ||
+	    format_at > strings_at)
 		return -1;
 
 	/* The program may change the format while it is parsed, so this is a copy. */
-	*(char *)mempcpy(format, payload, (size_t)format_len) = '\0';
-	in = cursor_over(payload + format_len, size - (size_t)format_len);
+	*(char *)mempcpy(format, payload + format_at, strings_at - format_at) = '\0';
+	in.numbers = cursor_over(payload, format_at);
+	in.strings = cursor_over(payload + strings_at, size - strings_at);
 	while (to && *at && to <= text + PERFMARK_TEXT_MAX) {
 		if (*at++ == '%')
 			to = put_conversion(to, &at, &in);
 		else
 			*to++ = at[-1];
 	}
-	return to && !in.overrun ? to - text : -1;
+	return to && !in.numbers.overrun && !in.strings.overrun ? to - text : -1;
 }
