@@ -114,3 +114,18 @@ def steal(scene):
 
 def own_work(scene):
     scene.server.work(LONG, "reload", "serve")
+
+
+def save_handover():
+    """One request that has each state. A thread ends its first wait, and a timer its second."""
+    trace = TraceBuilder(stacks=True, wakeups=True)
+    server, holder = trace.main, trace.thread(1).name("holder")
+    holder.cpu = 1
+    holder.begin("backup").work(5 * MS, "write", "main").wake(server).work(5500 * US, "write")
+    holder.wake(server, "hrtimer_wakeup", irq="hard").end("backup")
+    with server.span("request", 7):
+        server.label("customer", "acme").emit("gauge", 3, "depth").work(MS, "parse", "serve")
+        server.begin("db").work(MS, "query", "serve").wait(3500 * US, "lock", "serve").end("db")
+        server.work(MS, "reply", "serve").wait(2 * MS, "reply", "serve", preempted=True)
+        server.work(MS, "reply", "serve").wait(1100 * US, "sleep").work(MS, "reply", "serve")
+    trace.save()

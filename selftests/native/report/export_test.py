@@ -9,6 +9,7 @@ import struct
 import sys
 import time
 
+import waits
 from trace_builder import MS, PID, SAMPLING_EVENT, START, TraceBuilder, address_of
 from tap import contains, expect, markrec, run, run_tests, same
 
@@ -36,7 +37,7 @@ def save_trace():
     trace.save()
 
 
-def read_back(form, *options):
+def read_back(form, *options, states=False):
     """Each thread's markers and functions, by tid; and the counters."""
     markrec("export", "--format", form, "-o", "out.json", *options)
     os.environ["PROFILER_CLI_SESSION_DIR"] = os.getcwd()
@@ -56,6 +57,7 @@ def read_back(form, *options):
             which = ["--thread", thread["threadHandle"]]
             markers = ask("thread", "markers", "--list", "--limit", "0", *which)["flatMarkers"]
             functions = ask("thread", "functions", *which)["functions"]
+            markers = [m for m in markers if states or m["name"] != "thread state"]
             threads[int(str(thread["tid"]).split(":")[-1])] = (
                 [(m["name"], round(m.get("duration") or 0, 3), m.get("data")) for m in markers],
                 {f["name"]: (f["selfSamples"], f["totalSamples"]) for f in functions},
@@ -99,6 +101,23 @@ def test_chrome():
     events = json.loads(pathlib.Path("out.json").read_text())["traceEvents"]
     gauges = [(e["name"], e["ts"], e["args"]["value"]) for e in events if e["ph"] == "C"]
     same(gauges, [("depth", (START + 2 * MS) / 1000, -5), ("depth", (START + 9 * MS) / 1000, 7)])
+
+
+def test_firefox_has_the_states_and_a_flow_for_a_wakeup():
+    waits.save_handover()
+    threads, _ = read_back("firefox", "--span=db", states=True)
+    server, holder = threads[PID][0], threads[PID + 1][0]
+    same(
+        [
+            (data["state"], length, data.get("where"))
+            for _, length, data in server
+            if "state" in data
+        ],
+        [("running", 1, None), ("blocked", 3, "lock <- serve"), ("runnable", 0.5, None)],
+    )
+    flow = "0000000000000001"
+    same(holder, [("wakes", 0, {"thread": f"built ({PID})", "flow": flow})])
+    contains(server, ("woken", 0, {"thread": f"holder ({PID + 1})", "flow": flow}))
 
 
 def test_one_span_alone():
@@ -176,7 +195,7 @@ def tracks():
         (t["pid"], str(t["tid"])): (
             t["name"],
             t["samples"]["length"],
-            *(strings[n] for n in t["markers"]["name"]),
+            *(strings[n] for n in t["markers"]["name"] if strings[n] != "thread state"),
         )
         for t in profile["threads"]
     }
@@ -202,7 +221,7 @@ def test_processes_with_one_pid_have_tracks_of_their_own():
     events = json.loads(markrec("export", "--format=chrome").out)["traceEvents"]
     names = {e["pid"]: e["args"]["name"] for e in events if e["name"] == "process_name"}
     same(
-        {e["name"]: names[e["pid"]] for e in events if e["ph"] == "X"},
+        {e["name"]: names[e["pid"]] for e in events if e.get("cat") == "span"},
         {"first span": "first", "second span": f"second ({pid})"},
     )
 

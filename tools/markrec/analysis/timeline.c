@@ -71,7 +71,7 @@ static struct track *track_make(struct timeline *timeline, uint32_t pid, uint32_
 	}
 	if (generation == uses->forks->len) {
 		uses->has_track = true;
-		g_strlcpy(track->comm, machine_comm(timeline->trace->machine, pid, tid),
+		g_strlcpy(track->comm, machine_comm(timeline->selection->trace->machine, pid, tid),
 			  sizeof(track->comm));
 	}
 	return track;
@@ -98,8 +98,10 @@ static int on_instance(void *context, struct instance *instance)
 	/* A complete span may start before the thread that tells of it. */
 	const uint64_t time = instance->kind == SPAN_COMPLETE ? UINT64_MAX : instance->start;
 	struct timeline *timeline = context;
+	const struct selection *selection = timeline->selection;
 
-	if (!timeline->span || instance_within(instance, timeline->span))
+	if (selection_is_all(selection) || selection_around(selection, instance) ||
+	    selection_waits_for(selection, instance))
 		timeline->take(
 			timeline->context,
 			&(struct timeline_entry){
@@ -115,9 +117,31 @@ static int on_instance(void *context, struct instance *instance)
 	return 0;
 }
 
-static bool is_wanted(const struct timeline *timeline, struct span_context where)
+static bool is_waited_for(const struct timeline *timeline, uint32_t tid, uint64_t time)
 {
-	return !timeline->span || span_context_within(where, timeline->span);
+	struct time_range wait;
+
+	return selection_next_wait(timeline->selection, tid, (struct time_range){ time, time },
+				   &wait);
+}
+
+static bool is_wanted(const struct timeline *timeline, const struct record *record,
+		      struct span_context where)
+{
+	return selection_is_all(timeline->selection) ||
+	       selection_around_context(timeline->selection, where) ||
+	       is_waited_for(timeline, record->tid, record->time);
+}
+
+/* Whether the async span that the marker begins is known to be wanted. */
+static bool begins_wanted(const struct timeline *timeline, const struct record *record,
+			  struct span_context where)
+{
+	const struct selection *selection = timeline->selection;
+
+	return is_wanted(timeline, record, where) ||
+	       (!selection->slow &&
+		name_is(selection->span, record->marker.text, record->marker.text_len));
 }
 
 static void on_marker(void *context, const struct record *record, struct span_context where)
@@ -127,11 +151,9 @@ static void on_marker(void *context, const struct record *record, struct span_co
 	struct timeline *timeline = context;
 
 	/* An async span may outlive its thread, and that thread's tid. */
-	if (marker->kind == PERFMARK_KIND_ASYNC_BEGIN &&
-	    (!timeline->span || is_wanted(timeline, where) ||
-	     intern_text(timeline->trace->names, marker->text, marker->text_len) == timeline->span))
+	if (marker->kind == PERFMARK_KIND_ASYNC_BEGIN && begins_wanted(timeline, record, where))
 		track_get(timeline, record->pid, record->tid, record->time);
-	if ((is_gauge || marker->kind == PERFMARK_KIND_MARK) && is_wanted(timeline, where))
+	if ((is_gauge || marker->kind == PERFMARK_KIND_MARK) && is_wanted(timeline, record, where))
 		timeline->take(timeline->context,
 			       &(struct timeline_entry){
 				       .kind = is_gauge ? ENTRY_GAUGE : ENTRY_MARK,
@@ -151,10 +173,63 @@ static void on_sample(void *context, const struct record *record, const struct s
 	struct timeline *timeline = context;
 	const struct track_sample sample = { record->time, stack->id, (float)record->period };
 
-	if (is_wanted(timeline, where))
+	if (is_wanted(timeline, record, where))
 		g_array_append_val(
 			track_get(timeline, record->pid, record->tid, record->time)->samples,
 			sample);
+}
+
+static struct instance *choose_owner(void *timeline, struct span_context where)
+{
+	return selection_around_context(((struct timeline *)timeline)->selection, where);
+}
+
+static void give_state(struct timeline *timeline, const struct thread_interval *interval,
+		       struct time_range within)
+{
+	struct timeline_entry entry = { ENTRY_STATE, .start = MAX(interval->start, within.start),
+					.end = MIN(interval->end, within.end), .state = interval };
+
+	if (entry.start >= entry.end)
+		return;
+	entry.track = track_get(timeline, interval->pid, interval->tid, interval->start);
+	entry.track->has_states = true;
+	timeline->take(timeline->context, &entry);
+}
+
+static void give_wakeup(struct timeline *timeline, const struct thread_interval *woken)
+{
+	struct timeline_entry entry = { ENTRY_WAKEUP, .start = woken->start, .end = woken->end };
+
+	if (!filter_admits(&timeline->selection->trace->filter, woken->waker_pid, woken->waker.tid,
+			   woken->start))
+		return;
+	entry.waker = track_get(timeline, woken->waker_pid, woken->waker.tid, woken->start);
+	entry.track = track_get(timeline, woken->pid, woken->tid, woken->start);
+	timeline->take(timeline->context, &entry);
+}
+
+static void on_interval(void *context, const struct thread_interval *interval)
+{
+	struct timeline *timeline = context;
+	const struct selection *selection = timeline->selection;
+	const bool is_whole = interval->owner || (selection_is_all(selection) &&
+						  !trace_is_tail_sampled(selection->trace));
+	struct time_range rest = { interval->start, interval->end }, wait;
+
+	if (interval->state == SLICE_WOKEN && interval->waker.kind == WAKER_THREAD &&
+	    (is_whole || is_waited_for(timeline, interval->tid, interval->start)))
+		give_wakeup(timeline, interval);
+	if (is_whole) {
+		give_state(timeline, interval, rest);
+		return;
+	}
+	while (selection_next_wait(selection, interval->tid, rest, &wait)) {
+		give_state(timeline, interval, wait);
+		if (wait.end >= rest.end)
+			break;
+		rest.start = wait.end + 1;
+	}
 }
 
 static void track_free(void *data)
@@ -162,18 +237,28 @@ static void track_free(void *data)
 	struct track *track = data;
 
 	g_array_unref(track->samples);
-	g_clear_pointer(&track->entries, g_array_unref);
 	g_free(track);
 }
 
 int timeline_read(struct timeline *timeline)
 {
+	const struct selection *selection = timeline->selection;
+	struct thread_intervals intervals = { selection->trace,
+					      selection_is_all(selection) ? NULL : choose_owner,
+					      on_interval, .context = timeline };
+	/* Only a pass with a history notes which threads worked on an async span. */
+	const struct observer observers[] = {
+		{ timeline, NEED_STACKS | NEED_LABELS, on_instance, on_marker, on_sample, on_fork,
+		  .history_ns = selection->slow ? 1 : 0 },
+		thread_intervals_start(&intervals),
+	};
+	int err;
+
 	intern_set_init(&timeline->tracks, sizeof(struct track), track_free);
 	timeline->tids = g_hash_table_new_full(NULL, NULL, NULL, tid_uses_free);
-	return trace_replay(timeline->trace,
-			    &(struct observer){ timeline, NEED_STACKS | NEED_LABELS, on_instance,
-						on_marker, .sample = on_sample, .fork = on_fork },
-			    1);
+	err = trace_replay(selection->trace, observers, G_N_ELEMENTS(observers));
+	thread_intervals_finish(&intervals);
+	return err;
 }
 
 void timeline_release(struct timeline *timeline)

@@ -3,7 +3,8 @@
 #ifndef MARKREC_ANALYSIS_TIMELINE_H
 #define MARKREC_ANALYSIS_TIMELINE_H
 
-#include "analysis/trace.h"
+#include "analysis/selection.h"
+#include "analysis/thread_intervals.h"
 
 struct track_sample {
 	uint64_t time;
@@ -20,7 +21,7 @@ struct track {
 	const struct track *main; /* of its process */
 	char comm[COMM_SIZE];
 	GArray *samples;
-	GArray *entries; /* for the exporter to keep its own in; NULL until it does */
+	bool has_states;
 };
 
 enum entry_kind {
@@ -28,6 +29,8 @@ enum entry_kind {
 	ENTRY_OVERLAPPING_SPAN,
 	ENTRY_MARK,
 	ENTRY_GAUGE,
+	ENTRY_STATE, /* those of a track never overlap */
+	ENTRY_WAKEUP, /* from another thread's wake-up of this one, until this one ran */
 };
 
 struct timeline_entry {
@@ -39,11 +42,12 @@ struct timeline_entry {
 	uint64_t end;
 	uint64_t value;
 	const struct instance *instance; /* a span's */
+	const struct thread_interval *state; /* a state's, which may be longer than the entry */
+	const struct track *waker; /* a wake-up's */
 };
 
 struct timeline {
-	struct trace *trace;
-	const struct name *span;
+	const struct selection *selection;
 	struct intern_set tracks;
 	void (*take)(void *context, const struct timeline_entry *entry);
 	void *context;

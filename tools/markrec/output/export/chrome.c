@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The Trace Event format. Samples take the form of V8's profiles, which its viewers read. */
+/*
+ * The Trace Event format. Samples take the form of V8's profiles. A thread's states do not nest with
+ * its spans, so they have a second track, which passes for a thread.
+ */
 #include <inttypes.h>
 
 #include "analysis/timeline.h"
@@ -7,7 +10,9 @@
 #include "base/clock.h"
 #include "base/diagnostic.h"
 #include "output/export/export.h"
+#include "output/export/stack_text.h"
 #include "output/json.h"
+#include "output/report/show_text.h"
 
 #define MICROSECONDS 3
 
@@ -18,17 +23,23 @@
 /* The kernel's PID_MAX_LIMIT. */
 #define FIRST_UNUSED_PID (1 << 22)
 
+/* Beyond the ids of the tasks that reuse one. */
+#define FIRST_STATE_TID (1 << 30)
+
 struct exporter {
 	struct json_writer out;
+	struct stacks *stacks;
 	uint64_t last_id;
 };
 
 /* Viewers recognise their own events by name alone, so such a name gets a trailing space. */
 static void put_name(struct json_writer *out, const char *text, size_t len)
 {
-	static const char *const reserved[] = { "Profile",	"ProfileChunk",	  "CpuProfile",
-						"Screenshot",	"ScriptCatchup",  "thread_name",
-						"process_name", "process_labels", NULL };
+	static const char *const reserved[] = { "Profile",	     "ProfileChunk",
+						"CpuProfile",	     "Screenshot",
+						"ScriptCatchup",     "thread_name",
+						"process_name",	     "process_labels",
+						"thread_sort_index", NULL };
 	g_autofree char *name = g_strndup(text, MIN(len, 32));
 
 	if (g_strv_contains(reserved, name)) {
@@ -46,15 +57,26 @@ static uint64_t id_of(const struct track *track)
 	return track->generation ? FIRST_UNUSED_PID + (uint64_t)track->index : track->tid;
 }
 
-static void open_event(struct json_writer *out, const char *phase, const struct track *track,
-		       uint64_t time)
+static uint64_t state_id_of(const struct track *track)
+{
+	return FIRST_STATE_TID + (uint64_t)track->index;
+}
+
+static void open_event_on(struct json_writer *out, const char *phase, const struct track *track,
+			  uint64_t tid, uint64_t time)
 {
 	json_break_line(out);
 	json_open(out, NULL, '{');
 	json_raw(out, "ph", phase);
 	json_u64(out, "pid", id_of(track->main));
-	json_u64(out, "tid", id_of(track));
+	json_u64(out, "tid", tid);
 	json_scaled(out, "ts", time, MICROSECONDS);
+}
+
+static void open_event(struct json_writer *out, const char *phase, const struct track *track,
+		       uint64_t time)
+{
+	open_event_on(out, phase, track, id_of(track), time);
 }
 
 static void put_arguments(struct json_writer *out, const struct timeline_entry *entry)
@@ -98,20 +120,48 @@ static void put_overlapping_edge(struct exporter *exporter, const struct timelin
 	json_close(out, '}');
 }
 
-static void put_entry(void *context, const struct timeline_entry *entry)
+static void put_state(struct exporter *exporter, const struct timeline_entry *entry)
+{
+	const struct thread_interval *state = entry->state;
+	const char *word = thread_interval_state_name(state->state);
+	g_autofree char *where = stack_text_of_wait(exporter->stacks, state);
+	g_autofree char *name = where ? g_strconcat(word, " in ", where, NULL) : NULL;
+	struct json_writer *out = &exporter->out;
+
+	open_event_on(out, "\"X\"", entry->track, state_id_of(entry->track), entry->start);
+	json_string(out, "name", name ?: word);
+	json_raw(out, "cat", "\"state\"");
+	json_scaled(out, "dur", entry->end - entry->start, MICROSECONDS);
+	json_open(out, "args", '{');
+	json_string(out, "state", word);
+	if (state->cpu != CPU_UNKNOWN)
+		json_u64(out, "cpu", state->cpu);
+	if (state->state == SLICE_BLOCKED && state->waker.kind)
+		json_string(out, "woken_by", waker_name(state->waker.kind));
+	json_close(out, '}');
+	json_close(out, '}');
+}
+
+/* An arrow joins two slices. These have no length, so they fit into any span. */
+static void put_arrow_end(struct exporter *exporter, const struct track *track, uint64_t time,
+			  bool is_tail)
+{
+	struct json_writer *out = &exporter->out;
+
+	open_event(out, "\"X\"", track, time);
+	json_raw(out, "name", is_tail ? "\"wakes\"" : "\"woken\"");
+	json_raw(out, "cat", "\"wakeup\"");
+	json_raw(out, "dur", "0");
+	json_u64(out, "bind_id", exporter->last_id);
+	json_raw(out, is_tail ? "flow_out" : "flow_in", "true");
+	json_close(out, '}');
+}
+
+static void put_marker(struct json_writer *out, const struct timeline_entry *entry)
 {
 	static const char *const phases[] = {
 		[ENTRY_SPAN] = "\"X\"", [ENTRY_MARK] = "\"i\"", [ENTRY_GAUGE] = "\"C\""
 	};
-	struct exporter *exporter = context;
-	struct json_writer *out = &exporter->out;
-
-	if (entry->kind == ENTRY_OVERLAPPING_SPAN) {
-		exporter->last_id++;
-		put_overlapping_edge(exporter, entry, true);
-		put_overlapping_edge(exporter, entry, false);
-		return;
-	}
 
 	open_event(out, phases[entry->kind], entry->track, entry->start);
 	put_name(out, entry->text, entry->len);
@@ -130,18 +180,71 @@ static void put_entry(void *context, const struct timeline_entry *entry)
 	json_close(out, '}');
 }
 
-static void put_track_name(struct json_writer *out, const struct track *track, const char *what)
+static void put_entry(void *context, const struct timeline_entry *entry)
+{
+	struct exporter *exporter = context;
+
+	switch (entry->kind) {
+	case ENTRY_OVERLAPPING_SPAN:
+		exporter->last_id++;
+		put_overlapping_edge(exporter, entry, true);
+		put_overlapping_edge(exporter, entry, false);
+		break;
+	case ENTRY_WAKEUP:
+		exporter->last_id++;
+		put_arrow_end(exporter, entry->waker, entry->start, true);
+		put_arrow_end(exporter, entry->track, entry->end, false);
+		break;
+	case ENTRY_STATE:
+		put_state(exporter, entry);
+		break;
+	default:
+		put_marker(&exporter->out, entry);
+	}
+}
+
+static void open_metadata(struct json_writer *out, const struct track *track, uint64_t tid,
+			  const char *what)
+{
+	open_event_on(out, "\"M\"", track, tid, 0);
+	json_string(out, "name", what);
+	json_open(out, "args", '{');
+}
+
+static void put_track_name(struct json_writer *out, const struct track *track, uint64_t tid,
+			   const char *what, const char *name)
+{
+	open_metadata(out, track, tid, what);
+	json_string(out, "name", name);
+	json_close(out, '}');
+	json_close(out, '}');
+}
+
+/* This puts a thread's two tracks side by side, in viewers that heed it. */
+static void put_track_order(struct json_writer *out, const struct track *track, bool is_states)
+{
+	open_metadata(out, track, is_states ? state_id_of(track) : id_of(track),
+		      "thread_sort_index");
+	json_u64(out, "sort_index", 2 * id_of(track) + is_states);
+	json_close(out, '}');
+	json_close(out, '}');
+}
+
+static void put_track_names(struct json_writer *out, const struct track *track)
 {
 	g_autofree char *name = track->generation ?
 					g_strdup_printf("%s (%u)", track->comm, track->tid) :
 					g_strdup(track->comm);
+	g_autofree char *states = g_strdup_printf("%s (%u) state", track->comm, track->tid);
 
-	open_event(out, "\"M\"", track, 0);
-	json_string(out, "name", what);
-	json_open(out, "args", '{');
-	json_string(out, "name", name);
-	json_close(out, '}');
-	json_close(out, '}');
+	if (track == track->main)
+		put_track_name(out, track, id_of(track), "process_name", name);
+	put_track_name(out, track, id_of(track), "thread_name", name);
+	put_track_order(out, track, false);
+	if (!track->has_states && !track->samples->len)
+		return;
+	put_track_name(out, track, state_id_of(track), "thread_name", states);
+	put_track_order(out, track, true);
 }
 
 static void put_node(struct json_writer *out, const struct stack *stack)
@@ -231,20 +334,42 @@ static void put_samples(struct json_writer *out, const struct track *track,
 	close_profile_event(out);
 }
 
+/* Older versions of Perfetto pass over V8's profiles, and read no other form of a sample. */
+static void put_sample_instants(struct exporter *exporter, const struct track *track)
+{
+	struct json_writer *out = &exporter->out;
+
+	array_for_each(const struct track_sample, sample, track->samples) {
+		const struct stack *stack =
+			g_ptr_array_index(exporter->stacks->frames.all, sample->stack);
+		g_autofree char *callers = stack_text(exporter->stacks, stack);
+
+		open_event_on(out, "\"i\"", track, state_id_of(track), sample->time);
+		put_name(out, stack->function->label->text, stack->function->label->len);
+		json_raw(out, "cat", "\"sample\"");
+		json_raw(out, "s", "\"t\"");
+		json_open(out, "args", '{');
+		json_string(out, "detail", callers);
+		json_close(out, '}');
+		json_close(out, '}');
+	}
+}
+
 /* Samples of time are about equally far apart, whatever their periods. */
 static void note_weights(const struct trace *trace)
 {
 	if (trace->prescan.mean_period > 0 && !(trace->prescan.ns_per_sample > 0)) {
 		note("the samples of %s have different periods, which this format cannot weigh",
 		     trace->events.profile_name);
-		suggest("--format firefox or folded, or markrec record -c N for equal periods");
+		suggest("--format firefox, folded or pprof, or markrec record -c N for equal periods");
 	}
 }
 
-int export_chrome(struct sink *sink, struct trace *trace, const struct name *span)
+int export_chrome(struct sink *sink, const struct selection *selection)
 {
-	struct exporter exporter = { .out.sink = sink };
-	struct timeline timeline = { trace, span, .take = put_entry, .context = &exporter };
+	struct trace *trace = selection->trace;
+	struct exporter exporter = { .out.sink = sink, .stacks = &trace->stacks };
+	struct timeline timeline = { selection, .take = put_entry, .context = &exporter };
 	struct json_writer *out = &exporter.out;
 	int err;
 
@@ -253,9 +378,8 @@ int export_chrome(struct sink *sink, struct trace *trace, const struct name *spa
 	json_open(out, "traceEvents", '[');
 	err = timeline_read(&timeline);
 	pointers_for_each(const struct track, track, timeline.tracks.all) {
-		if (track == track->main)
-			put_track_name(out, track, "process_name");
-		put_track_name(out, track, "thread_name");
+		put_track_names(out, track);
+		put_sample_instants(&exporter, track);
 		if (track->samples->len)
 			put_samples(out, track, &trace->stacks);
 	}

@@ -2,7 +2,7 @@
 /*
  * Writes a recording in the format of another tool.
  *
- * In: a trace, and a span's name to export only what lies inside those spans, or NULL for all.
+ * In: a selection, which is a trace and the part of it to export.
  * Out: the bytes of the format, to a sink; 0 or a negative errno.
  * Called by: cmd/export.c.
  *
@@ -13,18 +13,25 @@
 #ifndef MARKREC_OUTPUT_EXPORT_EXPORT_H
 #define MARKREC_OUTPUT_EXPORT_EXPORT_H
 
-#include "analysis/trace.h"
+#include "analysis/selection.h"
 #include "output/sink.h"
 
-/* The name for --format, the function, and the line for --help. */
-#define EXPORTS(X)                                                                              \
-	X(firefox, export_firefox, "a timeline for the Firefox Profiler"),                      \
-		X(chrome, export_chrome, "a timeline for Perfetto, in the Trace Event format"), \
-		X(folded, export_folded, "stacks under their spans, for flame graphs")
+enum export_trait {
+	EXPORT_TIMELINE = 1 << 0, /* its viewers load all of it into a browser */
+	EXPORT_BINARY = 1 << 1,
+	EXPORT_SPEEDS = 1 << 2, /* it labels the slow instances, and --above leaves none out */
+};
 
-typedef int export_fn(struct sink *sink, struct trace *trace, const struct name *span);
+/* The name for --format, the function, its traits, and the line for --help. */
+#define EXPORTS(X)                                                                          \
+	X(firefox, export_firefox, EXPORT_TIMELINE, "a timeline for the Firefox Profiler"), \
+		X(chrome, export_chrome, EXPORT_TIMELINE,                                   \
+		  "a timeline for Perfetto, in the Trace Event format"),                    \
+		X(folded, export_folded, 0, "stacks under their spans, for flame graphs")
 
-#define EXPORT_FUNCTION(name, function, purpose) function
+typedef int export_fn(struct sink *sink, const struct selection *selection);
+
+#define EXPORT_FUNCTION(name, function, ...) function
 export_fn EXPORTS(EXPORT_FUNCTION);
 
 #endif

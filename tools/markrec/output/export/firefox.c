@@ -7,7 +7,11 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "output/export/export.h"
+#include "output/export/spill.h"
+#include "output/export/stack_text.h"
 #include "output/json.h"
+#include "output/report/show_text.h"
+#include "output/units.h"
 
 #define MILLISECONDS 6
 
@@ -18,6 +22,8 @@ enum category {
 	CATEGORY_KERNEL,
 	CATEGORY_SPAN,
 	CATEGORY_MARK,
+	CATEGORY_STATE,
+	CATEGORY_WAKEUP,
 };
 
 static const char fixed_meta[] =
@@ -28,28 +34,64 @@ static const char fixed_meta[] =
 	"{\"name\":\"User\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},\n"
 	"{\"name\":\"Kernel\",\"color\":\"orange\",\"subcategories\":[\"Other\"]},\n"
 	"{\"name\":\"Span\",\"color\":\"blue\",\"subcategories\":[\"Other\"]},\n"
-	"{\"name\":\"Mark\",\"color\":\"green\",\"subcategories\":[\"Other\"]}],\n"
+	"{\"name\":\"Mark\",\"color\":\"green\",\"subcategories\":[\"Other\"]},\n"
+	"{\"name\":\"State\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},\n"
+	"{\"name\":\"Wake-up\",\"color\":\"purple\",\"subcategories\":[\"Other\"]}],\n"
 	"\"markerSchema\":[{\"name\":\"perfmark\",\n"
 	"\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],\n"
 	"\"chartLabel\":\"{marker.data.value} {marker.data.labels}\",\n"
 	"\"tableLabel\":\"{marker.data.value} {marker.data.labels} {marker.data.status}\",\n"
 	"\"fields\":[{\"key\":\"value\",\"label\":\"Value\",\"format\":\"string\"},\n"
 	"{\"key\":\"labels\",\"label\":\"Labels\",\"format\":\"string\"},\n"
-	"{\"key\":\"status\",\"label\":\"Status\",\"format\":\"string\"}]}]\n";
+	"{\"key\":\"status\",\"label\":\"Status\",\"format\":\"string\"}]},\n"
+	"{\"name\":\"state\",\"display\":[\"marker-chart\",\"marker-table\"],\"colorField\":\"color\",\n"
+	"\"chartLabel\":\"{marker.data.state} {marker.data.where}\",\n"
+	"\"tableLabel\":\"{marker.data.state} {marker.data.where}\",\n"
+	"\"fields\":[{\"key\":\"state\",\"label\":\"State\",\"format\":\"string\"},\n"
+	"{\"key\":\"where\",\"label\":\"Where\",\"format\":\"unique-string\"},\n"
+	"{\"key\":\"cpu\",\"label\":\"CPU\",\"format\":\"integer\"},\n"
+	"{\"key\":\"woken_by\",\"label\":\"Woken by\",\"format\":\"string\"},\n"
+	"{\"key\":\"color\",\"format\":\"string\",\"hidden\":true}]},\n"
+	"{\"name\":\"wakes\",\"display\":[\"marker-chart\",\"marker-table\"],\n"
+	"\"tableLabel\":\"{marker.data.thread}\",\n"
+	"\"fields\":[{\"key\":\"thread\",\"label\":\"Thread\",\"format\":\"string\"},\n"
+	"{\"key\":\"flow\",\"label\":\"Flow\",\"format\":\"flow-id\"}]},\n"
+	"{\"name\":\"woken\",\"display\":[\"marker-chart\",\"marker-table\"],\n"
+	"\"tableLabel\":\"by {marker.data.thread}\",\n"
+	"\"fields\":[{\"key\":\"thread\",\"label\":\"By\",\"format\":\"string\"},\n"
+	"{\"key\":\"flow\",\"label\":\"Flow\",\"format\":\"terminating-flow-id\"}]}]\n";
 
 /* A gauge is written as a counter of the viewer's, whose changes add up to the gauge's value. */
 static const char fixed_display[] =
 	"\"graphType\":\"line-accumulated\",\"unit\":\"\",\"color\":\"teal\",\n"
 	"\"markerSchemaLocation\":null,\"sortWeight\":50\n";
 
+/* The tables have a column for each field, so a thread's markers are saved until it has no more. */
 struct saved_entry {
 	uint64_t start;
 	uint64_t end;
-	uint64_t value;
-	const struct name *labels; /* or NULL */
 	uint32_t name;
-	uint8_t is_mark;
-	uint8_t status;
+	enum category category; /* which says what the rest is */
+	union {
+		struct {
+			uint64_t value;
+			const struct name *labels; /* or NULL */
+			enum span_status status;
+		} marker;
+		struct {
+			const struct stack
+				*stack; /* this and the next are NULL unless it is blocked */
+			const struct name *where;
+			uint32_t cpu;
+			uint8_t state;
+			uint8_t waker_kind;
+		} state;
+		struct {
+			uint64_t flow;
+			const struct track *other;
+			bool is_waker;
+		} wakeup;
+	};
 };
 
 struct gauge_point {
@@ -65,7 +107,7 @@ struct gauge_track {
 			const struct track *main;
 		};
 	};
-	GArray *points;
+	struct spill_list *points;
 };
 
 struct exporter {
@@ -73,6 +115,10 @@ struct exporter {
 	struct intern_table *strings; /* the strings that the profile refers to by id */
 	struct intern_table *labels;
 	struct intern_set gauges;
+	struct stacks *stacks;
+	struct spill spill;
+	GPtrArray *entries; /* by a track's index: a struct spill_list */
+	uint64_t flows; /* their ids follow the other strings */
 };
 
 /* Writes a column, with an element from `put` for each item of a list. */
@@ -88,7 +134,7 @@ struct exporter {
 	} while (0)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static void open_table(struct json_writer *out, const char *key, unsigned int length)
+static void open_table(struct json_writer *out, const char *key, uint64_t length)
 {
 	json_break_line(out);
 	json_open(out, key, '{');
@@ -103,56 +149,164 @@ static void add_point(struct exporter *exporter, const struct timeline_entry *en
 		KEY(intern_text(exporter->labels, entry->text, entry->len), entry->track->main));
 
 	if (!gauge->points)
-		gauge->points = array_of(struct gauge_point);
-	g_array_append_val(gauge->points, point);
+		gauge->points = spill_list_new(&exporter->spill, sizeof(point));
+	spill_append(gauge->points, &point);
+}
+
+static struct spill_list *entries_of(struct exporter *exporter, const struct track *track)
+{
+	while (exporter->entries->len <= track->index)
+		g_ptr_array_add(exporter->entries,
+				spill_list_new(&exporter->spill, sizeof(struct saved_entry)));
+	return g_ptr_array_index(exporter->entries, track->index);
+}
+
+static void add_marker(struct exporter *exporter, const struct timeline_entry *entry)
+{
+	g_autofree char *labels =
+		entry->instance ? instance_describe_labels(entry->instance) : NULL;
+	const struct saved_entry saved = {
+		entry->start,
+		entry->end,
+		intern_text(exporter->strings, entry->text, entry->len)->id,
+		entry->kind == ENTRY_MARK ? CATEGORY_MARK : CATEGORY_SPAN,
+		.marker = { entry->value, labels ? intern_string(exporter->labels, labels) : NULL,
+			    entry->instance ? entry->instance->status : SPAN_OK },
+	};
+
+	spill_append(entries_of(exporter, entry->track), &saved);
+}
+
+static void add_state(struct exporter *exporter, const struct timeline_entry *entry)
+{
+	const struct thread_interval *state = entry->state;
+	g_autofree char *where = stack_text_of_wait(exporter->stacks, state);
+	const struct saved_entry saved = {
+		entry->start,
+		entry->end,
+		intern_string(exporter->strings, "thread state")->id,
+		CATEGORY_STATE,
+		.state = { where ? stack_skip_scheduler(state->stack) : NULL,
+			   where ? intern_string(exporter->strings, where) : NULL, state->cpu,
+			   state->state, state->state == SLICE_BLOCKED ? state->waker.kind : 0 },
+	};
+
+	spill_append(entries_of(exporter, entry->track), &saved);
+}
+
+static void add_flow_end(struct exporter *exporter, const struct timeline_entry *entry,
+			 bool is_waker)
+{
+	const uint64_t time = is_waker ? entry->start : entry->end;
+	const struct saved_entry saved = {
+		time,
+		time,
+		intern_string(exporter->strings, is_waker ? "wakes" : "woken")->id,
+		CATEGORY_WAKEUP,
+		.wakeup = { exporter->flows, is_waker ? entry->track : entry->waker, is_waker },
+	};
+
+	spill_append(entries_of(exporter, is_waker ? entry->waker : entry->track), &saved);
 }
 
 static void add_entry(void *context, const struct timeline_entry *entry)
 {
-	g_autofree char *labels =
-		entry->instance ? instance_describe_labels(entry->instance) : NULL;
 	struct exporter *exporter = context;
-	struct saved_entry saved = { entry->start, entry->end, entry->value,
-				     .is_mark = entry->kind == ENTRY_MARK };
 
-	if (entry->kind == ENTRY_GAUGE) {
+	switch (entry->kind) {
+	case ENTRY_GAUGE:
 		add_point(exporter, entry);
-		return;
+		break;
+	case ENTRY_STATE:
+		add_state(exporter, entry);
+		break;
+	case ENTRY_WAKEUP:
+		add_flow_end(exporter, entry, true);
+		add_flow_end(exporter, entry, false);
+		exporter->flows++;
+		break;
+	default:
+		add_marker(exporter, entry);
 	}
-	saved.labels = labels ? intern_string(exporter->labels, labels) : NULL;
-	saved.name = intern_text(exporter->strings, entry->text, entry->len)->id;
-	saved.status = entry->instance ? entry->instance->status : SPAN_OK;
-	if (!entry->track->entries)
-		entry->track->entries = array_of(struct saved_entry);
-	g_array_append_val(entry->track->entries, saved);
 }
 
-static void put_payload(struct json_writer *out, const struct saved_entry *entry)
+static void put_marker_fields(struct json_writer *out, const struct saved_entry *entry)
 {
-	json_open(out, NULL, '{');
+	const struct name *labels = entry->marker.labels;
+
 	json_raw(out, "type", "\"perfmark\"");
-	json_u64_string(out, "value", entry->value);
-	if (entry->labels)
-		json_text(out, "labels", entry->labels->text, entry->labels->len);
-	if (entry->status)
-		json_string(out, "status", span_status_name(entry->status));
+	json_u64_string(out, "value", entry->marker.value);
+	if (labels)
+		json_text(out, "labels", labels->text, labels->len);
+	if (entry->marker.status)
+		json_string(out, "status", span_status_name(entry->marker.status));
+}
+
+static void put_state_fields(struct json_writer *out, const struct saved_entry *entry)
+{
+	static const char *const colors[] = {
+		[SLICE_RUNNING] = "green",
+		[SLICE_BLOCKED] = "grey",
+		[SLICE_WOKEN] = "yellow",
+		[SLICE_PREEMPTED] = "orange",
+	};
+
+	json_raw(out, "type", "\"state\"");
+	json_string(out, "state", thread_interval_state_name(entry->state.state));
+	json_string(out, "color", colors[entry->state.state]);
+	if (entry->state.cpu != CPU_UNKNOWN)
+		json_u64(out, "cpu", entry->state.cpu);
+	if (entry->state.waker_kind)
+		json_string(out, "woken_by", waker_name(entry->state.waker_kind));
+	if (!entry->state.stack)
+		return;
+	json_u64(out, "where", entry->state.where->id);
+	json_open(out, "cause", '{');
+	json_u64(out, "stack", entry->state.stack->id);
 	json_close(out, '}');
 }
 
-static void put_markers(struct json_writer *out, struct track *track)
+static void put_wakeup_fields(struct exporter *exporter, const struct saved_entry *entry)
 {
-	const GArray *all =
-		track->entries ? track->entries : (track->entries = array_of(struct saved_entry));
+	const struct track *other = entry->wakeup.other;
+	g_autofree char *thread = g_strdup_printf("%s (%u)", other->comm, other->tid);
+	struct json_writer *out = &exporter->out;
 
-#define ENTRIES array_for_each(const struct saved_entry, entry, all)
+	json_string(out, "type", entry->wakeup.is_waker ? "wakes" : "woken");
+	json_string(out, "thread", thread);
+	json_u64(out, "flow", intern_table_all(exporter->strings)->len + entry->wakeup.flow);
+}
+
+static void put_payload(struct exporter *exporter, const struct saved_entry *entry)
+{
+	json_open(&exporter->out, NULL, '{');
+	if (entry->category == CATEGORY_STATE)
+		put_state_fields(&exporter->out, entry);
+	else if (entry->category == CATEGORY_WAKEUP)
+		put_wakeup_fields(exporter, entry);
+	else
+		put_marker_fields(&exporter->out, entry);
+	json_close(&exporter->out, '}');
+}
+
+static bool has_length(const struct saved_entry *entry)
+{
+	return entry->category == CATEGORY_SPAN || entry->category == CATEGORY_STATE;
+}
+
+static void put_markers(struct exporter *exporter, const struct track *track)
+{
+	const struct spill_list *all = entries_of(exporter, track);
+	struct json_writer *out = &exporter->out;
+
+#define ENTRIES spill_for_each(const struct saved_entry, entry, all)
 	open_table(out, "markers", all->len);
 	COLUMN(out, "name", ENTRIES, json_u64(out, NULL, entry->name));
 	COLUMN(out, "startTime", ENTRIES, json_scaled(out, NULL, entry->start, MILLISECONDS));
 	COLUMN(out, "endTime", ENTRIES, json_scaled(out, NULL, entry->end, MILLISECONDS));
-	COLUMN(out, "phase", ENTRIES, json_u64(out, NULL, !entry->is_mark));
-	COLUMN(out, "category", ENTRIES,
-	       json_u64(out, NULL, entry->is_mark ? CATEGORY_MARK : CATEGORY_SPAN));
-	COLUMN(out, "data", ENTRIES, put_payload(out, entry));
+	COLUMN(out, "phase", ENTRIES, json_u64(out, NULL, has_length(entry)));
+	COLUMN(out, "category", ENTRIES, json_u64(out, NULL, entry->category));
+	COLUMN(out, "data", ENTRIES, put_payload(exporter, entry));
 	json_close(out, '}');
 }
 
@@ -171,8 +325,11 @@ static uint64_t cpu_us(const struct track_sample *sample, const struct prescan *
 	return (uint64_t)MIN(sample->period * prescan->ns_per_unit / NSEC_PER_USEC, UINT32_MAX);
 }
 
-static void put_thread(struct json_writer *out, struct track *track, const struct trace *trace)
+static void put_thread(struct exporter *exporter, const struct track *track,
+		       const struct trace *trace)
 {
+	struct json_writer *out = &exporter->out;
+
 	json_break_line(out);
 	json_open(out, NULL, '{');
 	json_string(out, "name", track->comm);
@@ -207,7 +364,7 @@ static void put_thread(struct json_writer *out, struct track *track, const struc
 		       json_u64(out, NULL, cpu_us(sample, &trace->prescan)));
 	json_close(out, '}');
 
-	put_markers(out, track);
+	put_markers(exporter, track);
 	json_close(out, '}');
 }
 
@@ -234,7 +391,7 @@ static void put_gauge(struct json_writer *out, const struct gauge_track *gauge)
 	json_text(out, "label", gauge->name->text, gauge->name->len);
 	json_close(out, '}');
 
-#define POINTS array_for_each(const struct gauge_point, point, gauge->points)
+#define POINTS spill_for_each(const struct gauge_point, point, gauge->points)
 	open_table(out, "samples", gauge->points->len);
 	COLUMN(out, "time", POINTS, json_scaled(out, NULL, point->time, MILLISECONDS));
 	COLUMN(out, "count", POINTS, put_change(out, point->value, &last));
@@ -284,10 +441,23 @@ static void put_caller(struct json_writer *out, const struct stack *stack)
 		json_raw(out, NULL, "null");
 }
 
+static void put_strings(struct exporter *exporter)
+{
+	const GPtrArray *strings = intern_table_all(exporter->strings);
+	struct json_writer *out = &exporter->out;
+
+	json_break_line(out);
+	json_open(out, "stringArray", '[');
+	pointers_for_each(const struct name, string, strings)
+		json_text(out, NULL, string->text, string->len);
+	for (uint64_t flow = 0; flow < exporter->flows; flow++)
+		json_string(out, NULL, units_printf("%016" G_GINT64_MODIFIER "x", flow + 1).text);
+	json_close(out, ']');
+}
+
 static void put_shared(struct exporter *exporter, const struct stacks *stacks)
 {
 	struct json_writer *out = &exporter->out;
-	const GPtrArray *strings = intern_table_all(exporter->strings);
 
 	json_open(out, "shared", '{');
 #define STACKS pointers_for_each(const struct stack, stack, stacks->frames.all)
@@ -305,9 +475,7 @@ static void put_shared(struct exporter *exporter, const struct stacks *stacks)
 		out, "sources",
 		"{\"length\":0,\"id\":[],\"filename\":[],\"startLine\":[],\"startColumn\":[],\"sourceMapURL\":[]}");
 
-	json_break_line(out);
-	COLUMN(out, "stringArray", pointers_for_each(const struct name, string, strings),
-	       json_text(out, NULL, string->text, string->len));
+	put_strings(exporter);
 	json_close(out, '}');
 }
 
@@ -325,36 +493,47 @@ static void put_meta(struct json_writer *out, const struct prescan *prescan)
 	json_close(out, '}');
 }
 
-static void gauge_free(void *gauge)
+static void put_profile(struct exporter *exporter, const GPtrArray *tracks,
+			const struct trace *trace)
 {
-	g_array_unref(((struct gauge_track *)gauge)->points);
-	g_free(gauge);
-}
+	struct json_writer *out = &exporter->out;
 
-int export_firefox(struct sink *sink, struct trace *trace, const struct name *span)
-{
-	struct exporter exporter = { .out.sink = sink,
-				     .strings = intern_table_new(),
-				     .labels = intern_table_new() };
-	struct timeline timeline = { trace, span, .take = add_entry, .context = &exporter };
-	struct json_writer *out = &exporter.out;
-	int err;
-
-	intern_set_init(&exporter.gauges, sizeof(struct gauge_track), gauge_free);
-	err = timeline_read(&timeline);
+	/* The markers refer to the flows' ids, so the other strings must all be there first. */
+	pointers_for_each(const struct function, function, trace->stacks.functions.all)
+		function_string(exporter, function);
 
 	json_open(out, NULL, '{');
 	put_meta(out, &trace->prescan);
 	json_raw(out, "libs", "[]");
-	COLUMN(out, "threads", pointers_for_each(struct track, track, timeline.tracks.all),
-	       put_thread(out, track, trace));
+	COLUMN(out, "threads", pointers_for_each(const struct track, track, tracks),
+	       put_thread(exporter, track, trace));
 	COLUMN(out, "counters",
-	       pointers_for_each(const struct gauge_track, gauge, exporter.gauges.all),
+	       pointers_for_each(const struct gauge_track, gauge, exporter->gauges.all),
 	       put_gauge(out, gauge));
-	put_shared(&exporter, &trace->stacks);
+	put_shared(exporter, &trace->stacks);
 	json_close(out, '}');
-	sink_end_line(sink);
+	sink_end_line(out->sink);
+}
 
+int export_firefox(struct sink *sink, const struct selection *selection)
+{
+	g_autoptr(GPtrArray) entries = g_ptr_array_new();
+	struct exporter exporter = { .out.sink = sink,
+				     .strings = intern_table_new(),
+				     .labels = intern_table_new(),
+				     .stacks = &selection->trace->stacks,
+				     .entries = entries };
+	struct timeline timeline = { selection, .take = add_entry, .context = &exporter };
+	int err;
+
+	intern_set_init(&exporter.gauges, sizeof(struct gauge_track), g_free);
+	spill_init(&exporter.spill);
+	err = timeline_read(&timeline);
+	if (!exporter.spill.error)
+		put_profile(&exporter, timeline.tracks.all, selection->trace);
+	err = err ?: exporter.spill.error;
+
+	spill_release(&exporter.spill);
 	intern_set_release(&exporter.gauges);
 	intern_table_free(exporter.strings);
 	intern_table_free(exporter.labels);

@@ -33,8 +33,7 @@ struct line {
 };
 
 struct exporter {
-	const struct name *span;
-	const struct prescan *prescan;
+	const struct selection *selection;
 	struct intern_set nests;
 	struct intern_set lines;
 	GPtrArray *path;
@@ -44,22 +43,16 @@ static void on_sample(void *context, const struct record *sample, const struct s
 		      struct span_context where)
 {
 	struct exporter *exporter = context;
-	struct instance *inner = where.span;
+	const struct selection *selection = exporter->selection;
+	struct instance *inner = selection_innermost(selection, where);
 	const struct nest *nest = NULL;
 	struct line *line;
 
-	/* The async context is innermost, unless the thread's span began under that context. */
-	if (where.async && !instance_within(inner, where.async->name))
-		inner = where.async;
-	if (exporter->span && !instance_within(inner, exporter->span))
-		inner = instance_within(where.span, exporter->span) ?
-				where.span :
-				span_context_within(where, exporter->span);
-	if (exporter->span && !inner)
+	if (!selection_is_all(selection) && !selection_around_context(selection, where))
 		return;
 
 	g_ptr_array_set_size(exporter->path, 0);
-	for (; inner && (!exporter->span || instance_within(inner, exporter->span));
+	for (; inner && (!selection->span || instance_within(inner, selection->span));
 	     inner = inner->parent)
 		g_ptr_array_add(exporter->path, (void *)inner->name);
 	for (unsigned int i = exporter->path->len; i-- > 0;)
@@ -67,7 +60,7 @@ static void on_sample(void *context, const struct record *sample, const struct s
 				      KEY(g_ptr_array_index(exporter->path, i), nest));
 
 	line = intern_set_get(&exporter->lines, KEY(nest, stack));
-	line->count += exporter->prescan->mean_period > 0 ? sample->period : 1;
+	line->count += selection->trace->prescan.mean_period > 0 ? sample->period : 1;
 }
 
 static bool is_number(const char *text)
@@ -145,11 +138,12 @@ static int text_compare(const void *left, const void *right, void *context G_GNU
 	return strcmp(left, right);
 }
 
-int export_folded(struct sink *sink, struct trace *trace, const struct name *span)
+int export_folded(struct sink *sink, const struct selection *selection)
 {
+	struct trace *trace = selection->trace;
 	g_autoptr(GTree) sorted = g_tree_new_full(text_compare, NULL, g_free, NULL);
 	g_autoptr(GPtrArray) path = g_ptr_array_new();
-	struct exporter exporter = { .span = span, .prescan = &trace->prescan, .path = path };
+	struct exporter exporter = { selection, .path = path };
 	int err;
 
 	intern_set_init(&exporter.nests, sizeof(struct nest), g_free);
