@@ -113,6 +113,7 @@ endif
 lint:
 	@$(SCRIPTS)/need-packages build guest newest lint
 	@$(MAKE) $(JOBS) -s $(HARNESS) $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12 newest)
+	@$(MAKE) -sC ../tools $(PPROF_MESSAGES).h
 	@$(SCRIPTS)/lint $(KSRC) $(CACHE) $(O) $(BASE_CFLAGS) $(MARKREC_CFLAGS)
 
 # Downloads
@@ -206,7 +207,7 @@ $(O)/obj/selftests/%.o: %.c $(O)/obj/flags
 	$(call step,CC) $(COMPILE) $(TEST_CFLAGS) -c -o $@ $<
 
 # Unit tests call into markrec, so every test can link the parts of it that it uses.
-$(O)/obj/selftests/support.a: $(SUPPORT) $(O)/obj/lib/format.o $(O)/obj/lib/defer.o \
+$(O)/obj/selftests/support.a: $(SUPPORT) $(O)/obj/lib/format.o $(O)/obj/lib/defer.o $(PPROF_MESSAGES).o \
 		$(patsubst ../tools/%.c,$(O)/obj/%.o,$(wildcard ../tools/markrec/*/*.c ../tools/markrec/*/*/*.c))
 	$(call step,AR) rm -f $@; $(AR) qcsT $@ $^
 

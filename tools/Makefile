@@ -18,8 +18,8 @@ all: $(O)/bin/markrec $(O)/lib/libperfmark.so $(O)/lib/libperfmark.a $(EXAMPLES)
 packages:
 	@$(PKG_CONFIG) --exists $(MARKREC_PACKAGES) && \
 		$(CC) $(CPPFLAGS) $(CFLAGS) -E -include libiberty/demangle.h \
-			-include perfmon/pfmlib.h - </dev/null >/dev/null || { \
-		echo "cannot build markrec: it needs the headers of $(MARKREC_PACKAGES), libiberty and libpfm4"; \
+			-include perfmon/pfmlib.h - </dev/null >/dev/null && command -v protoc-c >/dev/null || { \
+		echo "cannot build markrec: it needs protoc-c, and the headers of $(MARKREC_PACKAGES), libiberty and libpfm4"; \
 		echo "try: make deps"; exit 1; } >&2
 
 # Changes when the flags do, and so rebuilds everything.
@@ -33,6 +33,14 @@ $(MARKREC_OBJECTS): PART_CFLAGS = $(MARKREC_CFLAGS)
 $(O)/obj/%.o: %.c $(O)/obj/flags
 	$(call step,CC) $(COMPILE) $(PART_CFLAGS) -c -o $@ $<
 
+%/pprof.pb-c.c %/pprof.pb-c.h: markrec/output/export/pprof.proto | packages
+	$(call step,GEN) protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(PPROF_MESSAGES).o: $(PPROF_MESSAGES).c $(O)/obj/flags
+	$(call step,CC) $(COMPILE) $(MARKREC_CFLAGS) -c -o $@ $<
+
+$(call objects,$(wildcard markrec/output/export/pprof*.c)): $(PPROF_MESSAGES).h
+
 # nodelete: the library's descriptor and mappings last as long as the process.
 $(O)/lib/$(SONAME): $(LIB_OBJECTS) lib/libperfmark.map
 	$(call step,LD) $(LINK) -shared -o $@ $(LIB_OBJECTS) -Wl,-soname,$(SONAME) \
@@ -45,7 +53,7 @@ $(O)/lib/libperfmark.a: $(LIB_OBJECTS)
 	$(call step,AR) rm -f $@; $(AR) rcs $@ $^
 
 # "markrec mark" uses the library's transports, without its calls and its constructor.
-$(O)/bin/markrec: $(MARKREC_OBJECTS) \
+$(O)/bin/markrec: $(MARKREC_OBJECTS) $(PPROF_MESSAGES).o \
 		$(filter-out %/api.o %/printf.o %/defer.o %/format.o,$(LIB_OBJECTS))
 	$(call step,LD) $(LINK) -o $@ $^ $(MARKREC_LIBS)
 

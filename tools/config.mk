@@ -34,8 +34,10 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes $(if $(WERROR
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -fno-omit-frame-pointer \
 	-I$(TOP)/uapi -I$(TOP)/tools -I$(TOP)/tools/lib
 
-MARKREC_PACKAGES := capstone glib-2.0 libdw libelf libzstd libtraceevent
-MARKREC_CFLAGS = -I$(TOP)/tools/markrec -DMARKREC_VERSION='"$(VERSION)"' \
+MARKREC_PACKAGES := capstone glib-2.0 libdw libelf libprotobuf-c libzstd libtraceevent zlib
+# What protoc-c makes of pprof.proto, without the suffix. Its header counts as a library's.
+PPROF_MESSAGES = $(O)/obj/protobuf/pprof.pb-c
+MARKREC_CFLAGS = -I$(TOP)/tools/markrec -isystem $(dir $(PPROF_MESSAGES)) -DMARKREC_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(MARKREC_PACKAGES)))
 MARKREC_LIBS = $(shell $(PKG_CONFIG) --libs $(MARKREC_PACKAGES)) -liberty -lpfm -lm -pthread
 

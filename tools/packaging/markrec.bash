@@ -49,7 +49,7 @@ _markrec_value() {
 	record:--switch-output) _markrec_offer "signal" ;;
 	record:--wakeups) _markrec_offer "own all none" ;;
 	record:--call-graph) _markrec_offer "fp dwarf" ;;
-	export:--format) _markrec_offer "firefox chrome folded" ;;
+	export:--format) _markrec_offer "firefox chrome folded pprof" ;;
 	*:--format) _markrec_offer "table csv json jsonl markdown" ;;
 	*:--symfs) _filedir -d ;;
 	*:-i | *:--input | *:-o | *:--output) _filedir ;;

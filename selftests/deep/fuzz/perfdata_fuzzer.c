@@ -35,6 +35,8 @@ static const struct command {
 	{ cmd_export, "export --format=firefox" },
 	{ cmd_export, "export --format=chrome" },
 	{ cmd_export, "export --format=folded --span=request" },
+	{ cmd_export, "export --format=chrome --above=p80" },
+	{ cmd_export, "export --format=pprof -o /dev/null" },
 	{ cmd_diff, "diff --fail-above=p50=5% old.data" },
 	{ cmd_repair, "repair -o " WRITTEN },
 	{ cmd_script, "script --inline" },

@@ -77,6 +77,7 @@ def test_no_damage_crashes_a_reader():
     commands = [
         *views("request"),
         *(["export", "--format", f] for f in ("firefox", "chrome", "folded")),
+        ["export", "--format=pprof", "-o", "/dev/null"],
     ]
     for seed in range(60):
         chance, damaged = random.Random(seed), bytearray(whole)

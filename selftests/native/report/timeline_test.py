@@ -197,4 +197,16 @@ def test_a_tail_sampled_recording_has_states_only_where_it_has_switches():
     same(pathlib.Path("out").read_text(), "earlier")
 
 
+def test_pprof_is_not_written_to_a_terminal():
+    waits.save_handover()
+    command = [f"{BUILD}/bin/markrec", "export", "--format=pprof"]
+    _, terminal = pty.openpty()
+    done = subprocess.run(command, stdout=terminal, stderr=subprocess.PIPE, text=True)
+    same(done.returncode, 2)
+    contains(done.stderr, "to a terminal")
+    contains(run(*command, "-o", os.ttyname(terminal), status=1).err, "to a terminal")
+    contains(gzip.decompress(run(*command, errors="replace").stdout), b"request/db")
+    contains(run(*command, "-o", "/dev/full", status=1).err, "No space")
+
+
 run_tests()

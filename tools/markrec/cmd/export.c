@@ -43,7 +43,7 @@ static const char help_start[] =
 static const char help_end[] =
 	"      --span NAME        only what lies inside these spans\n"
 	"      --above LIMIT      only instances slower than this, such as 5ms or p99, and what they\n"
-	"                         waited for\n"
+	"                         waited for; pprof keeps all, and labels these slow (default: p99)\n"
 	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
 	"  -o, --output FILE      where to write (default: standard output)\n"
 	"  -e, --event EVENT      the sampled event to take, if there are several\n" READER_COMMON_HELP
@@ -52,6 +52,7 @@ static const char help_end[] =
 	"Examples:\n"
 	"  markrec export --format firefox -o profile.json\n"
 	"  markrec export --format chrome --span request --above p99 -o slow.json\n"
+	"  markrec export --format pprof -o profile.pb.gz\n"
 	"  markrec export --format folded --span request | flamegraph.pl >request.svg\n";
 
 static const struct option long_options[] = {

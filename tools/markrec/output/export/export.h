@@ -27,7 +27,9 @@ enum export_trait {
 	X(firefox, export_firefox, EXPORT_TIMELINE, "a timeline for the Firefox Profiler"), \
 		X(chrome, export_chrome, EXPORT_TIMELINE,                                   \
 		  "a timeline for Perfetto, in the Trace Event format"),                    \
-		X(folded, export_folded, 0, "stacks under their spans, for flame graphs")
+		X(folded, export_folded, 0, "stacks under their spans, for flame graphs"),  \
+		X(pprof, export_pprof, EXPORT_BINARY | EXPORT_SPEEDS,                       \
+		  "time on and off the CPU, with spans as labels")
 
 typedef int export_fn(struct sink *sink, const struct selection *selection);
 
