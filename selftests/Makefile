@@ -31,10 +31,12 @@ packages_6.1-rt := deep
 packages_6.12-rt := deep
 packages_stress := guest kernel
 packages_packages := guest package package-test manual
+packages_viewers := viewers
 packages_servers := servers
 packages_sanitize := sanitize
 targets_sanitize := sanitize-programs
 targets_packages := $(CACHE)/debs/packages-test $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12)
+targets_viewers := $(CACHE)/perfetto
 targets_servers := $(CACHE)/servers
 targets_newest-perf := $(CACHE)/guest/newest/release
 targets_ring := python
@@ -83,7 +85,7 @@ check-guests:
 	$(call run_in,$(GUESTS))
 
 check-deep:
-	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) newest-perf waits servers clock scale stress)
+	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) newest-perf waits servers viewers clock scale stress)
 
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
 BOOT = harness/vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)
@@ -123,6 +125,9 @@ $(CACHE)/kernel-tools/tools/testing/selftests/kselftest_harness.h:
 
 $(CACHE)/profiler-cli:
 	@$(SCRIPTS)/fetch-profiler-cli $@
+
+$(CACHE)/perfetto:
+	@$(SCRIPTS)/fetch-perfetto $@
 
 $(CACHE)/servers:
 	@$(SCRIPTS)/fetch-servers $(CACHE) $@
