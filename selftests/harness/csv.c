@@ -39,3 +39,12 @@ unsigned long long instance_number(GHashTable *instance, const char *column)
 	REQUIRE(g_ascii_isdigit(*text));
 	return g_ascii_strtoull(text, NULL, 10);
 }
+
+int64_t instance_wall_us(GHashTable *instance)
+{
+	g_autoptr(GDateTime) time =
+		g_date_time_new_from_iso8601(instance_text(instance, "wall_time"), NULL);
+
+	REQUIRE(time);
+	return g_date_time_to_unix(time) * G_USEC_PER_SEC + g_date_time_get_microsecond(time);
+}

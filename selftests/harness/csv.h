@@ -13,4 +13,7 @@ const char *instance_text(GHashTable *instance, const char *column);
 /* Requires a number. */
 unsigned long long instance_number(GHashTable *instance, const char *column);
 
+/* Requires an RFC 3339 time. Returns microseconds since 1970. */
+int64_t instance_wall_us(GHashTable *instance);
+
 #endif

@@ -2,6 +2,7 @@
 /* Stock perf as the recorder. */
 #include <perfmark.h>
 
+#include "harness/csv.h"
 #include "harness/scenario.h"
 #include "harness/stream.h"
 #include "harness/test.h"
@@ -59,6 +60,22 @@ TEST(markrec_reads_perfs_file)
 	EXPECT_LT(0, stream_count(stream, "cpu-clock", "spin_a+"));
 	EXPECT_EQ(count_of(perf_read("script"), "spin_a+"),
 		  stream_count(stream, "cpu-clock", "spin_a+"));
+}
+
+TEST(perfs_file_has_wall_clock_times_only_if_it_names_its_clock)
+{
+	const int64_t before = g_get_real_time();
+	GHashTable *instance;
+
+	shell_ok(PERF_RECORD "-k monotonic -e perfmark:marker $SELF some");
+	instance = instances_of("perf.data", "largest")->pdata[0];
+	EXPECT_STREQ(g_get_host_name(), instance_text(instance, "hostname"));
+	EXPECT_LT(before, instance_wall_us(instance));
+	EXPECT_GT(g_get_real_time(), instance_wall_us(instance));
+
+	shell_ok(PERF_RECORD "-e perfmark:marker $SELF some");
+	instance = instances_of("perf.data", "largest")->pdata[0];
+	EXPECT_STREQ("", instance_text(instance, "wall_time"));
 }
 
 TEST_HARNESS_MAIN

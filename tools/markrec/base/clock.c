@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 
+#define WALL_TRIES 3
+
 static int64_t namespace_offset;
 
 /* The file's first line is "monotonic SECONDS NANOSECONDS". */
@@ -28,4 +30,21 @@ uint64_t clock_perf_now(void)
 
 	pthread_once(&once, namespace_offset_load);
 	return clock_read(CLOCK_MONOTONIC) - (uint64_t)namespace_offset;
+}
+
+/* The thread may be preempted between two readings, so the quickest try counts. */
+uint64_t clock_wall_offset(void)
+{
+	uint64_t offset = 0, quickest = UINT64_MAX;
+
+	for (int i = 0; i < WALL_TRIES; i++) {
+		const uint64_t before = clock_perf_now(), wall = clock_read(CLOCK_REALTIME);
+		const uint64_t took = clock_perf_now() - before;
+
+		if (took < quickest) {
+			quickest = took;
+			offset = wall - (before + took / 2);
+		}
+	}
+	return offset;
 }

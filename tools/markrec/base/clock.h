@@ -11,4 +11,7 @@
 /* The time that the kernel would put on a record now: CLOCK_MONOTONIC outside time namespaces. */
 uint64_t clock_perf_now(void);
 
+/* What CLOCK_REALTIME is ahead of that, modulo 2^64. Only setting the clock or a suspend changes it. */
+uint64_t clock_wall_offset(void);
+
 #endif

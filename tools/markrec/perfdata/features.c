@@ -334,10 +334,12 @@ static void clock_resolution_write(const struct header *header G_GNUC_UNUSED, GB
 /* One instant on both clocks, from which "perf script -F tod" gives the time of day. */
 static void clock_data_write(const struct header *header G_GNUC_UNUSED, GByteArray *out)
 {
+	const uint64_t now = clock_perf_now();
+
 	bytes_put_u32(out, 1); /* version */
 	bytes_put_u32(out, CLOCK_MONOTONIC);
-	bytes_put_u64(out, clock_read(CLOCK_REALTIME));
-	bytes_put_u64(out, clock_perf_now());
+	bytes_put_u64(out, now + clock_wall_offset());
+	bytes_put_u64(out, now);
 }
 
 static void clock_data_read(struct header *header, struct cursor *in)

@@ -45,7 +45,7 @@ struct origin origin_here(void)
 	uname(&names);
 	g_strlcpy(origin.hostname, names.nodename, sizeof(origin.hostname));
 	g_strlcpy(origin.release, names.release, sizeof(origin.release));
-	origin.wall_offset = clock_read(CLOCK_REALTIME) - clock_perf_now();
+	origin.wall_offset = clock_wall_offset();
 	return origin;
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/diagnostic.h"
 #include "perfdata/block.h"
@@ -17,9 +18,12 @@
 /* The first steps stay cached, so that a recording of ordinary size is read back at once. */
 #define CACHED_STEPS 4
 
+#define MAX_CLOCK_STEP_NS ((int64_t)NSEC_PER_SEC)
+
 struct file_backend {
 	struct writer_file file;
 	const struct header *header;
+	uint64_t wall_offset; /* as the file began */
 	/* Two earlier sizes of the data, about a buffer apart. Each is the start of a record. */
 	uint64_t checkpoints[2];
 	size_t steps_queued;
@@ -194,6 +198,21 @@ static uint64_t whole_size_within(const struct file_backend *backend, uint64_t l
 	return size;
 }
 
+/* One offset cannot date the records on both sides of a step of the wall clock. */
+static struct features final_features(const struct file_backend *backend,
+				      const struct header *header)
+{
+	const int64_t step = (int64_t)(clock_wall_offset() - backend->wall_offset);
+	struct features features = features_build(header);
+
+	if (step > MAX_CLOCK_STEP_NS || step < -MAX_CLOCK_STEP_NS) {
+		g_clear_pointer(&features.by_bit[FEATURE_CLOCK_DATA], g_bytes_unref);
+		note("the wall clock was set, or the machine suspended, while recording: %s has no wall-clock times",
+		     backend->file.name);
+	}
+	return features;
+}
+
 /* For a full disk: the features overwrite the last few records, so the file does not grow. */
 static bool end_early(struct file_backend *backend)
 {
@@ -205,7 +224,7 @@ static bool end_early(struct file_backend *backend)
 	struct stat st;
 
 	header.ends_early = true;
-	features = features_build(&header);
+	features = final_features(backend, &header);
 	features_pack(&features, tail, 0, (uint64_t[FEATURE_WORDS]){});
 	if (fstat(file->fd, &st) || (uint64_t)st.st_size < data->offset + tail->len)
 		return false;
@@ -217,7 +236,7 @@ static bool end_early(struct file_backend *backend)
 static int file_finish(void *context, int err, uint64_t *size)
 {
 	struct file_backend *backend = context;
-	struct features features FEATURES_AUTO = features_build(backend->header);
+	struct features features FEATURES_AUTO = final_features(backend, backend->header);
 
 	writeback_stop(backend);
 	err = err ?: writer_file_end(&backend->file, &features);
@@ -241,7 +260,9 @@ int writer_open_file(struct writer **result, int fd, const char *name, struct he
 	struct features features FEATURES_AUTO = features_build(header);
 	int err;
 
-	*backend = (struct file_backend){ .file = { .fd = fd, .name = name }, .header = header };
+	*backend = (struct file_backend){ .file = { .fd = fd, .name = name },
+					  .header = header,
+					  .wall_offset = clock_wall_offset() };
 	/* The lock tells a recording that is still running from one whose recorder has died. */
 	flock(fd, LOCK_SH | LOCK_NB);
 	err = writer_file_begin(&backend->file, header, &features);
