@@ -36,6 +36,7 @@ packages_servers := servers
 packages_sanitize := sanitize
 targets_sanitize := sanitize-programs
 targets_packages := $(CACHE)/debs/packages-test $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12)
+targets_packages += $(CACHE)/clickhouse
 targets_viewers := $(CACHE)/perfetto
 targets_servers := $(CACHE)/servers
 targets_newest-perf := $(CACHE)/guest/newest/release
@@ -131,6 +132,9 @@ $(CACHE)/perfetto:
 
 $(CACHE)/servers:
 	@$(SCRIPTS)/fetch-servers $(CACHE) $@
+
+$(CACHE)/clickhouse:
+	@$(SCRIPTS)/fetch-clickhouse $(CACHE) $@
 
 # Only downloaded: dkms would hook into this machine's kernel updates.
 $(CACHE)/debs/packages-test:

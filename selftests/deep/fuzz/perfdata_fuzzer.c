@@ -30,6 +30,8 @@ static const struct command {
 	{ cmd_report, "report --format=csv --group-by=value --time=10%,90%" },
 	{ cmd_report, "report --instances" },
 	{ cmd_report, "report --span=request" },
+	{ cmd_report, "report --span=request --group-by=customer --format=markdown" },
+	{ cmd_report, "report --slow=request --above=p80 --instances --format=jsonl" },
 	{ cmd_report, "report --slow=request --above=p80" },
 	{ cmd_report, "report --slow=request --above=2ms --format=json" },
 	{ cmd_export, "export --format=firefox" },
