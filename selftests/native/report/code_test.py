@@ -169,6 +169,22 @@ def test_a_function_is_one_cause_however_often_it_is_compiled():
         with thread.span("request", n):
             thread.work(400 * US, usual).work(10 * MS * (n % 100 == 7), rare)
     trace.save()
+    check_rebuild_is_one_cause(dump.path)
+
+
+def test_a_function_is_one_cause_however_often_a_map_lists_it():
+    trace = TraceBuilder()
+    usual, *rare = [address_of(str(n)) for n in range(5)]
+    for n in range(800):
+        with trace.main.span("request", n) as thread:
+            thread.work(400 * US, usual).work(10 * MS * (n % 100 == 7), rare[n // 200])
+    trace.save()
+    listed = [f"{at:x} 10 JS:{tier}rebuild s.js:2\n" for at, tier in zip(rare, "~^**")]
+    MAP.write_text(f"{usual:x} 10 JS:*lookup s.js:1\n" + "".join(listed))
+    check_rebuild_is_one_cause(MAP)
+
+
+def check_rebuild_is_one_cause(names_file):
     (cause,) = as_json("report", "--slow", "request", "--above", "5ms")["causes"]
     expect(cause, name="JS:rebuild s.js:2", count=8)
     rows = as_json("report", "--top", 9)["functions"]
@@ -177,7 +193,7 @@ def test_a_function_is_one_cause_however_often_it_is_compiled():
     views = ["script"], ["report", "--top=9"], ["report", "--slow=request", "--format=json"]
     before = [markrec(*view).out for view in views]
     markrec("pack", "-o", "packed")
-    dump.path.unlink()
+    names_file.unlink()
     os.rename("packed", "perf.data")
     same([markrec(*view).out for view in views], before)
 

@@ -91,7 +91,7 @@ const struct stack *stacks_leaf(struct stacks *stacks, struct machine *machine,
 {
 	const struct location location = machine_locate(machine, sample);
 	/* A JIT compiles a function many times, and each time has a symbol. */
-	const struct source_frame *frame = location.symbol && dso_is_jitdump(location.dso) ?
+	const struct source_frame *frame = location.symbol && dso_is_generated(location.dso) ?
 						   frames_source(&(struct frames){}, location) :
 						   NULL;
 	const struct function *function = function_at(

@@ -13,6 +13,7 @@
 #include "symbols/dso.h"
 #include "symbols/elf.h"
 #include "symbols/jit.h"
+#include "symbols/jit_functions.h"
 #include "symbols/kallsyms.h"
 #include "symbols/store.h"
 
@@ -37,6 +38,7 @@ struct dso {
 	char *path; /* of the ELF file that was found for it, or NULL */
 	struct symtab *symtab;
 	struct source *source;
+	struct jit_functions *map_functions;
 	struct jitdump *jitdump;
 	struct jitdump_mapping jitdump_mapping;
 	const struct packed_dso *packed;
@@ -87,6 +89,7 @@ static void dso_free(void *data)
 {
 	struct dso *dso = data;
 
+	jit_functions_free(dso->map_functions);
 	jitdump_free(dso->jitdump);
 	source_free(dso->source);
 	symtab_free(dso->symtab);
@@ -293,6 +296,7 @@ static const char *load_file(struct dso *dso)
 		return path ? g_strerror(-fd) : problem;
 	if (dso->kind == DSO_JIT) {
 		jit_load_symbols(fd, dso->symtab);
+		dso->map_functions = jit_functions_new();
 		return NULL;
 	}
 	if (dso->kind == DSO_JITDUMP) {
@@ -462,9 +466,9 @@ static void log_lookup(struct dso *dso, const struct symbol *symbol, uint64_t of
 		packed_add(dso->log, offset - 1, now, result);
 }
 
-bool dso_is_jitdump(const struct dso *dso)
+bool dso_is_generated(const struct dso *dso)
 {
-	return dso->kind == DSO_JITDUMP;
+	return dso->kind == DSO_JIT || dso->kind == DSO_JITDUMP;
 }
 
 const struct jit_code *dso_jit_code(struct dso *dso, uint64_t offset)
@@ -507,6 +511,8 @@ const struct source_frame *dso_frames(struct dso *dso, const struct symbol *symb
 
 	if (code)
 		return &code->frame;
+	if (dso->map_functions)
+		return jit_functions_frame(dso->map_functions, symbol->name);
 	if (dso->packed)
 		return packed_find(dso->packed, offset, dso->owner->time).frame;
 	if (!dso->has_tried_source && dso->kind == DSO_FILE && !is_c_library(dso->name)) {

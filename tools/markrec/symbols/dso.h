@@ -31,7 +31,8 @@ const struct symbol *dso_symbol(struct dso *dso, uint64_t offset);
 const struct source_frame *dso_frames(struct dso *dso, const struct symbol *symbol,
 				      uint64_t offset);
 
-bool dso_is_jitdump(const struct dso *dso);
+/* Whether it is a JIT's code, named by a jitdump file or by a map. */
+bool dso_is_generated(const struct dso *dso);
 
 /* For a jitdump file, whose offsets are addresses: the code that is there now, or NULL. */
 const struct jit_code *dso_jit_code(struct dso *dso, uint64_t offset);

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "symbols/jit_functions.h"
 #include "symbols/jitdump.h"
 #include "symbols/mappings.h"
 
@@ -42,7 +43,7 @@ struct load {
 struct jitdump {
 	GArray *loads; /* in time order */
 	GStringChunk *bytes;
-	GHashTable *functions; /* name -> struct source_function */
+	struct jit_functions *functions;
 	bool has_times;
 	unsigned int applied; /* how many of the loads have gone into `current` */
 	struct mappings *current;
@@ -60,32 +61,6 @@ bool jitdump_is_path(const char *path)
 
 	return name && g_str_has_prefix(name, "/jit-") && g_ascii_isdigit(name[strlen("/jit-")]) &&
 	       g_str_has_suffix(name, ".dump");
-}
-
-/* V8 marks a name with the tier that compiled it, as in "JS:*parse". */
-static char *name_without_tier(const char *name)
-{
-	const char *colon = strchr(name, ':');
-
-	if (!colon || !(g_str_has_prefix(name, "JS:") || g_str_has_prefix(name, "LazyCompile:") ||
-			g_str_has_prefix(name, "Function:")))
-		return g_strdup(name);
-	return g_strdup_printf("%.*s:%s", (int)(colon - name), name,
-			       colon + 1 + strspn(colon + 1, "~^+*'"));
-}
-
-static struct source_function *function_get(struct jitdump *dump, const char *symbol)
-{
-	g_autofree char *plain = name_without_tier(symbol);
-	char *name = g_string_chunk_insert_const(dump->bytes, plain);
-	struct source_function *function = g_hash_table_lookup(dump->functions, name);
-
-	if (!function) {
-		function = g_new0(struct source_function, 1);
-		function->name = name;
-		g_hash_table_insert(dump->functions, name, function);
-	}
-	return function;
 }
 
 static void add_code(struct parser *parser, uint64_t time, uint64_t index,
@@ -119,7 +94,7 @@ static void take_load(struct parser *parser, uint64_t time, struct cursor *in)
 	code.symbol =
 		(struct symbol){ body.address, body.size,
 				 .name = g_string_chunk_insert_const(parser->dump->bytes, name) };
-	code.frame.function = function_get(parser->dump, name);
+	code.frame = *jit_functions_frame(parser->dump->functions, code.symbol.name);
 	add_code(parser, time, body.index, &code);
 }
 
@@ -226,7 +201,7 @@ struct jitdump *jitdump_read(int fd, struct jitdump_mapping mapping, const char 
 	dump = g_new0(struct jitdump, 1);
 	dump->loads = array_of(struct load);
 	dump->bytes = g_string_chunk_new(16 << 10);
-	dump->functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	dump->functions = jit_functions_new();
 	*problem = read_file(dump, file, mapping);
 	fclose(file);
 	if (*problem)
@@ -244,7 +219,7 @@ void jitdump_free(struct jitdump *dump)
 		g_rc_box_release(load->code);
 	g_array_unref(dump->loads);
 	g_string_chunk_free(dump->bytes);
-	g_hash_table_unref(dump->functions);
+	jit_functions_free(dump->functions);
 	g_free(dump);
 }
 
