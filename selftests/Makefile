@@ -33,6 +33,7 @@ packages_stress := guest kernel
 packages_packages := guest package package-test manual
 packages_viewers := viewers
 packages_servers := servers
+packages_browser := browser
 packages_sanitize := sanitize
 targets_sanitize := sanitize-programs
 targets_packages := $(CACHE)/debs/packages-test $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12)
@@ -86,7 +87,8 @@ check-guests:
 	$(call run_in,$(GUESTS))
 
 check-deep:
-	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) newest-perf waits servers viewers clock scale stress)
+	$(call run_in,$(DEEP_GUESTS) sanitize packages $(GUESTS) newest-perf waits servers viewers browser \
+		clock scale stress)
 
 GUEST_BUILD = $(O)$(if $(filter arm64,$(GUEST)),/arm64)
 BOOT = harness/vm/boot $(CACHE)/guest/$(GUEST) $(O)/guest/$(GUEST)/perfmark.ko $(GUEST_BUILD)
@@ -115,7 +117,8 @@ endif
 
 lint:
 	@$(SCRIPTS)/need-packages build guest newest lint
-	@$(MAKE) $(JOBS) -s $(HARNESS) $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12 newest)
+	@$(MAKE) $(JOBS) -s $(HARNESS) $(patsubst %,$(CACHE)/guest/%/release,6.1 6.12 newest) \
+		$(CACHE)/page-linters
 	@$(MAKE) -sC ../tools $(PPROF_MESSAGES).h
 	@$(SCRIPTS)/lint $(KSRC) $(CACHE) $(O) $(BASE_CFLAGS) $(MARKREC_CFLAGS)
 
@@ -124,8 +127,12 @@ lint:
 $(CACHE)/kernel-tools/tools/testing/selftests/kselftest_harness.h:
 	@$(SCRIPTS)/fetch-kernel-tools $(CACHE) $(CACHE)/kernel-tools
 
+# The Firefox Profiler's command-line reader, with which the tests read exports.
 $(CACHE)/profiler-cli:
-	@$(SCRIPTS)/fetch-profiler-cli $@
+	@$(SCRIPTS)/fetch-npm-packages $@ @firefox-devtools/profiler-cli@0.10.0
+
+$(CACHE)/page-linters:
+	@$(SCRIPTS)/fetch-npm-packages $@ typescript@5.9.3 @biomejs/biome@2.6.12
 
 $(CACHE)/perfetto:
 	@$(SCRIPTS)/fetch-perfetto $@

@@ -41,6 +41,14 @@ $(PPROF_MESSAGES).o: $(PPROF_MESSAGES).c $(O)/obj/flags
 
 $(call objects,$(wildcard markrec/output/export/pprof*.c)): $(PPROF_MESSAGES).h
 
+# The page is one file, so its modules are joined, without their imports. main.js runs, and goes last.
+PAGE_MODULES := $(filter-out page/main.js,$(sort $(wildcard page/*.js))) page/main.js
+$(O)/obj/page/page.js: $(PAGE_MODULES)
+	$(call step,GEN) sed -e '/^import .*;$$/d; /^import /,/;$$/d; s/^export //' $^ >$@
+
+$(O)/obj/markrec/output/table/html_assets.o: PART_CFLAGS += -Wa,-Ipage,-I$(O)/obj/page
+$(O)/obj/markrec/output/table/html_assets.o: $(O)/obj/page/page.js page/page.css
+
 # nodelete: the library's descriptor and mappings last as long as the process.
 $(O)/lib/$(SONAME): $(LIB_OBJECTS) lib/libperfmark.map
 	$(call step,LD) $(LINK) -shared -o $@ $(LIB_OBJECTS) -Wl,-soname,$(SONAME) \

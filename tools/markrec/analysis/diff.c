@@ -21,21 +21,18 @@ static void series_free(void *data)
 	g_free(series);
 }
 
-void diff_init(struct diff *diff)
+void diff_init(struct diff *diff, bool has_plots)
 {
 	*diff = (struct diff){ .names = intern_table_new() };
 	intern_set_init(&diff->series, sizeof(struct series), series_free);
+	diff->plots = has_plots ? run_plots_new(diff->names) : NULL;
 }
 
 void diff_release(struct diff *diff)
 {
+	g_clear_pointer(&diff->plots, run_plots_free);
 	intern_set_release(&diff->series);
 	intern_table_free(diff->names);
-}
-
-static const struct name *name_copy(const struct diff *diff, const struct name *name)
-{
-	return name ? intern_text(diff->names, name->text, name->len) : NULL;
 }
 
 static uint64_t incomplete_in(const struct row *row)
@@ -67,9 +64,10 @@ static int series_compare(const void *left, const void *right)
 static void observe(struct diff *diff, enum side side, const struct row *row, const char *metric,
 		    enum metric_unit unit, double value)
 {
-	struct series *series = intern_set_get(
-		&diff->series, KEY(name_copy(diff, row->name), name_copy(diff, row->group),
-				   intern_string(diff->names, metric)));
+	struct series *series =
+		intern_set_get(&diff->series, KEY(intern_copy(diff->names, row->name),
+						  intern_copy(diff->names, row->group),
+						  intern_string(diff->names, metric)));
 
 	if (!series->block) {
 		series->block = block_of(diff, series);
@@ -109,7 +107,7 @@ static void observe_row(struct diff *diff, enum side side, const struct row *row
 static int observe_trace(struct diff *diff, enum side side, struct trace *trace)
 {
 	struct span_tree tree;
-	const int err = span_tree_build(&tree, trace, TREE_FLAT);
+	int err = span_tree_build(&tree, trace, TREE_FLAT);
 
 	pointers_for_each(const struct row, row, tree.in_order) {
 		diff->incomplete += incomplete_in(row);
@@ -118,6 +116,9 @@ static int observe_trace(struct diff *diff, enum side side, struct trace *trace)
 	}
 	/* The sort is stable, so a counter that earlier files lack goes last in its block. */
 	g_ptr_array_sort(diff->series.all, series_compare);
+	if (!err && diff->plots)
+		err = run_plots_add(diff->plots, side == SIDE_OLD ? FLAME_BEFORE : FLAME_AFTER,
+				    &tree);
 	span_tree_release(&tree);
 	return err;
 }
@@ -143,24 +144,21 @@ bool diff_sides_are_consecutive(const struct diff *diff)
 	       (old->end < new->start || new->end < old->start);
 }
 
-int diff_add(struct diff *diff, enum side side, const char *input,
-	     const struct trace_options *options)
+int diff_add(struct diff *diff, enum side side, struct trace *trace)
 {
-	struct trace trace;
-	int err = trace_open(&trace, input, options);
+	int err;
 
-	if (!err && trace_is_tail_sampled(&trace))
-		err = fail(-EINVAL,
-			   "%s is tail-sampled (--keep-slow), so its statistics are biased", input);
-	if (!err)
-		err = observe_trace(diff, side, &trace);
-	if (!err)
-		observe_start(diff, side, &trace);
+	if (trace_is_tail_sampled(trace))
+		return fail(-EINVAL,
+			    "%s is tail-sampled (--keep-slow), so its statistics are biased",
+			    trace->file.name);
+
+	err = observe_trace(diff, side, trace);
+	observe_start(diff, side, trace);
 	diff->runs[side]++;
-	diff->has_damage |= trace.is_damaged;
+	diff->has_damage |= trace->is_damaged;
 	diff->has_multiplexing |=
-		trace.events.counter_count && trace.events.counters[0]->missed_ppm;
-	trace_close(&trace);
+		trace->events.counter_count && trace->events.counters[0]->missed_ppm;
 	return err;
 }
 

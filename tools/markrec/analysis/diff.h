@@ -6,8 +6,7 @@
 #ifndef MARKREC_ANALYSIS_DIFF_H
 #define MARKREC_ANALYSIS_DIFF_H
 
-#include "analysis/stats.h"
-#include "analysis/trace.h"
+#include "analysis/plot/run_plots.h"
 
 enum side {
 	SIDE_OLD,
@@ -84,6 +83,7 @@ struct diff {
 	uint64_t incomplete; /* instances that were left out for their status */
 	bool has_damage;
 	bool has_multiplexing; /* of some run's counters */
+	struct run_plots *plots; /* or NULL */
 
 	/* Set by diff_judge(). */
 	unsigned int checks; /* series that a limit covers */
@@ -91,10 +91,9 @@ struct diff {
 	enum verdict verdict; /* the worst of any series */
 };
 
-void diff_init(struct diff *diff);
+void diff_init(struct diff *diff, bool has_plots);
 void diff_release(struct diff *diff);
-int diff_add(struct diff *diff, enum side side, const char *input,
-	     const struct trace_options *options);
+int diff_add(struct diff *diff, enum side side, struct trace *trace);
 
 /* Whether each side has several runs, and all of one side's came before all of the other's. */
 bool diff_sides_are_consecutive(const struct diff *diff);

@@ -258,6 +258,9 @@ int trace_open(struct trace *trace, const char *input, const struct trace_option
 		err = event_roles_choose(&trace->events, &trace->file, options->event);
 	if (err)
 		return err;
+	trace->file.redactor = options->redactor;
+	if (options->redactor)
+		redact_header(options->redactor, trace->file.header);
 	trace->machine = machine_new(trace->file.header);
 	trace->history = history_new(trace->machine);
 	trace->history->lacks_others =

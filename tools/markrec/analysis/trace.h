@@ -26,6 +26,7 @@ struct trace_options {
 	const char *event; /* the profile's, or NULL */
 	GPtrArray *group_by; /* each --group-by as it was typed, or NULL */
 	struct filter filter;
+	struct redactor *redactor; /* or NULL */
 	bool defers_prescan; /* the caller reads trace->prescan only after its first pass */
 };
 

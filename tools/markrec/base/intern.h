@@ -32,6 +32,12 @@ static inline const struct name *intern_string(struct intern_table *names, const
 	return intern_text(names, text, strlen(text));
 }
 
+/* For a name from another table. NULL gives NULL. */
+static inline const struct name *intern_copy(struct intern_table *names, const struct name *name)
+{
+	return name ? intern_text(names, name->text, name->len) : NULL;
+}
+
 static inline bool name_is(const struct name *name, const char *text, size_t len)
 {
 	return name->len == len && !memcmp(name->text, text, len);

@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
 #include "cmd/progress_line.h"
-#include "cmd/reader_options.h"
+#include "cmd/view.h"
+#include "output/page/page.h"
 #include "output/report/report.h"
 
 /* getopt_long() returns this for a word that is not an option, given a leading "-". */
@@ -34,9 +34,8 @@ static const char help[] =
 	"runs a side, and best five, a change is tested against run-to-run noise.\n"
 	"\n"
 	"      --fail-above LIMIT,...  such as p50=5%, or request:instructions=1% for one span\n"
-	"      --group-by KEY,... split by these labels, or by 'value'; may be repeated\n"
-	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n" READER_COMMON_HELP
-	"  -h, --help             print this help\n"
+	"      --group-by KEY,... split by these labels, or by 'value'; may be repeated\n" READER_DOCUMENT_HELP
+		READER_COMMON_HELP "  -h, --help             print this help\n"
 	"\n"
 	"Exit status: 0 within the limits, 3 regressed, 4 inconclusive, 1 an error, 2 a wrong option.\n"
 	"\n"
@@ -47,7 +46,7 @@ static const struct option long_options[] = {
 	{ "vs", no_argument, NULL, OPTION_VS },
 	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
 	{ "group-by", required_argument, NULL, READER_GROUP_BY },
-	READER_LONG_OPTIONS,
+	READER_DOCUMENT_OPTIONS,
 };
 
 static void limit_clear(void *data)
@@ -135,11 +134,16 @@ static int parse_options(struct diff_options *options, int argc, char **argv)
 	GPtrArray *old = options->files[SIDE_OLD], *new = options->files[SIDE_NEW];
 	int option, err = 0;
 
-	while (!err && (option = getopt_long(argc, argv, "-:i:e:h", long_options, NULL)) != -1)
+	while (!err && (option = getopt_long(argc, argv, "-:i:o:e:h", long_options, NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (err)
 		return err;
 
+	array_for_each(struct limit, limit, options->limits) {
+		g_autofree char *typed = limit->span;
+
+		limit->span = g_strdup(reader_options_name(&options->reader, typed));
+	}
 	while (optind < argc)
 		g_ptr_array_add(options->files[options->side], argv[optind++]);
 	if (options->side == SIDE_OLD && !old->len)
@@ -156,33 +160,42 @@ static int parse_options(struct diff_options *options, int argc, char **argv)
 	return -EINVAL;
 }
 
+static int add_run(struct diff *diff, struct document *document, enum side side, const char *file,
+		   const struct reader_options *options)
+{
+	struct trace trace;
+	const int err = reader_options_open(options, file, &trace) ?: diff_add(diff, side, &trace);
+
+	if (!err && diff->plots)
+		page_recording(document, &trace, side == SIDE_OLD ? "old" : "new");
+	trace_close(&trace);
+	return err;
+}
+
 /* Returns the verdict, or an error. */
 static int diff(const struct diff_options *options)
 {
+	struct view_output output;
 	struct diff diff;
-	struct document document;
-	struct sink sink;
 	int result = 0;
 
 	progress_line_start(false);
-	diff_init(&diff);
+	view_output_begin(&output, &options->reader, "diff");
+	diff_init(&diff, document_includes(&output.document, CONTENT_PLOTS));
 	for (enum side side = 0; side < SIDE_COUNT; side++)
 		pointers_for_each(const char, file, options->files[side])
-			result = result ?: diff_add(&diff, side, file, &options->reader.trace);
+			result = result ?:
+					  add_run(&diff, &output.document, side, file,
+						  &options->reader);
 
-	results_open(&sink, STDOUT_FILENO);
-	document_init(&document, options->reader.format, &sink);
 	result = result ?: diff_judge(&diff, options->limits);
-	if (!result) {
-		report_diff(&document, &diff);
-		document_finish(&document);
-		result = (int)diff.verdict;
-	}
-	if (diff.has_damage)
-		result = -EINVAL;
-	document_release(&document);
+	if (!result)
+		report_diff(&output.document, &diff);
+	if (!result && diff.plots)
+		page_diff(&output.document, &diff);
+	result = view_output_end(&output, result) ?: diff.has_damage ? -EINVAL : (int)diff.verdict;
 	diff_release(&diff);
-	return results_close(&sink, result);
+	return result;
 }
 
 int cmd_diff(int argc, char **argv)

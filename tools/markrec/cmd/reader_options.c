@@ -23,6 +23,7 @@ void reader_options_release(struct reader_options *options)
 	g_clear_pointer(&options->trace.filter.pids, g_array_unref);
 	g_clear_pointer(&options->trace.filter.tids, g_array_unref);
 	g_clear_pointer(&options->trace.group_by, g_ptr_array_unref);
+	g_clear_pointer(&options->trace.redactor, redactor_free);
 }
 
 /* Returns the pattern's groups after the whole text, for g_strfreev(), or NULL. */
@@ -126,6 +127,12 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 		options->input = optarg;
 		options->trace.given_input = optarg;
 		return 0;
+	case 'o':
+		options->output = optarg;
+		return 0;
+	case READER_REDACT:
+		options->trace.redactor = options->trace.redactor ?: redactor_new();
+		return options->trace.redactor ? 0 : -EIO;
 	case 'e':
 		options->trace.event = optarg;
 		return 0;
@@ -151,6 +158,35 @@ int reader_options_take(struct reader_options *options, const char *verb, int op
 	default:
 		return option_refuse(verb, option, argv);
 	}
+}
+
+const char *reader_options_name(const struct reader_options *options, const char *typed)
+{
+	struct redactor *redactor = options->trace.redactor;
+
+	return redactor && typed ? g_intern_string(redact_text(redactor, typed, strlen(typed))) :
+				   typed;
+}
+
+int reader_options_open(const struct reader_options *options, const char *input,
+			struct trace *trace)
+{
+	g_autoptr(GPtrArray) tokens = g_ptr_array_new();
+	struct trace_options own = options->trace;
+
+	if (!own.redactor || !own.group_by)
+		return trace_open(trace, input, &own);
+
+	pointers_for_each(const char, text, own.group_by) {
+		g_auto(GStrv) keys = g_strsplit(text, ",", 0);
+
+		for (char **key = keys; *key; key++)
+			g_ptr_array_add(tokens, strcmp(g_strstrip(*key), GROUP_BY_VALUE) != 0 ?
+							(void *)reader_options_name(options, *key) :
+							GROUP_BY_VALUE);
+	}
+	own.group_by = tokens->len ? tokens : own.group_by;
+	return trace_open(trace, input, &own);
 }
 
 int reader_options_refuse_arguments(const char *verb, int argc, char *const *argv)

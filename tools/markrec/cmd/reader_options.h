@@ -13,6 +13,7 @@ enum reader_option {
 	READER_TIME,
 	READER_GROUP_BY,
 	READER_FORMAT,
+	READER_REDACT,
 	READER_SYMFS,
 	READER_DEBUGINFOD,
 	READER_OPTION_END /* a verb numbers its own options from here */
@@ -24,7 +25,7 @@ enum reader_option {
 		"debuginfod", optional_argument, NULL, READER_DEBUGINFOD \
 	}
 
-/* Ends the long options of report, diff and export. */
+/* Ends the long options of export. */
 #define READER_LONG_OPTIONS                                                                   \
 	{ "input", required_argument, NULL, 'i' }, { "event", required_argument, NULL, 'e' }, \
 		{ "format", required_argument, NULL, READER_FORMAT },                         \
@@ -34,6 +35,11 @@ enum reader_option {
 		{ "help", no_argument, NULL, 'h' },                                           \
 	{                                                                                     \
 	}
+
+/* Ends those of report, show and diff. */
+#define READER_DOCUMENT_OPTIONS                     \
+	{ "output", required_argument, NULL, 'o' }, \
+		{ "redact", no_argument, NULL, READER_REDACT }, READER_LONG_OPTIONS
 
 /* The names in FORMATS or EXPORTS as one string, such as "table, csv, json". */
 #define NAMES_OF(list) EXPAND_AND_QUOTE(list(ENTRY_NAME))
@@ -51,10 +57,16 @@ enum reader_option {
 	"      --symfs DIR        look for the recorded programs under this directory too\n" \
 	"      --debuginfod[=URLS]  download what is missing (default: from $DEBUGINFOD_URLS)\n"
 
+#define READER_DOCUMENT_HELP                                                   \
+	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n"  \
+	"  -o, --output FILE      where to write (default: standard output)\n" \
+	"      --redact           replace marker texts, labels and the command line with tokens\n"
+
 #define READER_COMMON_HELP READER_FILTERS_HELP READER_SYMBOLS_HELP
 
 struct reader_options {
 	const char *input;
+	const char *output; /* NULL without -o */
 	const struct format_ops *format;
 	struct trace_options trace;
 };
@@ -62,9 +74,16 @@ struct reader_options {
 void reader_options_init(struct reader_options *options);
 void reader_options_release(struct reader_options *options);
 
-/* Takes -i, -e and each enum reader_option, and refuses anything else. */
+/* Takes -i, -o, -e and each enum reader_option, and refuses anything else. */
 int reader_options_take(struct reader_options *options, const char *verb, int option,
 			char *const *argv);
+
+/* Returns the name that a span or a label has in the trace: under --redact, its token. */
+const char *reader_options_name(const struct reader_options *options, const char *typed);
+
+/* Opens a recording with those options. trace_close() must follow, even after an error. */
+int reader_options_open(const struct reader_options *options, const char *input,
+			struct trace *trace);
 
 /* Refuses words that are left over after the options. */
 int reader_options_refuse_arguments(const char *verb, int argc, char *const *argv);

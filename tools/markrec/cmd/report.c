@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
-#include "cmd/progress_line.h"
-#include "cmd/reader_options.h"
+#include "cmd/view.h"
+#include "output/page/page.h"
 #include "output/report/report.h"
 
 #define DEFAULT_TOP 10
@@ -44,14 +43,14 @@ static const char help[] =
 	"      --ignore-preemption\n"
 	"                         with --slow, leave preempted time out of every duration\n"
 	"      --instances        a row for each instance, of every span or of --span; with --slow, its cause\n"
-	"      --group-by KEY,... split by these labels, or by 'value'; may be repeated\n"
-	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n"
+	"      --group-by KEY,... split by these labels, or by 'value'; may be repeated\n" READER_DOCUMENT_HELP
 	"      --top N            how many functions, instances, groups or causes to list (default: 10)\n"
 	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READER_COMMON_HELP
 	"  -h, --help             print this help\n"
 	"\n"
 	"Examples:\n"
 	"  markrec report --slow request --above 5ms\n"
+	"  markrec report --format html -o report.html\n"
 	"  markrec report --span request --group-by customer\n"
 	"  markrec report --instances --format csv >requests.csv\n";
 
@@ -64,7 +63,7 @@ static const struct option long_options[] = {
 	{ "group-by", required_argument, NULL, READER_GROUP_BY },
 	{ "top", required_argument, NULL, OPTION_TOP },
 	{ "stdio", no_argument, NULL, OPTION_STDIO }, /* ignored, for users of perf report */
-	READER_LONG_OPTIONS,
+	READER_DOCUMENT_OPTIONS,
 };
 
 static int take_option(struct report_options *options, int option, char *const *argv)
@@ -96,11 +95,29 @@ static int take_option(struct report_options *options, int option, char *const *
 	}
 }
 
+static int check_page(const struct report_options *options)
+{
+	if (!options->span && !options->instances)
+		return 0;
+	note("--format html has no view for %s", options->instances ? "--instances" : "--span");
+	suggest("--slow NAME for one span, or neither for all");
+	return -EINVAL;
+}
+
+static int check_threshold(const struct report_options *options)
+{
+	if (options->slow ||
+	    (!threshold_is_set(options->above) && !options->above.ignores_preemption))
+		return 0;
+	return fail(-EINVAL, "%s says which instances are slow, so it needs --slow NAME",
+		    threshold_is_set(options->above) ? "--above" : "--ignore-preemption");
+}
+
 static int parse_options(struct report_options *options, int argc, char **argv)
 {
 	int option, err = 0;
 
-	while (!err && (option = getopt_long(argc, argv, ":i:e:h", long_options, NULL)) != -1)
+	while (!err && (option = getopt_long(argc, argv, ":i:o:e:h", long_options, NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (err)
 		return err;
@@ -109,21 +126,26 @@ static int parse_options(struct report_options *options, int argc, char **argv)
 		return fail(-EINVAL, "%s needs a span's name", options->slow ? "--slow" : "--span");
 	if (options->slow && options->span)
 		return fail(-EINVAL, "--slow and --span are different reports: ask for one");
-	if ((options->above.ns || options->above.percent > 0) && !options->slow)
-		return fail(-EINVAL,
-			    "--above says which instances are slow, so it needs --slow NAME");
-	if (options->above.ignores_preemption && !options->slow)
-		return fail(
-			-EINVAL,
-			"--ignore-preemption says which instances are slow, so it needs --slow NAME");
+	/* A page explains some spans even without --slow. */
+	err = options->reader.format->contents & CONTENT_PLOTS ? check_page(options) :
+								 check_threshold(options);
+	if (err)
+		return err;
+
+	options->slow = reader_options_name(&options->reader, options->slow);
+	options->span = reader_options_name(&options->reader, options->span);
 	options->reader.trace.defers_prescan =
 		!options->slow && !options->span && !options->instances;
 	return reader_options_refuse_arguments("report", argc, argv);
 }
 
-static int show(struct document *document, struct trace *trace,
-		const struct report_options *options)
+static int show(struct document *document, struct trace *trace, const void *context)
 {
+	const struct report_options *options = context;
+
+	if (document_includes(document, CONTENT_PLOTS))
+		return page_report(document, trace, options->slow, options->above,
+				   (unsigned int)options->top);
 	if (options->slow && options->instances)
 		return report_slow_instances(document, trace, options->slow, options->above);
 	if (options->slow)
@@ -136,28 +158,6 @@ static int show(struct document *document, struct trace *trace,
 	return report_tree(document, trace, (unsigned int)options->top);
 }
 
-static int report(const struct report_options *options)
-{
-	struct document document;
-	struct trace trace;
-	struct sink sink;
-	int err;
-
-	progress_line_start(options->instances);
-	results_open(&sink, STDOUT_FILENO);
-	document_init(&document, options->reader.format, &sink);
-	err = trace_open(&trace, options->reader.input, &options->reader.trace);
-	if (!err)
-		err = show(&document, &trace, options);
-	if (!err)
-		document_finish(&document);
-	if (!err && trace.is_damaged)
-		err = -EINVAL;
-	document_release(&document);
-	trace_close(&trace);
-	return results_close(&sink, err);
-}
-
 int cmd_report(int argc, char **argv)
 {
 	struct report_options options = { .top = DEFAULT_TOP };
@@ -168,7 +168,9 @@ int cmd_report(int argc, char **argv)
 	if (err)
 		status = err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
 	else
-		status = report(&options) ? STATUS_ERROR : STATUS_OK;
+		status = view_run(&options.reader, show, &options, options.instances) ?
+				 STATUS_ERROR :
+				 STATUS_OK;
 	reader_options_release(&options.reader);
 	return status;
 }

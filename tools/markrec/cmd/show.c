@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/diagnostic.h"
 #include "cmd/cmd.h"
-#include "cmd/progress_line.h"
-#include "cmd/reader_options.h"
+#include "cmd/view.h"
+#include "output/page/page.h"
 #include "output/report/report.h"
 
 #define DEFAULT_TOP 50
@@ -31,8 +30,7 @@ static const char help[] =
 	"that value. The filters only choose the instance.\n"
 	"\n"
 	"  -i, --input FILE       the recording (default: " DEFAULT_FILE ")\n"
-	"      --start TIME       the instance that began then, as a report's START gives it\n"
-	"      --format FORMAT    one of " FORMAT_NAMES " (default: table)\n"
+	"      --start TIME       the instance that began then, as a report's START gives it\n" READER_DOCUMENT_HELP
 	"      --top N            how many spans, waits, runs and markers to list (default: 50 each)\n"
 	"  -e, --event EVENT      the sampled event to profile, if there are several\n" READER_COMMON_HELP
 	"  -h, --help             print this help\n"
@@ -44,7 +42,7 @@ static const char help[] =
 static const struct option long_options[] = {
 	{ "start", required_argument, NULL, OPTION_START },
 	{ "top", required_argument, NULL, OPTION_TOP },
-	READER_LONG_OPTIONS,
+	READER_DOCUMENT_OPTIONS,
 };
 
 /* The time stands for all that begin with its digits. A double would lose the last of them. */
@@ -99,7 +97,7 @@ static int parse_options(struct show_options *options, int argc, char **argv)
 {
 	int option, err = 0;
 
-	while (!err && (option = getopt_long(argc, argv, ":i:e:h", long_options, NULL)) != -1)
+	while (!err && (option = getopt_long(argc, argv, ":i:o:e:h", long_options, NULL)) != -1)
 		err = take_option(options, option, argv);
 	if (err)
 		return err;
@@ -110,32 +108,20 @@ static int parse_options(struct show_options *options, int argc, char **argv)
 		return -EINVAL;
 	}
 	options->reader.trace.defers_prescan = true;
-	options->query.name = argv[optind++];
+	options->query.name = reader_options_name(&options->reader, argv[optind++]);
 	if (optind < argc)
 		err = parse_value(argv[optind++], &options->query);
 	return err ?: reader_options_refuse_arguments("show", argc, argv);
 }
 
-static int show(const struct show_options *options)
+static int show(struct document *document, struct trace *trace, const void *context)
 {
-	struct document document;
-	struct trace trace;
-	struct sink sink;
-	int err;
+	const struct show_options *options = context;
+	const int err = report_show(document, trace, &options->query, (unsigned int)options->top);
 
-	progress_line_start(false);
-	results_open(&sink, STDOUT_FILENO);
-	document_init(&document, options->reader.format, &sink);
-	err = trace_open(&trace, options->reader.input, &options->reader.trace);
-	if (!err)
-		err = report_show(&document, &trace, &options->query, (unsigned int)options->top);
-	if (!err)
-		document_finish(&document);
-	if (!err && trace.is_damaged)
-		err = -EINVAL;
-	document_release(&document);
-	trace_close(&trace);
-	return results_close(&sink, err);
+	if (!err && document_includes(document, CONTENT_PLOTS))
+		page_recording(document, trace, NULL);
+	return err;
 }
 
 int cmd_show(int argc, char **argv)
@@ -148,7 +134,8 @@ int cmd_show(int argc, char **argv)
 	if (err)
 		status = err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
 	else
-		status = show(&options) ? STATUS_ERROR : STATUS_OK;
+		status =
+			view_run(&options.reader, show, &options, false) ? STATUS_ERROR : STATUS_OK;
 	reader_options_release(&options.reader);
 	return status;
 }

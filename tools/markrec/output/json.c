@@ -42,6 +42,11 @@ void json_text(struct json_writer *out, const char *key, const char *text, size_
 	start_value(out, key);
 	to = sink_room(out->sink, len * ESCAPE_JSON_GROWTH + 2);
 	*to++ = '"';
+	for (const char *angle; out->is_in_html && (angle = memchr(text, '<', len));) {
+		to = stpcpy(escape_json(to, text, (size_t)(angle - text)), "\\u003c");
+		len -= (size_t)(angle + 1 - text);
+		text = angle + 1;
+	}
 	to = escape_json(to, text, len);
 	*to++ = '"';
 	out->sink->at = to;

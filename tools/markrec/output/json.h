@@ -11,6 +11,7 @@ struct json_writer {
 	bool needs_comma;
 	bool needs_line;
 	bool is_one_line; /* however long it gets */
+	bool is_in_html; /* then no text may have a "<", which could end the element */
 };
 
 /* A key is written unescaped, so it must be a literal. Pass NULL in an array, or after json_key(). */

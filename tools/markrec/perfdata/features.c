@@ -124,6 +124,13 @@ static void arch_write(const struct header *header G_GNUC_UNUSED, GByteArray *ou
 	put_sized_string(out, this_machine().machine);
 }
 
+static void arch_read(struct header *header, struct cursor *in)
+{
+	g_autofree char *text = take_sized_string(in);
+
+	g_strlcpy(header->origin.arch, text, sizeof(header->origin.arch));
+}
+
 static void missing_write(const struct header *header, GString *text)
 {
 	array_for_each(const struct missing_process, process, header->missing) {
@@ -217,6 +224,12 @@ static void cpus_write(const struct header *header G_GNUC_UNUSED, GByteArray *ou
 {
 	bytes_put_u32(out, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
 	bytes_put_u32(out, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static void cpus_read(struct header *header, struct cursor *in)
+{
+	cursor_u32(in); /* those that are possible */
+	header->origin.cpus = cursor_u32(in);
 }
 
 static void command_write(const struct header *header, GByteArray *out)
@@ -379,8 +392,8 @@ static const struct feature_ops {
 	{ FEATURE_HOSTNAME, "host name", hostname_write, hostname_read },
 	{ FEATURE_OSRELEASE, "kernel release", osrelease_write, osrelease_read },
 	{ FEATURE_VERSION, "version", version_write, version_read },
-	{ FEATURE_ARCH, "architecture", arch_write, NULL },
-	{ FEATURE_NRCPUS, "CPU count", cpus_write, NULL },
+	{ FEATURE_ARCH, "architecture", arch_write, arch_read },
+	{ FEATURE_NRCPUS, "CPU count", cpus_write, cpus_read },
 	{ FEATURE_CMDLINE, "command line", command_write, command_read },
 	{ FEATURE_EVENT_DESC, "event names", events_write, events_read },
 	{ FEATURE_SAMPLE_TIME, "time range", sample_time_write, sample_time_read },

@@ -50,6 +50,8 @@ struct keep_rule {
 struct origin {
 	char hostname[65];
 	char release[65];
+	char arch[65];
+	uint32_t cpus; /* those that were online */
 	uint64_t wall_offset; /* what CLOCK_REALTIME is ahead of the records' clock, modulo 2^64 */
 	uint64_t written_at; /* on CLOCK_REALTIME: the file's own mtime */
 };

@@ -4,6 +4,7 @@
 #define MARKREC_PERFDATA_INFILE_H
 
 #include "perfdata/features.h"
+#include "perfdata/redact.h"
 #include "perfdata/scan.h"
 
 /* Where a file is cut off. Its whole records can still be read. */
@@ -24,6 +25,8 @@ struct infile {
 	uint64_t id_count;
 	enum truncation truncation;
 	uint64_t dropped; /* the bytes of a partial record, which follow the data of a piped file */
+	struct redactor
+		*redactor; /* if the caller sets it, readers give tokens for the markers' texts */
 };
 
 /* infile_close() must follow, even after an error. */

@@ -15,6 +15,7 @@ struct reader {
 	struct leader_sampling *groups; /* NULL without leader sampling */
 	struct deferred *deferred; /* NULL without deferred call chains */
 	struct scan scan;
+	bool is_plain; /* its records need nothing after decoding */
 	bool at_end;
 	uint64_t damaged;
 };
@@ -29,6 +30,7 @@ struct reader *reader_new(const struct infile *file)
 	reader->ordered = ordered_new(reader->decoder);
 	reader->groups = leader_sampling_new(file->header, reader->decoder);
 	reader->deferred = deferred_new(file);
+	reader->is_plain = !reader->groups && !reader->deferred && !file->redactor;
 	return reader;
 }
 
@@ -132,7 +134,6 @@ static inline __attribute__((always_inline)) int next_in_file(struct reader *rea
 	}
 }
 
-/* For a file with leader sampling or deferred call chains. */
 static G_GNUC_NO_INLINE int next_slowly(struct reader *reader, struct record *record)
 {
 	while (!reader->groups || !leader_sampling_next(reader->groups, record)) {
@@ -140,6 +141,8 @@ static G_GNUC_NO_INLINE int next_slowly(struct reader *reader, struct record *re
 
 		if (status > 0 && reader->deferred)
 			deferred_complete(reader->deferred, record);
+		if (status > 0 && reader->file->redactor && record->kind == RECORD_MARKER)
+			redact_marker(reader->file->redactor, &record->marker);
 		if (status <= 0 || !reader->groups || !leader_sampling_take(reader->groups, record))
 			return status;
 	}
@@ -148,6 +151,6 @@ static G_GNUC_NO_INLINE int next_slowly(struct reader *reader, struct record *re
 
 int reader_next(struct reader *reader, struct record *record)
 {
-	return G_UNLIKELY(reader->groups || reader->deferred) ? next_slowly(reader, record) :
-								next_in_file(reader, record);
+	return G_LIKELY(reader->is_plain) ? next_in_file(reader, record) :
+					    next_slowly(reader, record);
 }

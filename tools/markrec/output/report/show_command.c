@@ -16,8 +16,13 @@ static void append_word(GString *command, const char *before, const char *word)
 char *show_command(const struct trace *trace, const struct name *name,
 		   const struct value_index *index, uint64_t value, uint64_t start)
 {
-	GString *command = g_string_new("markrec show");
+	GString *command;
 
+	/* A token does not lead to the span in the recording. */
+	if (trace->file.redactor)
+		return NULL;
+
+	command = g_string_new("markrec show");
 	append_word(command, "-i ", trace->given_input);
 	append_word(command, "-e ", trace->given_event);
 	/* The index has not seen the instances that fail a filter. */

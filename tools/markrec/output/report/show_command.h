@@ -6,7 +6,7 @@
 #include "analysis/trace.h"
 #include "analysis/value_index.h"
 
-/* Returns it quoted for a shell, for g_free(). The index is of the span with that name. */
+/* Returns it quoted for a shell, for g_free(); or NULL under --redact. The index is of the span with that name. */
 char *show_command(const struct trace *trace, const struct name *name,
 		   const struct value_index *index, uint64_t value, uint64_t start);
 

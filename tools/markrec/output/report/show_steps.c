@@ -55,6 +55,7 @@ static void put_bar(const struct steps_view *view, uint64_t from, uint64_t until
 	bar[0] = from < root->start ? '<' : '|';
 	bar[BAR_WIDTH + 1] = until > root->end ? '>' : '|';
 	table_text(view->table, "bar", bar, sizeof(bar));
+	table_s64(view->table, "end_offset_ns", CELL_TIME_DELTA, (int64_t)(until - root->start));
 }
 
 static void put_origin(const struct steps_view *view, uint64_t time, uint32_t tid)
@@ -314,6 +315,7 @@ void show_steps_put(struct document *document, const struct waterfall *waterfall
 		{ .key = "previous_labels" },
 		{ .key = "waking_span" },
 		{ .key = "waking_labels" },
+		{ .key = "end_offset_ns" },
 		{ .key = "what", .title = "WHAT", .is_display_only = true },
 		{},
 	};

@@ -135,7 +135,8 @@ static void suggest_slow(struct document *document, const struct span_tree *tree
 	pointers_for_each(const struct row, row, tree->in_order)
 		if (!best && row->aggregate.count >= 100 * MIN_SLOW && row->kind != SPAN_COMPLETE)
 			best = row;
-	if (best && document_includes(document, CONTENT_HINTS) && !tree->trace->group_by) {
+	if (best && document_includes(document, CONTENT_HINTS) && !tree->trace->group_by &&
+	    !tree->trace->file.redactor) {
 		g_autofree char *quoted = shell_quote(best->name->text);
 
 		document_note(document, "To see what the slowest instances did, add --slow %s.",

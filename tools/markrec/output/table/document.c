@@ -4,6 +4,12 @@
 
 #define STREAMED_CELLS 32768
 
+static void section_free(void *section)
+{
+	document_release(section);
+	g_free(section);
+}
+
 void document_init(struct document *document, const struct format_ops *format, struct sink *sink)
 {
 	*document = (struct document){
@@ -12,6 +18,7 @@ void document_init(struct document *document, const struct format_ops *format, s
 		.tables = g_ptr_array_new_with_free_func(table_free),
 		.notes = g_ptr_array_new_with_free_func(g_free),
 		.commands = g_ptr_array_new_with_free_func(g_free),
+		.sections = g_ptr_array_new_with_free_func(section_free),
 	};
 }
 
@@ -20,6 +27,17 @@ void document_release(struct document *document)
 	g_ptr_array_unref(document->tables);
 	g_ptr_array_unref(document->notes);
 	g_ptr_array_unref(document->commands);
+	g_ptr_array_unref(document->sections);
+}
+
+struct document *document_section(struct document *document, const char *name)
+{
+	struct document *section = g_new(struct document, 1);
+
+	document_init(section, document->format, document->sink);
+	section->name = name;
+	g_ptr_array_add(document->sections, section);
+	return section;
 }
 
 struct table *document_table(struct document *document, const char *name,
@@ -46,7 +64,8 @@ void document_note(struct document *document, const char *fmt, ...)
 
 void document_suggest(struct document *document, const char *command)
 {
-	g_ptr_array_add(document->commands, g_strdup(command));
+	if (command)
+		g_ptr_array_add(document->commands, g_strdup(command));
 }
 
 static void write_rows(struct document *document, bool is_last)

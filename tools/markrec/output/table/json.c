@@ -6,7 +6,7 @@
 /* Raise this only if a field changes its meaning. */
 #define JSON_VERSION 1
 
-static void put_cell(struct json_writer *out, const struct cell *cell)
+void json_put_cell(struct json_writer *out, const struct cell *cell)
 {
 	if (cell->kind < CELL_TEXT)
 		json_raw(out, NULL, "null");
@@ -29,7 +29,7 @@ void json_put_cells(struct json_writer *out, const struct table *table, unsigned
 
 		if (!column->is_display_only) {
 			json_key(out, column->key, strlen(column->key));
-			put_cell(out, table_cell(table, row, i));
+			json_put_cell(out, table_cell(table, row, i));
 		}
 	}
 }
