@@ -13,7 +13,7 @@ make uninstall       undo make install, with the same PREFIX and DESTDIR; also -
 make deb             the Debian packages, in .build/deb
 make dist            a tarball of the sources, in .build
 make deps            install the packages that building needs
-make demo            record an example and show the result
+make demo            record an example, show the result, and draw it as .build/demo.html
 make check           run the quick tests: natively, and in two guests
 make check-deep      run the rest: more kernels, sanitizers, stress, fuzzers and packages
 make bench           measure markers and the recorder beside their peers
@@ -92,7 +92,7 @@ check-deep:
 	@$(MAKE) -C selftests check-deep
 
 bench:
-	@$(SCRIPTS)/need-packages build bench
+	@$(SCRIPTS)/need-packages build bench browser
 	@$(MAKE) $(JOBS) -sC tools
 	@$(MAKE) -sC tools/python
 	@$(MAKE) -C tools/bench

@@ -100,19 +100,22 @@ vm:
 	$(call prepare,$(GUEST),tools)
 	@$(BOOT) "$$PERFMARK_VM_COMMAND"
 
+# Inside the checkout, since a guest can write nowhere else.
+DEMO_PAGE := $(abspath ../.build/demo.html)
+
 demo:
 	@$(MAKE) run-demo MISSING_GUESTS=$(call missing,$(if $(LOADED),,$(GUEST)))
 
 run-demo:
 	$(call prepare,$(if $(LOADED),,$(GUEST)),tools)
 ifdef LOADED
-	@../tools/examples/demo $(O)
+	@../tools/examples/demo $(O) $(DEMO_PAGE)
 else ifneq ($(call is_missing,$(GUEST)),)
 	@echo "The module is not loaded here, and no guest can be had, so this runs over rings."
-	@../tools/examples/demo $(O)
+	@../tools/examples/demo $(O) $(DEMO_PAGE)
 else
 	@echo "The module is not loaded here, so this runs in a QEMU guest, with emulated times."
-	@CPUS=1 $(BOOT) 'tools/examples/demo /run/perfmark'
+	@CPUS=1 $(BOOT) 'tools/examples/demo /run/perfmark $(DEMO_PAGE)'
 endif
 
 lint:

@@ -137,7 +137,9 @@ class Browser:
     def press(self, *keys):
         for key in keys:
             code = {"key": key, "windowsVirtualKeyCode": KEY_CODES[key]}
-            self.call("Input.dispatchKeyEvent", type="keyDown", text="\r" * (key == "Enter"), **code)
+            self.call(
+                "Input.dispatchKeyEvent", type="keyDown", text="\r" * (key == "Enter"), **code
+            )
             self.call("Input.dispatchKeyEvent", type="keyUp", **code)
 
     def type(self, text):

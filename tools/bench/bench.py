@@ -37,6 +37,7 @@ def main() -> int:
         probes.measure_probed_span,
         reading.measure_readers,
         reading.measure_growth,
+        reading.measure_page,
         mappings.measure_mappings,
         mappings.measure_flight_under_jit,
         answers.measure_causes,

@@ -7,8 +7,9 @@ import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
-from table import BENCH, MARKREC, ratio, require_all, run
+from table import BENCH, MARKREC, bound, ratio, require_all, run
 
 MARKERS_PER_REQUEST = 5  # as in requests.c
 RECORDS = 5_000_000
@@ -80,4 +81,30 @@ def measure_growth() -> None:
         long, short = interleave(*([MARKREC[0], *words, "-i", file] for file in ("long", "short")))
         ratio(f"{' '.join(words[:2])}, 10M / 1M markers", long[0], short[0], "s", 12)
         ratio("  its memory", long[1], short[1], "MB")
+    os.unlink("long")
+
+
+def open_in_chromium(file: str) -> list[str]:
+    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
+    flags += ["--disable-component-update", "--window-size=1200,2000", "--screenshot=shot.png"]
+    # Chromium has no sandbox for root, and refuses to start without this flag.
+    return ["chromium", *flags, *["--no-sandbox"] * (os.geteuid() == 0), file]
+
+
+def measure_page() -> None:
+    record_requests(2 * RECORDS, "long")
+    Path("empty.html").touch()
+    report = [MARKREC[0], "report", "-i", "long"]
+    slow = [*report, "--slow", "request"]
+    pages = {"--slow": [*slow, "--format=html"], "every span": [*report, "--format=html"]}
+    table, *timed = interleave(
+        slow, *([*words, "-o", f"{n}.html"] for n, words in enumerate(pages.values()))
+    )
+    for number, (what, (seconds, _)) in enumerate(zip(pages, timed)):
+        ratio(f"Page of {what}, 10M markers / --slow", seconds, table[0], "s", 2)
+        bound("  its size", os.path.getsize(f"{number}.html") / 1e3, "kB", 3000)
+        drawn, empty = interleave(
+            open_in_chromium(f"{number}.html"), open_in_chromium("empty.html")
+        )
+        bound("  Chromium draws it, beyond an empty page", (drawn[0] - empty[0]) * 1e3, "ms", 1000)
     os.unlink("long")

@@ -50,7 +50,7 @@ _markrec_value() {
 	record:--wakeups) _markrec_offer "own all none" ;;
 	record:--call-graph) _markrec_offer "fp dwarf" ;;
 	export:--format) _markrec_offer "firefox chrome folded pprof" ;;
-	*:--format) _markrec_offer "table csv json jsonl markdown" ;;
+	*:--format) _markrec_offer "table csv json jsonl markdown html" ;;
 	*:--symfs) _filedir -d ;;
 	*:-i | *:--input | *:-o | *:--output) _filedir ;;
 	# In the help, a value's name is one space after its option, and a description further.

@@ -34,24 +34,20 @@ export function causeText({ summary, name, culprit_function }) {
  * @param {Section} detail
  */
 function extraTime(cause, detail) {
-	const frames = detail.rows("frames");
-	const graphs = flameGraphs(frames, {
+	const graphs = flameGraphs(detail.rows("frames"), {
 		sides: ["normal", "slow"],
 		sign: 1,
 		minor_ns: cause.extra_ns / 4,
+		sampling: [
+			`Estimated from ${counted(cause.samples, "sample")}.`,
+			(cause.samples < FEW_SAMPLES || !isExplained(cause)) &&
+				html("b", {}, " Chance may explain these widths."),
+		],
 	});
-	const isSampled = frames.some((frame, i) => frame.kind === "on_cpu" && frames[i + 1]?.depth);
 	return part(
 		"Where the extra time went",
 		graphs
-			? [
-					"Each frame is as wide as the time that it added to a slow instance, against a normal one. Click to zoom.",
-					isSampled &&
-						` Functions on the CPU are estimated from ${counted(cause.samples, "sample")}.`,
-					isSampled &&
-						(cause.samples < FEW_SAMPLES || !isExplained(cause)) &&
-						html("b", {}, " Chance may explain their widths."),
-				]
+			? "Each frame is as wide as the time that it added to a slow instance, against a normal one. Click to zoom."
 			: "The recording has no samples or context switches that show it.",
 		graphs,
 	);

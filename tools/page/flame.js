@@ -18,6 +18,7 @@ import { counted, signed, time } from "./units.js";
  * @property {[string, string]} sides What the two times of a frame are called.
  * @property {1 | -1} sign With -1, a frame is as wide as the time that it lost.
  * @property {number} minor_ns A graph with less than this starts folded.
+ * @property {Content} [sampling] How far to trust the functions on the CPU.
  */
 
 /** @type {Record<string, (name: Maybe<string>) => string>} */
@@ -217,7 +218,7 @@ class FlameGraph {
  * @param {Frame[]} frames
  * @param {FlameOptions} options
  */
-export function flameGraphs(frames, { sides, sign, minor_ns }) {
+export function flameGraphs(frames, { sides, sign, minor_ns, sampling }) {
 	const graphs = flameRoots(frames, sign).map((root) => new FlameGraph(root, sides));
 	if (!graphs.length) return null;
 
@@ -234,6 +235,10 @@ export function flameGraphs(frames, { sides, sign, minor_ns }) {
 			"details",
 			{ class: "graph", open: isOpen(root) ? "" : null },
 			html("summary", {}, root.label, " ", html("b", {}, signed(time(changeOf(root))))),
+			root.frame.kind === "on_cpu" &&
+				root.children.length > 0 &&
+				sampling &&
+				html("p", { class: "hint" }, sampling),
 			frames,
 			readout,
 		),
@@ -248,14 +253,8 @@ export function flameGraphs(frames, { sides, sign, minor_ns }) {
 		const text = search.value.trim().toLowerCase();
 		const counts = graphs.map((graph) => graph.highlight(text));
 		for (const [i, fold] of folds.entries()) fold.open ||= counts[i] > 0;
-		fill(
-			found,
-			text &&
-				`${counted(
-					counts.reduce((a, b) => a + b),
-					"frame",
-				)} found`,
-		);
+		const total = counts.reduce((a, b) => a + b);
+		fill(found, text && `${counted(total, "frame")} found`);
 	});
 	return html("div", { class: "flames" }, html("div", { class: "search" }, found, search), folds);
 }

@@ -68,7 +68,10 @@ def test_the_first_screen_has_the_answer():
         "The largest cause, with 52% of their extra time: on the CPU in reload.",
     )
     working, waiting = browser.texts(CARDS)
-    same(working, "1 on the CPU in reload 15 instances of 20.4 ms on average, +20.0 ms over normal 52%")
+    same(
+        working,
+        "1 on the CPU in reload 15 instances of 20.4 ms on average, +20.0 ms over normal 52%",
+    )
     contains(waiting, "2 waited for thread compactor, in merge_tables (span compaction) 14 ")
     assert browser.value("all('.charts svg[role=img]')[0].getBoundingClientRect().bottom") < 900
 
@@ -92,6 +95,7 @@ def test_a_cause_opens_its_graphs_and_waterfalls():
     two_causes()
     show(*SLOW)
     same(browser.texts(".graph summary"), ["On the CPU +20.0 ms"])
+    same(browser.text(".graph .hint"), "Estimated from 306 samples.")
     same(browser.texts(".arrow"), [])
     browser.click(CARDS, 1)
     contains(browser.texts(".graph[open] summary"), "In the threads that they waited for +19.9 ms")

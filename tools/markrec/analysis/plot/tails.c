@@ -34,9 +34,9 @@ static int tail_compare(const void *left, const void *right)
 {
 	const struct tail *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return COMPARE(b->slow >= MIN_SLOW, a->slow >= MIN_SLOW) ?:
-		       COMPARE(b->is_tracked, a->is_tracked)	 ?:
-								   COMPARE(b->extra_ns, a->extra_ns);
+	if ((a->slow >= MIN_SLOW) != (b->slow >= MIN_SLOW))
+		return COMPARE(b->slow, a->slow);
+	return COMPARE(b->is_tracked, a->is_tracked) ?: COMPARE(b->extra_ns, a->extra_ns);
 }
 
 GPtrArray *tails_choose(const struct span_tree *tree, struct threshold above)

@@ -6,7 +6,7 @@
  * Out: a document with sections, which output/table/html.c writes for the script in tools/page.
  * Called by: cmd/report.c, cmd/show.c and cmd/diff.c.
  *
- * tools/page/data.js has the sections and their tables, as types.
+ * tools/page/types.d.ts has the sections and their tables, as types.
  */
 #ifndef MARKREC_OUTPUT_PAGE_PAGE_H
 #define MARKREC_OUTPUT_PAGE_PAGE_H
