@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The readers' limits, and files that are small but claim much. Every run is under a cap."""
 
+import json
+import os
 import pathlib
 import resource
 import struct
@@ -193,6 +195,35 @@ def test_a_long_recording_takes_no_more_memory_than_a_short_one():
     assert len(recording.data) > 80 * MIB
     pathlib.Path("perf.data").write_bytes(recording.plain())
     contains(capped("report").out, "30,000")
+
+
+def test_a_timeline_that_is_too_large_for_a_viewer_names_the_way_out():
+    """JSON takes six bytes for a control character."""
+    (mark,), recording = without_numbers(("gauge", 0, "\1" * 3800))
+    for rounds, warns in ((110, False), (115, True)):
+        recording.data = (mark * 100 + record(ROUND)) * rounds
+        pathlib.Path("perf.data").write_bytes(recording.plain())
+        messages = capped("export", "--format=chrome", "-o", "/dev/null").err
+        if warns:
+            contains(messages, "263 MB, which a viewer may be unable to open")
+            contains(messages, "try: --above p99")
+        else:
+            same(messages, "")
+
+
+def test_a_timelines_markers_wait_in_a_temporary_file():
+    (mark,), recording = without_numbers(("span", 0, "s"))
+    count = 400_000
+    fields = (TID, "<I", lambda n: PID + n % 2), (VALUE, "<Q", lambda n: n)
+    recording.data = many(mark + record(ROUND), count, *fields)
+    pathlib.Path("perf.data").write_bytes(recording.plain())
+    profile = json.loads(capped("export", "--format=firefox").out)
+    values = [[int(data["value"]) for data in t["markers"]["data"]] for t in profile["threads"]]
+    assert values == [list(range(first, count, 2)) for first in (0, 1)]
+
+    done = capped("export", "--format=firefox", env=os.environ | {"TMPDIR": "absent"}, status=1)
+    contains(done.err, "a temporary file in absent")
+    same(done.out, "")
 
 
 def test_no_size_or_count_in_a_header_is_believed():
