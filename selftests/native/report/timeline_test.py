@@ -139,6 +139,16 @@ def test_above_picks_the_instances_that_the_report_calls_slow():
     contains(markrec("export", "--format=chrome", "--above=p100", status=2).err, "percentile")
 
 
+def test_above_says_what_a_recording_lacks():
+    trace = TraceBuilder(switches=False)
+    trace.main.work(9 * MS)
+    trace.save()
+    contains(markrec("export", "--format=chrome", "--above=5ms").err, "and there are none")
+    trace.main.begin("request").work(9 * MS).end("request")
+    trace.save()
+    contains(markrec("export", "--format=chrome", "--above=5ms").err, "no context switches")
+
+
 def slow_part(cause, **options):
     waits.Scene(**options).play(cause, requests=60)
     events = chrome("--span=request", "--above=5ms")

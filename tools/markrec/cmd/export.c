@@ -11,7 +11,7 @@
 #include "output/export/export.h"
 #include "output/units.h"
 
-/* Half of the longest string that V8 allows. A viewer needs several times a file's size in memory. */
+/* About half of V8's longest string. A viewer needs several times a file's size in memory. */
 #define LARGE_TIMELINE 256000000
 
 enum {
@@ -131,6 +131,11 @@ static void note_slow(const struct selection *selection)
 	const struct number_text slow = units_count(judged[SPEED_SLOW]);
 	const struct number_text all = units_count(judged[SPEED_SLOW] + judged[SPEED_NORMAL]);
 
+	if (!judged[SPEED_SLOW] && !judged[SPEED_NORMAL] && !judged[SPEED_UNKNOWN]) {
+		note("nothing is exported: --above picks instances of spans, and there are none");
+		suggest("without --above");
+		return;
+	}
 	if (only)
 		note("instances of '%s' above %s: %s of %s", only->name->text,
 		     units_time((double)only->threshold).text, slow.text, all.text);
@@ -143,6 +148,8 @@ static void note_slow(const struct selection *selection)
 	if (!judged[SPEED_SLOW])
 		suggest(selection->span ? "a lower --above" :
 					  "a lower --above, or --span for an inner span");
+	else if (!selection->trace->events.has_switches)
+		note("the recording has no context switches, so it cannot show what they waited for");
 	if (selection->lacks_waits)
 		note("some slow instances are too long to trace all that they waited for");
 }
@@ -156,7 +163,8 @@ static void note_size(const struct selection *selection, uint64_t size)
 	if (selection->slow)
 		suggest("a higher --above, or --span or --time");
 	else
-		suggest("--above p99, for only the slow instances and what they waited for");
+		suggest("--above %s, for only the slow instances and what they waited for",
+			trace_is_tail_sampled(selection->trace) ? "with a time" : "p99");
 }
 
 static int choose_part(struct selection *selection, const struct export_options *options)
