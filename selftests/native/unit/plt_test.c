@@ -2,6 +2,7 @@
 /* The names of calls to other objects, checked against objdump's. */
 #include "harness/shell.h"
 #include "harness/test.h"
+#include "host/view.h"
 #include "symbols/elf.h"
 #include "symbols/store.h"
 

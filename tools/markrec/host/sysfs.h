@@ -2,7 +2,7 @@
 /*
  * In: /sys, /proc, tracefs and the answers of perf_event_open(). host/ changes none of them.
  * Out: facts about this machine: CPUs, PMUs, limits, tasks, tracepoints and the module.
- * Called by: events/, record/, doctor/ and the parser of record's options.
+ * Called by: events/, symbols/, record/, doctor/ and the parser of record's options.
  *
  * This header covers /sys and /proc/sys. As in perf, $SYSFS_PATH replaces /sys.
  */

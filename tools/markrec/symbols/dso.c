@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/diagnostic.h"
 #include "base/hash.h"
+#include "host/view.h"
 #include "symbols/cache.h"
 #include "symbols/dso.h"
 #include "symbols/elf.h"

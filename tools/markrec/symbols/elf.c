@@ -18,21 +18,6 @@
 #define PLT_STUB_SIZE 16
 #define GOT_SLOT_SIZE 8
 
-int regular_file_open(const char *path)
-{
-	struct stat st;
-	int fd;
-
-	/* The path comes from a recording, and merely opening a device can have effects. */
-	if (stat(path, &st))
-		return -errno;
-	if (!S_ISREG(st.st_mode))
-		return -ENOEXEC;
-
-	fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
-}
-
 int elf_open_own_vdso(void)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number. */

@@ -8,8 +8,7 @@
 #include "perfdata/header.h"
 #include "symbols/symtab.h"
 
-/* Both return a descriptor or an error. */
-int regular_file_open(const char *path);
+/* Returns a descriptor or an error. */
 int elf_open_own_vdso(void);
 
 /* The result's size is 0 if the file has no build id. */

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <inttypes.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "host/view.h"
 #include "symbols/elf.h"
 #include "symbols/identity.h"
 
@@ -52,4 +58,42 @@ const char *file_mismatch(int fd, const struct file_identity *identity)
 	if (ns_of(st.st_mtim) + MTIME_SLACK_NS < identity->written_since)
 		return "it is older than the code, so it is from an earlier process";
 	return NULL;
+}
+
+static int keep_if_same(int fd, const struct file_mapping *mapping)
+{
+	if (fd < 0 || !file_mismatch(fd, &mapping->identity))
+		return fd;
+	close(fd);
+	return -ESTALE;
+}
+
+/* By now the process may have gone, or mapped something else there, so every find is checked. */
+int file_open_mapped(const struct file_mapping *mapping, const char *path)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+						mapping->pid, mapping->start, mapping->end);
+	g_autofree char *program = g_strdup_printf("/proc/%d/exe", mapping->pid);
+	int fd = keep_if_same(regular_file_open(link), mapping);
+
+	/* map_files takes privilege. In maps, a chrooted process's paths start at our root. */
+	if (fd < 0)
+		fd = keep_if_same(view_open_regular(mapping->pid, path), mapping);
+	if (fd < 0)
+		fd = keep_if_same(regular_file_open(program), mapping);
+	return fd < 0 ? keep_if_same(regular_file_open(path), mapping) : fd;
+}
+
+char *file_mapping_parse(char *line, struct file_mapping *mapping, char access[5], uint64_t *offset)
+{
+	unsigned int high, low;
+	int path = 0;
+
+	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+		   &mapping->start, &mapping->end, access, offset, &high, &low,
+		   &mapping->identity.inode, &path) != 7)
+		return NULL;
+	mapping->identity.device = makedev(high, low);
+	return mapping->identity.inode && line[path] == '/' ? line + path : NULL;
 }

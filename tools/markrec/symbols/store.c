@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
+#include "host/view.h"
 #include "symbols/cache.h"
 #include "symbols/elf.h"
 #include "symbols/store.h"

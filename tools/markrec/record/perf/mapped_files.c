@@ -13,7 +13,6 @@
 #include "symbols/elf.h"
 #include "symbols/identity.h"
 #include "symbols/jit.h"
-#include "symbols/sites/root.h"
 
 #define PAGE_BITS 12
 #define RECENT_PAGES 4096
@@ -112,29 +111,12 @@ void mapped_files_use_cache(struct mapped_files *files, bool keeps_all)
 	files->keeps_all = keeps_all;
 }
 
-static int keep_if_same(int fd, const struct file *file)
-{
-	if (fd < 0 || !file_mismatch(fd, &file->identity))
-		return fd;
-	close(fd);
-	return -ESTALE;
-}
-
-/* By now the process may have gone, or mapped something else there, so every find is checked. */
 static int open_mapped(const struct range *range, uint32_t pid)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid,
-						range->start, range->end);
-	g_autofree char *program = g_strdup_printf("/proc/%u/exe", pid);
-	const struct file *file = range->file;
-	int fd = keep_if_same(regular_file_open(link), file);
+	const struct file_mapping mapping = { (pid_t)pid, range->start, range->end,
+					      range->file->identity };
 
-	/* map_files takes privilege. */
-	if (fd < 0 && pid)
-		fd = keep_if_same(root_open((pid_t)pid, file->path), file);
-	if (fd < 0)
-		fd = keep_if_same(regular_file_open(program), file);
-	return fd < 0 ? keep_if_same(regular_file_open(file->path), file) : fd;
+	return file_open_mapped(&mapping, range->file->path);
 }
 
 static struct range range_of(const struct mmap2_record *record, struct file *file)

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "host/procfs.h"
+#include "host/view.h"
 #include "proto/arena.h"
 #include "record/shm/arena_file.h"
 
@@ -34,7 +35,7 @@ static const char *relative_path(const struct control_offer *offer)
 /* Any other file system could make markrec wait for a server, or is not for everyone's files. */
 static int parent_open(const struct remote *remote)
 {
-	const int fd = remote_open_path(remote->tid, ARENA_DIRECTORY, O_PATH | O_DIRECTORY);
+	const int fd = view_open(remote->tid, ARENA_DIRECTORY, O_PATH | O_DIRECTORY);
 	struct statfs system;
 	struct stat st;
 

@@ -3,17 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/cursor.h"
 #include "host/procfs.h"
+#include "host/view.h"
 #include "record/shm/remote.h"
 
 #define OLD_LIBRARY "/libperfmark.so"
@@ -186,45 +184,14 @@ static bool image_find_block(const struct image *image, uint64_t *block)
 	return false;
 }
 
-int remote_open_path(pid_t tid, const char *path, int flags)
-{
-	g_autofree char *root_path = g_strdup_printf("/proc/%d/root", tid);
-	const struct open_how how = { .flags = (uint64_t)flags | O_CLOEXEC,
-				      .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	const int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int fd;
-
-	if (root < 0)
-		return -errno;
-	fd = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-	fd = fd < 0 ? -errno : fd;
-	close(root);
-	return fd;
-}
-
-/* Merely opening a device can have effects. It closes the O_PATH descriptor. */
-static int reopen_if_regular(int handle)
-{
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", handle);
-	struct stat st;
-	int fd = -1;
-
-	if (handle < 0)
-		return -1;
-	if (!fstat(handle, &st) && S_ISREG(st.st_mode))
-		fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	close(handle);
-	return fd;
-}
-
 int remote_file_has_library(pid_t pid, const char *path)
 {
-	struct image image = { .fd = reopen_if_regular(remote_open_path(pid, path, O_PATH)) };
+	struct image image = { .fd = view_open_regular(pid, path) };
 	uint64_t block;
 	bool has_block;
 
 	if (image.fd < 0)
-		image.fd = reopen_if_regular(open(path, O_PATH | O_CLOEXEC));
+		image.fd = regular_file_open(path);
 	if (image.fd < 0)
 		return -1;
 	has_block = image_find_block(&image, &block);

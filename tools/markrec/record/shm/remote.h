@@ -42,9 +42,6 @@ bool remote_find_libraries(const struct remote *remote, struct remote_libraries 
 /* Returns whether a file that the process has mapped holds the library, or -1 if it is out of reach. */
 int remote_file_has_library(pid_t pid, const char *path);
 
-/* Opens a path as the process would see it, and never outside its root. Returns a negative errno. */
-int remote_open_path(pid_t tid, const char *path, int flags);
-
 /* Returns the most seccomp filters that a thread is under. Strict mode counts as the most. */
 uint32_t remote_seccomp_filters(const struct remote *remote);
 

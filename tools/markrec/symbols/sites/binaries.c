@@ -6,9 +6,10 @@
 
 #include "base/array.h"
 #include "base/diagnostic.h"
+#include "host/view.h"
+#include "symbols/identity.h"
 #include "symbols/sites/binaries.h"
 #include "symbols/sites/names.h"
-#include "symbols/sites/root.h"
 
 #define UNREAD_SHOWN 3
 
@@ -58,7 +59,7 @@ static bool is_same_file(struct binary *binary, const char *path, const struct s
 
 	/* Only a likely file is opened to compare. */
 	if (binary->fd < 0 &&
-	    (array_at(struct mapping, binary->mappings, 0)->inode == file->st_ino ||
+	    (array_at(struct file_mapping, binary->mappings, 0)->identity.inode == file->st_ino ||
 	     !strcmp(binary->path, path)))
 		binary_load(binary);
 	return binary->fd >= 0 && !fstat(binary->fd, &st) && st.st_dev == file->st_dev &&
@@ -102,7 +103,7 @@ static void count_up(GHashTable *counts, const char *name)
 
 static char *label_of(const struct binary *binary, GHashTable *counts)
 {
-	const struct mapping *mapping;
+	const struct file_mapping *mapping;
 
 	if (count_of(counts, base_name(binary)) == 1)
 		return g_strdup(base_name(binary));
@@ -110,7 +111,7 @@ static char *label_of(const struct binary *binary, GHashTable *counts)
 		return g_strdup(binary->path);
 
 	/* Containers, or an upgrade, have put several files at one path. */
-	mapping = array_at(struct mapping, binary->mappings, 0);
+	mapping = array_at(struct file_mapping, binary->mappings, 0);
 	return g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x",
 			       mapping->pid, mapping->start, mapping->end);
 }
@@ -134,7 +135,7 @@ void binaries_seal(struct binaries *binaries)
 static int select_in_root(struct binaries *binaries, pid_t pid, const char *path,
 			  GPtrArray *selected)
 {
-	const int fd = root_open(pid, path);
+	const int fd = view_open_regular(pid, path);
 	struct binary *binary;
 
 	if (fd < 0)

@@ -4,8 +4,8 @@
 
 #include "base/array.h"
 #include "symbols/elf.h"
+#include "symbols/identity.h"
 #include "symbols/sites/binary.h"
-#include "symbols/sites/root.h"
 
 struct binary *binary_new(const char *path, pid_t pid, int fd)
 {
@@ -14,7 +14,7 @@ struct binary *binary_new(const char *path, pid_t pid, int fd)
 	binary->path = g_strdup(path);
 	binary->pid = pid;
 	binary->fd = fd;
-	binary->mappings = array_of(struct mapping);
+	binary->mappings = array_of(struct file_mapping);
 	binary->segments = array_of(GElf_Phdr);
 	return binary;
 }
@@ -64,8 +64,8 @@ static char *check_header(Elf *elf, GElf_Ehdr *header)
 /* Any of the processes may have exited by now. */
 static char *open_mapped(struct binary *binary)
 {
-	array_for_each(const struct mapping, mapping, binary->mappings) {
-		binary->fd = root_open_mapped(mapping, binary->path);
+	array_for_each(const struct file_mapping, mapping, binary->mappings) {
+		binary->fd = file_open_mapped(mapping, binary->path);
 		if (binary->fd >= 0) {
 			binary->pid = mapping->pid;
 			return NULL;

@@ -22,7 +22,7 @@ struct binary {
 	char *path;
 	char *label; /* the shortest name that picks it among the binaries */
 	pid_t pid; /* the process under whose root the path lies, or 0 */
-	GArray *mappings; /* struct mapping: the ways to open a process's file */
+	GArray *mappings; /* struct file_mapping: the ways to open a process's file */
 	bool is_program;
 	bool is_in_use; /* see binary_use() */
 	char *problem; /* why binary_load() failed */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/diagnostic.h"
+#include "host/view.h"
 #include "symbols/elf.h"
 #include "symbols/sites/binaries.h"
 

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "host/view.h"
 #include "symbols/elf.h"
 #include "symbols/sites/debug_file.h"
-#include "symbols/sites/root.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define CRC32_POLYNOMIAL 0xedb88320
@@ -69,7 +69,7 @@ static void add_linked_paths(GPtrArray *paths, const struct binary *binary, cons
 static int open_first(pid_t pid, const GPtrArray *paths, const struct identity *identity)
 {
 	pointers_for_each(const char, path, paths) {
-		const int fd = root_open(pid, path);
+		const int fd = view_open_regular(pid, path);
 
 		if (fd < 0)
 			continue;

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the binaries of running processes, without opening any. */
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #include "base/array.h"
 #include "host/procfs.h"
+#include "symbols/identity.h"
 #include "symbols/sites/binaries.h"
-#include "symbols/sites/root.h"
 
 #define DELETED " (deleted)"
 
@@ -24,28 +21,10 @@ static char *file_key(dev_t device, ino_t inode)
 	return g_strdup_printf("%jx:%jx", (uintmax_t)device, (uintmax_t)inode);
 }
 
-/* Returns the path within the line, or NULL unless the line maps a file's code. */
-static char *parse_mapping(char *line, struct mapping *mapping)
-{
-	unsigned int high, low;
-	char permissions[5];
-	uint64_t inode;
-	int path = 0;
-
-	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %*x %x:%x %" SCNu64 " %n", &mapping->start,
-		   &mapping->end, permissions, &high, &low, &inode, &path) != 6)
-		return NULL;
-	mapping->device = makedev(high, low);
-	mapping->inode = inode;
-	/* A uprobe has no effect on a shared mapping. */
-	return inode && line[path] == '/' && strstr(permissions, "xp") ? line + path : NULL;
-}
-
-static void add_mapping(struct scan *scan, const struct mapping *mapping, char *path,
+static void add_mapping(struct scan *scan, const struct file_mapping *mapping, char *path,
 			bool is_program)
 {
-	g_autofree char *key = file_key(mapping->device, mapping->inode);
+	g_autofree char *key = file_key(mapping->identity.device, mapping->identity.inode);
 	struct binary *binary = g_hash_table_lookup(scan->files, key);
 
 	if (!binary) {
@@ -73,13 +52,16 @@ static void add_process(struct scan *scan, pid_t pid)
 	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
 	g_autofree char *program = g_file_read_link(link, NULL);
 	g_autofree char *maps = procfs_read(pid, "maps");
-	struct mapping mapping = { .pid = pid };
+	struct file_mapping mapping = { .pid = pid };
 
 	add_root(scan, pid);
 	for (char *rest = maps; rest;) {
-		char *path = parse_mapping(strsep(&rest, "\n"), &mapping);
+		char access[5];
+		uint64_t offset;
+		char *path = file_mapping_parse(strsep(&rest, "\n"), &mapping, access, &offset);
 
-		if (path)
+		/* A uprobe has no effect on a shared mapping. */
+		if (path && strstr(access, "xp"))
 			add_mapping(scan, &mapping, path, !g_strcmp0(path, program));
 	}
 }
