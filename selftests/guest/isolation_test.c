@@ -133,7 +133,8 @@ TEST(a_setuid_program_leaves_its_callers_recording)
 {
 	shell_ok("cp $APPS/spinner-static plain; cp plain setuid; chmod u+s setuid");
 	shell_ok(AS_NOBODY "markrec -e none --transport=kernel -- sh -c './plain 1; ./setuid 2'");
-	EXPECT_EQ(8, stream_read().count);
+	EXPECT_EQ(8, stream_parse(shell("markrec script").out).count);
+	EXPECT_CONTAINS(shell("markrec script").err, "markers of setuid (pid");
 }
 
 static void count_and_mark(void)

@@ -46,20 +46,24 @@ TEST(a_cgroup_has_the_rings_of_its_members_alone)
 	EXPECT_CONTAINS(messages, ALL(1016));
 }
 
-/* The cgroup is listed every 250 ms, and a ring learns the result at the next listing. */
-TEST(a_process_that_leaves_the_cgroup_gives_no_markers_until_it_returns)
+/* The cgroup is listed every 250 ms, and a ring learns of a departure at the next listing. */
+TEST(a_process_that_leaves_the_cgroup_gives_no_markers_until_the_moment_it_returns)
 {
-	const char *messages = shell_ok(
-		SERVANT "move() {\n"
-			"	echo $service >$1/cgroup.procs\n"
-			"	for i in 1 2 3; do sleep 0.26; tell ping; done\n"
-			"}\n"
-			"mkdir -p " CGROUP "; serve; echo $service >" CGROUP "/cgroup.procs\n"
-			"attach --transport=ring -G reach; order m; tell ping\n"
-			"move " CGROUP "/..; orders m t; tell ping; move " CGROUP "\n"
-			"orders m m; detach");
+	static const char *const options[] = { "", "--no-switch-events" };
 
-	EXPECT_CONTAINS(messages, ALL(3000));
+	for (int i = 0; i < ARRAY_SIZE(options); i++) {
+		const char *messages = shell_ok(
+			SERVANT "move() { echo $service >$1/cgroup.procs; }\n"
+				"settle() { tell ping; tell ping; }\n"
+				"mkdir -p " CGROUP "; serve; move " CGROUP "\n"
+				"attach --transport=ring %s -G reach; order m; settle\n"
+				"move " CGROUP "/..; for i in 1 2 3; do sleep 0.26; settle; done\n"
+				"orders m t F w; settle\n"
+				"move " CGROUP "; orders m t w; settle; detach; order q",
+			options[i]);
+
+		EXPECT_CONTAINS(messages, ALL(6000));
+	}
 }
 
 SCENARIO(loses_device)

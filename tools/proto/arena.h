@@ -44,6 +44,9 @@
 /* An arena takes at most this fraction of the program's RLIMIT_AS. */
 #define ARENA_ADDRESS_SHARE 64
 
+/* And at most this fraction of what the program has left of that limit, or of RLIMIT_MEMLOCK. */
+#define ARENA_SPARE_SHARE 8
+
 #define ARENA_MAX_ROOTS 64
 
 /*

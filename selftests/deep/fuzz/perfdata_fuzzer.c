@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/cursor.h"
 #include "cmd/cmd.h"
 #include "deep/fuzz/fuzzer.h"
+#include "host/view.h"
 #include "perfdata/block.h"
-#include "base/cursor.h"
 #include "perfdata/format.h"
 #include "symbols/kallsyms.h"
 

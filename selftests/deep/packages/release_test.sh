@@ -26,6 +26,7 @@ prepare() {
 	link_app old-static spinner "$OLD" -static "$libraries/libperfmark.a"
 	link_app old-shared spinner "$OLD" -L"$libraries" -lperfmark
 	link_app old-servant servant "$OLD" -L"$libraries" -lperfmark
+	link_app old-static-servant servant "$OLD" -s "$libraries/libperfmark.a"
 	link_app old-static-spans ../../deep/packages/app "$OLD" -static "$libraries/libperfmark.a"
 	link_app new-static-spans ../../deep/packages/app "$TOP" -static "$BUILD/lib/libperfmark.a"
 	link_app new-static spinner "$TOP" -static "$BUILD/lib/libperfmark.a"
@@ -81,14 +82,26 @@ test_a_new_program_under_the_old_markrec() {
 	use_a_pid_namespace "$OLD_MARKREC" "$OLD/new-static"
 }
 
+test_an_old_program_that_has_lost_the_environment_is_named() {
+	for program in old-static old-shared; do
+		"$NEW_MARKREC" --transport=ring -e none -- \
+			env -i LD_LIBRARY_PATH="$OLD/.build/lib" "$OLD/$program" 1 2>said
+		grep -F 'markers: 0 written, an unknown number lost' said
+		grep "markers of $program .* release 0.1" said
+	done
+}
+
 test_a_running_program_with_the_old_library_is_named_and_the_old_markrec_reads_that_file() {
 	mkfifo orders 'done'
-	LD_LIBRARY_PATH=$OLD/.build/lib "$OLD/old-servant" &
-	echo . >orders
-	read -r <'done'
-	"$NEW_MARKREC" --transport=ring -p $! -- true 2>said
-	echo q >orders
-	grep -F "old-servant (pid $!) may be missing: its libperfmark is release 0.1" said
+	for program in old-servant old-static-servant; do
+		LD_LIBRARY_PATH=$OLD/.build/lib "$OLD/$program" &
+		echo . >orders
+		read -r <'done'
+		"$NEW_MARKREC" --transport=ring -p $! -- true 2>said
+		echo q >orders
+		grep -F "(pid $!) may be missing: its libperfmark is release 0.1" said
+		wait $!
+	done
 	"$OLD_MARKREC" script
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A launched program keeps its markers through what daemons and their launchers do. */
 #include <perfmark.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "harness/scenario.h"
@@ -149,6 +150,91 @@ TEST(behind_a_private_dev_shm_a_lasting_program_is_attached_to)
 
 	EXPECT_CONTAINS(messages, "markers: 1000 written");
 	EXPECT_EQ(TICKS, count_of(shell_ok("markrec script"), " tick\n"));
+}
+
+#define EXPECT_NAMED(messages, name, reason)             \
+	do {                                             \
+		expect_named(_metadata, messages, name); \
+		EXPECT_CONTAINS(messages, reason);       \
+	} while (0)
+
+/* The working directory may be mounted nosuid, and a tmpfs of the test's own is not. */
+TEST(so_is_one_that_perf_leaves_at_a_setuid_exec)
+{
+	const char *messages =
+		shell_ok(COPY "; mkdir bin; unshare --mount sh -ec 'mount -t tmpfs none bin\n"
+			      "install -m 4755 app bin/gains; markrec -e none -- " AS_NOBODY
+			      "bin/gains 1' 2>&1");
+
+	EXPECT_NAMED(messages, "gains", "when a program gains privileges");
+}
+
+/* markrec is stopped until the program has gone, and its root directory with it. */
+TEST(so_is_one_whose_file_is_out_of_reach)
+{
+	const char *messages = shell_ok(
+		COPY
+		"; markrec -e none -- sh -c 'kill -STOP $PPID; $(PATH=$PATH:/usr/sbin; command -v chroot) . /app 1\n"
+		"kill -CONT $PPID' 2>&1");
+
+	EXPECT_NAMED(messages, "app", "could see whether it has libperfmark");
+}
+
+static void tick_once(void)
+{
+	prctl(PR_SET_NAME, "early");
+	perf_marker(0, "tick");
+}
+
+static void tick_when_heard(void)
+{
+	scenario_marks_until_heard(NULL);
+}
+
+/* The parent emits nothing, so only its child can show the loss. markrec is stopped meanwhile. */
+SCENARIO(forks_early)
+{
+	child_join(child_start(tick_once));
+	REQUIRE(!kill(getppid(), SIGCONT));
+	while (!perf_marker_enabled())
+		usleep(1000);
+}
+
+TEST(so_is_a_child_that_came_and_went_before_its_parent_had_rings)
+{
+	const char *messages =
+		shell_ok("markrec -e none -- sh -c 'kill -STOP $PPID; exec \"$@\"' sh " HIDDEN
+			 "$SELF forks_early 2>&1");
+
+	EXPECT_NAMED(messages, "early", "forked from a process that had no rings yet");
+}
+
+/* Its file is not in markrec's view, but is in that of the shell. */
+TEST(a_containers_short_program_without_the_library_is_not_named)
+{
+	const char *messages =
+		shell_ok("mkdir bin; mkfifo ctl ack; markrec -e none --control fifo:ctl,ack -- \\\n"
+			 "unshare --mount sh -ec 'mount -t tmpfs none bin; cp /bin/true bin\n"
+			 "kill -STOP $PPID; bin/true; kill -CONT $PPID\n"
+			 "for i in 1 2; do echo ping >ctl; read word <ack; done' 2>&1");
+
+	EXPECT_CONTAINS(messages, " written, 0 lost");
+}
+
+static void leave_a_daemon(void)
+{
+	child_start(tick_when_heard);
+}
+
+SCENARIO(forks_twice)
+{
+	child_join(child_start(leave_a_daemon));
+}
+
+TEST(a_daemon_is_attached_to_though_the_processes_before_it_have_gone)
+{
+	EXPECT_CONTAINS(shell_ok("markrec -e none --wait-all -- " HIDDEN "$SELF forks_twice 2>&1"),
+			"markers: 1000 written");
 }
 
 TEST(only_the_first_processes_are_named_and_the_rest_are_counted)

@@ -282,7 +282,9 @@ SCENARIO(is_unrecorded)
 TEST(a_setuid_program_ignores_the_environment)
 {
 	/* Only the real user differs, so that nothing but the environment is in the way. */
-	EXPECT_EQ(0, markers_of("setpriv --ruid=65534 $APPS/spinner-static 1").count);
+	EXPECT_CONTAINS(
+		shell_ok("markrec -e none -- setpriv --ruid=65534 $APPS/spinner-static 1 2>&1"),
+		"markers: 0 written, an unknown number lost");
 	EXPECT_EQ(8, markers_of("setpriv --ruid=0 $APPS/spinner-static 1").count);
 }
 

@@ -75,6 +75,7 @@ TEST(where_perf_is_forbidden_it_says_so_and_records_the_markers_alone)
 
 	EXPECT_CONTAINS(messages, "forbids perf_event_open");
 	EXPECT_CONTAINS(messages, "recording markers alone");
+	EXPECT_CONTAINS(messages, "50 emitted by the processes that reached markrec");
 	EXPECT_EQ(50, count_own_names(stream_read()));
 	EXPECT_EQ(50, count_of(perf_read("script"), "perfmark:marker: mark 0 thread-"));
 }
@@ -90,6 +91,12 @@ TEST(a_program_without_the_library_is_given_as_a_reason_for_no_markers)
 {
 	EXPECT_CONTAINS(shell_ok("markrec -- true 2>&1"), "no program sent a marker");
 	EXPECT_LACKS(shell_ok("markrec -- $APPS/spinner 1 2>&1"), "no program sent a marker");
+}
+
+TEST(markrec_itself_is_not_taken_for_a_program_with_release_0_1)
+{
+	EXPECT_CONTAINS(shell_ok("markrec -e none -- $BUILD/bin/markrec --version 2>&1"),
+			"0 written, 0 lost");
 }
 
 TEST(stacks_at_markers_are_said_to_need_the_kernel)

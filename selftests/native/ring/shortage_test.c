@@ -194,4 +194,20 @@ TEST(an_offer_fits_the_programs_address_space_and_locked_memory)
 	EXPECT_EQ(2, count_of(messages, "1000 written, 0 lost")) TH_LOG("%s", messages);
 }
 
+#define LOCKING AS_NOBODY "prlimit --memlock=2097152 "
+
+/* With nothing locked yet, only the failure of the first offer shows that the program locks. */
+TEST(an_offer_leaves_a_program_most_of_its_locked_memory)
+{
+	const char *messages = shell_ok(
+		SERVANT
+		"serve " LOCKING "; order l; attach -p $service; order m\n"
+		"until grep -q perfmark-arena /proc/$service/maps; do sleep 0.01; order m; done\n"
+		"(($(awk '/VmLck/ { print $2 }' /proc/$service/status) <= 256)); detach\n"
+		"attach -p $service; order m; detach");
+
+	EXPECT_CONTAINS(messages, "its limit of locked memory was in the way");
+	EXPECT_CONTAINS(messages, "1000 written, 0 lost");
+}
+
 TEST_HARNESS_MAIN

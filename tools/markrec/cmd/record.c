@@ -26,8 +26,9 @@ static void print_markers(const struct record_totals *totals, const struct heade
 	const struct event_totals *markers = &totals->markers;
 
 	if (!missing[0])
-		note("markers: %" PRIu64 " %s, %" PRIu64 " lost, %" PRIu64 " emitted",
-		     markers->written, taken, markers->lost, totals->markers_emitted);
+		note("markers: %" PRIu64 " %s, %" PRIu64 " lost, %" PRIu64 " emitted%s",
+		     markers->written, taken, markers->lost, totals->markers_emitted,
+		     totals->knows_only_senders ? " by the processes that reached markrec" : "");
 	else if (markers->lost)
 		note("markers: %" PRIu64 " %s, at least %" PRIu64 " lost", markers->written, taken,
 		     markers->lost);

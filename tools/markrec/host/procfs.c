@@ -182,6 +182,25 @@ bool procfs_is_as_capable(pid_t tid)
 	       !(g_ascii_strtoull(ours, NULL, 16) & ~g_ascii_strtoull(theirs, NULL, 16));
 }
 
+bool procfs_has_memory(pid_t tid)
+{
+	return procfs_status_number(tid, "VmSize", 0) > 0;
+}
+
+/* prlimit() would take CAP_SYS_RESOURCE for another user's process. */
+uint64_t procfs_limit(pid_t tid, const char *name)
+{
+	g_autofree char *limits = procfs_read(tid, "limits");
+	const char *line = limits ? strstr(limits, name) : NULL;
+	uint64_t limit;
+	char *end;
+
+	if (!line)
+		return UINT64_MAX;
+	limit = strtoull(line + strlen(name), &end, 10);
+	return end == line + strlen(name) ? UINT64_MAX : limit;
+}
+
 /* The last field counts the thread's time slices. */
 bool procfs_has_never_run(pid_t tid)
 {

@@ -38,6 +38,12 @@ bool procfs_shares_namespace(pid_t tid, const char *kind);
 /* Whether markrec is in the initial pid namespace, whose ids tracepoints use. */
 bool procfs_has_global_pids(void);
 
+/* Whether the thread has an address space, unlike the kernel's and one that is exiting. */
+bool procfs_has_memory(pid_t tid);
+
+/* Returns the soft limit that /proc/PID/limits gives that name, or UINT64_MAX. */
+uint64_t procfs_limit(pid_t tid, const char *name);
+
 /* Whether the thread exists, and has never been on a CPU. */
 bool procfs_has_never_run(pid_t tid);
 

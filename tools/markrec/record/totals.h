@@ -18,6 +18,7 @@ struct event_totals {
 struct record_totals {
 	struct event_totals markers;
 	uint64_t markers_emitted;
+	bool knows_only_senders; /* without perf, nothing shows a process that sent no rings */
 	GArray *sample_events; /* struct event_totals; the names belong to the evlist */
 	struct event_totals wakeups; /* without a name if markrec added no event for them */
 	uint64_t sideband_lost;

@@ -103,6 +103,24 @@ Elf_Scn *elf_section_find(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
+GBytes *elf_section_read(int fd, const char *name, size_t most)
+{
+	GBytes *bytes = NULL;
+	Elf_Scn *section;
+	GElf_Shdr header;
+	Elf_Data *data;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_begin(fd, ELF_C_READ, NULL);
+	section = elf_section_find(elf, name, &header);
+	data = section && header.sh_size <= most ? elf_rawdata(section, NULL) : NULL;
+	if (data)
+		bytes = g_bytes_new(data->d_buf, data->d_buf ? data->d_size : 0);
+	elf_end(elf);
+	return bytes;
+}
+
 bool elf_has_symtab(int fd)
 {
 	GElf_Shdr header;

@@ -19,6 +19,9 @@ bool elf_has_symtab(int fd);
 /* Returns NULL if there is no such section, and the header is then undefined. */
 Elf_Scn *elf_section_find(Elf *elf, const char *name, GElf_Shdr *header);
 
+/* Returns the section's bytes, of which .tbss has none; or NULL if it is absent or too large. */
+GBytes *elf_section_read(int fd, const char *name, size_t most);
+
 /* Adds the file's functions, with file offsets for addresses, as in mmap records. */
 int elf_load_symbols(int fd, const char *path, const Dwfl_Callbacks *callbacks,
 		     struct symtab *symtab);

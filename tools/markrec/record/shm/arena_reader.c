@@ -208,6 +208,10 @@ static uint32_t ring_drain(struct pass *pass, struct arena_ring_reader *ring)
 	int32_t done = 0;
 
 	if (due > 0 && is_sound) {
+		/* A process may have come back into -G's cgroup, and must lose no marker there. */
+		if (ring->stream.is_unwanted)
+			ring->stream.is_unwanted =
+				!tasks_watch_thread(pass->context->tasks, &ring->stream.origin);
 		pass->latest = clock_perf_now();
 		if (!ring->at) {
 			is_sound = take_first(pass, ring);

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -212,20 +211,35 @@ int arenas_admit(struct arenas *arenas, const struct ring_request *request, uint
 	return 0;
 }
 
-/* Never more than a small part of what the process has left. */
-static uint64_t address_space_for(pid_t tid)
+static uint64_t status_bytes(pid_t tid, const char *field)
 {
-	static const char label[] = "\nMax address space";
-	g_autofree char *limits = procfs_read(tid, "limits");
-	const char *line = limits ? strstr(limits, label) : NULL;
-	const uint64_t limit = line ? strtoull(line + strlen(label), NULL, 10) : 0;
-	const uint64_t used = (uint64_t)MAX(procfs_status_number(tid, "VmSize", 0), 0) << 10;
+	const int64_t kilobytes = procfs_status_number(tid, field, 0);
 
-	return limit ? MIN(limit / ARENA_ADDRESS_SHARE, (limit - MIN(used, limit)) / 8) :
-		       UINT64_MAX;
+	return (uint64_t)MAX(kilobytes, 0) << 10;
 }
 
-static uint32_t order_for(const struct arenas *arenas, pid_t tid, int *limited_by)
+static uint64_t address_space_for(pid_t tid)
+{
+	const uint64_t limit = procfs_limit(tid, "Max address space");
+	const uint64_t used = status_bytes(tid, "VmSize");
+
+	return MIN(limit / ARENA_ADDRESS_SHARE, (limit - MIN(used, limit)) / ARENA_SPARE_SHARE);
+}
+
+/* A process that is beyond its limit has CAP_IPC_LOCK. */
+static uint64_t locked_memory_for(pid_t tid, bool locks)
+{
+	const uint64_t limit = procfs_limit(tid, "Max locked memory");
+	const uint64_t used = status_bytes(tid, "VmLck");
+
+	if (!used && !locks)
+		return UINT64_MAX;
+	return used > limit ? LOCKED_ARENA_SIZE :
+			      MIN(LOCKED_ARENA_SIZE, (limit - used) / ARENA_SPARE_SHARE);
+}
+
+static uint32_t order_for(const struct arenas *arenas, const struct process *process, pid_t tid,
+			  int *limited_by)
 {
 	const struct {
 		uint64_t size;
@@ -233,8 +247,7 @@ static uint32_t order_for(const struct arenas *arenas, pid_t tid, int *limited_b
 	} limits[] = {
 		{ MIN(address_space_for(tid), own_limit(RLIMIT_AS) / ARENA_ADDRESS_SHARE), ENOMEM },
 		{ own_limit(RLIMIT_FSIZE), EFBIG },
-		{ procfs_status_number(tid, "VmLck", 0) > 0 ? LOCKED_ARENA_SIZE : UINT64_MAX,
-		  EAGAIN },
+		{ locked_memory_for(tid, process->locks_memory), EAGAIN },
 	};
 	uint32_t order = arenas->context.terms.order;
 
@@ -274,7 +287,7 @@ static int arena_make(struct arenas *arenas, struct process *process, pid_t tid,
 {
 	const uint32_t wanted = (uint32_t)(preparable(arenas) / ARENA_CHUNK_SIZE);
 	int limited_by = 0;
-	const uint32_t order = order_for(arenas, tid, &limited_by);
+	const uint32_t order = order_for(arenas, process, tid, &limited_by);
 	struct arena_header *header;
 	struct arena *arena;
 	uint32_t usable;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -13,6 +14,12 @@
 
 /* For one process, over all its programs and all its failures to take an offer. */
 #define MAX_ARENAS 8
+
+/* A process and its nearest ancestors, under whose root directories a file is looked for. */
+#define MAX_ROOTS 3
+
+/* The mappings that are kept for a second search for their files, for one process. */
+#define MAX_UNSEEN 64
 
 /* Years of missing at full speed: a higher count is corrupt. */
 #define MAX_MISSED (UINT64_C(1) << 52)
@@ -39,8 +46,8 @@ struct copy {
 struct candidate {
 	struct process *process;
 	GArray *copies; /* struct copy */
-	uint64_t
-		since; /* when it was seen to load the library or be forked, or 0 if it was there */
+	GPtrArray *unseen; /* struct mmap2_record: its file was out of reach */
+	uint64_t since; /* when it was seen to load the library or be forked, or 0 */
 	bool needs_search;
 	enum look next;
 	struct control_offer offer; /* its key is 0 until there is an arena */
@@ -50,9 +57,9 @@ struct attacher {
 	struct arenas *arenas;
 	const struct target *target;
 	GPtrArray *candidates;
-	GPtrArray
-		*newcomers; /* perf's records add to these, and may come in the middle of a look */
-	GHashTable *files; /* a mapped file's path and identity -> whether it has the library */
+	GPtrArray *newcomers; /* perf's records add to these, even in the middle of a look */
+	GPtrArray *unheard; /* the processes that have loaded release 0.1, until they are judged */
+	struct library_files *files;
 	GHashTable *keys; /* of the offers that were made */
 	uint64_t now;
 	bool is_standby;
@@ -80,6 +87,7 @@ static void candidate_free(struct candidate *candidate)
 	candidate->process->is_queued = false;
 	process_unref(candidate->process);
 	g_array_unref(candidate->copies);
+	g_ptr_array_unref(candidate->unseen);
 	g_free(candidate);
 }
 
@@ -92,7 +100,8 @@ struct attacher *attacher_new(struct arenas *arenas, const struct target *target
 		.target = target,
 		.candidates = g_ptr_array_new(),
 		.newcomers = g_ptr_array_new(),
-		.files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.unheard = g_ptr_array_new(),
+		.files = library_files_new(),
 		.keys = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 		.is_standby = arenas->context.terms.flags & ARENA_STANDBY,
 		.is_forced = is_forced,
@@ -106,7 +115,10 @@ void attacher_free(struct attacher *attacher)
 	pointers_for_each(struct candidate, candidate, attacher->candidates)
 		candidate_free(candidate);
 	g_ptr_array_unref(attacher->candidates);
-	g_hash_table_unref(attacher->files);
+	pointers_for_each(struct process, process, attacher->unheard)
+		process_unref(process);
+	g_ptr_array_unref(attacher->unheard);
+	library_files_free(attacher->files);
 	g_hash_table_unref(attacher->keys);
 	g_free(attacher);
 }
@@ -119,12 +131,10 @@ static struct candidate *candidate_find(const GPtrArray *list, const struct proc
 	return NULL;
 }
 
-static void enqueue(struct attacher *attacher, struct process *process, uint64_t since)
+static struct candidate *enqueue(struct attacher *attacher, struct process *process, uint64_t since)
 {
 	struct candidate *candidate = NULL;
 
-	if (process->pid == getpid())
-		return;
 	if (process->is_queued)
 		candidate = candidate_find(attacher->newcomers, process) ?:
 				    candidate_find(attacher->candidates, process);
@@ -132,6 +142,7 @@ static void enqueue(struct attacher *attacher, struct process *process, uint64_t
 		candidate = g_new0(struct candidate, 1);
 		candidate->process = process_ref(process);
 		candidate->copies = array_of(struct copy);
+		candidate->unseen = g_ptr_array_new_with_free_func(g_free);
 		g_ptr_array_add(attacher->newcomers, candidate);
 	}
 	candidate->since = since;
@@ -139,46 +150,105 @@ static void enqueue(struct attacher *attacher, struct process *process, uint64_t
 	candidate->next = LOOK_SOON;
 	process->is_queued = true;
 	process->was_queued = true;
+	return candidate;
 }
 
-static bool file_has_library(struct attacher *attacher, const struct mmap2_record *record)
+/* A process that has exited has no root directory, but its ancestors may have the same. */
+static enum library_kind check_file(struct attacher *attacher, const struct process *process,
+				    const struct mmap2_record *record)
 {
-	/* The inode, or the build id. */
-	g_autofree char *identity =
-		g_base64_encode((const guchar *)&record->extra, sizeof(record->extra));
-	g_autofree char *key = g_strconcat(identity, record->path, NULL);
-	void *known;
-	int answer;
+	const struct mmap2_extra *extra = &record->extra;
+	struct file_mapping mapping = { .start = record->body.start,
+					.end = record->body.start + record->body.size };
+	struct file_identity *identity = &mapping.identity;
+	enum library_kind kind = LIBRARY_UNKNOWN;
 
-	if (g_hash_table_lookup_extended(attacher->files, key, NULL, &known))
-		return known;
-	answer = remote_file_has_library((pid_t)record->body.pid, record->path);
-	if (answer >= 0)
-		g_hash_table_insert(attacher->files, g_steal_pointer(&key),
-				    GINT_TO_POINTER(answer));
-	return answer > 0;
+	if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		identity->build_id.size = MIN(extra->build_id_size, BUILD_ID_MAX);
+		memcpy(identity->build_id.bytes, extra->build_id, identity->build_id.size);
+	} else {
+		identity->device = makedev(extra->major, extra->minor);
+		identity->inode = extra->inode;
+	}
+	for (int i = 0; process && kind == LIBRARY_UNKNOWN && i < MAX_ROOTS; i++) {
+		mapping.pid = process->pid;
+		kind = library_files_check(attacher->files, &mapping, record->path);
+		process = process->parent;
+	}
+	return kind;
+}
+
+static void see_library(struct attacher *attacher, struct process *process,
+			const struct mmap2_record *record)
+{
+	const struct record_trailer *trailer =
+		(const void *)((const char *)record + record->header.size - sizeof(*trailer));
+
+	/* A change of protection repeats the record. */
+	if (process->library_at != record->body.start || process->loaded < process->execed) {
+		process->libraries++;
+		process->library_at = record->body.start;
+		process->loaded = trailer->time;
+		process->served_at = 0;
+	}
+	process->has_library = true;
+	enqueue(attacher, process, clock_perf_now());
+}
+
+static void see_old_library(struct attacher *attacher, struct process *process)
+{
+	if (!process->has_old_library)
+		g_ptr_array_add(attacher->unheard, process_ref(process));
+	process->has_old_library = true;
+}
+
+/* Generated code is often in shared memory, which has a path but is no program. */
+static bool is_shared_memory(const char *path)
+{
+	return g_str_has_prefix(path, "/memfd:") || g_str_has_prefix(path, "/dev/zero") ||
+	       g_str_has_prefix(path, "/SYSV") || g_str_has_prefix(path, "/anon_hugepage");
+}
+
+/* Returns false if the file is out of reach. */
+static bool see_file(struct attacher *attacher, struct process *process,
+		     const struct mmap2_record *record)
+{
+	const enum library_kind kind = check_file(attacher, process, record);
+
+	if (kind == LIBRARY_CURRENT)
+		see_library(attacher, process, record);
+	else if (kind == LIBRARY_OLD)
+		see_old_library(attacher, process);
+	return kind != LIBRARY_UNKNOWN;
 }
 
 void attacher_see_mapping(struct attacher *attacher, const struct mmap2_record *record)
 {
 	struct process *process;
+	GPtrArray *unseen;
 
 	if (record->header.misc & PERF_RECORD_MISC_MMAP_DATA || record->path[0] != '/' ||
-	    record->path[1] == '/' || !file_has_library(attacher, record))
+	    record->path[1] == '/')
 		return;
 
 	process = tasks_process(attacher->arenas->context.tasks, (pid_t)record->body.pid);
-	/* A change of protection repeats the record. */
-	process->libraries += process->library_at != record->body.start;
-	process->library_at = record->body.start;
-	process->has_library = true;
-	enqueue(attacher, process, clock_perf_now());
+	if (see_file(attacher, process, record) || process->has_library ||
+	    is_shared_memory(record->path))
+		return;
+
+	/* The record of its fork, which shows its ancestors, may be in another CPU's ring. */
+	unseen = enqueue(attacher, process, clock_perf_now())->unseen;
+	if (unseen->len < MAX_UNSEEN)
+		g_ptr_array_add(unseen, g_memdup2(record, record->header.size));
+	else
+		process->has_unseen_file = true;
 }
 
 void attacher_see_arena(struct process *process)
 {
-	process->arenas++;
-	process->served_at = 1;
+	if (++process->arenas >= process->libraries)
+		process->served_at = 1;
+	process_set_heard(process);
 }
 
 static bool is_own_offer(const struct visit *visit)
@@ -196,6 +266,8 @@ static const char *error_meaning(int number)
 {
 	if (number == ENOENT)
 		return "it has changed its root directory or its mounts";
+	if (number == EAGAIN)
+		return "its limit of locked memory was in the way";
 	return number == EPERM ? "a seccomp filter or a security module was in the way" :
 				 g_strerror(number);
 }
@@ -299,7 +371,10 @@ static enum look offer(struct visit *visit)
 	if (might_be_killed(visit) || !arena_provide(visit))
 		return LOOK_NEVER;
 	if (!offer_write(visit)) {
-		name_visited(visit, NULL, "markrec could not write to its memory");
+		name_visited(visit, NULL,
+			     remote_is_alive(visit->remote) ?
+				     "markrec could not write to its memory" :
+				     "it ended while markrec was attaching to it");
 		return LOOK_NEVER;
 	}
 
@@ -337,6 +412,8 @@ static enum look visit_unserved(struct visit *visit, bool has_missed)
 
 	if (is_own_offer(visit) && block->error)
 		name_unreachable(visit);
+	/* After mlockall(MCL_FUTURE), nothing need be locked yet. */
+	visit->candidate->process->locks_memory |= block->error == EAGAIN;
 	if (attacher->is_standby && block->has_device && !has_missed)
 		return LOOK_AT_SWEEP;
 	if (attacher->is_stopping) {
@@ -373,11 +450,15 @@ static enum look visit_copy(struct visit *visit)
 	const uint64_t missed = visit->copy->missed;
 	const bool was_read = visit->copy->was_read || visit->candidate->since;
 	const union arena_pulse pulse = pulse_of(visit);
+	struct process *process = visit->candidate->process;
 
 	count_missed(visit);
+	process->lacks_device = !block->has_device;
 	if (arena_pulse_beats(pulse) &&
-	    pulse.serial == visit->attacher->arenas->context.terms.pulse.serial)
+	    pulse.serial == visit->attacher->arenas->context.terms.pulse.serial) {
+		process->served_at = process->served_at ?: 1;
 		return LOOK_NEVER;
+	}
 	if (block->offered && is_own_offer(visit))
 		return visit_offered(visit);
 	if (!arena_pulse_beats(pulse) &&
@@ -406,8 +487,8 @@ static void search(struct attacher *attacher, struct candidate *candidate,
 	struct remote_libraries found = { .blocks = blocks };
 	struct process *process = candidate->process;
 
-	if (!remote_find_libraries(remote, &found) && remote->memory < 0 && !attacher->is_standby &&
-	    !task_has_gone(process->pid))
+	if (!remote_find_libraries(remote, attacher->files, &found) && remote->memory < 0 &&
+	    !attacher->is_standby && !task_has_gone(process->pid))
 		name_process(attacher, process, "sudo markrec",
 			     "markrec may not see whether it has libperfmark");
 	array_for_each(const uint64_t, address, blocks)
@@ -416,27 +497,60 @@ static void search(struct attacher *attacher, struct candidate *candidate,
 	/* The loader may not have mapped all of the library yet. */
 	candidate->needs_search =
 		is_starting(attacher, candidate) && process->libraries && !blocks->len;
+	/* An exit empties the maps, so only a search that the process has outlived counts. */
+	if (remote_is_alive(remote)) {
+		process->has_unseen_file = false;
+		g_ptr_array_set_size(candidate->unseen, 0);
+	}
 	process->has_library |= found.has_current;
 	attacher->has_found_any |= found.has_current || found.has_old;
-	if (found.has_old && !attacher->is_standby && !candidate->since)
+	if (!found.has_old || (attacher->is_standby && found.has_device))
+		return;
+	if (candidate->since)
+		see_old_library(attacher, process);
+	else
 		name_process(attacher, process,
-			     "the perfmark module, or a restart with this libperfmark",
+			     "a restart with this libperfmark, or with the perfmark module",
 			     "its libperfmark is release 0.1, which cannot be attached to");
 }
 
-/* Under a recorder of rings, programs send their arenas there, and this one learns nothing. */
-static void explain_unreached(struct attacher *attacher, struct process *process, int err)
+/* Returns why a process that is no longer there to look at may have missed markers, or NULL. */
+static const char *doubt_about(const struct attacher *attacher, const struct process *process)
 {
-	const bool is_unserved = process->libraries ? process->libraries > process->arenas :
-						      process->has_library && err != -ESRCH;
+	const struct process *ancestor = process_unserved_ancestor(process);
 
-	if (!is_unserved || (attacher->is_standby && (process->has_module_markers ||
-						      err != -ESRCH || getenv(RING_ENVIRONMENT))))
+	if (process->libraries > process->arenas)
+		return "it loaded libperfmark, and ended before markrec could reach it";
+	if (process->arenas)
+		return NULL;
+	if (process->has_unseen_file)
+		return "it ended before markrec could see whether it has libperfmark";
+	if (ancestor && (!attacher->is_standby || ancestor->lacks_device))
+		return "it was forked from a process that had no rings yet, and ended or ran another program";
+	return NULL;
+}
+
+/* Under a recorder of rings, programs send their arenas there, and this one learns nothing. */
+static void explain_unreached(struct attacher *attacher, struct candidate *candidate, int err)
+{
+	struct arena_context *context = &attacher->arenas->context;
+	struct process *process = candidate->process;
+	const char *doubt;
+
+	/* It may have sent an arena, or marked through the module, just before it ended. */
+	if (candidate->unseen->len || doubt_about(attacher, process))
+		context->refresh_all(context->data);
+	pointers_for_each(const struct mmap2_record, record, candidate->unseen)
+		process->has_unseen_file |= !see_file(attacher, process, record);
+	g_ptr_array_set_size(candidate->unseen, 0);
+
+	doubt = doubt_about(attacher, process);
+	if (attacher->is_standby &&
+	    (process->has_module_markers || err != -ESRCH || getenv(RING_ENVIRONMENT)))
 		return;
-	if (err == -ESRCH)
-		name_process(attacher, process, NULL,
-			     "it loaded libperfmark, and ended before markrec could reach it");
-	else
+	if (err == -ESRCH && doubt)
+		name_process(attacher, process, NULL, "%s", doubt);
+	else if (err != -ESRCH && (doubt || (process->has_library && !process->libraries)))
 		name_process(attacher, process, "sudo markrec",
 			     "markrec cannot open its memory: %s", g_strerror(-err));
 }
@@ -446,6 +560,7 @@ static enum look visit_process(struct attacher *attacher, struct candidate *cand
 {
 	enum look next = candidate->needs_search ? LOOK_SOON : LOOK_NEVER;
 	unsigned int visited = 0;
+	bool has_marked = false;
 
 	array_for_each(struct copy, copy, candidate->copies) {
 		struct visit visit = { attacher, candidate, remote, copy, {} };
@@ -459,14 +574,16 @@ static enum look visit_process(struct attacher *attacher, struct candidate *cand
 			own = is_starting(attacher, candidate) ? LOOK_SOON : LOOK_AT_SWEEP;
 			candidate->since = candidate->since ?: attacher->now;
 		}
+		has_marked |= visit.block.magic == CONTROL_MAGIC && visit.block.has_skipped;
 		next = MAX(next, own);
 	}
 	/* What the process's memory says now counts for more than the records of its mappings. */
 	if (visited && next != LOOK_SOON && !candidate->process->is_named)
 		candidate->process->arenas =
 			MAX(candidate->process->arenas, candidate->process->libraries);
-	else if (!visited && next == LOOK_NEVER && !attacher->is_stopping)
-		explain_unreached(attacher, candidate->process, -ESRCH);
+	else if (!visited && next == LOOK_NEVER &&
+		 (!attacher->is_stopping || has_marked || !remote_is_alive(remote)))
+		explain_unreached(attacher, candidate, -ESRCH);
 	return next;
 }
 
@@ -478,7 +595,8 @@ static enum look look(struct attacher *attacher, struct candidate *candidate)
 	struct remote remote;
 	int err;
 
-	if (!candidate->copies->len && process->libraries && process->libraries <= process->arenas)
+	if (process->pid == getpid() || (!candidate->copies->len && process->libraries &&
+					 process->libraries <= process->arenas))
 		return LOOK_NEVER;
 	/* It may join -G's cgroup later. */
 	if (!tasks_watch_process(context->tasks, process->pid)) {
@@ -489,13 +607,10 @@ static enum look look(struct attacher *attacher, struct candidate *candidate)
 	err = remote_open(&remote, process->pid);
 	if (err != -ESRCH && candidate->needs_search)
 		search(attacher, candidate, &remote);
-	if (!err) {
+	if (!err)
 		next = visit_process(attacher, candidate, &remote);
-	} else {
-		/* It may have sent an arena, or marked through the module, just before it ended. */
-		context->refresh_all(context->data);
-		explain_unreached(attacher, process, err);
-	}
+	else
+		explain_unreached(attacher, candidate, err);
 	remote_close(&remote);
 	return next;
 }
@@ -505,22 +620,49 @@ static bool needs_first_look(const struct attacher *attacher, const struct proce
 {
 	const struct process *parent = process->parent;
 
-	if (process->was_queued || process->ended || process->arenas)
+	if (process->was_queued || process->arenas)
 		return false;
-	if (parent && parent->has_library &&
-	    (!parent->served_at || process->born < parent->served_at))
+	if (process_unserved_ancestor(process))
 		return true;
-	return attacher->target->cgroup_fd >= 0 && process->is_in_cgroup &&
+	return attacher->target->cgroup_fd >= 0 && process->is_in_cgroup && !process->ended &&
 	       !(parent && parent->is_in_cgroup);
 }
 
-static void enqueue_unseen(struct attacher *attacher)
+/* Release 0.1 shows itself only by its markers, which may come from a descendant. */
+static void judge_unheard(struct attacher *attacher)
 {
-	g_autoptr(GPtrArray) processes = tasks_processes(attacher->arenas->context.tasks);
+	for (unsigned int i = attacher->unheard->len; i-- > 0;) {
+		struct process *process = attacher->unheard->pdata[i];
 
-	pointers_for_each(struct process, process, processes)
-		if (needs_first_look(attacher, process))
+		if (!process->was_heard && process->references > 1 && !attacher->is_stopping)
+			continue;
+		if (!process->was_heard &&
+		    (attacher->target->cgroup_fd < 0 || process->is_in_cgroup))
+			name_process(
+				attacher, process, "a program that is linked with this libperfmark",
+				"its libperfmark is release 0.1, and it had no marker or could not reach markrec");
+		process_unref(g_ptr_array_remove_index_fast(attacher->unheard, i));
+	}
+}
+
+/* Each CPU has its own ring of records, so what came before now is complete only after a refresh. */
+static void sweep(struct attacher *attacher)
+{
+	struct arena_context *context = &attacher->arenas->context;
+	g_autoptr(GPtrArray) processes = NULL;
+
+	context->refresh_all(context->data);
+	judge_unheard(attacher);
+	processes = tasks_processes(context->tasks);
+	pointers_for_each(struct process, process, processes) {
+		if (attacher->target->kind != TARGET_CPUS && process->ended < attacher->now &&
+		    process_has_escaped(process))
+			name_process(
+				attacher, process, "sudo markrec -a, or -G",
+				"perf stopped following it at an exec, as it does when a program gains privileges");
+		else if (needs_first_look(attacher, process))
 			enqueue(attacher, process, process->born ?: attacher->now);
+	}
 }
 
 bool attacher_update(struct attacher *attacher, uint64_t now, bool sweeps)
@@ -529,7 +671,7 @@ bool attacher_update(struct attacher *attacher, uint64_t now, bool sweeps)
 
 	attacher->now = now;
 	if (sweeps)
-		enqueue_unseen(attacher);
+		sweep(attacher);
 	g_ptr_array_extend(attacher->candidates, attacher->newcomers, NULL, NULL);
 	g_ptr_array_set_size(attacher->newcomers, 0);
 

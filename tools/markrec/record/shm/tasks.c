@@ -36,6 +36,7 @@ struct tasks {
 	GHashTable *threads; /* tid -> struct thread */
 	GPtrArray *histories; /* struct history or NULL, by CPU */
 	struct process *last; /* that was looked up */
+	unsigned int listings; /* of the target's processes */
 };
 
 struct process *process_ref(struct process *process)
@@ -52,6 +53,34 @@ void process_unref(struct process *process)
 		g_free(process);
 		process = parent;
 	}
+}
+
+void process_set_heard(struct process *process)
+{
+	for (; process && !process->was_heard; process = process->parent)
+		process->was_heard = true;
+}
+
+/* perf then reports the exec, and an exit before the new program is mapped. */
+bool process_has_escaped(const struct process *process)
+{
+	return process->mapped < process->execed && process->execed <= process->ended;
+}
+
+const struct process *process_unserved_ancestor(const struct process *process)
+{
+	for (; process->parent; process = process->parent) {
+		const struct process *parent = process->parent;
+		const uint64_t began = parent->execed < process->born ? parent->execed : 0;
+
+		if (parent->has_library && began <= parent->loaded &&
+		    parent->loaded < process->born)
+			return !parent->served_at || process->born < parent->served_at ? parent :
+											 NULL;
+		if (began)
+			break;
+	}
+	return NULL;
 }
 
 static void process_drop(void *process)
@@ -157,6 +186,8 @@ static void see_new_process(struct tasks *tasks, const struct task_body *fork)
 
 	child->parent = process_ref(parent);
 	child->born = fork->time;
+	if (child->was_heard)
+		process_set_heard(parent);
 	if (!child->comm[0])
 		memcpy(child->comm, parent->comm, sizeof(child->comm));
 }
@@ -183,13 +214,32 @@ static void see_task(struct tasks *tasks, const struct task_body *task, bool is_
 		thread->process->ended = task->time;
 }
 
-static void see_name(struct tasks *tasks, const uint32_t *ids, uint64_t time)
+static void see_name(struct tasks *tasks, const uint32_t *ids, uint64_t time, bool is_exec)
 {
 	struct process *process = tasks_process(tasks, (pid_t)ids[0]);
 
 	thread_add(tasks, process, (pid_t)ids[1], time);
-	if (ids[0] == ids[1])
+	if (ids[0] == ids[1] && time >= process->named) {
 		g_strlcpy(process->comm, (const char *)&ids[2], sizeof(process->comm));
+		process->named = time;
+	}
+	if (is_exec)
+		process->execed = MAX(process->execed, time);
+}
+
+static void see_mapping(struct tasks *tasks, const struct record_trailer *trailer)
+{
+	struct process *process = tasks_process(tasks, (pid_t)trailer->pid);
+
+	process->mapped = MAX(process->mapped, trailer->time);
+}
+
+static void see_marker(struct tasks *tasks, const struct sample_head *sample)
+{
+	struct process *process = tasks_process(tasks, (pid_t)sample->pid);
+
+	process->has_module_markers = true;
+	process_set_heard(process);
 }
 
 static void see_in_target(struct tasks *tasks, pid_t pid)
@@ -197,7 +247,9 @@ static void see_in_target(struct tasks *tasks, pid_t pid)
 	struct process *process = tasks_process(tasks, pid);
 
 	process->is_in_cgroup = tasks->target->cgroup_fd >= 0;
-	process->has_left_cgroup = false;
+	process->is_outside_cgroup = false;
+	process->listing = tasks->listings;
+	process->cgroups = 0;
 }
 
 static void see_switch(struct tasks *tasks, const struct record_trailer *trailer, bool is_out)
@@ -223,20 +275,23 @@ void tasks_see(struct tasks *tasks, const struct perf_event_header *record)
 		(const void *)((const char *)record + record->size - sizeof(*trailer));
 
 	if (record->type == PERF_RECORD_SAMPLE)
-		tasks_process(tasks, (pid_t)((const struct sample_head *)record)->pid)
-			->has_module_markers = true;
+		see_marker(tasks, (const void *)record);
 	else if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
 		see_switch(tasks, trailer, record->misc & PERF_RECORD_MISC_SWITCH_OUT);
 	else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
 		see_task(tasks, (const void *)(record + 1), record->type == PERF_RECORD_EXIT);
 	else if (record->type == PERF_RECORD_COMM)
-		see_name(tasks, (const uint32_t *)(record + 1), trailer->time);
+		see_name(tasks, (const uint32_t *)(record + 1), trailer->time,
+			 record->misc & PERF_RECORD_MISC_COMM_EXEC);
+	else if (record->type == PERF_RECORD_MMAP2)
+		see_mapping(tasks, trailer);
 }
 
 void tasks_add_target(struct tasks *tasks)
 {
 	g_autoptr(GArray) pids = target_processes(tasks->target);
 
+	tasks->listings++;
 	array_for_each(const pid_t, pid, pids)
 		see_in_target(tasks, *pid);
 }
@@ -251,13 +306,39 @@ bool tasks_watch_process(struct tasks *tasks, pid_t pid)
 	return process;
 }
 
-bool tasks_watch_thread(const struct tasks *tasks, const struct marker_origin *thread)
+/* A listing also lacks a process that has just exited, whose last markers are still wanted. */
+static void check_listed(const struct tasks *tasks, struct process *process)
 {
-	const struct process *process = process_find(tasks, (pid_t)thread->pid);
+	if (process->listing != tasks->listings && !process->is_outside_cgroup)
+		process->is_outside_cgroup = procfs_has_memory(process->pid);
+}
 
+/* A fork shares its family's arena wherever it is. One that has gone unseen was with its parent. */
+static bool is_cgroup_member(struct tasks *tasks, struct process *process)
+{
+	for (; process; process = process->parent) {
+		g_autofree char *cgroups = NULL;
+
+		if (process->is_in_cgroup && !process->is_outside_cgroup)
+			return true;
+		cgroups = procfs_read(process->pid, "cgroup");
+		if (cgroups && g_str_hash(cgroups) != process->cgroups) {
+			process->cgroups = g_str_hash(cgroups);
+			tasks_add_target(tasks);
+			check_listed(tasks, process);
+		}
+		if (process->is_in_cgroup || process->is_outside_cgroup)
+			return !process->is_outside_cgroup;
+	}
+	return true;
+}
+
+bool tasks_watch_thread(struct tasks *tasks, const struct marker_origin *thread)
+{
 	if (tasks->target->kind == TARGET_THREADS)
 		return number_list_has(tasks->target->options->ids, (int)thread->tid);
-	return !process || !process->has_left_cgroup;
+	return tasks->target->cgroup_fd < 0 ||
+	       is_cgroup_member(tasks, process_find(tasks, (pid_t)thread->pid));
 }
 
 bool task_has_gone(pid_t tid)
@@ -378,18 +459,19 @@ static gboolean process_is_over(void *pid G_GNUC_UNUSED, void *value, void *befo
 	       task_has_gone(process->pid);
 }
 
-static void assume_left(void *pid G_GNUC_UNUSED, void *value, void *unused G_GNUC_UNUSED)
+static void check_member(void *pid G_GNUC_UNUSED, void *value, void *tasks)
 {
 	struct process *process = value;
 
-	process->has_left_cgroup = process->is_in_cgroup && !process->ended;
+	if (process->is_in_cgroup)
+		check_listed(tasks, process);
 }
 
 void tasks_sweep(struct tasks *tasks, uint64_t before)
 {
 	if (tasks->target->cgroup_fd >= 0) {
-		g_hash_table_foreach(tasks->processes, assume_left, NULL);
 		tasks_add_target(tasks);
+		g_hash_table_foreach(tasks->processes, check_member, tasks);
 	}
 	tasks->last = NULL;
 	g_hash_table_foreach_remove(tasks->threads, thread_is_over, &before);

@@ -12,21 +12,32 @@
 struct process {
 	pid_t pid;
 	char comm[COMM_SIZE];
+	uint64_t named; /* when it got that name, or 0 */
 	struct process *parent; /* NULL unless perf saw the fork */
 	unsigned int references;
 	uint64_t born; /* 0 unless perf saw the fork */
+	uint64_t execed; /* when it last did, or 0 */
+	uint64_t mapped; /* when it last mapped code, or 0 */
 	uint64_t ended; /* when its main thread exited, or 0 */
-	bool is_in_cgroup; /* -G's */
-	bool has_left_cgroup;
+	bool is_in_cgroup; /* -G's, at any time */
+	bool is_outside_cgroup; /* when it was last looked for */
+	unsigned int listing; /* the last of the cgroup's listings by which it was seen there */
+	unsigned int cgroups; /* while it is outside, a hash of its /proc/PID/cgroup; or 0 */
 	bool has_module_markers;
+	bool was_heard; /* it or a descendant has sent markers through the module, or rings */
 
 	/* For attacher.c. */
 	unsigned int libraries; /* the copies of the library that it has loaded */
 	unsigned int arenas; /* those that it has sent, or been offered */
 	unsigned int made_arenas; /* by markrec */
 	uint64_t library_at; /* the last copy's address */
+	uint64_t loaded; /* when it mapped that copy, or 0 if the copy was there */
 	uint64_t served_at; /* children that are born after this inherit an arena; 0 for none */
 	bool has_library;
+	bool has_old_library; /* release 0.1 */
+	bool has_unseen_file; /* it has mapped code that markrec could not read */
+	bool locks_memory; /* all that it maps */
+	bool lacks_device; /* as its control block says */
 	bool left_offer_open; /* as far as markrec has seen */
 	bool is_queued;
 	bool was_queued;
@@ -62,13 +73,21 @@ struct process *tasks_process(struct tasks *tasks, pid_t pid);
 struct process *process_ref(struct process *process);
 void process_unref(struct process *process);
 
+void process_set_heard(struct process *process);
+
+/* Whether perf's events have left the process at an exec. Its records must all have been seen. */
+bool process_has_escaped(const struct process *process);
+
+/* Returns the ancestor from which it inherited the library without an arena or an offer, or NULL. */
+const struct process *process_unserved_ancestor(const struct process *process);
+
 /* Returns each struct process, for g_ptr_array_unref(). */
 GPtrArray *tasks_processes(const struct tasks *tasks);
 
 /* Whether the process is, or was, part of the target. */
 bool tasks_watch_process(struct tasks *tasks, pid_t pid);
 bool tasks_is_own_descendant(const struct tasks *tasks, pid_t pid);
-bool tasks_watch_thread(const struct tasks *tasks, const struct marker_origin *thread);
+bool tasks_watch_thread(struct tasks *tasks, const struct marker_origin *thread);
 
 /*
  * Sets the origin's pid and tid to those of a thread of the family, which is a process and its

@@ -171,10 +171,9 @@ static bool see_record(void *context, const struct perf_event_header *record)
 	const struct mmap2_record *mapping = (const void *)record;
 	struct shm_transport *transport = context;
 
-	if (record->type != PERF_RECORD_MMAP2) {
-		tasks_see(transport->arenas.context.tasks, record);
+	tasks_see(transport->arenas.context.tasks, record);
+	if (record->type != PERF_RECORD_MMAP2)
 		return false;
-	}
 	if (rings_v1_see_mapping(&transport->old, mapping) ||
 	    g_str_has_prefix(mapping->path, "/memfd:" ARENA_NAME) ||
 	    g_str_has_prefix(mapping->path, ARENA_DIRECTORY "/" ARENA_NAME))
@@ -327,7 +326,7 @@ static void explain_silence(const struct shm_transport *transport)
 		note("no program sent a marker: it must use libperfmark, and be able to reach markrec");
 	} else if (has_none && !attacher_has_found_any(transport->attacher)) {
 		note("markrec found libperfmark in no process of the target");
-		suggest("--span, which needs no library; or the module, for a program that is linked statically with release 0.1");
+		suggest("--span, which needs no library");
 	}
 }
 
@@ -369,6 +368,7 @@ static void source_finish(struct marker_source *source, struct record_totals *to
 
 	if (transport->arenas.has_overflowed || transport->old.has_overflowed)
 		totals->marker_ring_size = (size_t)transport->old.chunks * RING_CHUNK_SIZE;
+	totals->knows_only_senders = transport->role == SHM_WITHOUT_PERF;
 	totals->markers_emitted += source->out.written + source->out.lost;
 }
 
