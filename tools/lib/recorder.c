@@ -14,9 +14,6 @@
 #include "recorder.h"
 #include "ring_v1.h"
 
-/* How long a process that could not connect waits, at load, for the recorder's offer. */
-#define OFFER_WAIT_NS 50000000
-
 /* While a shortage keeps the process from an offered arena, it tries again after this many calls. */
 #define RETRY_CALLS 1024
 
@@ -77,6 +74,32 @@ static int offer_take(uint32_t answer)
 	return err;
 }
 
+static bool must_ask(void)
+{
+	return __atomic_load_n(&perfmark_control.must_ask, __ATOMIC_ACQUIRE) &&
+	       recorder_has_offered();
+}
+
+/* It spins, since any system call might be fatal. Returns an error if the recorder seems dead. */
+static int offer_ask(void)
+{
+	const uint64_t start = clock_read(CLOCK_MONOTONIC);
+	uint32_t age;
+
+	while (must_ask() && clock_read(CLOCK_MONOTONIC) - start < CONTROL_WAIT_NS)
+		__atomic_store_n(&perfmark_control.is_asking, 1, __ATOMIC_RELAXED);
+	__atomic_store_n(&perfmark_control.is_asking, 0, __ATOMIC_RELAXED);
+	if (!must_ask())
+		return 0;
+
+	age = (uint32_t)(clock_read(CLOCK_REALTIME) / 1000000000) -
+	      __atomic_load_n(&perfmark_control.vouched_at, __ATOMIC_RELAXED);
+	if (age > CONTROL_VOUCH_SECONDS)
+		return -ETIMEDOUT;
+	__atomic_store_n(&perfmark_control.must_ask, 0, __ATOMIC_RELAXED);
+	return 0;
+}
+
 static void offer_answer(void)
 {
 	static _Atomic unsigned int calls;
@@ -85,12 +108,16 @@ static void offer_answer(void)
 	const bool is_retry = key == put_off;
 	const bool is_late =
 		is_retry && __atomic_load_n(&perfmark_control.missed, __ATOMIC_RELAXED);
-	int err = -ENOSYS;
+	int err;
 
 	if (is_retry && !unserved && ++calls % RETRY_CALLS)
 		return;
 
-	if (perfmark_process)
+	err = perfmark_process ? offer_ask() : -ENOSYS;
+	/* The recorder may have withdrawn the offer, or another thread have answered it. */
+	if (!recorder_has_offered())
+		return;
+	if (!err)
 		err = offer_take(ARENA_TAKEN | (is_late ? ARENA_TAKEN_LATE : 0));
 	put_off = is_shortage(-err) ? key : 0;
 	error_write(err);
@@ -106,7 +133,7 @@ static void offer_await(const struct arena_status *status)
 	const uint64_t start = clock_read(CLOCK_MONOTONIC);
 
 	while (!recorder_has_offered() && arena_pulse_beats(pulse_read(&status->terms.pulse)) &&
-	       clock_read(CLOCK_MONOTONIC) - start < OFFER_WAIT_NS)
+	       clock_read(CLOCK_MONOTONIC) - start < CONTROL_WAIT_NS)
 		continue;
 }
 

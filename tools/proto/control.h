@@ -9,6 +9,11 @@
  * pointer perf_marker_listeners, and makes the inline check pass. The program's next marker opens
  * and maps the offered arena, with no system call that a dynamic loader would not make.
  *
+ * Even those calls can be fatal under a seccomp filter that the program adds after the offer, and it
+ * cannot look for one without a call. So while must_ask is set, it sets is_asking and spins. The
+ * recorder looks in /proc, and clears either must_ask or offered. Without an answer the program takes
+ * the offer only if the recorder has found no new filter lately, which vouched_at shows.
+ *
  * A later release may add fields at the end of the block, which its size then shows.
  */
 #ifndef PERFMARK_PROTO_CONTROL_H
@@ -21,6 +26,12 @@
 #define CONTROL_MAGIC 0x6c72746e6f636d70ULL /* "pmcontrl" */
 
 #define CONTROL_UNKNOWN_FILTERS UINT32_MAX
+
+/* The longest that a program waits for its recorder, at load or for an answer. */
+#define CONTROL_WAIT_NS 50000000
+
+/* For how long vouched_at counts. */
+#define CONTROL_VOUCH_SECONDS 2
 
 struct control_offer {
 	uint64_t key; /* the arena's header must have the same, since anybody can reuse a path */
@@ -45,6 +56,10 @@ struct control_block {
 	uint8_t offered;
 	uint32_t size; /* of the block; a constant */
 	struct control_offer offer;
+	uint32_t vouched_at; /* the low bits of CLOCK_REALTIME's seconds */
+	uint8_t must_ask; /* the program clears it when it has waited in vain */
+	uint8_t is_asking; /* written by the program */
+	uint8_t padding[2];
 };
 
 #endif

@@ -212,9 +212,9 @@ TEST(a_filter_that_the_program_added_is_respected_unless_forced)
 {
 	const char *before =
 		shell_ok(SERVANT "serve; order k; attach -p $service; orders m i; detach");
-	/* Its offer is open when it adds the filter, and must be gone before its next marker. */
-	const char *after = shell_ok(SERVANT "serve; attach -p $service; order k; sleep 0.3\n"
-					     "tell ping; tell ping; orders m i; detach");
+	/* Its offer is open when it adds the filter. markrec must answer in 50 ms on a busy machine. */
+	const char *after = shell_ok(SERVANT "RECORDER='nice -n -20 markrec'\n"
+					     "serve; attach -p $service; orders k m i; detach");
 
 	EXPECT_NAMED(before,
 		     "seccomp filter, which might kill it for attaching\ntry: --force-attach");
@@ -223,6 +223,16 @@ TEST(a_filter_that_the_program_added_is_respected_unless_forced)
 		shell_ok(SERVANT
 			 "serve; order s; attach --force-attach -p $service; order m; detach"),
 		ALL(1000));
+}
+
+/* The offer has lapsed after two whole seconds of the clock. */
+TEST(the_offer_of_a_recorder_that_has_long_been_silent_is_not_taken)
+{
+	const char *messages =
+		shell_ok(SERVANT "serve; attach -p $service; kill -STOP $recorder\n"
+				 "sleep 3; orders k m i; kill -CONT $recorder; detach");
+
+	EXPECT_NAMED(messages, "stopped or blocked for seconds");
 }
 
 SCENARIO(confines)

@@ -144,6 +144,9 @@ TEST(the_arenas_structures)
 	EXPECT_FIELD(control_block, size, 60, 4);
 	EXPECT_FIELD(control_block, offer.key, 64, 8);
 	EXPECT_FIELD(control_block, offer.path, 72, 88);
+	EXPECT_FIELD(control_block, vouched_at, 160, 4);
+	EXPECT_FIELD(control_block, must_ask, 164, 1);
+	EXPECT_FIELD(control_block, is_asking, 165, 1);
 	EXPECT_EQ(sizeof(struct ring_hello), sizeof(struct arena_hello));
 	EXPECT_EQ(384 + 2 * 1024 + 128, arena_ring_offset(13, 1));
 	EXPECT_EQ(130 * 8192, arena_chunk_offset(13, 1));

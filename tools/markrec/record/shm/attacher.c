@@ -12,6 +12,13 @@
 /* How long a program may take from mapping the library to installing its seccomp filter. */
 #define STARTING_NS NSEC_PER_SEC
 
+/* A busy program takes its offer within this time of the attach, and need not wait for an answer. */
+#define UNGUARDED_US 5000
+
+/* Each open offer lengthens the time between two searches for programs that ask, up to the most. */
+#define ASK_POLL_EACH_NS (50 * NSEC_PER_USEC)
+#define ASK_POLL_MOST_NS (10 * NSEC_PER_MSEC)
+
 /* For one process, over all its programs and all its failures to take an offer. */
 #define MAX_ARENAS 8
 
@@ -41,6 +48,7 @@ struct copy {
 	uint64_t missed; /* the block's count when it was last read */
 	bool was_offered;
 	bool was_read;
+	bool may_ask; /* before it takes its offer */
 };
 
 struct candidate {
@@ -50,6 +58,7 @@ struct candidate {
 	uint64_t since; /* when it was seen to load the library or be forked, or 0 */
 	bool needs_search;
 	enum look next;
+	struct remote remote; /* its memory stays open while a copy may ask */
 	struct control_offer offer; /* its key is 0 until there is an arena */
 };
 
@@ -62,6 +71,8 @@ struct attacher {
 	struct library_files *files;
 	GHashTable *keys; /* of the offers that were made */
 	uint64_t now;
+	uint64_t poll_at; /* for programs that ask */
+	bool is_first_pass;
 	bool is_standby;
 	bool is_forced;
 	bool is_stopping;
@@ -86,6 +97,7 @@ static void candidate_free(struct candidate *candidate)
 {
 	candidate->process->is_queued = false;
 	process_unref(candidate->process);
+	remote_close(&candidate->remote);
 	g_array_unref(candidate->copies);
 	g_ptr_array_unref(candidate->unseen);
 	g_free(candidate);
@@ -141,6 +153,7 @@ static struct candidate *enqueue(struct attacher *attacher, struct process *proc
 	if (!candidate) {
 		candidate = g_new0(struct candidate, 1);
 		candidate->process = process_ref(process);
+		candidate->remote.memory = -1;
 		candidate->copies = array_of(struct copy);
 		candidate->unseen = g_ptr_array_new_with_free_func(g_free);
 		g_ptr_array_add(attacher->newcomers, candidate);
@@ -266,6 +279,8 @@ static const char *error_meaning(int number)
 {
 	if (number == ENOENT)
 		return "it has changed its root directory or its mounts";
+	if (number == ETIMEDOUT)
+		return "markrec had been stopped or blocked for seconds";
 	if (number == EAGAIN)
 		return "its limit of locked memory was in the way";
 	return number == EPERM ? "a seccomp filter or a security module was in the way" :
@@ -341,6 +356,17 @@ static bool arena_provide(const struct visit *visit)
 	return !err;
 }
 
+/* Call it just after might_be_killed() has said no. */
+static bool vouch(const struct visit *visit, bool must_ask)
+{
+	const uint32_t seconds = (uint32_t)(clock_read(CLOCK_REALTIME) / NSEC_PER_SEC);
+	struct copy *copy = visit->copy;
+
+	copy->may_ask = must_ask && !visit->attacher->is_forced;
+	return WRITE_FIELD(visit->remote, copy->address, vouched_at, &seconds) &&
+	       WRITE_FIELD(visit->remote, copy->address, must_ask, &(uint8_t){ copy->may_ask });
+}
+
 /* The library looks for an offer after it has closed the inline check, so the bell comes last. */
 static bool offer_write(struct visit *visit)
 {
@@ -350,6 +376,7 @@ static bool offer_write(struct visit *visit)
 
 	return remote_read_block(remote, address, block) &&
 	       WRITE_FIELD(remote, address, offer, &visit->candidate->offer) &&
+	       vouch(visit, !visit->attacher->is_first_pass) &&
 	       WRITE_FIELD(remote, address, offered, &(uint8_t){ 1 }) &&
 	       remote_read_block(remote, address, block) &&
 	       (!block->bell || remote_write(remote, block->bell, &block->bell_value, 1));
@@ -388,13 +415,15 @@ static enum look offer(struct visit *visit)
 	if (is_late(visit))
 		name_visited(visit, NULL,
 			     "it began to emit markers before markrec could attach to it");
-	return LOOK_AT_SWEEP;
+	return visit->attacher->is_first_pass ? LOOK_SOON : LOOK_AT_SWEEP;
 }
 
 static enum look visit_offered(const struct visit *visit)
 {
-	if (!visit->attacher->is_stopping && !might_be_killed(visit))
+	if (!visit->attacher->is_stopping && !might_be_killed(visit)) {
+		vouch(visit, !visit->block.is_asking);
 		return LOOK_AT_SWEEP;
+	}
 	withdraw(visit);
 	return LOOK_NEVER;
 }
@@ -422,7 +451,7 @@ static enum look visit_unserved(struct visit *visit, bool has_missed)
 				     "the recording ended before markrec could attach to it");
 		return LOOK_NEVER;
 	}
-	/* A filter that is installed between an offer and the next marker could be fatal. */
+	/* Filters mostly come at the start, and a program that asks cannot wait for ever. */
 	if (is_starting(attacher, visit->candidate) && !block->has_skipped && !block->error &&
 	    !attacher->is_forced)
 		return LOOK_SOON;
@@ -566,6 +595,7 @@ static enum look visit_process(struct attacher *attacher, struct candidate *cand
 		struct visit visit = { attacher, candidate, remote, copy, {} };
 		enum look own = LOOK_NEVER;
 
+		copy->may_ask = false;
 		if (remote_read_block(remote, copy->address, &visit.block)) {
 			own = visit_copy(&visit);
 			visited++;
@@ -587,12 +617,32 @@ static enum look visit_process(struct attacher *attacher, struct candidate *cand
 	return next;
 }
 
+static bool may_ask(const struct candidate *candidate)
+{
+	array_for_each(const struct copy, copy, candidate->copies)
+		if (copy->may_ask)
+			return true;
+	return false;
+}
+
+static bool is_asking(const struct candidate *candidate)
+{
+	uint8_t asks = 0;
+
+	array_for_each(const struct copy, copy, candidate->copies)
+		if (copy->may_ask && !asks)
+			remote_read(&candidate->remote,
+				    copy->address + offsetof(struct control_block, is_asking),
+				    &asks, sizeof(asks));
+	return asks;
+}
+
 static enum look look(struct attacher *attacher, struct candidate *candidate)
 {
 	struct arena_context *context = &attacher->arenas->context;
 	struct process *process = candidate->process;
 	enum look next = LOOK_NEVER;
-	struct remote remote;
+	struct remote *remote = &candidate->remote;
 	int err;
 
 	if (process->pid == getpid() || (!candidate->copies->len && process->libraries &&
@@ -604,14 +654,16 @@ static enum look look(struct attacher *attacher, struct candidate *candidate)
 		return is_starting(attacher, candidate) && !process->ended ? LOOK_SOON : LOOK_NEVER;
 	}
 
-	err = remote_open(&remote, process->pid);
+	remote_close(remote);
+	err = remote_open(remote, process->pid);
 	if (err != -ESRCH && candidate->needs_search)
-		search(attacher, candidate, &remote);
+		search(attacher, candidate, remote);
 	if (!err)
-		next = visit_process(attacher, candidate, &remote);
+		next = visit_process(attacher, candidate, remote);
 	else
 		explain_unreached(attacher, candidate, err);
-	remote_close(&remote);
+	if (!may_ask(candidate))
+		remote_close(remote);
 	return next;
 }
 
@@ -665,11 +717,30 @@ static void sweep(struct attacher *attacher)
 	}
 }
 
+/* Has the programs that wait for an answer looked at. Returns whether any may ask. */
+static bool find_askers(struct attacher *attacher)
+{
+	const bool is_due = attacher->now >= attacher->poll_at;
+	uint64_t count = 0;
+
+	pointers_for_each(struct candidate, candidate, attacher->candidates) {
+		if (!may_ask(candidate))
+			continue;
+		count++;
+		if (is_due && is_asking(candidate))
+			candidate->next = LOOK_SOON;
+	}
+	if (is_due)
+		attacher->poll_at = attacher->now + MIN(count * ASK_POLL_EACH_NS, ASK_POLL_MOST_NS);
+	return count;
+}
+
 bool attacher_update(struct attacher *attacher, uint64_t now, bool sweeps)
 {
-	bool is_busy = false;
+	bool is_busy;
 
 	attacher->now = now;
+	is_busy = find_askers(attacher);
 	if (sweeps)
 		sweep(attacher);
 	g_ptr_array_extend(attacher->candidates, attacher->newcomers, NULL, NULL);
@@ -684,7 +755,7 @@ bool attacher_update(struct attacher *attacher, uint64_t now, bool sweeps)
 		candidate->next = LOOK_NEVER;
 		next = look(attacher, candidate);
 		candidate->next = MAX(candidate->next, next);
-		is_busy |= candidate->next == LOOK_SOON;
+		is_busy |= candidate->next == LOOK_SOON || may_ask(candidate);
 		if (candidate->next == LOOK_NEVER)
 			candidate_free(g_ptr_array_remove_index_fast(attacher->candidates, i));
 	}
@@ -701,7 +772,11 @@ void attacher_start(struct attacher *attacher)
 	pointers_for_each(struct process, process, processes)
 		if (!process->is_queued)
 			enqueue(attacher, process, 0);
+	attacher->is_first_pass = true;
 	attacher_update(attacher, clock_perf_now(), false);
+	attacher->is_first_pass = false;
+	if (g_hash_table_size(attacher->keys))
+		g_usleep(UNGUARDED_US);
 }
 
 void attacher_stop(struct attacher *attacher)

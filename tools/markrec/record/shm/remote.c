@@ -61,6 +61,7 @@ void remote_close(struct remote *remote)
 {
 	if (remote->memory >= 0)
 		close(remote->memory);
+	remote->memory = -1;
 }
 
 bool remote_is_alive(const struct remote *remote)
