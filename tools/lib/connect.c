@@ -147,15 +147,37 @@ static uint64_t limit_of(int resource)
 	return limit.rlim_cur;
 }
 
+/* mlockall(MCL_CURRENT) fails if the whole address space is larger than the limit, except for root. */
+static uint64_t lockable_size(void)
+{
+	const uint64_t limit = limit_of(RLIMIT_MEMLOCK);
+	uint64_t used;
+
+	if (!geteuid() || !perfmark_process_imports("mlockall"))
+		return UINT64_MAX;
+	used = perfmark_process_size();
+	return used < limit ? (limit - used) / ARENA_SPARE_SHARE : UINT64_MAX;
+}
+
+static void hello_limit(struct arena_hello *hello, uint64_t size, uint32_t reason)
+{
+	const uint32_t order = arena_order_within(hello->order, size);
+
+	if (order < hello->order)
+		hello->limited_by = reason;
+	hello->order = order;
+}
+
 /* A memfd counts as a file, and growing one past RLIMIT_FSIZE raises SIGXFSZ. */
 static int hello_fit(struct arena_hello *hello, uint32_t wanted)
 {
-	const uint64_t space = MIN(limit_of(RLIMIT_AS) / ARENA_ADDRESS_SHARE, SIZE_MAX / 16);
+	const uint64_t space = limit_of(RLIMIT_AS) / ARENA_ADDRESS_SHARE;
 	const uint64_t file = limit_of(RLIMIT_FSIZE);
 
-	hello->order = arena_order_within(wanted, MIN(space, file));
-	if (hello->order < wanted)
-		hello->limited_by = file < space ? EFBIG : ENOMEM;
+	hello->order = wanted;
+	hello_limit(hello, MIN(space, SIZE_MAX / 16), ENOMEM);
+	hello_limit(hello, file, EFBIG);
+	hello_limit(hello, lockable_size(), EAGAIN);
 	return arena_size(hello->order) > file ? -EFBIG : 0;
 }
 

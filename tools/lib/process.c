@@ -2,8 +2,10 @@
 /* As in device.c: no lock, and no cancellation point. */
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -92,7 +94,7 @@ static int64_t status_field(const char *path, const char *label)
 				next = *at == *next ? next + 1 : label + (*at == '\n');
 			else if (*at >= '0' && *at <= '9' && number < INT32_MAX)
 				number = (number < 0 ? 0 : number * 10) + *at - '0';
-			else
+			else if (*at != ' ' || number >= 0)
 				next = NULL;
 		}
 	}
@@ -105,6 +107,48 @@ uint32_t perfmark_process_seccomp_filters(void)
 	const int64_t count = status_field("/proc/thread-self/status", "\nSeccomp_filters:\t");
 
 	return count < 0 ? CONTROL_UNKNOWN_FILTERS : (uint32_t)count;
+}
+
+uint64_t perfmark_process_size(void)
+{
+	const int64_t kilobytes = status_field("/proc/thread-self/status", "\nVmSize:\t");
+
+	return kilobytes < 0 ? 0 : (uint64_t)kilobytes << 10;
+}
+
+/* NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as numbers. */
+static bool names_symbol(const ElfW(Dyn) * entry, uintptr_t bias, const char *name)
+{
+	uintptr_t strings = 0;
+	size_t size = 0;
+
+	for (; entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_STRTAB)
+			strings = entry->d_un.d_ptr;
+		else if (entry->d_tag == DT_STRSZ)
+			size = entry->d_un.d_val;
+	}
+	/* The loader relocates the entry, unless it is read-only. */
+	strings += strings < bias ? bias : 0;
+	return strings && memmem((const void *)strings, size, name, strlen(name) + 1);
+}
+
+/* The first object is the program, and any result but 0 ends the search. */
+static int search_program(struct dl_phdr_info *program, size_t size __attribute__((unused)),
+			  void *name)
+{
+	for (unsigned int i = 0; i < program->dlpi_phnum; i++)
+		if (program->dlpi_phdr[i].p_type == PT_DYNAMIC &&
+		    names_symbol((const void *)(program->dlpi_addr + program->dlpi_phdr[i].p_vaddr),
+				 program->dlpi_addr, name))
+			return 1;
+	return -1;
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+bool perfmark_process_imports(const char *name)
+{
+	return dl_iterate_phdr(search_program, (void *)name) > 0;
 }
 
 bool perfmark_process_is_in_namespace(uint64_t pid_namespace)

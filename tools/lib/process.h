@@ -36,4 +36,10 @@ bool perfmark_process_is_in_namespace(uint64_t pid_namespace);
 /* Returns how many forks lie between this process and the nearest of those, or -1. */
 int perfmark_process_distance(const int32_t *ancestors, uint32_t count);
 
+/* Returns the bytes of address space that are in use, or 0 without /proc. */
+uint64_t perfmark_process_size(void);
+
+/* Whether the program's own file has a dynamic symbol of that name. It takes the loader's lock. */
+bool perfmark_process_imports(const char *name);
+
 #endif

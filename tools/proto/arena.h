@@ -93,7 +93,7 @@ struct arena_hello {
 	uint32_t version;
 	uint32_t flags; /* RING_HELLO_FOREIGN: the ids in the arena may be another namespace's */
 	uint32_t order;
-	uint32_t limited_by; /* ENOMEM or EFBIG, if a limit of the process lowered the order */
+	uint32_t limited_by; /* for a lower order: ENOMEM, EFBIG, or EAGAIN for locked memory */
 	uint64_t reserved[2];
 };
 

@@ -119,6 +119,9 @@ static void obey(char order)
 	case 'l':
 		REQUIRE(!mlockall(MCL_FUTURE));
 		return;
+	case 'L':
+		REQUIRE(!mlockall(MCL_CURRENT));
+		return;
 	case 'n':
 		return limit_descriptors(0);
 	case 'N':

@@ -196,6 +196,18 @@ TEST(an_offer_fits_the_programs_address_space_and_locked_memory)
 
 #define LOCKING AS_NOBODY "prlimit --memlock=2097152 "
 
+/* servant-mixed has the static library, and calls mlockall() in the shared libc. */
+TEST(a_launched_program_can_still_lock_all_its_memory)
+{
+	const char *messages =
+		shell_ok(SERVANT "cp $APPS/servant-mixed servant\n"
+				 "markrec -e none -- " AS_NOBODY
+				 "prlimit --memlock=8388608 ./servant 2>messages &\n"
+				 "printf '%%s\\n' L m q >&$orders; wait $!; cat messages");
+
+	EXPECT_CONTAINS(messages, "1000 written, 0 lost");
+}
+
 /* With nothing locked yet, only the failure of the first offer shows that the program locks. */
 TEST(an_offer_leaves_a_program_most_of_its_locked_memory)
 {

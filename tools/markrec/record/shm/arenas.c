@@ -204,7 +204,7 @@ int arenas_admit(struct arenas *arenas, const struct ring_request *request, uint
 
 	close(request->fd);
 	arena->lock = lock;
-	arena->limited_by = hello->limited_by == EFBIG ? EFBIG : hello->limited_by ? ENOMEM : 0;
+	arena->limited_by = (int)hello->limited_by;
 	arena->reader.is_foreign = hello->flags & RING_HELLO_FOREIGN;
 	arena_reader_provide(&arena->reader, 1U << hello->order);
 	arena_enlist(arenas, arena);
@@ -369,7 +369,8 @@ static void explain_limit(const struct arena *arena)
 	const char *limit = arena->limited_by == ENOMEM ? "the limit on address space (ulimit -v)" :
 			    arena->limited_by == EFBIG	? "the limit on file size (ulimit -f)" :
 			    arena->limited_by == ENOSPC ? "the room in its " ARENA_DIRECTORY :
-							  "its locked memory";
+			    arena->limited_by == EAGAIN ? "the limit on locked memory (ulimit -l)" :
+							  "a limit";
 
 	note("%s (pid %d) lost markers, since %s left only %" PRIu64 " KiB for all its rings",
 	     *name ? name : "a process", arena->reader.family->pid, limit,
