@@ -14,7 +14,8 @@ enum {
 	WITH_STACKS = 1,
 	WITH_COUNTERS = 2,
 	WITH_NAMES = 4,
-	MUTED = 8
+	MUTED = 8,
+	BRIEF = 32
 };
 
 struct audit {
@@ -32,9 +33,12 @@ static int audit_records(void *context, const void *records, size_t size)
 	struct record record;
 
 	for (size_t at = 0; at < size;) {
-		const uint8_t *bytes = (const uint8_t *)records + at;
+		const void *bytes = (const uint8_t *)records + at;
+		union expanded_marker room;
 
-		REQUIRE(decoder_decode(audit->decoder, bytes, &record));
+		REQUIRE(decoder_decode(
+			audit->decoder,
+			(const void *)marker_writer_expand(&audit->out, bytes, &room), &record));
 		REQUIRE((record.time >= audit->time || !audit->is_one_ring) && record.time <= NOW);
 		audit->time = record.time;
 		if (record.kind == RECORD_MARKER) {
@@ -71,6 +75,7 @@ static void audit_begin(struct audit *audit, struct ring_output *output, uint64_
 {
 	audit->out.has_stack = options & WITH_STACKS;
 	audit->out.has_counters = options & WITH_COUNTERS;
+	audit->out.is_brief = options & BRIEF;
 	audit->out.header = header_for(&audit->out);
 	audit->out.writer = writer_new(&memory_ops, audit, 0);
 	audit->decoder = decoder_new(audit->out.header);

@@ -156,7 +156,7 @@ def arena():
     return [
         scene(options, clock, progress, retired) + body
         for clock in (0, 1)
-        for options, progress, retired in ((0, 18, 0), (23, 18, 1), (8, 2000, 0))
+        for options, progress, retired in ((0, 18, 0), (23, 18, 1), (8, 2000, 0), (35, 18, 0))
     ]
 
 

@@ -7,8 +7,47 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#include "perfdata/decode.h"
 #include "perfdata/infile.h"
+#include "record/keep/batch.h"
 #include "record/keep/keep.h"
+
+static bool add_briefly(struct writer *writer, const struct record *record)
+{
+	const struct marker_origin origin = { record->pid, record->tid, record->cpu, record->time };
+	const struct marker *marker = &record->marker;
+	const struct ring_entry entry = {
+		.value = marker->value,
+		.caller = marker->caller,
+		.seq = marker->seq,
+		.cpu = (uint16_t)record->cpu,
+		.text_len = (uint16_t)marker->text_len,
+		.kind = (uint8_t)marker->kind,
+	};
+
+	if (marker->flags || marker->counters || marker->start_ns || marker->end_ns ||
+	    record->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN || !brief_marker_holds(&entry))
+		return false;
+	writer_append(writer, brief_marker_put(writer_reserve(writer, UINT16_MAX), &origin, &entry,
+					       marker->text));
+	return true;
+}
+
+/* Most markers come brief, as from a ring, and every third as a sample, as from the module. */
+static void feed(struct keep *keep, struct header *header, const uint8_t *data, size_t size)
+{
+	struct decoder *decoder = decoder_new(header);
+	unsigned int count = 0;
+	struct record record;
+
+	for (const uint8_t *at = data; at < data + size;
+	     at += ((const struct perf_event_header *)at)->size)
+		if (!record_is_own_marker((const void *)at) || ++count % 3 == 0 ||
+		    !decoder_decode(decoder, at, &record) ||
+		    !add_briefly(keep_writer(keep), &record))
+			writer_copy(keep_writer(keep), (const void *)at);
+	decoder_free(decoder);
+}
 
 int main(int argc, char **argv)
 {
@@ -42,9 +81,7 @@ int main(int argc, char **argv)
 		return 1;
 
 	keep = keep_new(&options, full.header, file, argv[2]);
-	for (size_t at = 0; at < full.data.size;
-	     at += ((struct perf_event_header *)(data + at))->size)
-		writer_copy(keep_writer(keep), (const void *)(data + at));
+	feed(keep, full.header, data, full.data.size);
 	err = keep_finish(keep, TRIGGER_COUNT) ?: writer_finish(file, &size);
 
 	keep_free(keep);

@@ -2,6 +2,9 @@
 #include "perfdata/block.h"
 #include "perfdata/writer.h"
 
+/* A back end's room may have left the cache. */
+#define PREFETCH_AHEAD 1024
+
 struct writer {
 	const struct writer_ops *ops;
 	void *backend;
@@ -9,13 +12,15 @@ struct writer {
 	struct file_section data;
 	int error;
 	size_t used;
-	uint8_t buffer[BLOCK_SIZE] __attribute__((aligned(8)));
+	uint8_t *buffer;
+	uint8_t own_buffer[] __attribute__((aligned(8)));
 };
 
 struct writer *writer_new(const struct writer_ops *ops, void *backend, uint64_t data_offset)
 {
-	struct writer *writer = g_new0(struct writer, 1);
+	struct writer *writer = g_malloc0(sizeof(*writer) + (ops->room ? 0 : BLOCK_SIZE));
 
+	writer->buffer = ops->room ? ops->room(backend) : writer->own_buffer;
 	writer->ops = ops;
 	writer->backend = backend;
 	writer->data.offset = data_offset;
@@ -53,6 +58,8 @@ int writer_flush(struct writer *writer)
 	writer->error = writer->ops->write(writer->backend, writer->buffer, size);
 	if (!writer->error)
 		writer->data.size += size;
+	if (writer->ops->room)
+		writer->buffer = writer->ops->room(writer->backend);
 	return writer->error;
 }
 
@@ -61,13 +68,20 @@ void writer_fail(struct writer *writer, int err)
 	writer->error = writer->error ?: err;
 }
 
-void *writer_append(struct writer *writer, uint16_t size)
+void *writer_reserve(struct writer *writer, uint16_t size)
 {
 	if (G_UNLIKELY(writer->used + size > BLOCK_SIZE))
 		writer_flush(writer);
+	return writer->buffer + writer->used;
+}
 
+void *writer_append(struct writer *writer, uint16_t size)
+{
+	uint8_t *room = writer_reserve(writer, size);
+
+	__builtin_prefetch(room + PREFETCH_AHEAD, 1);
 	writer->used += size;
-	return writer->buffer + writer->used - size;
+	return room;
 }
 
 void *writer_copy(struct writer *writer, const struct perf_event_header *record)

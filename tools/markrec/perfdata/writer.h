@@ -13,6 +13,8 @@
 struct writer_ops {
 	/* Takes whole records, 8-byte aligned. It is not called again after an error. */
 	int (*write)(void *backend, const void *records, size_t size);
+	/* Gives BLOCK_SIZE aligned bytes for the next write(), which then need not copy them. */
+	void *(*room)(void *backend);
 	/* Implements writer_finish(). err is the error from write(), or 0. */
 	int (*finish)(void *backend, int err, uint64_t *size);
 	void (*free)(void *backend);
@@ -42,6 +44,9 @@ struct writer *writer_compress(struct writer *below, struct compression *compres
 
 /* Returns room for a record, 8-byte aligned, which the caller fills before the next call. */
 void *writer_append(struct writer *writer, uint16_t size);
+
+/* Returns what the next writer_append() will, if that asks for no more than this size. */
+void *writer_reserve(struct writer *writer, uint16_t size);
 
 void *writer_copy(struct writer *writer, const struct perf_event_header *record);
 

@@ -255,7 +255,9 @@ static void file_free(void *backend)
 
 int writer_open_file(struct writer **result, int fd, const char *name, struct header *header)
 {
-	static const struct writer_ops ops = { file_write, file_finish, file_free };
+	static const struct writer_ops ops = { .write = file_write,
+					       .finish = file_finish,
+					       .free = file_free };
 	struct file_backend *backend = g_new(struct file_backend, 1);
 	struct features features FEATURES_AUTO = features_build(header);
 	int err;

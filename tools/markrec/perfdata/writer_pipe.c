@@ -151,7 +151,9 @@ static int pipe_finish(void *context, int err, uint64_t *size G_GNUC_UNUSED)
 
 int writer_open_pipe(struct writer **result, int fd, struct header *header)
 {
-	static const struct writer_ops ops = { pipe_write, pipe_finish, g_free };
+	static const struct writer_ops ops = { .write = pipe_write,
+					       .finish = pipe_finish,
+					       .free = g_free };
 	struct pipe_backend *backend = g_new(struct pipe_backend, 1);
 
 	*backend = (struct pipe_backend){ fd, header };

@@ -150,7 +150,9 @@ static void zstd_free(void *context)
 
 struct writer *writer_compress(struct writer *below, struct compression *compression)
 {
-	static const struct writer_ops ops = { zstd_write, zstd_finish, zstd_free };
+	static const struct writer_ops ops = { .write = zstd_write,
+					       .finish = zstd_finish,
+					       .free = zstd_free };
 	struct zstd_backend *backend;
 
 	if (!compression->level)

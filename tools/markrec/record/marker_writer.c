@@ -7,6 +7,16 @@
 #define COMMON_SIZE offsetof(struct perfmark_record, kind)
 #define TEXT_OFFSET offsetof(struct perfmark_record, data)
 
+/* Of a stack that is the caller alone. */
+#define STACK_SIZE (3 * sizeof(uint64_t))
+
+_Static_assert(offsetof(struct brief_marker, time) == offsetof(struct sample_head, time),
+	       "a brief marker is ordered as a sample");
+_Static_assert(sizeof(struct sample_head) + STACK_SIZE + sizeof(uint32_t) + TEXT_OFFSET +
+			       sizeof(struct perfmark_counters) + UINT8_MAX + 1 <=
+		       sizeof(union expanded_marker),
+	       "any brief marker can be expanded");
+
 /*
  * Counts the frames inside libc and libperfmark. A stack is its length, PERF_CONTEXT_USER and the
  * addresses, so they start at index 2.
@@ -88,8 +98,8 @@ void marker_writer_copy(struct marker_writer *out, const struct sample_head *sam
 	       &(typeof(((struct perfmark_record *)NULL)->field)){ value }, \
 	       sizeof(((struct perfmark_record *)NULL)->field))
 
-static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, size_t text_offset,
-		    const struct marker *marker)
+static inline void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, size_t text_offset,
+			   const struct marker *marker)
 {
 	memset(raw + size - sizeof(uint64_t), 0, sizeof(uint64_t));
 	memset(raw, 0, 2 * sizeof(uint64_t));
@@ -111,19 +121,30 @@ static void put_raw(uint8_t *raw, uint32_t size, uint32_t tid, size_t text_offse
 	memcpy(raw + text_offset, marker->text, marker->text_len);
 }
 
-static void put_sample(const struct marker_writer *out, const struct marker_origin *origin,
-		       const struct marker *marker)
+static size_t text_offset_of(const struct marker_writer *out)
 {
-	const size_t text_offset =
-		TEXT_OFFSET + (out->has_counters ? sizeof(struct perfmark_counters) : 0);
-	/* The raw data's size field, the record and the text's NUL, padded. */
-	const size_t tail =
-		(sizeof(uint32_t) + text_offset + marker->text_len + 1 + 7) & ~(size_t)7;
-	const uint16_t size = (uint16_t)(sizeof(struct sample_head) + tail +
-					 (out->has_stack ? 3 * sizeof(uint64_t) : 0));
-	struct sample_head *sample = writer_append(out->writer, size);
+	return TEXT_OFFSET + (out->has_counters ? sizeof(struct perfmark_counters) : 0);
+}
+
+/* The raw data's size field, the record and the text's NUL, padded. */
+static size_t tail_size(const struct marker_writer *out, const struct marker *marker)
+{
+	return (sizeof(uint32_t) + text_offset_of(out) + marker->text_len + 1 + 7) & ~(size_t)7;
+}
+
+static uint16_t sample_size(const struct marker_writer *out, const struct marker *marker)
+{
+	return (uint16_t)(sizeof(struct sample_head) + (out->has_stack ? STACK_SIZE : 0) +
+			  tail_size(out, marker));
+}
+
+static inline void put_sample(const struct marker_writer *out, struct sample_head *sample,
+			      const struct marker_origin *origin, const struct marker *marker)
+{
+	const size_t text_offset = text_offset_of(out);
+	const uint16_t size = sample_size(out, marker);
+	const uint32_t raw_size = (uint32_t)(tail_size(out, marker) - sizeof(raw_size));
 	uint64_t *next = (uint64_t *)(sample + 1);
-	const uint32_t raw_size = (uint32_t)(tail - sizeof(raw_size));
 
 	*sample = (struct sample_head){
 		.header = { PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, size },
@@ -150,7 +171,26 @@ void marker_writer_add(struct marker_writer *out, const struct marker_origin *or
 		out->tap.see(out->tap.context, marker, origin->time);
 	header_extend_time(out->header, origin->time);
 	out->written++;
-	put_sample(out, origin, marker);
+	put_sample(out, writer_append(out->writer, sample_size(out, marker)), origin, marker);
+}
+
+const struct sample_head *marker_writer_expand(const struct marker_writer *out,
+					       const struct sample_head *record,
+					       union expanded_marker *room)
+{
+	const struct brief_marker *brief = (const void *)record;
+
+	if (!record_is_brief_marker(record))
+		return record;
+	put_sample(out, &room->sample,
+		   &(struct marker_origin){ brief->pid, brief->tid, brief->cpu, brief->time },
+		   &(struct marker){ .kind = brief->kind,
+				     .seq = brief->seq,
+				     .value = brief->value,
+				     .caller = brief->caller,
+				     .text = brief->text,
+				     .text_len = brief->text_len });
+	return &room->sample;
 }
 
 void marker_writer_add_lost(struct marker_writer *out, const struct marker_origin *origin,

@@ -76,7 +76,7 @@ static inline bool has_text(const struct name *name, const char *text, size_t le
 static inline bool take_begin(struct batch_scanner *scanner, struct scan *scan, const char *text,
 			      size_t len, uint64_t time)
 {
-	struct batch_name *slot = &scanner->names[(len + (uint8_t)text[0]) % BATCH_NAMES];
+	struct batch_name *slot = &scanner->names[len ? (len + (uint8_t)text[0]) % BATCH_NAMES : 0];
 	uint64_t slow_after = UINT64_MAX;
 
 	if (scan->depth == MAX_BATCH_DEPTH ||
@@ -101,19 +101,31 @@ static inline bool take_end(struct scan *scan, const char *text, size_t len, uin
 	return span && time <= span->slow_after && has_text(span->name, text, len);
 }
 
-/* Returns false if the marker can be in no batch. */
-static inline bool take_marker(struct batch_scanner *scanner, struct scan *scan, const uint8_t *raw,
-			       uint64_t time)
+/* What a scan needs of a marker in either form. */
+static inline struct marker marker_glance(const struct sample_head *sample, bool has_stack)
 {
-	const uint32_t text_loc = FIELD(raw, text_loc);
-	const char *text = (const char *)raw + (text_loc & UINT16_MAX);
-	const size_t len = (text_loc >> 16) - 1;
+	const struct brief_marker *brief = (const void *)sample;
+	const uint8_t *raw;
 
-	switch (FIELD(raw, kind)) {
+	if (sample->id == BRIEF_MARKER_ID)
+		return (struct marker){ brief->kind, .seq = brief->seq, .text = brief->text,
+					.text_len = brief->text_len };
+
+	raw = (const uint8_t *)sample + marker_raw_offset(sample, has_stack);
+	return (struct marker){ FIELD(raw, kind), FIELD(raw, flags), FIELD(raw, seq),
+				.text = (const char *)raw + (FIELD(raw, text_loc) & UINT16_MAX),
+				.text_len = (FIELD(raw, text_loc) >> 16) - 1 };
+}
+
+/* Returns false if the marker can be in no batch. */
+static inline bool take_marker(struct batch_scanner *scanner, struct scan *scan,
+			       const struct marker *marker, uint64_t time)
+{
+	switch (marker->kind) {
 	case PERFMARK_KIND_BEGIN:
-		return take_begin(scanner, scan, text, len, time);
+		return take_begin(scanner, scan, marker->text, marker->text_len, time);
 	case PERFMARK_KIND_END:
-		return take_end(scan, text, len, time);
+		return take_end(scan, marker->text, marker->text_len, time);
 	case PERFMARK_KIND_LABEL:
 	case PERFMARK_KIND_LABEL_U64:
 		return scan->depth;
@@ -126,10 +138,10 @@ static inline bool take_marker(struct batch_scanner *scanner, struct scan *scan,
 }
 
 /* The last span before a thread goes idle must be remembered, so a batch leaves one for later. */
-static inline bool may_cut_before(const struct scan *scan, const uint8_t *raw)
+static inline bool may_cut_before(const struct scan *scan, enum perfmark_kind kind)
 {
 	return !scan->depth &&
-	       (!scan->has_spans || scan->thread->top || FIELD(raw, kind) == PERFMARK_KIND_BEGIN);
+	       (!scan->has_spans || scan->thread->top || kind == PERFMARK_KIND_BEGIN);
 }
 
 static void count_instances(const struct batch_scanner *scanner, const struct scan *scan,
@@ -159,19 +171,20 @@ size_t batch_scan(struct batch_scanner *scanner, struct span_thread *thread, con
 	scan.has_spans = false;
 	scan.instance_count = 0;
 	scanner->scans++;
-	for (const uint8_t *at = records, *raw; at < end; seq++) {
+	for (const uint8_t *at = records; at < end; seq++) {
 		const struct sample_head *sample = (const void *)at;
+		struct marker marker;
 
 		__builtin_prefetch(at + PREFETCH_AHEAD);
 		__builtin_prefetch(at + PREFETCH_AHEAD + 64);
 		if (!record_is_own_marker(sample) || sample->tid != tid || sample->time > until)
 			break;
-		raw = at + marker_raw_offset(sample, has_stack);
-		if (FIELD(raw, seq) != seq || !seq || FIELD(raw, flags) & ~PERFMARK_FLAG_TRUNCATED)
+		marker = marker_glance(sample, has_stack);
+		if (marker.seq != seq || !seq || marker.flags & ~PERFMARK_FLAG_TRUNCATED)
 			break;
-		if (may_cut_before(&scan, raw))
+		if (may_cut_before(&scan, marker.kind))
 			cut = (struct cut){ at, seq, scan.instance_count };
-		if (!take_marker(scanner, &scan, raw, sample->time))
+		if (!take_marker(scanner, &scan, &marker, sample->time))
 			break;
 		at += sample->header.size;
 	}

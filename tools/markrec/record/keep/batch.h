@@ -44,10 +44,11 @@ size_t batch_scan(struct batch_scanner *scanner, struct span_thread *thread, con
 
 static inline bool record_is_own_marker(const struct sample_head *sample)
 {
-	return sample->header.type == PERF_RECORD_SAMPLE && sample->id == MARKER_FILE_ID;
+	return sample->header.type == PERF_RECORD_SAMPLE &&
+	       (sample->id == BRIEF_MARKER_ID || sample->id == MARKER_FILE_ID);
 }
 
-/* Where a marker of markrec's own format has its struct perfmark_record, which is not aligned. */
+/* Where a marker's sample in markrec's own format has its struct perfmark_record, which is not aligned. */
 static inline size_t marker_raw_offset(const struct sample_head *sample, bool has_stack)
 {
 	const uint64_t *stack = (const uint64_t *)(sample + 1);

@@ -80,7 +80,8 @@ static void repeat_marker(const struct position *at, struct marker marker)
 	marker.flags |= MARKER_FLAG_PARTIAL;
 	marker.seq = next_seq(at->entry);
 	if (at->sample)
-		marker.counters = (const uint8_t *)at->sample + at->entry->raw_at +
+		marker.counters = (const uint8_t *)at->sample +
+				  marker_raw_offset(at->sample, at->excerpt->repeated.has_stack) +
 				  offsetof(struct perfmark_record, data);
 	marker_writer_add(&at->excerpt->repeated, &origin, &marker);
 	writer_flush(at->excerpt->repeated.writer);
@@ -353,7 +354,10 @@ void excerpt_write_batch(struct excerpt *excerpt, const struct backlog_entry *en
 			 bool is_kept)
 {
 	const size_t fields_size = offsetof(struct perfmark_record, value);
-	const struct position at = { excerpt, entry, .sample = records };
+	union expanded_marker room;
+	const struct position at = {
+		excerpt, entry, .sample = marker_writer_expand(&excerpt->repeated, records, &room)
+	};
 	uint8_t *const end = (uint8_t *)records + entry->size;
 	struct perfmark_record fields;
 
@@ -362,10 +366,12 @@ void excerpt_write_batch(struct excerpt *excerpt, const struct backlog_entry *en
 	repeat_context(&at, entry->context_id, entry->spans[ROLE_CONTEXT]);
 
 	for (uint8_t *next = records; next < end;) {
-		const struct sample_head *sample = (const void *)next;
-		uint8_t *raw = next + marker_raw_offset(sample, excerpt->repeated.has_stack);
+		const struct sample_head *sample =
+			marker_writer_expand(&excerpt->repeated, (const void *)next, &room);
+		uint8_t *raw =
+			(uint8_t *)sample + marker_raw_offset(sample, excerpt->repeated.has_stack);
 
-		next += sample->header.size;
+		next += ((const struct perf_event_header *)next)->size;
 		memcpy(&fields, raw, fields_size);
 		if (!is_kept &&
 		    (fields.kind == PERFMARK_KIND_MARK || fields.kind == PERFMARK_KIND_GAUGE))

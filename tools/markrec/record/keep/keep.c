@@ -8,16 +8,23 @@
 /* A record reaches the tail sampler within three rounds. */
 #define ORDERING_DELAY_NS (600 * NSEC_PER_MSEC)
 
-/* Two full rounds. malloc() would give their pages back after each round, and fault them in again. */
-#define MAX_SPARE_BLOCKS 96
+/* Several of the writer's, so that little room is left over. */
+#define KEEP_BLOCK_SIZE (4 * BLOCK_SIZE)
 
+/* Two full rounds. malloc() would give their pages back after each round, and fault them in again. */
+#define MAX_SPARE_BLOCKS 24
+
+/* Records that wait to be put in order. */
 struct block {
 	struct keep *keep;
-	uint8_t bytes[BLOCK_SIZE];
+	size_t used;
+	uint8_t bytes[KEEP_BLOCK_SIZE];
 };
 
 struct keep {
 	GPtrArray *spare_blocks;
+	struct block *block; /* the one that is being filled */
+	GBytes *block_bytes; /* owns it */
 	struct writer *writer;
 	struct decoder *decoder;
 	struct ordered *ordered;
@@ -25,7 +32,7 @@ struct keep {
 	struct flight *flight;
 	struct writer *file;
 	struct rotation *rotation;
-	bool has_batches; /* they would hide markers from --snapshot-on */
+	bool has_batches;
 	unsigned int open_rounds; /* round ends still due, for a live reader to see every record */
 };
 
@@ -58,22 +65,27 @@ static void cut_file(struct keep *keep)
 }
 
 /* Returns the next record that no batch takes, or NULL. */
-static const uint8_t *next_record(struct keep *keep)
+static const uint8_t *next_record(struct keep *keep, union expanded_marker *room)
 {
 	const uint8_t *records;
 	size_t size;
 
-	while (keep->has_batches && (records = ordered_peek(keep->ordered, &size)) &&
+	if (!keep->has_batches)
+		return ordered_next(keep->ordered);
+
+	while ((records = ordered_peek(keep->ordered, &size)) &&
 	       (size = tail_sampler_take_batch(keep->tail_sampler, records, size)))
 		ordered_skip(keep->ordered, size);
-	return ordered_next(keep->ordered);
+	records = ordered_next(keep->ordered);
+	return records ? tail_sampler_expand(keep->tail_sampler, records, room) : NULL;
 }
 
 static void release(struct keep *keep)
 {
+	union expanded_marker room;
 	struct record record;
 
-	for (const uint8_t *bytes; (bytes = next_record(keep));) {
+	for (const uint8_t *bytes; (bytes = next_record(keep, &room));) {
 		const bool is_known = decoder_decode(keep->decoder, bytes, &record);
 		const bool is_trigger = is_known && record.kind == RECORD_MARKER && keep->flight &&
 					flight_match(keep->flight, &record);
@@ -110,30 +122,40 @@ static void block_recycle(void *data)
 		g_free(data);
 }
 
-static GBytes *block_copy(struct keep *keep, const void *records, size_t size)
+static void block_start(struct keep *keep)
 {
 	GPtrArray *spares = keep->spare_blocks;
 	struct block *block;
 
-	if (size < BLOCK_SIZE / 2)
-		return g_bytes_new(records, size);
-
+	g_bytes_unref(keep->block_bytes);
 	block = spares->len ? g_ptr_array_steal_index(spares, spares->len - 1) :
 			      g_new(struct block, 1);
 	block->keep = keep;
-	return g_bytes_new_with_free_func(memcpy(block->bytes, records, size), size, block_recycle,
-					  block);
+	block->used = 0;
+	keep->block = block;
+	keep->block_bytes =
+		g_bytes_new_with_free_func(block->bytes, KEEP_BLOCK_SIZE, block_recycle, block);
 }
 
 /* The writer's in-memory back end. */
-static int memory_write(void *context, const void *records, size_t size)
+static void *memory_room(void *context)
 {
-	g_autoptr(GBytes) block = block_copy(context, records, size);
-	const uint8_t *bytes = g_bytes_get_data(block, NULL);
 	struct keep *keep = context;
 
+	if (!keep->block || keep->block->used + BLOCK_SIZE > KEEP_BLOCK_SIZE)
+		block_start(keep);
+	return keep->block->bytes + keep->block->used;
+}
+
+static int memory_write(void *context, const void *records, size_t size)
+{
+	const uint8_t *bytes = records;
+	struct keep *keep = context;
+
+	keep->block->used += size;
 	for (size_t at = 0; at < size;) {
-		at += ordered_add_up_to_round(keep->ordered, block, bytes + at, size - at);
+		at += ordered_add_up_to_round(keep->ordered, keep->block_bytes, bytes + at,
+					      size - at);
 		if (at < size) {
 			end_round(keep);
 			at += sizeof(struct perf_event_header);
@@ -145,7 +167,7 @@ static int memory_write(void *context, const void *records, size_t size)
 struct keep *keep_new(const struct keep_options *options, struct header *header,
 		      struct writer *file, const char *output)
 {
-	static const struct writer_ops memory_ops = { .write = memory_write };
+	static const struct writer_ops memory_ops = { .write = memory_write, .room = memory_room };
 	struct keep *keep = g_new0(struct keep, 1);
 
 	keep->spare_blocks = g_ptr_array_new_with_free_func(g_free);
@@ -157,7 +179,7 @@ struct keep *keep_new(const struct keep_options *options, struct header *header,
 		keep->flight = flight_new(&options->flight, output, header);
 	if (options->keep_slow)
 		keep->tail_sampler = tail_sampler_new(header, options->normal_share, pass, keep);
-	keep->has_batches = keep->tail_sampler && !options->flight.patterns;
+	keep->has_batches = keep_has_batches(options);
 	return keep;
 }
 
@@ -169,6 +191,7 @@ void keep_free(struct keep *keep)
 	tail_sampler_free(keep->tail_sampler);
 	flight_free(keep->flight);
 	ordered_free(keep->ordered);
+	g_bytes_unref(keep->block_bytes);
 	g_ptr_array_unref(keep->spare_blocks);
 	decoder_free(keep->decoder);
 	writer_free(keep->writer);

@@ -31,6 +31,12 @@ static inline bool keep_filters(const struct keep_options *options)
 	return options->keep_slow || options->flight.size;
 }
 
+/* Then keep_writer() also takes brief markers. Batches would hide markers from --snapshot-on. */
+static inline bool keep_has_batches(const struct keep_options *options)
+{
+	return options->keep_slow && !options->flight.patterns;
+}
+
 static inline bool keep_is_wanted(const struct keep_options *options)
 {
 	return keep_filters(options) || options->rotation.is_wanted;

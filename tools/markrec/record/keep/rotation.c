@@ -209,7 +209,9 @@ int rotation_open(struct rotation **result, struct writer **writer,
 		  const struct rotation_options *options, struct outfile *file,
 		  const struct header *header)
 {
-	static const struct writer_ops ops = { rotation_write, rotation_finish, rotation_free };
+	static const struct writer_ops ops = { .write = rotation_write,
+					       .finish = rotation_finish,
+					       .free = rotation_free };
 	struct rotation *rotation = g_new(struct rotation, 1);
 
 	*rotation = (struct rotation){

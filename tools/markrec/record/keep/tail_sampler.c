@@ -524,16 +524,24 @@ size_t tail_sampler_take_batch(struct tail_sampler *sampler, const uint8_t *reco
 	entry = (struct backlog_entry){ .serial = ++sampler->serial,
 					.time = matcher->now,
 					.tid = first->tid,
-					.cpu = first->cpu,
+					.cpu = record_is_brief_marker(first) ?
+						       ((const struct brief_marker *)first)->cpu :
+						       first->cpu,
 					.size = (uint32_t)size,
 					.content = CONTENT_BATCH,
 					.is_numbered = true };
-	entry.raw_at = (uint16_t)marker_raw_offset(first, sampler->scanner.has_stack);
 	note_position(&entry, spans);
 	note_thread(&entry, (struct thread *)spans);
 	backlog_add(&sampler->backlog, &entry, &first->header);
 	backlog_release(&sampler->backlog, matcher->now);
 	return size;
+}
+
+const uint8_t *tail_sampler_expand(const struct tail_sampler *sampler, const uint8_t *record,
+				   union expanded_marker *room)
+{
+	return (const uint8_t *)marker_writer_expand(&sampler->backlog.excerpt.repeated,
+						     (const void *)record, room);
 }
 
 void tail_sampler_idle(struct tail_sampler *sampler, uint64_t until)

@@ -23,6 +23,10 @@ void tail_sampler_take(struct tail_sampler *sampler, const struct record *record
 /* Takes what it can of these next records as a batch (batch.h). Returns the size of that, or 0. */
 size_t tail_sampler_take_batch(struct tail_sampler *sampler, const uint8_t *records, size_t size);
 
+/* Returns the record, or for a brief marker the sample that tail_sampler_take() needs. */
+const uint8_t *tail_sampler_expand(const struct tail_sampler *sampler, const uint8_t *record,
+				   union expanded_marker *room);
+
 /* Lets old records go while no new ones come. Every record up to that time has been taken. */
 void tail_sampler_idle(struct tail_sampler *sampler, uint64_t until);
 

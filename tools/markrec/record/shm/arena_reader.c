@@ -178,6 +178,7 @@ static inline bool take_entry(const struct pass *pass, struct arena_ring_reader 
 	struct ring_entry entry = ring_entry_copy(ring->at);
 	const size_t size = arena_entry_size(entry.text_len);
 
+	__builtin_prefetch(ring->at + RING_READ_AHEAD);
 	if (entry.kind == RING_ENTRY_JUMP)
 		return take_jump(pass->arena, ring, &entry);
 	if (size > (size_t)(ring->limit - ring->at))
@@ -195,6 +196,18 @@ static inline bool take_entry(const struct pass *pass, struct arena_ring_reader 
 		return false;
 	ring_stream_add(&ring->stream, output, &entry, payload, payload + entry.text_len);
 	return true;
+}
+
+/* Returns how many it took, of at most that many. */
+static int32_t take_brief_entries(const struct pass *pass, struct arena_ring_reader *ring,
+				  int32_t most)
+{
+	struct ring_output *output = &pass->context->output;
+
+	if (!output->markers->is_brief)
+		return 0;
+	return (int32_t)ring_stream_add_briefly(&ring->stream, output, &ring->at, ring->limit,
+						(uint32_t)most, pass->latest);
 }
 
 /* Returns how many entries it read. */
@@ -217,7 +230,8 @@ static uint32_t ring_drain(struct pass *pass, struct arena_ring_reader *ring)
 			is_sound = take_first(pass, ring);
 			done++;
 		}
-		for (; done < due && is_sound; done++)
+		for (; is_sound && (done += take_brief_entries(pass, ring, due - done)) < due;
+		     done++)
 			is_sound = take_entry(pass, ring);
 		ring->progress += 2 * (uint32_t)done;
 	}

@@ -8,6 +8,9 @@
 #include "record/marker_writer.h"
 #include "record/shm/tsc.h"
 
+/* Entries are in the writer's cache, and the CPU's own prefetcher stops at each page. */
+#define RING_READ_AHEAD 1024
+
 /* Where the markers of all rings go. */
 struct ring_output {
 	struct marker_writer *markers;
@@ -49,14 +52,32 @@ void ring_stream_end_pass(struct ring_stream *stream, bool was_stamping, uint64_
 void ring_stream_finish(struct ring_stream *stream, struct ring_output *output, uint64_t dropped,
 			uint64_t now);
 
-/* What is checked and what is used must be one copy, whatever the optimiser would like. */
+/*
+ * The short cut under --keep-slow: takes an arena's entries from *at as brief markers, while they
+ * need nothing else, and lie below the limit. Returns how many.
+ */
+uint32_t ring_stream_add_briefly(struct ring_stream *stream, struct ring_output *output,
+				 const char **at, const char *limit, uint32_t most,
+				 uint64_t latest);
+
+/*
+ * What is checked and what is used must be one copy, whatever the optimiser would like. It is made
+ * field by field, so that it can stay in registers.
+ */
 static inline struct ring_entry ring_entry_copy(const char *at)
 {
-	struct ring_entry entry;
+	const volatile struct ring_entry *entry = (const void *)at;
 
-	memcpy(&entry, at, sizeof(entry));
-	__asm__ __volatile__("" : : : "memory");
-	return entry;
+	return (struct ring_entry){
+		.stamp = entry->stamp,
+		.value = entry->value,
+		.caller = entry->caller,
+		.seq = entry->seq,
+		.cpu = entry->cpu,
+		.text_len = entry->text_len,
+		.kind = entry->kind,
+		.flags = entry->flags,
+	};
 }
 
 static inline uint64_t ring_stream_perf_time(const struct ring_stream *stream, uint64_t ns)

@@ -35,12 +35,23 @@ void tsc_clock_tick(struct tsc_clock *clock);
 /* Moves to the interval that holds the count. Returns the count, or the nearest that can be real. */
 uint64_t tsc_clock_seek(struct tsc_clock *clock, uint64_t count);
 
-static inline uint64_t tsc_clock_ns(struct tsc_clock *clock, uint64_t count)
+/* Whether the count lies in the interval that was used last. */
+static inline bool tsc_clock_covers(const struct tsc_clock *clock, uint64_t count)
 {
-	if (G_UNLIKELY(count - clock->from.count >= clock->length))
-		count = tsc_clock_seek(clock, count);
+	return count - clock->from.count < clock->length;
+}
+
+static inline uint64_t tsc_clock_within(const struct tsc_clock *clock, uint64_t count)
+{
 	return clock->from.ns +
 	       (uint64_t)(int64_t)((double)(int64_t)(count - clock->from.count) * clock->slope);
+}
+
+static inline uint64_t tsc_clock_ns(struct tsc_clock *clock, uint64_t count)
+{
+	if (G_UNLIKELY(!tsc_clock_covers(clock, count)))
+		count = tsc_clock_seek(clock, count);
+	return tsc_clock_within(clock, count);
 }
 
 #endif
