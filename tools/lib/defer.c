@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 
 #include "defer.h"
 #include "proto/arena.h"
@@ -114,8 +115,9 @@ static void plan_lay_out(struct format_plan *plan, size_t length)
 	plan->format_at = (uint16_t)(plan->number_count * sizeof(uint64_t));
 	plan->strings_at = (uint16_t)(plan->format_at + length);
 	plan->layout = printf_layout(plan->format_at, plan->strings_at);
-	plan->least_size = (uint16_t)arena_entry_size(plan->strings_at + PLAN_FIRST_TEXT);
-	plan->is_long = length > PLAN_FIRST_TEXT || plan->number_count > PLAN_FIRST_NUMBERS;
+	plan->least_size = (uint16_t)arena_entry_size(
+		plan->strings_at + MAX(PLAN_FIRST_TEXT, sizeof(uint16_t) + SHORT_TEXT));
+	plan->is_long = length > PLAN_FIRST_TEXT;
 }
 
 static bool is_read_only(const ElfW(Phdr) * segments, size_t count, uintptr_t address)
@@ -148,7 +150,27 @@ static bool is_literal(const char *fmt)
 static bool is_small(const struct format_plan *plan)
 {
 	return plan->fits_registers && plan->integer_registers <= SMALL_INTEGERS &&
-	       plan->double_registers <= SMALL_DOUBLES;
+	       plan->double_registers <= SMALL_DOUBLES &&
+	       plan->steps[plan->steps[0].kind == STEP_STRING].kind == STEP_END;
+}
+
+/* Where the number from that place goes, or else where the format does. */
+static uint8_t number_at(const struct format_plan *plan, size_t place)
+{
+	const uint8_t *found = memchr(plan->numbers, (int)place, plan->number_count);
+
+	return (uint8_t)(found ? (size_t)(found - plan->numbers) * sizeof(uint64_t) :
+				 plan->format_at);
+}
+
+static struct small_call small_call_of(const struct format_plan *plan)
+{
+	return (struct small_call){
+		.integers_at = { number_at(plan, offsetof(struct arguments, integers[0])),
+				 number_at(plan, offsetof(struct arguments, integers[1])) },
+		.double_at = number_at(plan, offsetof(struct arguments, doubles[0])),
+		.string = plan->steps[0].place / sizeof(uint64_t),
+	};
 }
 
 /* The plan is all zeros. */
@@ -162,8 +184,10 @@ static void plan_fill(struct format_plan *plan, const char *fmt, size_t length)
 static void plan_publish(struct format_plan *plan, const char *fmt)
 {
 	plan->is_literal = is_literal(fmt);
-	if (plan->is_literal && is_small(plan))
+	if (plan->is_literal && is_small(plan)) {
+		plan->small = small_call_of(plan);
 		__atomic_store_n(&plan->small_literal, fmt, __ATOMIC_RELEASE);
+	}
 	__atomic_store_n(&plan->address, fmt, __ATOMIC_RELEASE);
 }
 

@@ -18,7 +18,7 @@
 #define INTEGER_REGISTERS 5
 #define DOUBLE_REGISTERS 8
 
-/* A small call has at most so many doubles and other arguments. printf.c saves those first. */
+/* A small call has at most so many doubles and other arguments, of which one may be a plain %s. */
 #define SMALL_DOUBLES 1
 #define SMALL_INTEGERS 2
 
@@ -66,6 +66,13 @@ struct step {
 	uint8_t operand;
 };
 
+/* Where a small call's registers go in the payload. One that has no number goes under the format. */
+struct small_call {
+	uint8_t integers_at[SMALL_INTEGERS];
+	uint8_t double_at;
+	uint8_t string; /* which of the integers it is, counted from 1; or 0 */
+};
+
 /* What a format takes. Plans in the table are never changed once they have their address. */
 struct format_plan {
 	const char *small_literal; /* the address, if is_literal, and the call is small */
@@ -73,7 +80,8 @@ struct format_plan {
 	uint32_t layout;
 	uint16_t format_at;
 	uint16_t strings_at;
-	uint16_t least_size; /* of an entry: all that is written for it, but the bytes of strings */
+	uint16_t least_size; /* of an entry: all that is written for it, with one short string */
+	struct small_call small;
 	uint8_t argument_count;
 	uint8_t number_count;
 	uint8_t integer_registers; /* how many it uses */
@@ -82,7 +90,7 @@ struct format_plan {
 	bool is_literal; /* the text at the address can never change */
 	bool is_deferrable;
 	bool fits_registers; /* and is deferrable */
-	bool is_long; /* it has more than the first text or numbers */
+	bool is_long; /* it has more than the first text */
 	uint8_t numbers[PLAN_MAX_ARGUMENTS]; /* places */
 	struct step steps[PLAN_MAX_ARGUMENTS + 1];
 	char text[PLAN_TEXT_SIZE] __attribute__((aligned(PLAN_FIRST_TEXT)));
@@ -197,21 +205,32 @@ ALWAYS_INLINE void pack_number(const struct format_plan *plan, char *to,
 	       sizeof(uint64_t));
 }
 
+/* This covers the numbers that were copied in vain, so it comes after them. */
+ALWAYS_INLINE void pack_format(const struct format_plan *plan, char *to)
+{
+	memcpy(to + plan->format_at, plan->text, PLAN_FIRST_TEXT);
+	if (likely(!plan->is_long))
+		return;
+	for (size_t at = PLAN_FIRST_TEXT; plan->format_at + at < plan->strings_at; at += 16)
+		memcpy(to + plan->format_at + at, plan->text + at, 16);
+}
+
+ALWAYS_INLINE char *pack_string(char *to, const char *text, size_t len)
+{
+	to = mempcpy(to, &(uint16_t){ (uint16_t)len }, sizeof(uint16_t));
+	copy_text(to, text, len);
+	return to + len;
+}
+
 /* Copies the numbers and the format. There must be room for an entry of plan->least_size. */
 ALWAYS_INLINE void plan_pack_fixed(const struct format_plan *plan, char *to,
 				   const struct arguments *arguments)
 {
 	for (size_t i = 0; i < PLAN_FIRST_NUMBERS; i++)
 		pack_number(plan, to, arguments, i);
-	/* This covers the numbers that were copied in vain. */
-	memcpy(to + plan->format_at, plan->text, PLAN_FIRST_TEXT);
-	if (likely(!plan->is_long))
-		return;
-
 	for (size_t i = PLAN_FIRST_NUMBERS; i < plan->number_count; i++)
 		pack_number(plan, to, arguments, i);
-	for (size_t at = PLAN_FIRST_TEXT; plan->format_at + at < plan->strings_at; at += 16)
-		memcpy(to + plan->format_at + at, plan->text + at, 16);
+	pack_format(plan, to);
 }
 
 /* Reads no further than the precision, as printf does. */
@@ -250,9 +269,7 @@ ALWAYS_INLINE char *plan_pack_strings(const struct format_plan *plan, char *to, 
 		len = step_measure(step, text, arguments);
 		if (unlikely(sizeof(uint16_t) + len > (size_t)(limit - to)))
 			return NULL;
-		to = mempcpy(to, &(uint16_t){ (uint16_t)len }, sizeof(uint16_t));
-		copy_text(to, text, len);
-		to += len;
+		to = pack_string(to, text, len);
 	}
 	return to;
 }

@@ -34,7 +34,7 @@ extern "C" {
 bool perf_marker_enabled(void);
 
 /* A point in time. The text may be NULL; perf_marker_write() takes any bytes. */
-int perf_marker_printf(const char *fmt, ...) PERF_MARKER_FORMAT_(2);
+int perf_marker_printf(const char *fmt, ...) PERF_MARKER_FORMAT_(2) PERF_MARKER_DIRECT_;
 int perf_marker_vprintf(const char *fmt, va_list args) PERF_MARKER_FORMAT_(0);
 int perf_marker(uint64_t value, const char *text);
 int perf_marker_write(uint64_t value, const char *text, size_t len);

@@ -73,39 +73,43 @@ static NOINLINE VPRINTF(1) int emit_slowly(const char *fmt, va_list args, uintpt
 	return err;
 }
 
-/* Returns false if the marker does not fit, or cannot be deferred after all. */
-ALWAYS_INLINE bool append_deferred(struct ring *ring, const struct format_plan *plan,
-				   const struct arguments *arguments)
+/* Writes the head of an entry whose payload is in place, and has that size. */
+ALWAYS_INLINE void finish_entry(struct ring *ring, char *at, const struct format_plan *plan,
+				size_t size, int32_t cpu, uintptr_t caller)
 {
-	struct perfmark_marker marker = { .kind = ARENA_ENTRY_PRINTF };
-	const char *end = plan_pack(plan, ring->at + RING_TEXT_OFFSET, ring->limit, arguments);
-	char *at = ring->at;
-	const int32_t cpu = ring_quick_cpu(ring);
-	struct ring_ticket ticket;
+	const struct perfmark_marker marker = {
+		.kind = ARENA_ENTRY_PRINTF,
+		.text_len = (uint32_t)size,
+		.value = plan->layout,
+		.seq = next_seq(),
+		.caller = caller,
+	};
 
-	if (unlikely(!end) || unlikely(cpu < 0))
-		return false;
-	marker.text_len = (uint32_t)(end - at - RING_TEXT_OFFSET);
-	marker.value = plan->layout;
-	marker.seq = next_seq();
-	marker.caller = CALLER;
-	ticket = ring_begin_entry(ring, at, RING_CLOCK_COUNTER, (uint16_t)cpu, &marker);
-	ring_end_entry(ring, ticket, at + arena_entry_size(marker.text_len));
-	return true;
+	ring_end_entry(ring, ring_begin_entry(ring, at, RING_CLOCK_COUNTER, (uint16_t)cpu, &marker),
+		       at + arena_entry_size(size));
 }
 
 /* Copies the format and the arguments straight into the ring. Returns false if it cannot. */
-ALWAYS_INLINE bool defer_quickly(const struct format_plan *plan, const struct arguments *arguments)
+ALWAYS_INLINE bool defer_quickly(const struct format_plan *plan, const struct arguments *arguments,
+				 uintptr_t caller)
 {
 	struct ring *ring;
+	const char *end;
 	bool is_done;
+	int32_t cpu;
 
 	if (unlikely(kernel_listening()) || !plan_suits_thread(plan))
 		return false;
 	ring = ring_enter(plan->least_size, (uintptr_t)__builtin_frame_address(0));
 	if (unlikely(!ring))
 		return false;
-	is_done = append_deferred(ring, plan, arguments);
+
+	end = plan_pack(plan, ring->at + RING_TEXT_OFFSET, ring->limit, arguments);
+	cpu = ring_quick_cpu(ring);
+	is_done = likely(end) && likely(cpu >= 0);
+	if (is_done)
+		finish_entry(ring, ring->at, plan, (size_t)(end - ring->at) - RING_TEXT_OFFSET, cpu,
+			     caller);
 	ring_leave(ring);
 	return is_done;
 }
@@ -119,7 +123,7 @@ ALWAYS_INLINE bool defer_list_quickly(const char *fmt, va_list list)
 	if (unlikely(!plan) || unlikely(!plan->is_deferrable))
 		return false;
 	plan_gather(plan, &arguments, list);
-	return defer_quickly(plan, &arguments);
+	return defer_quickly(plan, &arguments, CALLER);
 }
 
 MARKER_CALL int perf_marker_vprintf(const char *fmt, va_list args)
@@ -138,11 +142,99 @@ MARKER_CALL int perf_marker_vprintf(const char *fmt, va_list args)
 /*
  * A variadic function starts by saving 13 registers, and those stores would take as long as all the
  * rest of a marker. The psABI passes named arguments in the same registers. So perf_marker_printf()
- * is defined with a name for each, saves no more than the format takes, and makes its own va_list.
+ * is defined with a name for each, and saves them only if the call is not small.
  */
 #define REGISTERS                                                                              \
 	uint64_t i1, uint64_t i2, uint64_t i3, uint64_t i4, uint64_t i5, double d0, double d1, \
 		double d2, double d3, double d4, double d5, double d6, double d7
+
+/* The list has only the arguments that are on the stack. */
+static NOINLINE int emit_registers(const char *fmt, REGISTERS, va_list list, uintptr_t caller)
+{
+	const struct format_plan *plan;
+	struct arguments saved;
+	va_list all;
+	int err;
+
+	saved.format = fmt;
+	saved.integers[0] = i1;
+	saved.integers[1] = i2;
+	saved.integers[2] = i3;
+	saved.integers[3] = i4;
+	saved.integers[4] = i5;
+	saved.doubles[0][0] = d0;
+	saved.doubles[1][0] = d1;
+	saved.doubles[2][0] = d2;
+	saved.doubles[3][0] = d3;
+	saved.doubles[4][0] = d4;
+	saved.doubles[5][0] = d5;
+	saved.doubles[6][0] = d6;
+	saved.doubles[7][0] = d7;
+	plan = plan_find(fmt);
+	if (likely(plan) && likely(plan->fits_registers) &&
+	    likely(defer_quickly(plan, &saved, caller)))
+		return 0;
+
+	va_copy(all, list);
+	all->gp_offset = offsetof(struct arguments, integers);
+	all->fp_offset = offsetof(struct arguments, doubles);
+	all->reg_save_area = &saved;
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+	err = emit_slowly(saved.format, all, caller);
+#pragma GCC diagnostic pop
+	va_end(all);
+	return err;
+}
+
+/* Each argument goes from its register to the ring. Returns false if that cannot be. */
+ALWAYS_INLINE bool defer_small(const struct format_plan *plan, uint64_t i1, uint64_t i2, double d0,
+			       const char *text, size_t len)
+{
+	struct ring *ring;
+	char *at, *to;
+	int32_t cpu;
+
+	if (unlikely(kernel_listening()))
+		return false;
+	ring = ring_enter(plan->least_size, (uintptr_t)__builtin_frame_address(0));
+	if (unlikely(!ring))
+		return false;
+
+	at = ring->at;
+	to = at + RING_TEXT_OFFSET;
+	cpu = ring_quick_cpu(ring);
+	if (likely(cpu >= 0)) {
+		size_t size = plan->strings_at;
+
+		memcpy(to + plan->small.integers_at[0], &i1, sizeof(i1));
+		memcpy(to + plan->small.integers_at[1], &i2, sizeof(i2));
+		memcpy(to + plan->small.double_at, &d0, sizeof(d0));
+		pack_format(plan, to);
+		if (text)
+			size = (size_t)(pack_string(to + size, text, len) - to);
+		finish_entry(ring, at, plan, size, cpu, CALLER);
+	}
+	ring_leave(ring);
+	return cpu >= 0;
+}
+
+/* The calls of libc come first, so that little has to outlive them. */
+ALWAYS_INLINE bool try_small(const struct format_plan *plan, uint64_t i1, uint64_t i2, double d0)
+{
+	const char *text;
+	size_t len;
+
+	if (!plan_suits_thread(plan))
+		return false;
+	if (!plan->small.string)
+		return defer_small(plan, i1, i2, d0, NULL, 0);
+
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it came as a pointer. */
+	text = (const char *)(plan->small.string == 1 ? i1 : i2);
+	return likely(text) && likely((len = strlen(text)) <= SHORT_TEXT) &&
+	       defer_small(plan, i1, i2, d0, text, len);
+}
 
 __attribute__((visibility("default"))) int perfmark_printf(const char *fmt, REGISTERS,
 							   ...) __asm__("perf_marker_printf");
@@ -150,39 +242,22 @@ __attribute__((visibility("default"))) int perfmark_printf(const char *fmt, REGI
 MARKER_CALL int perfmark_printf(const char *fmt, REGISTERS, ...)
 {
 	const struct format_plan *plan = plan_of_small_literal(fmt);
-	struct arguments saved;
 	va_list args;
 	int err;
 
-	saved.format = fmt;
-	saved.integers[0] = i1;
-	saved.integers[1] = i2;
-	saved.doubles[0][0] = d0;
-	if (unlikely(!plan)) {
-		saved.integers[2] = i3;
-		saved.integers[3] = i4;
-		saved.integers[4] = i5;
-		saved.doubles[1][0] = d1;
-		saved.doubles[2][0] = d2;
-		saved.doubles[3][0] = d3;
-		saved.doubles[4][0] = d4;
-		saved.doubles[5][0] = d5;
-		saved.doubles[6][0] = d6;
-		saved.doubles[7][0] = d7;
-		plan = plan_find(fmt);
-		plan = plan && plan->fits_registers ? plan : NULL;
+	if (likely(plan)) {
+		do {
+			if (likely(try_small(plan, i1, i2, d0)))
+				return 0;
+		} while (perfmark_ring_extend(plan->least_size,
+					      (uintptr_t)__builtin_frame_address(0)));
+		/* The format has no use for these, and this way they need not be kept until here. */
+		fmt = plan->small_literal;
+		i3 = i4 = i5 = 0;
+		d1 = d2 = d3 = d4 = d5 = d6 = d7 = 0;
 	}
-	if (likely(plan) && likely(defer_quickly(plan, &saved)))
-		return 0;
-
 	va_start(args, d7);
-	args->gp_offset = offsetof(struct arguments, integers);
-	args->fp_offset = offsetof(struct arguments, doubles);
-	args->reg_save_area = &saved;
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wformat-nonliteral"
-	err = emit_slowly(saved.format, args, CALLER);
-#pragma GCC diagnostic pop
+	err = emit_registers(fmt, i1, i2, i3, i4, i5, d0, d1, d2, d3, d4, d5, d6, d7, args, CALLER);
 	va_end(args);
 	return err;
 }

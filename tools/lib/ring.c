@@ -89,6 +89,23 @@ static bool ring_make_room(const struct arena *arena, struct ring *ring, size_t 
 	return true;
 }
 
+bool perfmark_ring_extend(size_t size, uintptr_t frame)
+{
+	struct ring *ring = &perfmark_rings[0];
+	struct arena arena;
+	bool is_extended;
+
+	if (ring->frame)
+		return false;
+
+	ring->frame = frame;
+	signal_fence();
+	is_extended = ring->shared && !ring_has_room(ring, size) && perfmark_arena_get(&arena) &&
+		      ring_is_current(ring) && ring_make_room(&arena, ring, size);
+	ring_leave(ring);
+	return is_extended;
+}
+
 /* A ring that was inherited through fork() is only forgotten, since the parent still uses it. */
 static void ring_retire(struct ring *ring)
 {

@@ -39,6 +39,12 @@ void perfmark_ring_init(void);
 int perfmark_ring_emit_slowly(const struct perfmark_marker *marker, const char *text,
 			      uintptr_t frame);
 
+/*
+ * A short cut for the fast path's usual failure, a full chunk. Returns whether the thread's first
+ * ring lacked that much room, and now has it.
+ */
+bool perfmark_ring_extend(size_t size, uintptr_t frame);
+
 ALWAYS_INLINE size_t payload_size(const struct perfmark_marker *marker)
 {
 	return marker->text_len + (marker->kind == PERFMARK_KIND_SPAN ? RING_SPAN_TIMES_SIZE : 0);

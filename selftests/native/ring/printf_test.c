@@ -100,6 +100,33 @@ TEST(arguments_are_found_in_registers_and_on_the_stack)
 	expect_same(_metadata, "$SELF takes_many_arguments");
 }
 
+/* Up to a double and two others, in each order, with a string around the length of a short one. */
+SCENARIO(takes_few_arguments)
+{
+	for (int i = 0; i < 300; i++) {
+		g_autofree char *text = g_strnfill(i % 40, (char)('a' + i % 26));
+		const char *volatile maybe = i % 7 ? text : NULL;
+		const double x = i / 8.0;
+
+		CHECK("%s", maybe);
+		CHECK("%.3f", x);
+		CHECK("%s %d", text, i);
+		CHECK("%d %s", i, text);
+		CHECK("%s%s", text, text);
+		CHECK("%.3f %d %ld", x, i, -3L * i);
+		CHECK("%d %.3f %s", i, x, text);
+		CHECK("%s %p %.3f", text, (void *)text, x);
+		CHECK("%*d", i % 9, i);
+		CHECK("a format that is longer than the part that is always copied: %d %s", i,
+		      text);
+	}
+}
+
+TEST(a_small_calls_arguments_go_from_their_registers_to_their_places)
+{
+	expect_same(_metadata, "$SELF takes_few_arguments");
+}
+
 /* What lies above an int in its register is the caller's business. */
 SCENARIO(passes_dirty_registers)
 {
