@@ -56,7 +56,7 @@ def rows_of(program, *options):
         {
             key: cell
             for key, cell in row.items()
-            if cell is not None and not re.search("id$|_ns$", key)
+            if cell is not None and not re.search("id$|_ns$|wall_time", key)
         }
         | {"has_times": row["on_cpu_ns"] is not None}
         for row in instances()
