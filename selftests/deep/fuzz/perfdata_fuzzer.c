@@ -41,6 +41,8 @@ static const struct command {
 	{ cmd_export, "export --format=chrome --above=p80" },
 	{ cmd_export, "export --format=pprof -o /dev/null" },
 	{ cmd_diff, "diff --fail-above=p50=5% old.data" },
+	{ cmd_report, "report --above=p80 --format=html -o /dev/null" },
+	{ cmd_diff, "diff --format=html -o /dev/null old.data" },
 	{ cmd_repair, "repair -o " WRITTEN },
 	{ cmd_script, "script --inline" },
 	{ cmd_pack, "pack -o " WRITTEN },
