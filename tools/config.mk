@@ -3,7 +3,7 @@
 
 TOP := $(abspath $(dir $(lastword $(MAKEFILE_LIST)))/..)
 SCRIPTS := $(TOP)/tools/scripts
-VERSION := 0.1.0
+VERSION := 0.2.0
 
 # What is built goes into O, and what is downloaded into CACHE.
 O ?= $(TOP)/.build

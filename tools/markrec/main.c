@@ -18,7 +18,7 @@ static const struct verb {
 	  "show each span's statistics, or why its slow instances were slow" },
 	{ "show", cmd_show, "show one instance of a span as a waterfall, with what it waited for" },
 	{ "diff", cmd_diff, "compare the spans of old runs and new ones" },
-	{ "export", cmd_export, "write a timeline or folded stacks for another tool" },
+	{ "export", cmd_export, "write a timeline, a profile or folded stacks for another tool" },
 	{ "script", cmd_script, "print a recording's markers and samples in time order" },
 	{ "pack", cmd_pack, "write one file that gives the same answers on any machine" },
 	{ "repair", cmd_repair, "make a truncated or unfinished recording readable by stock perf" },
