@@ -245,13 +245,18 @@ def test_a_diff_has_both_distributions_and_the_change_in_the_profile():
 
 
 def test_unlike_runs_get_no_flame_graph():
-    trace = TraceBuilder(switches=False)
-    with trace.main.span("request") as thread:
-        thread.work(4 * MS)
-    trace.save()
-    report = page("diff", *runs("old", MS), "--vs", "perf.data")
-    assert "frames" not in report.one("plot")
-    contains(" ".join(report["notes"]), "The profiles are not compared")
+    def save(file, **options):
+        trace = TraceBuilder(**options)
+        with trace.main.span("request") as thread:
+            thread.work(4 * MS, "parse", "main")
+        trace.save(file)
+
+    save("old.data", switches=False)
+    for options in {}, {"switches": True}, {"stacks": True}, {"user_only": True}:
+        save("new.data", **{"switches": False} | options)
+        report = page("diff", "old.data", "new.data")
+        same("frames" in report.one("plot"), not options)
+        same("The profiles are not compared" in " ".join(report["notes"]), bool(options))
 
 
 def test_a_terminal_gets_the_name_of_a_file():

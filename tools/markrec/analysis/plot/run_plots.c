@@ -119,6 +119,20 @@ static void run_span_free(void *span)
 	g_free(span);
 }
 
+static unsigned int measures_of(const struct trace *trace)
+{
+	const struct event_roles *events = &trace->events;
+	const bool measures[] = { trace->prescan.ns_per_unit > 0,
+				  events->profile && !events->profile->attr.exclude_kernel,
+				  events->has_stacks, events->has_switches,
+				  events->has_wait_stacks };
+	unsigned int bits = 0;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(measures); i++)
+		bits |= (unsigned int)measures[i] << i;
+	return bits;
+}
+
 int run_plots_add(struct run_plots *plots, enum flame_side side, const struct span_tree *tree)
 {
 	struct run run = { .trace = tree->trace, .side = side };
@@ -142,17 +156,9 @@ int run_plots_add(struct run_plots *plots, enum flame_side side, const struct sp
 		take_run(span, side);
 	intern_set_release(&run.spans);
 
-	plots->runs++;
-	plots->profiled += tree->trace->prescan.ns_per_unit > 0;
-	plots->timed += tree->trace->events.has_switches;
-	plots->with_wait_stacks += tree->trace->events.has_wait_stacks;
+	plots->are_unlike |= plots->runs++ && plots->measures != measures_of(tree->trace);
+	plots->measures = measures_of(tree->trace);
 	return err;
-}
-
-bool run_plots_are_alike(const struct run_plots *plots)
-{
-	return !(plots->profiled % plots->runs) && !(plots->timed % plots->runs) &&
-	       !(plots->with_wait_stacks % plots->runs);
 }
 
 static int change_compare(const void *left, const void *right)

@@ -43,9 +43,8 @@ struct run_plots {
 	struct intern_set spans; /* struct run_plot: those with the most time in the first runs */
 	bool has_more;
 	unsigned int runs;
-	unsigned int profiled; /* runs whose samples stand for a known time */
-	unsigned int timed; /* runs with context switches */
-	unsigned int with_wait_stacks;
+	unsigned int measures; /* a bit for each thing that the last run's profile has */
+	bool are_unlike; /* the runs measured different things, so their profiles cannot be compared */
 };
 
 struct run_plots *run_plots_new(struct intern_table *names);
@@ -53,9 +52,6 @@ void run_plots_free(struct run_plots *plots);
 
 /* Makes one more pass over the run whose flat tree this is. */
 int run_plots_add(struct run_plots *plots, enum flame_side side, const struct span_tree *tree);
-
-/* Whether all runs measured the same things, so that their profiles can be compared. */
-bool run_plots_are_alike(const struct run_plots *plots);
 
 /* Call it once, if both sides have the span. It sorts the functions by the size of their change. */
 void run_plot_compare(struct run_plot *plot);

@@ -53,7 +53,7 @@ static void put_plot(struct document *section, struct run_plot *plot, bool has_p
 
 void page_diff(struct document *document, struct diff *diff)
 {
-	const bool is_alike = run_plots_are_alike(diff->plots);
+	const bool is_alike = !diff->plots->are_unlike;
 
 	pointers_for_each(struct run_plot, plot, diff->plots->spans.all)
 		put_plot(document_section(document, "plot"), plot, is_alike);
@@ -64,5 +64,5 @@ void page_diff(struct document *document, struct diff *diff)
 	if (!is_alike)
 		document_note(
 			document,
-			"The profiles are not compared, since only some runs have samples, stacks or context switches. Record all with the same options.");
+			"The profiles are not compared, since only some runs have samples, samples of the kernel, stacks or context switches. Record all with the same options.");
 }
