@@ -244,6 +244,19 @@ def test_a_diff_has_both_distributions_and_the_change_in_the_profile():
     expect(function, function="hash", state="running", old_ns=MS, new_ns=3 * MS, change_ns=2 * MS)
 
 
+def test_a_stray_sample_in_each_run_is_within_noise():
+    for file in "old0", "old1", "new0", "new1":
+        trace = TraceBuilder()
+        for number in range(100):
+            with trace.main.span("request", number) as thread:
+                thread.work(MS, "parse").work(MS * ("new" in file), "hash")
+                thread.work(MS * ("new" in file and number == 7), "stray")
+        trace.save(file)
+    changes = page("diff", "old0", "old1", "--vs", "new0", "new1").one("plot")["function_changes"]
+    is_higher = {change["function"]: change["change_low_ns"] > 0 for change in changes}
+    same(is_higher, {"hash": True, "stray": False})
+
+
 def test_unlike_runs_get_no_flame_graph():
     def save(file, **options):
         trace = TraceBuilder(**options)

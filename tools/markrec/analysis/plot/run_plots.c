@@ -100,12 +100,13 @@ static void add_function(struct run_plot *plot, enum flame_side side, const stru
 		time->ns / (double)instances;
 }
 
-static void take_run(const struct run_span *span, enum flame_side side)
+static void take_run(const struct run_span *span, enum flame_side side, double ns_per_sample)
 {
 	if (!span->stacks.instances)
 		return;
 
 	span->plot->runs[side]++;
+	span->plot->sample_ns[side] += ns_per_sample / (double)span->stacks.instances;
 	stack_times_draw(&span->stacks, &span->plot->flame, side);
 	if (span->stacks.times.all)
 		pointers_for_each(const struct stack_time, time, span->stacks.times.all)
@@ -153,7 +154,7 @@ int run_plots_add(struct run_plots *plots, enum flame_side side, const struct sp
 	}
 	err = trace_replay(tree->trace, &observer, 1);
 	pointers_for_each(const struct run_span, span, run.spans.all)
-		take_run(span, side);
+		take_run(span, side, tree->trace->prescan.ns_per_sample);
 	intern_set_release(&run.spans);
 
 	plots->are_unlike |= plots->runs++ && plots->measures != measures_of(tree->trace);
@@ -166,6 +167,24 @@ static int change_compare(const void *left, const void *right)
 	const struct function_change *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return COMPARE(fabs(b->change.middle), fabs(a->change.middle));
+}
+
+/*
+ * Runs with a few samples each may agree by chance, and then look free of noise. So the interval is
+ * at least that of Poisson counts at the higher side's rate, by the normal tail's bound.
+ */
+static void allow_for_sampling(struct function_change *function, const struct run_plot *plot,
+			       double confidence)
+{
+	const double ns = MAX(function->ns[FLAME_BEFORE], function->ns[FLAME_AFTER]);
+	struct interval *change = &function->change;
+	double variance = 0, reach;
+
+	for (enum flame_side side = 0; side < FLAME_SIDE_COUNT; side++)
+		variance += ns * plot->sample_ns[side] / plot->runs[side] / plot->runs[side];
+	reach = sqrt(-2 * log(1 - confidence) * variance);
+	change->low = MIN(change->low, change->middle - reach);
+	change->high = MAX(change->high, change->middle + reach);
 }
 
 /* The page lists the greatest of many changes, so the intervals have Bonferroni's correction. */
@@ -186,6 +205,8 @@ void run_plot_compare(struct run_plot *plot)
 			function->change =
 				stats_difference(function->runs[FLAME_BEFORE],
 						 function->runs[FLAME_AFTER], confidence);
+		if (function->has_interval && !function->is_blocked)
+			allow_for_sampling(function, plot, confidence);
 	}
 	g_ptr_array_sort(plot->functions.all, change_compare);
 }

@@ -33,6 +33,8 @@ struct run_plot {
 		};
 	};
 	unsigned int runs[FLAME_SIDE_COUNT]; /* those that have the span */
+	double sample_ns
+		[FLAME_SIDE_COUNT]; /* what a sample adds to a run's mean, summed over runs */
 	struct heat_map durations[FLAME_SIDE_COUNT];
 	struct flame flame; /* the sum of the runs' means, until run_plot_compare() */
 	struct intern_set functions;
