@@ -275,6 +275,17 @@ def test_a_diff_says_what_changed():
     click_through()
 
 
+def test_a_diff_says_when_waits_were_forgotten():
+    """The history holds about two million samples and switches."""
+    for ns, is_cut in (MS, False), (2200 * MS, True):
+        trace = TraceBuilder(stacks=True, period=US)
+        with trace.main.span("main") as thread:
+            thread.wait(MS, "[kernel]", "read").work(ns)
+        trace.save()
+        show("diff", "perf.data", "--vs", "perf.data")
+        same("only their last waits have stacks" in browser.text("#about"), is_cut)
+
+
 def test_what_is_missing_is_said_before_the_answer():
     two_causes()
     show(*SLOW)

@@ -149,14 +149,16 @@ int run_plots_add(struct run_plots *plots, enum flame_side side, const struct sp
 		if (!span)
 			continue;
 		span->plot = plot;
-		observer.history_ns =
-			MAX(observer.history_ns, aggregate_percentile(&row->aggregate, 100) + 1);
+		if (tree->trace->events.has_wait_stacks)
+			observer.history_ns = MAX(observer.history_ns,
+						  aggregate_percentile(&row->aggregate, 100) + 1);
 	}
 	err = trace_replay(tree->trace, &observer, 1);
 	pointers_for_each(const struct run_span, span, run.spans.all)
 		take_run(span, side, tree->trace->prescan.ns_per_sample);
 	intern_set_release(&run.spans);
 
+	plots->lacks_waits |= tree->trace->history->was_cut;
 	plots->are_unlike |= plots->runs++ && plots->measures != measures_of(tree->trace);
 	plots->measures = measures_of(tree->trace);
 	return err;

@@ -44,6 +44,7 @@ struct run_plots {
 	struct intern_table *names;
 	struct intern_set spans; /* struct run_plot: those with the most time in the first runs */
 	bool has_more;
+	bool lacks_waits; /* an instance outlasted the history of some run */
 	unsigned int runs;
 	unsigned int measures; /* a bit for each thing that the last run's profile has */
 	bool are_unlike; /* the runs measured different things, so their profiles cannot be compared */

@@ -61,6 +61,10 @@ void page_diff(struct document *document, struct diff *diff)
 		document_note(document,
 			      "Only the %d spans with the most time in the first runs are drawn.",
 			      MAX_RUN_PLOTS);
+	if (is_alike && diff->plots->lacks_waits)
+		document_note(
+			document,
+			"So much happened during the longest instances that only their last waits have stacks. Their functions' blocked times are too low.");
 	if (!is_alike)
 		document_note(
 			document,
