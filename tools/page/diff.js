@@ -5,7 +5,7 @@ import { chooser, fill, html, part } from "./dom.js";
 import { flameGraphs } from "./flame.js";
 import { sidesHistogram } from "./histogram.js";
 import { cutShort, dataTable } from "./table.js";
-import { count, share, signed, time } from "./units.js";
+import { count, counted, share, signed, time } from "./units.js";
 
 /** @import { Section } from "./data.js" */
 
@@ -17,15 +17,41 @@ function inMetricUnit({ unit }, amount) {
 	return unit === "ns" ? time(amount) : count(amount);
 }
 
+/** @param {Change} row */
+function isBeyondNoise({ finding }) {
+	return finding === "higher" || finding === "lower";
+}
+
 /**
- * Chooses a regression, or else a time that changed beyond the noise, or else the first median.
+ * The least that a time has surely changed by, as a share. With one run, it is all of the change.
+ * @param {Change} row
+ */
+function sureChange({ change, change_low, change_high }) {
+	if (change_low === null || change_high === null) return Math.abs(change ?? 0);
+	return Math.max(change_low, -change_high, 0);
+}
+
+/**
+ * Chooses what decided the verdict, or else the first time whose change is among the weightiest.
+ * A change weighs by its span's total time, so that no tiny span takes the headline.
  * @param {Change[]} changes
  */
 function mainChange(changes) {
+	const compared = changes.filter((row) => row.old !== null && row.new !== null);
+	const times = compared.filter((row) => row.unit === "ns");
+	const tested = times.filter((row) => row.change_low !== null);
+	const candidates = tested.length ? tested : times;
+	const weights = candidates.map((row) => {
+		const [instances, mean] = ["count", "mean"].map(
+			(metric) => compared.find((each) => each.metric === metric && isSameSpan(each, row))?.old,
+		);
+		return sureChange(row) * (instances ?? 0) * (mean ?? 0);
+	});
+	const most = Math.max(...weights);
 	return (
-		changes.find((row) => row.verdict === "regressed") ??
-		changes.find((row) => row.unit === "ns" && ["higher", "lower"].includes(row.finding)) ??
-		changes.find((row) => row.metric === "p50" && row.change !== null)
+		compared.find((row) => row.verdict === "regressed") ??
+		compared.find((row) => row.verdict === "inconclusive") ??
+		candidates.find((_, i) => weights[i] >= most / 2)
 	);
 }
 
@@ -34,20 +60,38 @@ function diffAnswer(main) {
 	if (!main) return "The two sides have no span in common.";
 
 	const [before, after] = [main.old, main.new].map((amount) => inMetricUnit(main, amount));
-	const went = [
+	const [low, high] = [main.change_low, main.change_high].map((bound) => signed(share(bound)));
+	return [
 		`The ${main.metric} of `,
 		html("code", {}, spanTitle(main)),
 		" went ",
 		html("b", {}, `from ${before} to ${after}`),
 		main.change === null ? ". " : ` (${signed(share(main.change))}). `,
+		main.finding === "noise unknown" && "With one run on a side, that may be noise.",
+		main.finding === "within noise" && html("b", {}, "That is within the noise between runs. "),
+		low && high && `Allowing for the noise, the change is from ${low} to ${high}.`,
 	];
-	if (main.finding === "noise unknown") return [went, "With one run on a side, that may be noise."];
-	if (main.finding === "within noise")
-		return [html("b", {}, "No time changed by more than the noise between runs. "), went];
+}
+
+/**
+ * The headline is the pick of many metrics, so the reader needs to know of how many.
+ * @param {Change[]} changes
+ */
+function otherChanges(changes) {
+	const tested = changes.filter((row) => row.finding === "within noise" || isBeyondNoise(row));
+	const changed = tested.filter(isBeyondNoise).length;
+	const lone = ["old", "new"].map((side) => {
+		const spans = changes.filter(
+			(row) => row.metric === "count" && row.finding === `only in ${side}`,
+		);
+		const more = spans.length > 1 ? ` and ${count(spans.length - 1)} more` : "";
+		return spans.length > 0 && ` Only the ${side} runs have ${spanTitle(spans[0])}${more}.`;
+	});
 	return [
-		went,
-		main.change_low !== null &&
-			`Allowing for the noise between runs, the change is from ${signed(share(main.change_low))} to ${signed(share(main.change_high))}.`,
+		tested.length > 0 &&
+			`${changed ? count(changed) : "None"} of ${counted(tested.length, "metric")} changed by more than the noise.`,
+		changed > 0 && " About 1 in 20 does so by chance.",
+		lone,
 	];
 }
 
@@ -171,10 +215,9 @@ export function diffPage(report) {
 	const spans = plots.map((plot) => plot.only("span"));
 	// A span with a profile goes first, since the page can say why it changed.
 	const profiled = spans.filter((_, i) => plots[i].rows("frames").length);
-	const main = mainChange([
-		...changes.filter((row) => profiled.some((span) => isSameSpan(span, row))),
-		...changes,
-	]);
+	/** @param {Change} row */
+	const order = (row) => (profiled.some((span) => isSameSpan(span, row)) ? 0 : 1);
+	const main = mainChange(changes.toSorted((a, b) => order(a) - order(b)));
 	const view = html("div");
 	const first = Math.max(0, main ? spans.findIndex((span) => isSameSpan(span, main)) : 0);
 	const chips =
@@ -188,6 +231,8 @@ export function diffPage(report) {
 			{ id: "answer" },
 			html("h1", {}, report.raw.verdict ? `Verdict: ${report.raw.verdict}` : "What changed?"),
 			html("p", { class: "lead" }, diffAnswer(main)),
+			html("p", { class: "hint" }, otherChanges(changes)),
+			cutShort(report.table("changes")),
 		),
 		chips && html("section", { id: "span" }, plots.length > 1 && chips, view),
 		plots.length > 1 &&
@@ -199,7 +244,6 @@ export function diffPage(report) {
 					{},
 					html("summary", {}, "Every span's metrics"),
 					changeTable(changes, true),
-					cutShort(report.table("changes")),
 				),
 			),
 	];

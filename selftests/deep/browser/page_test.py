@@ -275,6 +275,26 @@ def test_a_diff_says_what_changed():
     click_through()
 
 
+def test_a_diff_leads_with_the_change_that_matters():
+    """The median creeps up, the tail is ten times as long, and one span gives way to another."""
+    for side, usual, rare in ("old", 1000 * US, 2 * MS), ("new", 1010 * US, 20 * MS):
+        for run in range(3):
+            trace = TraceBuilder()
+            for number in range(100):
+                with trace.main.span("request", number) as thread:
+                    thread.wait(run + (usual if number % 50 else rare))
+            trace.main.begin(f"{side} step").wait(US).end(f"{side} step")
+            trace.save(f"{side}{run}")
+    lone = "Only the old runs have old step. Only the new runs have new step."
+    show("diff", "old0", "new0")
+    contains(browser.text(".lead"), "The p99 of request went from 2.00 ms to 20.0 ms")
+    same(browser.text("#answer .hint"), lone)
+    show("diff", "old0", "old1", "old2", "--vs", "new0", "new1", "new2")
+    contains(browser.text(".lead"), "The p99 of request went from 2.00 ms to 20.0 ms")
+    tally = "4 of 6 metrics changed by more than the noise. About 1 in 20 does so by chance."
+    same(browser.text("#answer .hint"), f"{tally} {lone}")
+
+
 def test_a_diff_says_when_waits_were_forgotten():
     """The history holds about two million samples and switches."""
     for ns, is_cut in (MS, False), (2200 * MS, True):
