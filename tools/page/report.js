@@ -15,6 +15,8 @@ import { count, counted, share, time } from "./units.js";
  */
 function tailOf(report, plot) {
 	const span = plot.only("span");
+	if (!span.is_explained) return null;
+
 	for (const tail of report.sections("tail")) {
 		const summary = tail.rows("spans").find((row) => isSameSpan(row, span));
 		if (summary) return { plot, tail, summary };

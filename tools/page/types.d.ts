@@ -27,7 +27,7 @@ interface Tables {
 	evidence: Evidence;
 
 	// A section "plot", for one span and group. It holds the sections "typical" and "cause".
-	span: { name: string; group: Maybe<string>; title: string };
+	span: { name: string; group: Maybe<string>; title: string; is_explained: number };
 	bins: Bin;
 	function_changes: FunctionChange;
 

@@ -257,6 +257,21 @@ def test_names_stay_text():
             check_page()
 
 
+def test_each_explained_group_has_its_slow_instances_drawn():
+    trace = TraceBuilder(period=10 * MS)
+    for number in range(45 * 30):
+        with trace.main.span("request", number) as thread:
+            thread.label("shard", number % 45).wait(9 * MS if number < 45 * 3 else 100 * US)
+    trace.save()
+    for view in SLOW, ("report", "--above=5ms"):
+        for top, explained in (20, 20), (45, 40):
+            show(*view, "--group-by=shard", f"--top={top}")
+            same(len(browser.texts("nav button")), explained)
+            same("only the first 40 groups" in browser.text("#about"), top > explained)
+            browser.click("nav button", explained - 1)
+            contains(browser.text(".charts .legend"), "cause 1")
+
+
 def test_a_diff_says_what_changed():
     view = ("diff", *runs("old", MS), "--vs", *runs("new", 3 * MS))
     show(*view)

@@ -8,9 +8,8 @@
 #include "output/report/notes.h"
 #include "output/report/report.h"
 
-/* How many spans and groups have a heat map, and how many of them one span's splits may take. */
+/* How many spans and groups have a heat map. The explained spans get equal parts of that. */
 #define MAX_PLOTS 40
-#define MAX_GROUPS_PLOTTED 10
 
 struct page {
 	struct document *document;
@@ -47,7 +46,11 @@ static void put_detail(struct document *section, const struct span_plot *plot,
 static void put_plot(const struct page *page, const struct span_plot *plot)
 {
 	static const struct column columns[] = {
-		{ .key = "name" }, { .key = "group" }, { .key = "title" }, {}
+		{ .key = "name" },
+		{ .key = "group" },
+		{ .key = "title" },
+		{ .key = "is_explained" },
+		{},
 	};
 	struct document *section = document_section(page->document, "plot");
 	g_autofree char *title = span_title(page->trace, plot->name, plot->group);
@@ -58,6 +61,7 @@ static void put_plot(const struct page *page, const struct span_plot *plot)
 	table_name(table, "name", plot->name);
 	table_name(table, "group", plot->group);
 	table_string(table, "title", title);
+	table_u64(table, "is_explained", CELL_COUNT, plot->split != NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(plot->slow); i++)
 		maps[1 + i] = &plot->slow[i];
 	heat_maps_put(section, maps, G_N_ELEMENTS(maps), true);
@@ -70,11 +74,16 @@ static void put_plot(const struct page *page, const struct span_plot *plot)
 
 static void add_tail(struct page *page, const struct splits *splits)
 {
-	const GPtrArray *groups = splits->groups.all;
+	struct document *section = document_section(page->document, "tail");
+	const unsigned int listed = MIN(splits->groups.all->len, page->top);
+	const unsigned int room = MAX_PLOTS / page->tails;
 
-	report_splits(document_section(page->document, "tail"), splits, page->top);
-	for (unsigned int i = 0; i < MIN(groups->len, MIN(page->top, MAX_GROUPS_PLOTTED)); i++)
-		plots_add_split(&page->plots, splits, g_ptr_array_index(groups, i));
+	report_splits(section, splits, page->top);
+	for (unsigned int i = 0; i < MIN(listed, room); i++)
+		plots_add_split(&page->plots, splits, g_ptr_array_index(splits->groups.all, i));
+	if (listed > room)
+		document_note(section, "The page has room to explain only the first %u groups.",
+			      room);
 }
 
 static int total_compare(const void *left, const void *right)
