@@ -94,6 +94,7 @@ export function durationCharts(report, plot, threshold) {
  */
 export function explainedSpan(report, { plot, tail, summary }) {
 	const causes = tail.rows("causes").filter((cause) => cause.group === summary.group);
+	const unlisted = causes.reduce((rest, cause) => rest - cause.count, summary.slow);
 	const detail = html("section", { id: "cause", tabindex: -1 });
 	const cards =
 		causes.length > 0 &&
@@ -121,6 +122,12 @@ export function explainedSpan(report, { plot, tail, summary }) {
 					html("span", {}, "Share of the extra time"),
 				),
 				cards,
+				unlisted > 0 &&
+					html(
+						"p",
+						{ class: "hint" },
+						`The causes of ${counted(unlisted, "more slow instance")} are not listed. --top lists more.`,
+					),
 			],
 		),
 		durationCharts(report, plot, summary.threshold_ns),

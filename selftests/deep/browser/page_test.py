@@ -257,6 +257,13 @@ def test_names_stay_text():
             check_page()
 
 
+def test_causes_beyond_top_are_counted_and_have_no_shape():
+    two_causes()
+    show(*SLOW, "--top=1")
+    contains(browser.text("#answer"), "The causes of 14 more slow instances are not listed.")
+    same(browser.texts(".charts .legend span")[1:3], ["cause 1", "other slow"])
+
+
 def test_each_explained_group_has_its_slow_instances_drawn():
     trace = TraceBuilder(period=10 * MS)
     for number in range(45 * 30):

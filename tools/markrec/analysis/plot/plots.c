@@ -33,13 +33,14 @@ static void blame_slow(void *trace, const struct instance *instance, void *stack
 	stack_times_blame(stacks, trace, instance);
 }
 
-void plots_init(struct plots *plots, struct trace *trace)
+void plots_init(struct plots *plots, struct trace *trace, unsigned int top)
 {
 	const struct time_range times = { MAX(trace->prescan.times.start,
 					      trace->filter.window.start),
 					  MIN(trace->prescan.times.end, trace->filter.window.end) };
 
-	*plots = (struct plots){ trace, times, .levels = { .times = times, .names = trace->names },
+	*plots = (struct plots){ trace, times, top,
+				 .levels = { .times = times, .names = trace->names },
 				 .unblamed = { blame_slow, trace, .pin = UINT64_MAX } };
 	intern_set_init(&plots->spans, sizeof(struct span_plot), span_plot_free);
 	waterfalls_init(&plots->waterfalls, trace);
@@ -78,7 +79,7 @@ void plots_add_split(struct plots *plots, const struct splits *splits, struct sp
 		pointers_for_each(const struct slow_instance, slow, cause->members)
 			heat_map_add(&plot->slow[rank], slow->id.start,
 				     (uint64_t)slow->totals.duration);
-		rank += rank < MAX_MARKED_CAUSES;
+		rank = rank + 1 < MIN(plots->top, MAX_MARKED_CAUSES) ? rank + 1 : MAX_MARKED_CAUSES;
 	}
 	/* Without normal instances there are no causes. */
 	if (!split->causes->len)
@@ -138,11 +139,11 @@ static void add_detail(struct plots *plots, struct span_plot *plot, const struct
 }
 
 /* Every split's first cause goes before any second one. */
-static void choose_details(struct plots *plots, unsigned int top)
+static void choose_details(struct plots *plots)
 {
 	unsigned int count = 0;
 
-	for (unsigned int rank = 0; rank < MIN(top, MAX_DETAILED_CAUSES); rank++)
+	for (unsigned int rank = 0; rank < MIN(plots->top, MAX_DETAILED_CAUSES); rank++)
 		pointers_for_each(struct span_plot, plot, plots->spans.all)
 			if (plot->split && rank < plot->split->causes->len &&
 			    count++ < MAX_DETAILED_CAUSES)
@@ -206,7 +207,7 @@ static void on_sample(void *plots, const struct record *sample,
 	lookahead_advance(&((struct plots *)plots)->unblamed, sample->time);
 }
 
-int plots_gather(struct plots *plots, unsigned int top)
+int plots_gather(struct plots *plots)
 {
 	struct observer observers[] = {
 		{ plots, NEED_STACKS, on_instance, .sample = on_sample,
@@ -216,7 +217,7 @@ int plots_gather(struct plots *plots, unsigned int top)
 	};
 	int err;
 
-	choose_details(plots, top);
+	choose_details(plots);
 	observers[2] = waterfalls_start(&plots->waterfalls);
 	err = trace_replay(plots->trace, observers, G_N_ELEMENTS(observers));
 	lookahead_advance(&plots->unblamed, UINT64_MAX);

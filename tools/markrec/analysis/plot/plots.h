@@ -59,6 +59,7 @@ struct span_plot {
 struct plots {
 	struct trace *trace;
 	struct time_range times;
+	unsigned int top; /* the report lists this many causes of each split */
 	struct intern_set spans; /* struct span_plot, in the order of adding */
 	struct levels levels;
 	struct waterfalls waterfalls;
@@ -66,14 +67,14 @@ struct plots {
 };
 
 /* The trace's prescan must be complete. */
-void plots_init(struct plots *plots, struct trace *trace);
+void plots_init(struct plots *plots, struct trace *trace, unsigned int top);
 void plots_release(struct plots *plots);
 
 /* A span that is added again stays as it was, so add the splits first. They need their causes. */
 void plots_add_split(struct plots *plots, const struct splits *splits, struct split *split);
 void plots_add_span(struct plots *plots, const struct name *name, const struct name *group);
 
-/* Makes the pass. At most `top` causes of each split get details. */
-int plots_gather(struct plots *plots, unsigned int top);
+/* Makes the pass. */
+int plots_gather(struct plots *plots);
 
 #endif

@@ -107,12 +107,12 @@ static int put_plots(struct page *page, const struct span_tree *tree)
 {
 	int err;
 
-	plots_init(&page->plots, page->trace);
+	plots_init(&page->plots, page->trace, page->top);
 	for (unsigned int i = 0; i < page->tails; i++)
 		add_tail(page, &page->splits[i]);
 	if (tree)
 		add_spans(page, tree);
-	err = plots_gather(&page->plots, page->top);
+	err = plots_gather(&page->plots);
 	if (!err) {
 		levels_put(page->document, &page->plots.levels, &page->trace->prescan);
 		pointers_for_each(const struct span_plot, plot, page->plots.spans.all)
