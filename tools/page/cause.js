@@ -3,7 +3,7 @@
 import { chooser, fill, html, noteList, part } from "./dom.js";
 import { flameGraphs } from "./flame.js";
 import { seriesOf, symbol } from "./symbols.js";
-import { dataTable } from "./table.js";
+import { cutShort, dataTable } from "./table.js";
 import { count, counted, share, signed, time } from "./units.js";
 import { instanceTitle, waterfall, waterfallLegend, waterfallLength } from "./waterfall.js";
 
@@ -143,6 +143,7 @@ export function causeDetail(cause, tail, plot) {
 				"Times are for the mean instance, and rows may overlap. The last two columns say how many instances have it.",
 				evidenceTable(evidence),
 			),
+		cutShort(tail.table("evidence")),
 		cause.command && part("The slowest one, in a terminal", null, html("pre", {}, cause.command)),
 	);
 }

@@ -5,6 +5,7 @@ import { chooser, fill, html, part, percent, styled } from "./dom.js";
 import { heatMap } from "./heat.js";
 import { slowHistogram } from "./histogram.js";
 import { seriesName, seriesOf, symbol } from "./symbols.js";
+import { cutShort } from "./table.js";
 import { count, counted, share, signed, time } from "./units.js";
 
 /** @import { Section } from "./data.js" */
@@ -27,7 +28,9 @@ function howSlow({ count: all, slow, threshold_ns, p50_ns }, isTailSampled) {
  * @param {Cause[]} causes
  */
 function whySlow(summary, causes) {
-	if (!causes.length) return summary.slow > 0 && "There are no quicker ones to compare them with.";
+	if (summary.slow > 0 && summary.normal_mean_ns === null)
+		return "There are no quicker ones to compare them with.";
+	if (!causes.length) return null;
 
 	const [first] = causes;
 	const portion = `${share(first.extra_share)} of their extra time`;
@@ -129,6 +132,7 @@ export function explainedSpan(report, { plot, tail, summary }) {
 						`The causes of ${counted(unlisted, "more slow instance")} are not listed. --top lists more.`,
 					),
 			],
+			cutShort(tail.table("causes")),
 		),
 		durationCharts(report, plot, summary.threshold_ns),
 		cards && detail,

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 import { html } from "./dom.js";
+import { count } from "./units.js";
 
 /**
  * @template Row
@@ -45,6 +46,6 @@ export function dataTable(label, columns, rows) {
  */
 export function cutShort(table) {
 	if (!table || table.length === table.rows.length) return null;
-	const text = `These are the first ${table.rows.length} of ${table.length} rows. JSON and CSV have all.`;
+	const text = `The page has room for only the first ${count(table.rows.length)} of the report's ${count(table.length)} rows. JSON and CSV have all.`;
 	return html("p", { class: "hint" }, text);
 }

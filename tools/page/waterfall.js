@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // The steps of one instance in time order, as "markrec show" gives them.
 import { html, noteList, percent, styled } from "./dom.js";
+import { cutShort } from "./table.js";
 import { counted, time } from "./units.js";
 
 /** @import { Section } from "./data.js" */
@@ -92,6 +93,7 @@ export function waterfall(shown, title, length) {
 			{ class: "steps" },
 			steps.map((_, i) => stepRow(steps, i, length)),
 		),
+		cutShort(shown.table("steps")),
 		noteList(omission),
 	);
 }

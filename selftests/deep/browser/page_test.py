@@ -279,6 +279,16 @@ def test_each_explained_group_has_its_slow_instances_drawn():
             contains(browser.text(".charts .legend"), "cause 1")
 
 
+def test_a_waterfall_says_when_it_is_cut_short():
+    trace = TraceBuilder()
+    with trace.main.span("request") as thread:
+        for number in range(1200):
+            thread.mark("step", number).now += 100
+    trace.save()
+    show("show", "request", "--top=2000")
+    contains(browser.text(".waterfall"), "only the first 1,000 of the report's 1,201 rows")
+
+
 def test_a_diff_says_what_changed():
     view = ("diff", *runs("old", MS), "--vs", *runs("new", 3 * MS))
     show(*view)
