@@ -17,6 +17,11 @@ export function isExplained({ kind, culprit_kind }) {
 	return culprit_kind !== null || !["none", "too_few"].includes(kind);
 }
 
+/** @param {Cause} cause */
+export function isCorrelation({ kind, culprit_kind }) {
+	return culprit_kind ? culprit_kind === "coincidence" : ["label", "marker"].includes(kind);
+}
+
 /**
  * The report's own sentence, with the name that matters most set off.
  * @param {Cause} cause
@@ -55,9 +60,10 @@ function extraTime(cause, detail) {
 
 /**
  * @param {Section} detail
- * @param {Section} typical
+ * @param {Section} plot
  */
-function examples(detail, typical) {
+function examples(detail, plot) {
+	const [typical] = plot.sections("typical");
 	const names = { middle: "The median", slowest: "The slowest", quickest: "The quickest" };
 	const choices = Object.entries(names).flatMap(([key, name]) =>
 		detail.sections(key).map((shown) => ({ name, shown, instance: shown.only("instance") })),
@@ -80,7 +86,12 @@ function examples(detail, typical) {
 			);
 		},
 	);
-	return part("A slow instance beside a normal one", null, choices.length > 1 && buttons, pair);
+	return part(
+		"A slow instance beside a normal one",
+		plot.only("span").ignores_preemption > 0 && "Unlike the other times, these count preemption.",
+		choices.length > 1 && buttons,
+		pair,
+	);
 }
 
 /** @param {Evidence[]} rows */
@@ -131,7 +142,7 @@ export function causeDetail(cause, tail, plot) {
 		{ class: `series-${series}` },
 		html("h2", {}, symbol(series), ` ${cause.rank}. `, causeText(cause)),
 		detail
-			? [extraTime(cause, detail), examples(detail, plot.sections("typical")[0])]
+			? [extraTime(cause, detail), examples(detail, plot)]
 			: html(
 					"p",
 					{ class: "hint" },

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // One span: the answer, its causes, and its durations.
-import { causeDetail, causeText, isExplained } from "./cause.js";
+import { causeDetail, causeText, isCorrelation, isExplained } from "./cause.js";
 import { chooser, fill, html, part, percent, styled } from "./dom.js";
 import { heatMap } from "./heat.js";
 import { slowHistogram } from "./histogram.js";
@@ -13,13 +13,15 @@ import { count, counted, share, signed, time } from "./units.js";
 /**
  * @param {Span} summary
  * @param {boolean} isTailSampled
+ * @param {boolean} ignoresPreemption
  */
-function howSlow({ count: all, slow, threshold_ns, p50_ns }, isTailSampled) {
+function howSlow({ count: all, slow, threshold_ns, p50_ns }, isTailSampled, ignoresPreemption) {
 	if (!all) return "No instance is complete. ";
 	const some = slow ? `${count(slow)} of ${isTailSampled ? "the " : ""}` : "None of ";
 	return [
 		html("b", {}, some, counted(all, isTailSampled ? "kept instance" : "instance")),
-		` took over ${time(threshold_ns)}; the median${isTailSampled ? " of the others" : ""} is ${time(p50_ns)}. `,
+		` took over ${time(threshold_ns)}${ignoresPreemption ? ", not counting preemption" : ""}`,
+		`; the median${isTailSampled ? " of the others" : ""} is ${time(p50_ns)}. `,
 	];
 }
 
@@ -34,12 +36,18 @@ function whySlow(summary, causes) {
 
 	const [first] = causes;
 	const portion = `${share(first.extra_share)} of their extra time`;
+	const isAll = first.count === summary.slow;
 	if (!isExplained(first))
-		return [`The recording does not explain ${portion}: `, causeText(first), "."];
+		return [
+			isAll ? "They are unexplained: " : `The largest part, with ${portion}, is unexplained: `,
+			causeText(first),
+			".",
+		];
 	return [
-		first.count === summary.slow ? "The cause: " : `The largest cause, with ${portion}: `,
+		isAll ? "The cause: " : `The largest cause, with ${portion}: `,
 		html("b", {}, causeText(first)),
 		".",
+		isCorrelation(first) && " That is a correlation, and need not be what made them slow.",
 	];
 }
 
@@ -96,6 +104,7 @@ export function durationCharts(report, plot, threshold) {
  * @param {{plot: Section, tail: Section, summary: Span}} span
  */
 export function explainedSpan(report, { plot, tail, summary }) {
+	const span = plot.only("span");
 	const causes = tail.rows("causes").filter((cause) => cause.group === summary.group);
 	const unlisted = causes.reduce((rest, cause) => rest - cause.count, summary.slow);
 	const detail = html("section", { id: "cause", tabindex: -1 });
@@ -110,13 +119,19 @@ export function explainedSpan(report, { plot, tail, summary }) {
 		html(
 			"section",
 			{ id: "answer" },
-			html("h1", {}, "Why was ", html("code", {}, plot.only("span").title), " slow?"),
+			html("h1", {}, "Why was ", html("code", {}, span.title), " slow?"),
 			html(
 				"p",
 				{ class: "lead" },
-				howSlow(summary, report.rows("selection").length > 0),
+				howSlow(summary, report.rows("selection").length > 0, span.ignores_preemption > 0),
 				whySlow(summary, causes),
 			),
+			summary.left_out > 0 &&
+				html(
+					"p",
+					{ class: "hint" },
+					`This leaves out ${counted(summary.left_out, "instance")} that did not begin and end in the recording, or lost records. Those may be slower.`,
+				),
 			cards && [
 				html(
 					"p",

@@ -27,7 +27,7 @@ interface Tables {
 	evidence: Evidence;
 
 	// A section "plot", for one span and group. It holds the sections "typical" and "cause".
-	span: { name: string; group: Maybe<string>; title: string; is_explained: number };
+	span: PlottedSpan;
 	bins: Bin;
 	function_changes: FunctionChange;
 
@@ -81,6 +81,17 @@ interface Span {
 	threshold_ns: Maybe<number>;
 	slow: number;
 	normal_mean_ns: Maybe<number>;
+	left_out: number;
+}
+
+interface PlottedSpan {
+	name: string;
+	group: Maybe<string>;
+
+	// Not in a diff.
+	title: string;
+	is_explained: number;
+	ignores_preemption: number;
 }
 
 interface Cause {

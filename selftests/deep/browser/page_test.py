@@ -76,6 +76,34 @@ def test_the_first_screen_has_the_answer():
     assert browser.value("all('.charts svg[role=img]')[0].getBoundingClientRect().bottom") < 900
 
 
+def test_the_answer_has_its_qualifications():
+    def save(slow, hangs=False):
+        trace = TraceBuilder()
+        for number in range(400):
+            with trace.main.span("request", number) as thread:
+                thread.label("customer", "acme" if number % 40 < slow else "other")
+                thread.work(9 * MS if number % 40 < slow else MS)
+        if hangs:
+            thread.begin("request").wait(900 * MS).mark("still here")
+        trace.save()
+
+    save(slow=1)
+    show(*SLOW)
+    contains(browser.text(".lead"), "label customer=acme")
+    contains(browser.text(".lead"), "That is a correlation")
+    assert "preemption" not in browser.text("main") and "leaves out" not in browser.text("main")
+    show(*SLOW, "--ignore-preemption")
+    contains(browser.text(".lead"), "took over 5.00 ms, not counting preemption;")
+    contains(browser.text("#cause"), "these count preemption")
+    show(*SLOW, "--time=+0s,+20ms")
+    contains(browser.text(".lead"), "They are unexplained: ")
+
+    save(slow=0, hangs=True)
+    show(*SLOW)
+    contains(browser.text(".lead"), "None of 400 instances took over 5.00 ms")
+    contains(browser.text("#answer .hint"), "This leaves out 1 instance ")
+
+
 def test_numbers_read_as_in_the_terminal():
     trace = TraceBuilder()
     durations = [1, 999, 1005, 1125, 9994, 9996, 12250, 99949, 100500, 999499, 999501, 1375 * MS]

@@ -50,6 +50,7 @@ static void put_plot(const struct page *page, const struct span_plot *plot)
 		{ .key = "group" },
 		{ .key = "title" },
 		{ .key = "is_explained" },
+		{ .key = "ignores_preemption" },
 		{},
 	};
 	struct document *section = document_section(page->document, "plot");
@@ -62,6 +63,7 @@ static void put_plot(const struct page *page, const struct span_plot *plot)
 	table_name(table, "group", plot->group);
 	table_string(table, "title", title);
 	table_u64(table, "is_explained", CELL_COUNT, plot->split != NULL);
+	table_u64(table, "ignores_preemption", CELL_COUNT, plot->baseline.ignores_preemption);
 	for (size_t i = 0; i < G_N_ELEMENTS(plot->slow); i++)
 		maps[1 + i] = &plot->slow[i];
 	heat_maps_put(section, maps, G_N_ELEMENTS(maps), true);
