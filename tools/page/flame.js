@@ -69,6 +69,9 @@ function flameRoots(frames, sign) {
 		const below = node.children.reduce((sum, child) => sum + child.width, 0);
 		node.width = Math.max(sign * changeOf(node), below);
 		if (node.width > 0) node.parent?.children.push(node);
+		// No wake-up or switch shows that they waited for these.
+		if (["coincidence", "queue"].includes(node.children[0]?.frame.kind))
+			node.label = "In other threads, meanwhile";
 	}
 	return nodes.filter((node) => !node.parent && node.width > 0);
 }

@@ -11,7 +11,8 @@ from browser import Browser
 from page import MARKUP, named_by, runs, two_causes
 from tap import contains, markrec, run_tests, same
 from trace_builder import MS, US, TraceBuilder
-from waits import Scene, back_end, convoy, preemption, quota, sleeping_holder, steal, timer
+from waits import Scene, back_end, convoy, lock_holder, preemption, quota, sleeping_holder
+from waits import steal, timer
 
 SLOW = ("report", "--slow", "request", "--above", "5ms")
 CARDS = ".causes button"
@@ -160,6 +161,13 @@ def widths():
     script = """all(".frame").map((e) => [e.firstChild.textContent,
         Math.round(100 * e.offsetWidth / e.parentNode.offsetWidth)])"""
     return dict(browser.value(script))
+
+
+def test_a_coincidence_is_not_drawn_as_a_wait_for_someone():
+    Scene(wakeups=False).play(lock_holder)
+    show(*SLOW)
+    contains(browser.text(".lead"), "That is a correlation")
+    contains(browser.texts(".graph summary")[-1], "In other threads, meanwhile +")
 
 
 def test_a_flame_graph_zooms_and_searches():
