@@ -141,6 +141,17 @@ def test_without_slow_the_costliest_tails_are_explained():
     same(plots, {"even": {0: 1000}, "a": {0: 1000}} | dict.fromkeys("bcd", explained))
 
 
+def test_a_tail_is_found_across_a_spans_parents():
+    trace = TraceBuilder()
+    for number in range(1000):
+        is_rare = number % 200 == 7
+        with trace.main.span("export" if is_rare else "request") as thread:
+            with thread.span("query", number):
+                thread.work(20 * MS if is_rare else 50 * US)
+    trace.save()
+    same_tables(page("report").one("tail"), as_json("report", "--slow", "query"))
+
+
 def test_groups_have_a_plot_each():
     trace = TraceBuilder()
     for number in range(400):

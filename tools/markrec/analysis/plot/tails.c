@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/plot/tails.h"
+#include "analysis/stats.h"
 #include "base/array.h"
 
 struct tail {
@@ -12,22 +13,45 @@ struct tail {
 	bool is_tracked; /* complete spans have only a duration, and so seldom a cause */
 };
 
-static void add_row(struct tail *tail, const struct aggregate *aggregate, struct threshold above)
+/* A span and group may have a row under each of its parents, but has one threshold. */
+struct pool {
+	union {
+		struct key key;
+		const struct name *name;
+	};
+	GArray *durations;
+	unsigned int kinds;
+};
+
+static void pool_free(void *pool)
 {
-	const uint64_t threshold = above.ns ?: aggregate_percentile(aggregate, above.percent);
-	double slow_ns = 0;
+	g_array_unref(((struct pool *)pool)->durations);
+	g_free(pool);
+}
+
+static void pool_add(struct pool *pool, const struct aggregate *aggregate)
+{
+	pool->durations = pool->durations ?: array_of(uint64_t);
+	g_array_append_vals(pool->durations, aggregate->durations->data, aggregate->durations->len);
+	pool->kinds |= aggregate->kinds;
+}
+
+static void tail_add(struct tail *tail, const struct pool *pool, struct threshold above)
+{
+	const uint64_t threshold = above.ns ?: stats_percentile(pool->durations, above.percent);
+	double slow_ns = 0, normal_ns = 0;
 	uint64_t slow = 0;
 
-	array_for_each(const uint64_t, duration, aggregate->durations) {
+	array_for_each(const uint64_t, duration, pool->durations) {
 		slow += *duration > threshold;
-		slow_ns += *duration > threshold ? (double)*duration : 0;
+		*(*duration > threshold ? &slow_ns : &normal_ns) += (double)*duration;
 	}
-	if (slow == aggregate->count)
+	if (slow == pool->durations->len)
 		return;
 	tail->slow += slow;
-	tail->extra_ns += slow_ns - (double)slow * ((double)aggregate->duration_sum - slow_ns) /
-					    (double)(aggregate->count - slow);
-	tail->is_tracked |= aggregate->kinds & ~(1U << SPAN_COMPLETE);
+	tail->extra_ns +=
+		slow_ns - (double)slow * normal_ns / (double)(pool->durations->len - slow);
+	tail->is_tracked |= pool->kinds & ~(1U << SPAN_COMPLETE);
 }
 
 static int tail_compare(const void *left, const void *right)
@@ -42,15 +66,21 @@ static int tail_compare(const void *left, const void *right)
 GPtrArray *tails_choose(const struct span_tree *tree, struct threshold above)
 {
 	GPtrArray *names = g_ptr_array_new();
-	struct intern_set tails;
+	struct intern_set pools, tails;
 
 	intern_set_init(&tails, sizeof(struct tail), g_free);
-	pointers_for_each(const struct row, row, tree->in_order) {
+	intern_set_init(&pools, sizeof(struct pool), pool_free);
+	pointers_for_each(const struct row, row, tree->in_order)
+		if (row->aggregate.count)
+			pool_add(intern_set_get(&pools, KEY(row->name, row->group)),
+				 &row->aggregate);
+	pointers_for_each(const struct pool, pool, pools.all) {
 		struct threshold own = above;
 
-		if (row->aggregate.count && threshold_settle(tree->trace, row->name->text, &own))
-			add_row(intern_set_get(&tails, KEY(row->name)), &row->aggregate, own);
+		if (threshold_settle(tree->trace, pool->name->text, &own))
+			tail_add(intern_set_get(&tails, KEY(pool->name)), pool, own);
 	}
+	intern_set_release(&pools);
 	g_ptr_array_sort(tails.all, tail_compare);
 	pointers_for_each(const struct tail, tail, tails.all)
 		if (tail->slow && names->len < MAX_TAILS)
