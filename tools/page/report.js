@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The page of "markrec report".
+import { recordings } from "./about.js";
 import { isSameSpan, spanTitle } from "./data.js";
 import { button, chooser, fill, html, styled } from "./dom.js";
 import { durationCharts, explainedSpan } from "./span.js";
@@ -24,6 +25,13 @@ function tailOf(report, plot) {
 	return null;
 }
 
+/** @param {Section} report */
+function whyUnexplained(report) {
+	if (report.sections("tail").length)
+		return "The page explains only the spans and groups whose slow instances cost most. For this one, name it with --slow.";
+	return "No span has instances both above and below the threshold, so none is explained. The default, p99, takes 100 instances. Choose another with --above.";
+}
+
 /**
  * @param {Section} report
  * @param {Section} plot
@@ -35,13 +43,8 @@ function plainSpan(report, plot) {
 			"section",
 			{ id: "answer" },
 			html("h1", {}, html("code", {}, plot.only("span").title)),
-			html(
-				"p",
-				{ class: "lead" },
-				`It has ${counted(instances, "instance")}. The page explains only the spans whose slow instances cost most. For this one, name it with `,
-				html("code", {}, "--slow"),
-				".",
-			),
+			html("p", { class: "lead" }, `It has ${counted(instances, "instance")}.`),
+			html("p", { class: "hint" }, whyUnexplained(report)),
 		),
 		durationCharts(report, plot, null),
 	];
@@ -118,11 +121,10 @@ export function reportPage(report) {
 		fill(view, tail ? explainedSpan(report, tail) : plainSpan(report, plots[index]));
 	};
 
-	if (!plots.length)
-		fill(
-			view,
-			html("section", { id: "answer" }, html("h1", {}, "This recording has no complete span")),
-		);
+	const nothing = recordings(report)[0].is_filtered
+		? "No complete span passes the filters"
+		: "This recording has no complete span";
+	if (!plots.length) fill(view, html("section", { id: "answer" }, html("h1", {}, nothing)));
 	// The explained spans come first among the plots.
 	const chips =
 		plots.length > 0 &&

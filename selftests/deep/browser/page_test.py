@@ -10,7 +10,7 @@ import re
 from browser import Browser
 from page import MARKUP, named_by, runs, two_causes
 from tap import contains, markrec, run_tests, same
-from trace_builder import MS, US, TraceBuilder
+from trace_builder import MS, PID, US, TraceBuilder
 from waits import Scene, back_end, convoy, lock_holder, preemption, quota, sleeping_holder
 from waits import steal, timer
 
@@ -388,6 +388,16 @@ def test_what_is_missing_is_said_before_the_answer():
     trace.save()
     show("report")
     contains(browser.texts("main > *")[0], "Not the whole run: 2 markers lost.")
+
+
+def test_a_page_without_a_tail_says_why():
+    two_causes()
+    show("report", "--above=1s")
+    contains(browser.text("#answer"), "No span has instances both above and below the threshold")
+    show("report", "--tid", str(PID + 99))
+    same(browser.text("h1"), "No complete span passes the filters")
+    view = ("report", "-i", f"{COMPAT}/0.1-selection.data", "--above=p90", "--format=html")
+    contains(markrec(*view, status=1).err, "its percentiles are not the run's")
 
 
 def test_recordings_with_little_in_them():

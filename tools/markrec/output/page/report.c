@@ -127,7 +127,8 @@ static int put_plots(struct page *page, const struct span_tree *tree)
 static int explain_tails(struct page *page, const struct span_tree *tree, struct threshold above)
 {
 	g_autoptr(GPtrArray) names = tails_choose(tree, above);
-	int err = 0;
+	/* A percentile is known for all spans or for none. */
+	int err = above.percent > 0 ? threshold_require(page->trace, "", &above) : 0;
 
 	pointers_for_each(const struct name, name, names)
 		err = err ?: splits_init(&page->splits[page->tails++], page->trace, name, above);
