@@ -13,7 +13,7 @@ import {
 import { chartWithCursor } from "./cursor.js";
 import { fitted, svg } from "./dom.js";
 import { seriesName, symbolPath } from "./symbols.js";
-import { count, roundTime, time } from "./units.js";
+import { count, moment, roundTime } from "./units.js";
 
 /** @import { Scale } from "./axes.js" */
 /** @import { Section } from "./data.js" */
@@ -136,6 +136,8 @@ export function heatMap(report, bins, threshold) {
 	const bottom = HEAT.bottom + gauges.length * HEAT.gauge;
 	const [start, end] = [axis.offset_ns, axis.offset_ns + axis.length_ns];
 	const timeOf = linearScale(0, axis.columns, start, end);
+	/** @param {number} ns */
+	const place = (ns) => moment(ns, axis.length_ns / axis.columns);
 
 	return fitted((width) => {
 		const right = width - HEAT.right;
@@ -145,7 +147,7 @@ export function heatMap(report, bins, threshold) {
 			right: x(i + 1),
 			describe: () =>
 				[
-					`From ${time(timeOf(i))}`,
+					`From ${place(timeOf(i))}`,
 					...describeColumn(rows, gauges, i),
 					...(losses.includes(i) ? ["records were lost"] : []),
 				].join(" · "),
@@ -177,7 +179,7 @@ export function heatMap(report, bins, threshold) {
 			xAxis(
 				linearTicks(start, end, width / 110),
 				linearScale(start, end, HEAT.left, right),
-				roundTime,
+				place,
 				bottom,
 			),
 		);

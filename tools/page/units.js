@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // Numbers as the terminal's reports give them, with three significant digits. null gives "".
 
+const UNITS = ["ns", "µs", "ms", "s"];
+
 /**
  * toFixed() rounds an exact half up, where C's printf() takes the even digit.
  * @param {number} number
@@ -25,7 +27,7 @@ export function time(ns) {
 	if (Math.abs(ns) < 0.5) return "0";
 	let [number, unit] = [ns, 0];
 	for (; Math.abs(number) >= 999.5 && unit < 3; unit++) number /= 1000;
-	return `${unit ? threeDigits(number) : fixed(number, 0)}\u00a0${["ns", "µs", "ms", "s"][unit]}`;
+	return `${unit ? threeDigits(number) : fixed(number, 0)}\u00a0${UNITS[unit]}`;
 }
 
 /**
@@ -36,6 +38,18 @@ export function roundTime(ns) {
 	return time(ns)
 		.replace(/(\.\d*?)0+(?=\u00a0)/, "$1")
 		.replace(".\u00a0", "\u00a0");
+}
+
+/**
+ * A place on a time axis, with the digits that tell it from one that is a step away.
+ * @param {number} ns
+ * @param {number} step
+ */
+export function moment(ns, step) {
+	if (!ns) return "0";
+	const unit = Math.max(0, Math.min(Math.floor(Math.log10(ns) / 3), 3));
+	const decimals = Math.max(0, 3 * unit - Math.max(0, Math.floor(Math.log10(step))));
+	return `${Number((ns / 1000 ** unit).toFixed(decimals))}\u00a0${UNITS[unit]}`;
 }
 
 /** @param {Maybe<number>} number */

@@ -226,6 +226,21 @@ def test_the_charts_read_out_all_their_instances():
         same("queue 2 to 7" in " ".join(lines), chart == 0)
 
 
+def test_the_time_axis_has_the_digits_of_a_short_window():
+    trace = TraceBuilder()
+    trace.main.mark("start").wait(100_000 * MS)
+    for number in range(100):
+        with trace.main.span("request", number) as thread:
+            thread.work(MS)
+    trace.save()
+    show("report", "--time=+100s,+100.1s")
+    labels = browser.texts(".charts svg[role=img] text[text-anchor=middle]")
+    same(labels[:3], ["100 s", "100.02 s", "100.04 s"])
+    browser.value("all('.charts svg[role=img]')[0].focus()")
+    browser.press("End")
+    contains(browser.texts(".charts .readout")[0], "From 100.0992 s")
+
+
 def test_each_cause_has_a_shape_of_its_own():
     Scene().play(convoy, back_end, sleeping_holder, timer, preemption)
     show(*SLOW)
