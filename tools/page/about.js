@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // What was recorded and where, and how far to trust it.
+import { isTailSampled } from "./data.js";
 import { html, noteList } from "./dom.js";
 import { dataTable } from "./table.js";
 import { count, counted, time } from "./units.js";
@@ -34,7 +35,7 @@ export function warning(report) {
 			: lossy.length
 				? [`${counted(lossy.length, "run")} with losses`]
 				: []),
-		report.rows("selection").length > 0 && "tail-sampled, so most normal instances are not in it",
+		isTailSampled(report) && "tail-sampled, so most normal instances are not in it",
 		all.some((facts) => facts.is_filtered) && "filtered by process, thread or time",
 	].filter(Boolean);
 	return (

@@ -60,6 +60,11 @@ export function loadReport() {
 	);
 }
 
+/** @param {Section} report */
+export function isTailSampled(report) {
+	return report.rows("selection").length > 0;
+}
+
 /**
  * @param {{name: string, group: Maybe<string>}} a
  * @param {{name: string, group: Maybe<string>}} b

@@ -11,6 +11,7 @@ import {
 	yAxis,
 } from "./axes.js";
 import { chartWithCursor } from "./cursor.js";
+import { isTailSampled } from "./data.js";
 import { fitted, svg } from "./dom.js";
 import { seriesName, symbolPath } from "./symbols.js";
 import { count, moment, roundTime } from "./units.js";
@@ -62,18 +63,19 @@ function slowMarks(rows, x, y) {
 }
 
 /**
- * A gauge keeps its level until it is set again.
+ * A gauge keeps its level until it is set again, which a tail-sampled recording need not show.
  * @param {Section} gauge
  * @param {number} columns
+ * @param {boolean} hasGaps
  */
-function gaugeRanges(gauge, columns) {
+function gaugeRanges(gauge, columns, hasGaps) {
 	const levels = new Map(gauge.rows("levels").map((level) => [level.column, level]));
 	/** @type {Maybe<number>} */
 	let held = null;
 	const ranges = Array.from({ length: columns }, (_, column) => {
 		const level = levels.get(column);
 		const values = [held, level?.min, level?.max].filter((value) => typeof value === "number");
-		held = level?.last ?? held;
+		held = hasGaps ? null : (level?.last ?? held);
 		return values.length ? [Math.min(...values), Math.max(...values)] : null;
 	});
 	return { name: gauge.only("gauge").name, ranges };
@@ -129,7 +131,9 @@ function describeColumn(rows, gauges, column) {
 export function heatMap(report, bins, threshold) {
 	const axis = report.only("axis");
 	const rows = bins.map((bin) => ({ ...bin, cells: (bin.counts ?? "").split(",").map(Number) }));
-	const gauges = report.sections("gauge").map((gauge) => gaugeRanges(gauge, axis.columns));
+	const gauges = report
+		.sections("gauge")
+		.map((gauge) => gaugeRanges(gauge, axis.columns, isTailSampled(report)));
 	const losses = report.rows("losses").map((loss) => loss.column);
 	const [low, high] = durationRange(bins, threshold);
 	const y = logScale(low, high, HEAT.bottom, HEAT.top);

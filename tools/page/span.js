@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 // One span: the answer, its causes, and its durations.
 import { causeDetail, causeText, isCorrelation, isExplained } from "./cause.js";
+import { isTailSampled } from "./data.js";
 import { chooser, fill, html, part, percent, styled } from "./dom.js";
 import { heatMap } from "./heat.js";
 import { slowHistogram } from "./histogram.js";
@@ -12,16 +13,16 @@ import { count, counted, share, signed, time } from "./units.js";
 
 /**
  * @param {Span} summary
- * @param {boolean} isTailSampled
+ * @param {boolean} areKept
  * @param {boolean} ignoresPreemption
  */
-function howSlow({ count: all, slow, threshold_ns, p50_ns }, isTailSampled, ignoresPreemption) {
+function howSlow({ count: all, slow, threshold_ns, p50_ns }, areKept, ignoresPreemption) {
 	if (!all) return "No instance is complete. ";
-	const some = slow ? `${count(slow)} of ${isTailSampled ? "the " : ""}` : "None of ";
+	const some = slow ? `${count(slow)} of ${areKept ? "the " : ""}` : "None of ";
 	return [
-		html("b", {}, some, counted(all, isTailSampled ? "kept instance" : "instance")),
+		html("b", {}, some, counted(all, areKept ? "kept instance" : "instance")),
 		` took over ${time(threshold_ns)}${ignoresPreemption ? ", not counting preemption" : ""}`,
-		`; the median${isTailSampled ? " of the others" : ""} is ${time(p50_ns)}. `,
+		`; the median${areKept ? " of the others" : ""} is ${time(p50_ns)}. `,
 	];
 }
 
@@ -77,11 +78,10 @@ export function durationCharts(report, plot, threshold) {
 	if (!bins.length) return null;
 
 	const series = [...new Set(bins.map((bin) => bin.series))].filter(Boolean);
+	const shaded = threshold === null ? "instances" : "normal";
+	const kept = isTailSampled(report) ? " (only those that were kept)" : "";
 	const legend = [
-		[
-			html("i", { class: "shades" }),
-			`${threshold === null ? "instances" : "normal"}, from few to many`,
-		],
+		[html("i", { class: "shades" }), `${shaded}${kept}, from few to many`],
 		...series.map((each) => [symbol(each), seriesName(each)]),
 		threshold !== null && [html("i", { class: "dashes" }), `slow above ${time(threshold)}`],
 		report.rows("losses").length > 0 && [html("i", { class: "dots" }), "records were lost"],
@@ -123,7 +123,7 @@ export function explainedSpan(report, { plot, tail, summary }) {
 			html(
 				"p",
 				{ class: "lead" },
-				howSlow(summary, report.rows("selection").length > 0, span.ignores_preemption > 0),
+				howSlow(summary, isTailSampled(report), span.ignores_preemption > 0),
 				whySlow(summary, causes),
 			),
 			summary.left_out > 0 &&

@@ -6,6 +6,7 @@ import atexit
 import glob
 import pathlib
 import re
+import struct
 
 from browser import Browser
 from page import MARKUP, named_by, runs, two_causes
@@ -239,6 +240,22 @@ def test_the_time_axis_has_the_digits_of_a_short_window():
     browser.value("all('.charts svg[role=img]')[0].focus()")
     browser.press("End")
     contains(browser.texts(".charts .readout")[0], "From 100.0992 s")
+
+
+def test_a_tail_sampled_gauge_is_drawn_only_where_it_was_seen():
+    trace = TraceBuilder()
+    for level in 5, 9:
+        with trace.main.wait(100 * MS * (level > 5)).span("request") as thread:
+            thread.emit("gauge", level, "queue").work(100 * US)
+    for rule in "", "; selection above_ns=5000000 slow=0 normal=900 kept=2 span=request":
+        recording = trace.recording()
+        version = f"markrec 0{rule}".encode().ljust(128, b"\0")
+        recording.features[5] = struct.pack("<I", len(version)) + version
+        pathlib.Path("perf.data").write_bytes(recording.plain())
+        show("report")
+        browser.point(".charts svg[role=img]")
+        same("queue 5" in browser.texts(".charts .readout")[0], not rule)
+        same("only those that were kept" in browser.text(".charts .legend"), bool(rule))
 
 
 def test_each_cause_has_a_shape_of_its_own():
