@@ -93,7 +93,8 @@ def quill(call: str) -> Cost:
 
 
 def measure_silent() -> None:
-    ours, theirs = (alone(f"cost-{who}", 20_000_000).median for who in ("perfmark", "lttng"))
+    runs = interleave(*(partial(alone, f"cost-{who}", 20_000_000) for who in ("perfmark", "lttng")))
+    ours, theirs = (cost.median for cost in runs)
     what = "Nobody listening / LTTng-UST"
     row(
         what,
