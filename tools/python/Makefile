@@ -9,8 +9,10 @@ ask = $(shell $(PYTHON) -c 'import sysconfig as s; print($(1))')
 INCLUDE := $(call ask,s.get_path("include"))
 CORE := _core$(call ask,s.get_config_var("EXT_SUFFIX"))
 
-# With the default prefix, the interpreter knows best: it may be that of a virtual environment.
-ifeq ($(PREFIX),/usr/local)
+IN_VENV := $(filter True,$(call ask,s.get_config_var("base") != s.get_config_var("installed_base")))
+
+# A virtual environment looks in no prefix. With the default one, the interpreter knows best too.
+ifneq ($(IN_VENV)$(filter /usr/local,$(PREFIX)),)
 PYTHONDIR ?= $(call ask,s.get_path("platlib"))
 else
 PYTHONDIR ?= $(PREFIX)/lib/python$(call ask,s.get_python_version())/site-packages

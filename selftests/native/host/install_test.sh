@@ -30,6 +30,12 @@ test_install_tools_honours_prefix_and_destdir() {
 	root/opt/pm/bin/markrec --version
 }
 
+test_the_python_module_goes_into_a_virtual_environment_with_any_prefix() {
+	/usr/bin/python3 -m venv --without-pip venv
+	make -s -C "$TOP" install-python O="$BUILD" PREFIX="$PWD/opt" PYTHON="$PWD/venv/bin/python"
+	venv/bin/python -I -c 'import perfmark; assert not perfmark.enabled()'
+}
+
 test_c99_and_cxx_programs_run_unchanged_when_nobody_listens() {
 	install_here
 	cc -std=c99 "${STRICT[@]}" "$TOP/selftests/harness/apps/quiet.c" "${flags[@]}" -o c99
