@@ -56,6 +56,18 @@ static void *tick_for_ever(void *unused)
 	return unused;
 }
 
+static void *fork_for_ever(void *unused)
+{
+	for (;;) {
+		if (!fork()) {
+			tick(1);
+			_exit(0);
+		}
+		wait(NULL);
+	}
+	return unused;
+}
+
 static void tick_in_confined_child(void)
 {
 	int status;
@@ -98,6 +110,9 @@ static void obey(char order)
 		return tick_in_threads();
 	case 'b':
 		REQUIRE(!pthread_create(&thread, NULL, tick_for_ever, NULL));
+		return;
+	case 'B':
+		REQUIRE(!pthread_create(&thread, NULL, fork_for_ever, NULL));
 		return;
 	case 'd':
 		return mark_through_shared_library();

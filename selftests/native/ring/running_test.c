@@ -140,6 +140,14 @@ TEST(only_the_target_gives_markers)
 	TH_LOG("%s", messages);
 }
 
+TEST(children_that_come_and_go_during_the_attach_are_no_loss)
+{
+	const char *messages =
+		shell_ok(SERVANT "serve; order B; attach -p $service; order m; detach");
+
+	EXPECT_CONTAINS(messages, " written, 0 lost, ");
+}
+
 TEST(a_program_that_the_target_starts_is_recorded_from_its_first_marker)
 {
 	EXPECT_CONTAINS(shell_ok(SERVANT "mkfifo go; sh -c 'cat go; env -i $APPS/spinner 1; :' &\n"

@@ -12,6 +12,9 @@
 /* How long a program may take from mapping the library to installing its seccomp filter. */
 #define STARTING_NS NSEC_PER_SEC
 
+/* How long a fork may take. One that is under way at an offer gives a child without it. */
+#define FORK_NS NSEC_PER_SEC
+
 /* A busy program takes its offer within this time of the attach, and need not wait for an answer. */
 #define UNGUARDED_US 5000
 
@@ -71,8 +74,8 @@ struct attacher {
 	struct library_files *files;
 	GHashTable *keys; /* of the offers that were made */
 	uint64_t now;
+	uint64_t attached_at; /* when the first offers had been made; what came before is no loss */
 	uint64_t poll_at; /* for programs that ask */
-	bool is_first_pass;
 	bool is_standby;
 	bool is_forced;
 	bool is_stopping;
@@ -264,6 +267,11 @@ void attacher_see_arena(struct process *process)
 	process_set_heard(process);
 }
 
+static bool is_first_pass(const struct attacher *attacher)
+{
+	return attacher->attached_at == UINT64_MAX;
+}
+
 static bool is_own_offer(const struct visit *visit)
 {
 	return g_hash_table_contains(visit->attacher->keys, &visit->block.offer.key);
@@ -328,6 +336,16 @@ static bool might_be_killed(const struct visit *visit)
 	return true;
 }
 
+/* Any step of an offer fails for a process that has gone. At the attach, that is no loss. */
+static bool has_ended(const struct visit *visit)
+{
+	if (remote_is_alive(visit->remote))
+		return false;
+	if (!is_first_pass(visit->attacher))
+		name_visited(visit, NULL, "it ended while markrec was attaching to it");
+	return true;
+}
+
 static bool arena_provide(const struct visit *visit)
 {
 	struct candidate *candidate = visit->candidate;
@@ -342,11 +360,13 @@ static bool arena_provide(const struct visit *visit)
 	}
 	err = arenas_create(visit->attacher->arenas, candidate->process, visit->remote,
 			    &candidate->offer);
+	if (err && has_ended(visit))
+		return false;
 	if (err == -ENOENT || err == -ENOTSUP || err == -ENOTDIR)
 		name_visited(visit, NULL,
 			     "it has no tmpfs at " ARENA_DIRECTORY
 			     " that all may write to, for its rings");
-	else if (err && err != -ESRCH)
+	else if (err)
 		name_visited(visit, NULL,
 			     "markrec could not make its rings in its " ARENA_DIRECTORY ": %s",
 			     g_strerror(-err));
@@ -376,7 +396,7 @@ static bool offer_write(struct visit *visit)
 
 	return remote_read_block(remote, address, block) &&
 	       WRITE_FIELD(remote, address, offer, &visit->candidate->offer) &&
-	       vouch(visit, !visit->attacher->is_first_pass) &&
+	       vouch(visit, !is_first_pass(visit->attacher)) &&
 	       WRITE_FIELD(remote, address, offered, &(uint8_t){ 1 }) &&
 	       remote_read_block(remote, address, block) &&
 	       (!block->bell || remote_write(remote, block->bell, &block->bell_value, 1));
@@ -398,10 +418,8 @@ static enum look offer(struct visit *visit)
 	if (might_be_killed(visit) || !arena_provide(visit))
 		return LOOK_NEVER;
 	if (!offer_write(visit)) {
-		name_visited(visit, NULL,
-			     remote_is_alive(visit->remote) ?
-				     "markrec could not write to its memory" :
-				     "it ended while markrec was attaching to it");
+		if (!has_ended(visit))
+			name_visited(visit, NULL, "markrec could not write to its memory");
 		return LOOK_NEVER;
 	}
 
@@ -415,7 +433,7 @@ static enum look offer(struct visit *visit)
 	if (is_late(visit))
 		name_visited(visit, NULL,
 			     "it began to emit markers before markrec could attach to it");
-	return visit->attacher->is_first_pass ? LOOK_SOON : LOOK_AT_SWEEP;
+	return is_first_pass(visit->attacher) ? LOOK_SOON : LOOK_AT_SWEEP;
 }
 
 static enum look visit_offered(const struct visit *visit)
@@ -546,7 +564,7 @@ static void search(struct attacher *attacher, struct candidate *candidate,
 /* Returns why a process that is no longer there to look at may have missed markers, or NULL. */
 static const char *doubt_about(const struct attacher *attacher, const struct process *process)
 {
-	const struct process *ancestor = process_unserved_ancestor(process);
+	const struct process *ancestor = process_unserved_ancestor(process, 0);
 
 	if (process->libraries > process->arenas)
 		return "it loaded libperfmark, and ended before markrec could reach it";
@@ -554,7 +572,8 @@ static const char *doubt_about(const struct attacher *attacher, const struct pro
 		return NULL;
 	if (process->has_unseen_file)
 		return "it ended before markrec could see whether it has libperfmark";
-	if (ancestor && (!attacher->is_standby || ancestor->lacks_device))
+	if (ancestor && process->born > attacher->attached_at &&
+	    (!attacher->is_standby || ancestor->lacks_device))
 		return "it was forked from a process that had no rings yet, and ended or ran another program";
 	return NULL;
 }
@@ -674,10 +693,17 @@ static bool needs_first_look(const struct attacher *attacher, const struct proce
 
 	if (process->was_queued || process->arenas)
 		return false;
-	if (process_unserved_ancestor(process))
+	if (process_unserved_ancestor(process, FORK_NS))
 		return true;
 	return attacher->target->cgroup_fd >= 0 && process->is_in_cgroup && !process->ended &&
 	       !(parent && parent->is_in_cgroup);
+}
+
+static uint64_t new_since(const struct attacher *attacher, const struct process *process)
+{
+	if (!process->born)
+		return attacher->now;
+	return process->born > attacher->attached_at ? process->born : 0;
 }
 
 /* Release 0.1 shows itself only by its markers, which may come from a descendant. */
@@ -713,7 +739,7 @@ static void sweep(struct attacher *attacher)
 				attacher, process, "sudo markrec -a, or -G",
 				"perf stopped following it at an exec, as it does when a program gains privileges");
 		else if (needs_first_look(attacher, process))
-			enqueue(attacher, process, process->born ?: attacher->now);
+			enqueue(attacher, process, new_since(attacher, process));
 	}
 }
 
@@ -772,11 +798,11 @@ void attacher_start(struct attacher *attacher)
 	pointers_for_each(struct process, process, processes)
 		if (!process->is_queued)
 			enqueue(attacher, process, 0);
-	attacher->is_first_pass = true;
+	attacher->attached_at = UINT64_MAX;
 	attacher_update(attacher, clock_perf_now(), false);
-	attacher->is_first_pass = false;
 	if (g_hash_table_size(attacher->keys))
 		g_usleep(UNGUARDED_US);
+	attacher->attached_at = clock_perf_now();
 }
 
 void attacher_stop(struct attacher *attacher)

@@ -67,16 +67,18 @@ bool process_has_escaped(const struct process *process)
 	return process->mapped < process->execed && process->execed <= process->ended;
 }
 
-const struct process *process_unserved_ancestor(const struct process *process)
+const struct process *process_unserved_ancestor(const struct process *process, uint64_t fork_ns)
 {
 	for (; process->parent; process = process->parent) {
 		const struct process *parent = process->parent;
 		const uint64_t began = parent->execed < process->born ? parent->execed : 0;
+		const bool had_library = parent->has_library && began <= parent->loaded &&
+					 parent->loaded < process->born;
+		const bool was_served =
+			parent->served_at && parent->served_at + fork_ns <= process->born;
 
-		if (parent->has_library && began <= parent->loaded &&
-		    parent->loaded < process->born)
-			return !parent->served_at || process->born < parent->served_at ? parent :
-											 NULL;
+		if (had_library)
+			return was_served ? NULL : parent;
 		if (began)
 			break;
 	}

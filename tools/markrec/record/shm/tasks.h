@@ -78,8 +78,11 @@ void process_set_heard(struct process *process);
 /* Whether perf's events have left the process at an exec. Its records must all have been seen. */
 bool process_has_escaped(const struct process *process);
 
-/* Returns the ancestor from which it inherited the library without an arena or an offer, or NULL. */
-const struct process *process_unserved_ancestor(const struct process *process);
+/*
+ * Returns the ancestor from which it inherited the library without an arena or an offer, or NULL.
+ * perf gives the time of a fork's end, and the memory may have been copied up to fork_ns before.
+ */
+const struct process *process_unserved_ancestor(const struct process *process, uint64_t fork_ns);
 
 /* Returns each struct process, for g_ptr_array_unref(). */
 GPtrArray *tasks_processes(const struct tasks *tasks);
