@@ -296,6 +296,19 @@ def test_threads_that_are_busy_anyway_are_no_coincidence():
         contains(notes(report), "--wakeups=own")
 
 
+def test_a_record_at_the_end_of_time():
+    """A thread without samples then seems to run until the time that stands for no sample."""
+    scene = Scene(wakeups=False, period=10**12)
+    other = scene.thread("other").wait(MS)
+    for number in range(40):
+        with scene.server.span("request", number) as server:
+            server.wait(LONG if number > 36 else MS)
+    other.now = 2**64 - 1
+    other.mark("damaged time")
+    scene.trace.save()
+    expect(only(as_json("report", "--slow", "request", "--above", "5ms")), culprit_kind=None)
+
+
 def test_a_tail_sampled_file_of_release_0_1_lacks_the_other_threads():
     Scene().play(waits.lock_holder)
     file = pathlib.Path("perf.data")

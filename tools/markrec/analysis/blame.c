@@ -410,7 +410,7 @@ static bool find_sequel(struct walk *walk)
 		ran += end - MIN(end, MAX(slice->start, walk->until));
 		if (ran < UNLOCK_NS)
 			continue;
-		if (log_time(samples, sample) <= end)
+		if (sample < samples->end && log_time(samples, sample) <= end)
 			walk->blame.next_stack =
 				((const struct history_sample *)log_entry(samples, sample))->stack;
 		if (walk->blame.next_stack || !samples->end)

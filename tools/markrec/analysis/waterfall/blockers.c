@@ -94,7 +94,7 @@ static bool stops_near(const struct thread_history *thread, uint64_t time, uint6
 {
 	const struct log *log = &thread->slices;
 
-	for (uint32_t i = log_after(log, time - slack); log_time(log, i) <= time + slack; i++) {
+	for (uint32_t i = log_after(log, time - slack); i < log_after(log, time + slack); i++) {
 		const struct slice *slice = log_entry(log, i);
 
 		if (slice->state == SLICE_BLOCKED || slice->state == SLICE_UNKNOWN)
