@@ -151,7 +151,11 @@ export function causeDetail(cause, tail, plot) {
 		evidence.length > 0 &&
 			part(
 				"Evidence",
-				"Times are for the mean instance, and rows may overlap. The last two columns say how many instances have it.",
+				[
+					"Times are for the mean instance, and rows may overlap.",
+					evidence.some((row) => row.touched !== null) &&
+						" The last two columns say how many instances have it.",
+				],
 				evidenceTable(evidence),
 			),
 		cutShort(tail.table("evidence")),

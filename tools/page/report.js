@@ -79,6 +79,7 @@ function spanTable(report, plots, open) {
 			{ title: "On-CPU", cell: (row) => time(row.on_cpu_ns) },
 			{ title: "Blocked", cell: (row) => time(row.blocked_ns) },
 			{ title: "Preempted", cell: (row) => time(row.preempted_ns) },
+			{ title: "Unattended", cell: (row) => time(row.unattended_ns ?? null) },
 		],
 		report.rows("spans"),
 	);

@@ -76,6 +76,7 @@ interface Span {
 	on_cpu_ns: Maybe<number>;
 	blocked_ns: Maybe<number>;
 	preempted_ns: Maybe<number>;
+	unattended_ns?: Maybe<number>;
 
 	// Only in a tail.
 	threshold_ns: Maybe<number>;

@@ -121,6 +121,20 @@ def test_numbers_read_as_in_the_terminal():
         same([name, count, *total.replace("µ", "u").split()], line.split()[:4])
 
 
+def test_the_tables_account_for_an_async_spans_time():
+    trace = TraceBuilder()
+    for number in range(1, 101):
+        thread = trace.main.emit("async_begin", number, "request")
+        thread.context(number).work(MS).context(0).wait(9 * MS if number % 10 == 0 else 0)
+        thread.emit("async_end", number, "request")
+    trace.save()
+    show("report", "--above=5ms")
+    same(browser.texts("#spans th")[-1], "Unattended")
+    same(browser.texts("#spans td")[-4:], ["100 ms", "0", "0", "90.0 ms"])
+    same(browser.texts("[aria-label=Evidence] th")[-1], "Normal")
+    assert "last two columns" not in browser.text("#cause")
+
+
 def test_a_cause_opens_its_graphs_and_waterfalls():
     two_causes()
     show(*SLOW)
