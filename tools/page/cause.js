@@ -81,7 +81,7 @@ function examples(detail, plot) {
 				pair,
 				waterfall(shown, `Slow: ${instanceTitle(instance)}`, length),
 				waterfall(typical, `Typical: ${instanceTitle(typical.only("instance"))}`, length),
-				waterfallLegend(),
+				waterfallLegend(shown),
 				noteList(shown.notes),
 			);
 		},

@@ -60,6 +60,14 @@ export function loadReport() {
 	);
 }
 
+/**
+ * Whether a step or a frame is a thread that no wake-up or context switch ties to the wait.
+ * @param {{kind: Maybe<string>}} row
+ */
+export function isMeanwhile({ kind }) {
+	return kind === "coincidence" || kind === "queue";
+}
+
 /** @param {Section} report */
 export function isTailSampled(report) {
 	return report.rows("selection").length > 0;

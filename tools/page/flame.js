@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // Differential flame graphs, drawn from the top down. A frame is as wide as the time that it gained.
+import { isMeanwhile } from "./data.js";
 import { button, fill, html, percent, styled } from "./dom.js";
 import { counted, signed, time } from "./units.js";
 
@@ -69,8 +70,7 @@ function flameRoots(frames, sign) {
 		const below = node.children.reduce((sum, child) => sum + child.width, 0);
 		node.width = Math.max(sign * changeOf(node), below);
 		if (node.width > 0) node.parent?.children.push(node);
-		// No wake-up or switch shows that they waited for these.
-		if (["coincidence", "queue"].includes(node.children[0]?.frame.kind))
+		if (node.children.length && isMeanwhile(node.children[0].frame))
 			node.label = "In other threads, meanwhile";
 	}
 	return nodes.filter((node) => !node.parent && node.width > 0);

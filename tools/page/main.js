@@ -26,7 +26,7 @@ function showPage(report) {
 				instance.duration_ns !== null && ` took ${time(instance.duration_ns)}`,
 			),
 			waterfall(report, title, waterfallLength(report)),
-			waterfallLegend(),
+			waterfallLegend(report),
 		),
 		hottestFunctions(report),
 	];

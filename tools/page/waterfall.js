@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 // The steps of one instance in time order, as "markrec show" gives them.
+import { isMeanwhile } from "./data.js";
 import { html, noteList, percent, styled } from "./dom.js";
 import { cutShort } from "./table.js";
 import { counted, time } from "./units.js";
@@ -98,12 +99,13 @@ export function waterfall(shown, title, length) {
 	);
 }
 
-export function waterfallLegend() {
+/** @param {Section} shown */
+export function waterfallLegend(shown) {
 	const names = {
 		span: "span",
 		run: "samples on the CPU",
 		wait: "wait",
-		blocker: "what it waited for",
+		blocker: `what it waited for${shown.rows("steps").some(isMeanwhile) ? ", or only what ran meanwhile" : ""}`,
 		marker: "marker or label",
 	};
 	return html(

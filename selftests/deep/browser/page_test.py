@@ -149,6 +149,7 @@ def test_a_cause_opens_its_graphs_and_waterfalls():
     slow, typical = browser.texts(".waterfall b")
     same((slow, typical), ("Slow: request 41", "Typical: request 1"))
     contains(browser.text(".what.blocker"), "waited for thread compactor")
+    assert "meanwhile" not in browser.text("#cause")
     wait, blocker, arrow, track, span, normal = browser.value(
         """[".track .wait", ".track .blocker", ".arrow", ".track", ".track .span"]
             .map((s) => all(s)[0]).concat(all(".track .span").at(-1))
@@ -183,6 +184,7 @@ def test_a_coincidence_is_not_drawn_as_a_wait_for_someone():
     show(*SLOW)
     contains(browser.text(".lead"), "That is a correlation")
     contains(browser.texts(".graph summary")[-1], "In other threads, meanwhile +")
+    contains(browser.text("#cause .legend"), "or only what ran meanwhile")
 
 
 def test_a_flame_graph_zooms_and_searches():
