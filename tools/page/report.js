@@ -50,6 +50,11 @@ function plainSpan(report, plot) {
 	];
 }
 
+/** @param {Span} span */
+function incompleteOf({ doubled, unended, open, stray, damaged, early }) {
+	return doubled + unended + open + stray + damaged + early;
+}
+
 /**
  * @param {Section} report
  * @param {Section[]} plots
@@ -71,6 +76,7 @@ function spanTable(report, plots, open) {
 		[
 			{ title: "Span", isText: true, cell: title },
 			{ title: "Count", cell: (row) => count(row.count) },
+			{ title: "Incomplete", cell: (row) => count(incompleteOf(row) || null) },
 			{ title: "Total", cell: (row) => time(row.total_ns) },
 			{ title: "p50", cell: (row) => time(row.p50_ns) },
 			{ title: "p90", cell: (row) => time(row.p90_ns) },

@@ -77,6 +77,12 @@ interface Span {
 	blocked_ns: Maybe<number>;
 	preempted_ns: Maybe<number>;
 	unattended_ns?: Maybe<number>;
+	doubled: number;
+	unended: number;
+	open: number;
+	stray: number;
+	damaged: number;
+	early: number;
 
 	// Only in a tail.
 	threshold_ns: Maybe<number>;

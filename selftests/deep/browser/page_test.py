@@ -104,6 +104,9 @@ def test_the_answer_has_its_qualifications():
     show(*SLOW)
     contains(browser.text(".lead"), "None of 400 instances took over 5.00 ms")
     contains(browser.text("#answer .hint"), "This leaves out 1 instance ")
+    show("report")
+    same(browser.texts("#spans th")[1:3], ["Count", "Incomplete"])
+    same(rows("Spans")[0][1:3], ["400", "1"])
 
 
 def test_numbers_read_as_in_the_terminal():
