@@ -221,6 +221,22 @@ def test_weights_add_up_to_the_run_in_a_tail_sampled_file():
     contains(markrec("report", "--instances", *SLOW, "--format=jsonl").err, "do not add up")
 
 
+def test_partial_spans_take_no_share_of_the_weights():
+    trace = TraceBuilder(stacks=True)
+    other = trace.thread(1)
+    for n in range(2000):
+        with other.span("request", n):
+            other.work(400 * US, "parse")
+    for n in range(20):
+        with trace.main.span("request", n) as thread:
+            thread.wait(20 * MS, "fsync")
+        trace.main.work(20 * MS)
+    trace.save("full.data")
+    run(f"{BUILD}/tests/apps/keep_slow", "-r", "full.data", "perf.data", "request", 5 * MS)
+    contains(markrec("script").out, "partial")
+    same(round(sum(row["weight"] for row in instances("--slow=request"))), 2020)
+
+
 def test_json_lines_are_the_rows_of_json_and_notes_go_to_standard_error():
     trace = server(reindex)
     with trace.main.losing():

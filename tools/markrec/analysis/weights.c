@@ -15,7 +15,7 @@ static int count_instance(void *context, struct instance *instance)
 {
 	struct census *census = context;
 
-	if (instance->name == census->span) {
+	if (instance->name == census->span && !instance->is_partial) {
 		census->all++;
 		census->normal +=
 			!instance->status && instance_duration(instance) <= census->above_ns;
