@@ -64,7 +64,7 @@ int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
 
 	options.sampling.events = event_specs_new();
 	REQUIRE(!event_specs_parse(options.sampling.events, "cpu-clock:u"));
-	session_init(&session, &options, &hooks, NULL);
+	session_init(&session, &options, &hooks, (char *[]){ "markrec", NULL });
 	REQUIRE(!session_open(&session) && !atexit(session_end));
 	REQUIRE(!session_prepare(&session));
 	writer = writer_new(&memory_ops, NULL, 0);

@@ -218,4 +218,11 @@ def test_a_full_disk_ends_a_compressed_file_at_a_whole_record():
     assert fill_disk(10_000, 80 << 10, "-z") < 16 << 10
 
 
+def test_the_command_line_is_kept_whole_in_both_forms():
+    for verb in [], ["record"]:
+        markrec(*verb, "--transport=ring", "--", "true")
+        header = run("perf", "report", "--header-only").out
+        contains(header, " ".join(["markrec", *verb, "--transport=ring -- true"]))
+
+
 run_tests()

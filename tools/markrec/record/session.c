@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <sched.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/diagnostic.h"
@@ -18,6 +19,17 @@
 /* perf's rings wake the recorder when they are half full. This only keeps the file up to date. */
 #define POLL_MS 50
 
+/* The words of "markrec record" come without the program's name. */
+static char **whole_command(char **argv)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	if (!strcmp(argv[0], "record"))
+		g_strv_builder_add(words, "markrec");
+	g_strv_builder_addv(words, (const char **)argv);
+	return g_strv_builder_end(words);
+}
+
 void session_init(struct session *session, const struct record_options *options,
 		  const struct session_hooks *hooks, char **argv)
 {
@@ -26,7 +38,7 @@ void session_init(struct session *session, const struct record_options *options,
 	synthesize_origin(header);
 	header->by_markrec = true;
 	header->compression.level = options->compression_level;
-	header->command = g_strdupv(argv);
+	header->command = whole_command(argv);
 	if (options->keep.keep_slow)
 		header_set_keep_rules(header, options->keep.keep_slow);
 
