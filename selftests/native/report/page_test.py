@@ -199,6 +199,16 @@ def test_losses_are_placed_in_time():
     same(report["notes"], as_json("report")["notes"])
 
 
+def test_warnings_on_standard_error_are_caveats_too():
+    trace = TraceBuilder()
+    with trace.main.map(1 << 40, 4096, "/absent/program").span("request") as thread:
+        thread.work(5 * MS, 1 << 40)
+    trace.save()
+    done = markrec("report", "--format=html")
+    (warning,) = [line for line in done.err.splitlines() if "no symbols for /absent/prog" in line]
+    contains(data_of(done.out)["notes"], warning)
+
+
 def test_a_filter_shortens_the_axis():
     two_causes()
     view = (*SLOW, "--time", "1.2,1.6")

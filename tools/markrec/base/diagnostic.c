@@ -42,6 +42,21 @@ struct diagnostic *diagnostic_take(void)
 	return line;
 }
 
+GPtrArray *diagnostic_statements(void)
+{
+	GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+
+	g_mutex_lock(&lock);
+	for (const GList *link = pending.head; link; link = link->next) {
+		const struct diagnostic *line = link->data;
+
+		if (line->kind == DIAGNOSTIC_STATEMENT)
+			g_ptr_array_add(texts, g_strdup(line->text));
+	}
+	g_mutex_unlock(&lock);
+	return texts;
+}
+
 void progress_set_callback(progress_fn callback)
 {
 	progress_callback = callback;

@@ -29,6 +29,9 @@ void diagnostic_add(enum diagnostic_kind kind, const char *fmt, ...) G_GNUC_PRIN
 /* Returns the oldest line, for g_free(), or NULL. */
 struct diagnostic *diagnostic_take(void);
 
+/* Returns copies of the queued statements, which stay queued. */
+GPtrArray *diagnostic_statements(void);
+
 #define note(...) diagnostic_add(DIAGNOSTIC_STATEMENT, __VA_ARGS__)
 #define suggest(...) diagnostic_add(DIAGNOSTIC_REMEDY, __VA_ARGS__)
 

@@ -7,6 +7,8 @@
 #include "cmd/progress_line.h"
 #include "cmd/view.h"
 
+#define MAX_WARNINGS_COPIED 20
+
 void view_output_begin(struct view_output *output, const struct reader_options *options,
 		       const char *stem)
 {
@@ -26,11 +28,25 @@ static int view_output_connect(struct view_output *output)
 	return MIN(output->sink.fd, 0);
 }
 
+/* Whoever is sent a page does not see standard error. */
+static void copy_warnings(struct document *document)
+{
+	g_autoptr(GPtrArray) texts = diagnostic_statements();
+
+	for (unsigned int i = 0; i < MIN(texts->len, MAX_WARNINGS_COPIED); i++)
+		document_note(document, "markrec: %s", (const char *)g_ptr_array_index(texts, i));
+	if (texts->len > MAX_WARNINGS_COPIED)
+		document_note(document, "markrec gave %u more warnings.",
+			      texts->len - MAX_WARNINGS_COPIED);
+}
+
 int view_output_end(struct view_output *output, int err)
 {
 	if (err == -ENOENT && output->options->trace.redactor)
 		suggest("the same command without --redact, which shows names in place of tokens");
 	err = err ?: view_output_connect(output);
+	if (!err && document_includes(&output->document, CONTENT_PLOTS))
+		copy_warnings(&output->document);
 	if (!err)
 		document_finish(&output->document);
 	document_release(&output->document);
