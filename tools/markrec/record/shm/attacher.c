@@ -341,7 +341,7 @@ static bool has_ended(const struct visit *visit)
 {
 	if (remote_is_alive(visit->remote))
 		return false;
-	if (!is_first_pass(visit->attacher))
+	if (visit->candidate->since)
 		name_visited(visit, NULL, "it ended while markrec was attaching to it");
 	return true;
 }
@@ -506,6 +506,9 @@ static enum look visit_copy(struct visit *visit)
 		process->served_at = process->served_at ?: 1;
 		return LOOK_NEVER;
 	}
+	/* A process that has just ended seems to have no arena. */
+	if (!remote_is_alive(visit->remote))
+		return LOOK_NEVER;
 	if (block->offered && is_own_offer(visit))
 		return visit_offered(visit);
 	if (!arena_pulse_beats(pulse) &&
@@ -583,6 +586,7 @@ static void explain_unreached(struct attacher *attacher, struct candidate *candi
 {
 	struct arena_context *context = &attacher->arenas->context;
 	struct process *process = candidate->process;
+	const unsigned int libraries = process->libraries;
 	const char *doubt;
 
 	/* It may have sent an arena, or marked through the module, just before it ended. */
@@ -592,6 +596,10 @@ static void explain_unreached(struct attacher *attacher, struct candidate *candi
 		process->has_unseen_file |= !see_file(attacher, process, record);
 	g_ptr_array_set_size(candidate->unseen, 0);
 
+	/* It has gone on to another program with the library, which is queued for its own look. */
+	if (process->libraries > libraries && process->arenas >= libraries &&
+	    !attacher->is_stopping)
+		return;
 	doubt = doubt_about(attacher, process);
 	if (attacher->is_standby &&
 	    (process->has_module_markers || err != -ESRCH || getenv(RING_ENVIRONMENT)))
@@ -626,12 +634,15 @@ static enum look visit_process(struct attacher *attacher, struct candidate *cand
 		has_marked |= visit.block.magic == CONTROL_MAGIC && visit.block.has_skipped;
 		next = MAX(next, own);
 	}
+	if (!remote_is_alive(remote)) {
+		explain_unreached(attacher, candidate, -ESRCH);
+		return LOOK_NEVER;
+	}
 	/* What the process's memory says now counts for more than the records of its mappings. */
 	if (visited && next != LOOK_SOON && !candidate->process->is_named)
 		candidate->process->arenas =
 			MAX(candidate->process->arenas, candidate->process->libraries);
-	else if (!visited && next == LOOK_NEVER &&
-		 (!attacher->is_stopping || has_marked || !remote_is_alive(remote)))
+	else if (!visited && next == LOOK_NEVER && (!attacher->is_stopping || has_marked))
 		explain_unreached(attacher, candidate, -ESRCH);
 	return next;
 }
