@@ -37,7 +37,7 @@ clone_to() {
 # Whatever a package might try, it cannot load a module into this machine's kernel.
 in_root() {
 	setpriv --bounding-set=-sys_module chroot "$ROOT" env -i -C "$PWD" HOME=/root \
-		PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$@"
+		PERF_BUILDID_DIR=/tmp/build-ids PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin "$@"
 }
 
 mount_root() {
