@@ -30,7 +30,7 @@ static bool is_ours(const char *directory)
 	struct stat st;
 
 	if (!stat(directory, &st))
-		return S_ISDIR(st.st_mode) && st.st_uid == geteuid() && !(st.st_mode & S_IWOTH);
+		return S_ISDIR(st.st_mode) && st.st_uid == geteuid() && !(st.st_mode & 0002);
 	return errno == ENOENT && !stat(parent, &st) && is_trusted_owner(st.st_uid) &&
 	       !access(parent, W_OK);
 }

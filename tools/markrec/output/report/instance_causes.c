@@ -161,7 +161,7 @@ void instance_causes_put(struct instance_causes *causes, struct table *table,
 	}
 	if (!isnan(weight))
 		table_real(table, columns[WEIGHT].key, CELL_REAL, weight);
-	if (!ranked)
+	if (!slow || !ranked)
 		return;
 	table_s64(table, columns[EXTRA].key, CELL_TIME_DELTA,
 		  llround(split_extra_ns(split, &slow->totals)));
