@@ -611,6 +611,18 @@ static void explain_unreached(struct attacher *attacher, struct candidate *candi
 			     "markrec cannot open its memory: %s", g_strerror(-err));
 }
 
+/* What the process's memory says now counts for more than the records of its mappings. */
+static void count_as_served(struct attacher *attacher, struct process *process)
+{
+	struct arena_context *context = &attacher->arenas->context;
+	const unsigned int libraries = process->libraries;
+
+	/* An arena that is still in the socket's queue would be counted again, for its next program. */
+	if (process->arenas < libraries)
+		context->refresh_all(context->data);
+	process->arenas = MAX(process->arenas, libraries);
+}
+
 static enum look visit_process(struct attacher *attacher, struct candidate *candidate,
 			       const struct remote *remote)
 {
@@ -638,10 +650,8 @@ static enum look visit_process(struct attacher *attacher, struct candidate *cand
 		explain_unreached(attacher, candidate, -ESRCH);
 		return LOOK_NEVER;
 	}
-	/* What the process's memory says now counts for more than the records of its mappings. */
 	if (visited && next != LOOK_SOON && !candidate->process->is_named)
-		candidate->process->arenas =
-			MAX(candidate->process->arenas, candidate->process->libraries);
+		count_as_served(attacher, candidate->process);
 	else if (!visited && next == LOOK_NEVER && (!attacher->is_stopping || has_marked))
 		explain_unreached(attacher, candidate, -ESRCH);
 	return next;
