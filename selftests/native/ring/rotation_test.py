@@ -115,6 +115,15 @@ def test_each_tail_sampled_file_has_its_own_counts():
     contains(done.err, f"kept {sum(rule['slow'] for rule in rules)} slow")
 
 
+def test_each_tail_sampled_file_of_a_time_has_a_baseline():
+    """After 20,000 instances the share has fallen so far that a burst would keep about one."""
+    bursts = '"$0" 20000 quick; for burst in 1 2 3; do sleep 0.5; "$0" 1000 quick; done'
+    markrec(*MARKERS, *KEEP, "--switch-output=200ms", "--", "sh", "-c", bursts, RARE_SLOW)
+    rules = [as_json("report", "-i", file)["selection"][0] for file in snapshots()]
+    kept = [rule["normal_kept"] for rule in rules if rule["normal"] >= 250]
+    assert len(kept) >= 2 and min(kept) >= 10, rules
+
+
 def test_a_full_disk_leaves_the_finished_files_and_one_that_ends_early():
     script = 'mount -t tmpfs -o size=2m none disk || exit; "$@"; echo $?; cp disk/* .'
     words = [MARKREC, *MARKERS, "--switch-output=1M", "-o", "disk/perf.data"]

@@ -10,10 +10,14 @@ struct baseline {
 	double share; /* or 0, for one that falls as instances come */
 	GRand *random;
 	uint64_t *until_draw; /* for each rule, how many instances come before the next drawn one */
+	uint64_t *earlier; /* for each rule, its normal instances before the last restart */
 };
 
 void baseline_init(struct baseline *baseline, GArray *rules, double share);
 void baseline_release(struct baseline *baseline);
+
+/* A falling share starts high again. */
+void baseline_restart(struct baseline *baseline);
 
 /* Takes the begin of an instance of the rule with that index. Returns whether it is drawn. */
 bool baseline_draw(struct baseline *baseline, uint32_t rule);

@@ -32,6 +32,7 @@ struct keep {
 	struct flight *flight;
 	struct writer *file;
 	struct rotation *rotation;
+	bool rotates_by_size;
 	bool has_batches;
 	unsigned int open_rounds; /* round ends still due, for a live reader to see every record */
 };
@@ -61,6 +62,9 @@ static void cut_file(struct keep *keep)
 {
 	if (keep->tail_sampler)
 		tail_sampler_flush(keep->tail_sampler);
+	/* A new baseline could fill a small file by itself, and so would every next one. */
+	if (keep->tail_sampler && !keep->rotates_by_size)
+		tail_sampler_restart_baseline(keep->tail_sampler);
 	rotation_cut(keep->rotation);
 }
 
@@ -177,6 +181,7 @@ struct keep *keep_new(const struct keep_options *options, struct header *header,
 	keep->file = file;
 	if (options->flight.size)
 		keep->flight = flight_new(&options->flight, output, header);
+	keep->rotates_by_size = options->rotation.size;
 	if (options->keep_slow)
 		keep->tail_sampler = tail_sampler_new(header, options->normal_share, pass, keep);
 	keep->has_batches = keep_has_batches(options);

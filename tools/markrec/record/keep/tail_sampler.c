@@ -554,6 +554,11 @@ void tail_sampler_flush(struct tail_sampler *sampler)
 	backlog_flush(&sampler->backlog, sampler->matcher.now);
 }
 
+void tail_sampler_restart_baseline(struct tail_sampler *sampler)
+{
+	baseline_restart(&sampler->baseline);
+}
+
 void tail_sampler_finish(struct tail_sampler *sampler)
 {
 	tail_sampler_flush(sampler);

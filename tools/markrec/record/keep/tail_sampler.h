@@ -33,6 +33,9 @@ void tail_sampler_idle(struct tail_sampler *sampler, uint64_t until);
 /* Keeps the instances that are open now, so that no record waits. */
 void tail_sampler_flush(struct tail_sampler *sampler);
 
+/* For a new file, which needs normal instances of its own. */
+void tail_sampler_restart_baseline(struct tail_sampler *sampler);
+
 /* The same at the end. It also says which instances did not go by the rules. */
 void tail_sampler_finish(struct tail_sampler *sampler);
 
