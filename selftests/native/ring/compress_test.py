@@ -37,7 +37,7 @@ def test_both_readers_get_every_record_from_a_much_smaller_file():
     done = markrec(*RING, "-e", "none", "--", RARE_SLOW, 3000, "quick")
     same(len(agreed_times()), written(done))
     assert os.path.getsize("perf.data") < 40 * written(done)
-    contains(run("perf", "report", "--header-only").out, "Zstd, level = 1, ratio = ")
+    contains(run("perf", "report", "--header-only").out, "Zstd, level = -1, ratio = ")
     records = list(Recording.parse(pathlib.Path("perf.data").read_bytes()).records())
     same({(each[0], len(each) % 8) for each in records}, {(COMPRESSED, 0), (ROUND, 0)})
 

@@ -92,7 +92,7 @@ static const char help[] =
 	"  -m, --mmap-pages PAGES   the size of each perf ring, in pages or as in 16M\n"
 	"  -o, --output FILE        the recording (default: " DEFAULT_FILE "), or - for a pipe\n"
 	"  -N, --no-buildid-cache   keep no copies of the sampled programs in ~/.debug\n"
-	"  -z, --compression-level[=N]   compress it with zstd, at level 1 (the default) to 22\n"
+	"  -z, --compression-level[=N]   compress it with zstd; -z1 to -z22 are smaller and slower\n"
 	"      --switch-output WHEN start a new file after a time (10m), a size (500M), or on a signal\n"
 	"      --switch-max-files N keep only that many of the finished files\n"
 	"      --transport WAY      the transport of markers: kernel, ring, or auto (the default)\n"
@@ -237,12 +237,12 @@ static int parse_duration(const char *text, uint64_t *ns)
 }
 
 /* As in perf, the level must be part of the option's own word. */
-static int parse_compression(const char *text, uint32_t *level)
+static int parse_compression(const char *text, int32_t *level)
 {
-	uint64_t number = COMPRESSION_DEFAULT_LEVEL;
+	uint64_t number = 0;
 	const int err = text ? option_count("-z", text, COMPRESSION_MAX_LEVEL, &number) : 0;
 
-	*level = (uint32_t)number;
+	*level = text ? (int32_t)number : COMPRESSION_DEFAULT_LEVEL;
 	return err;
 }
 

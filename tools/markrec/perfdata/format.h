@@ -97,7 +97,7 @@ struct file_symbols {
 struct file_compression {
 	uint32_t version;
 	uint32_t type;
-	uint32_t level;
+	int32_t level;
 	uint32_t ratio;
 	uint32_t mmap_len;
 };

@@ -57,7 +57,7 @@ struct origin {
 };
 
 struct compression {
-	uint32_t level; /* zstd's, or 0 for plain records */
+	int32_t level; /* zstd's, or 0 for plain records */
 	uint32_t ratio; /* the writer sets it at the end */
 };
 

@@ -36,7 +36,8 @@ struct writer *writer_new_above(const struct writer_ops *ops, void *backend, str
 int writer_open_file(struct writer **result, int fd, const char *name, struct header *header);
 int writer_open_pipe(struct writer **result, int fd, struct header *header);
 
-#define COMPRESSION_DEFAULT_LEVEL 1
+/* As in "zstd --fast". It takes a fifth less time than level 1, for markers up to a fifth larger. */
+#define COMPRESSION_DEFAULT_LEVEL (-1)
 #define COMPRESSION_MAX_LEVEL 22
 
 /* Puts zstd in front of a writer, or with level 0 returns that writer. */

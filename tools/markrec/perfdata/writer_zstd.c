@@ -17,6 +17,9 @@
 #define SLICE_SIZE (63 << 10)
 #define PAYLOAD_SIZE ZSTD_COMPRESSBOUND(SLICE_SIZE)
 
+/* Records resemble those just before them, and a window of this size stays in the CPU's cache. */
+#define FAST_WINDOW_LOG 17
+
 /* An empty raw block, which is valid between any two blocks of a frame (RFC 8878, 3.1.1.2). */
 #define EMPTY_BLOCK_SIZE 3
 
@@ -163,6 +166,8 @@ struct writer *writer_compress(struct writer *below, struct compression *compres
 	backend->compression = compression;
 	backend->zstd = ZSTD_createCCtx();
 	backend->out = (ZSTD_outBuffer){ backend->payload, sizeof(backend->payload), 0 };
-	ZSTD_CCtx_setParameter(backend->zstd, ZSTD_c_compressionLevel, (int)compression->level);
+	ZSTD_CCtx_setParameter(backend->zstd, ZSTD_c_compressionLevel, compression->level);
+	if (compression->level < 0)
+		ZSTD_CCtx_setParameter(backend->zstd, ZSTD_c_windowLog, FAST_WINDOW_LOG);
 	return writer_new_above(&ops, backend, below);
 }

@@ -56,7 +56,7 @@ struct record_options {
 	struct keep_options keep;
 	const char *output;
 	bool to_pipe; /* the output is standard output */
-	uint32_t compression_level; /* 0 for none */
+	int32_t compression_level; /* 0 for none */
 	bool live;
 	bool no_buildid_cache;
 };
