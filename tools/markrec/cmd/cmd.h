@@ -42,6 +42,9 @@ void messages_print(void);
 /* Returns a descriptor for -o, or standard output for NULL. It never writes over a recording. */
 int results_create(const char *path);
 
+/* Closes what that returned, if it is a file. Returns err, or else the error of closing. */
+int results_finish(int fd, const char *path, int err);
+
 /* The sink for a verb's results. Closing returns a write error other than EPIPE, or else err. */
 void results_open(struct sink *sink, int fd);
 int results_close(struct sink *sink, int err);

@@ -24,7 +24,6 @@ struct export_options {
 	int format; /* an index into EXPORTS, or negative */
 	const char *span;
 	struct threshold above;
-	const char *output; /* NULL for standard output */
 };
 
 #define EXPORT_ROW(name, function, traits, purpose)          \
@@ -73,9 +72,6 @@ static int take_option(struct export_options *options, int option, char *const *
 		return 0;
 	case OPTION_ABOVE:
 		return reader_options_parse_above(optarg, &options->above);
-	case 'o':
-		options->output = strcmp(optarg, "-") != 0 ? optarg : NULL;
-		return 0;
 	case 'h':
 		fputs(help_start, stdout);
 		for (size_t i = 0; i < G_N_ELEMENTS(exports); i++)
@@ -107,7 +103,9 @@ static int parse_options(struct export_options *options, int argc, char **argv)
 		err = reader_options_refuse_arguments("export", argc, argv);
 	if (!err && options->format < 0)
 		return fail(-EINVAL, "export needs --format, one of " NAMES_OF(EXPORTS));
-	return err || options->output ? err : refuse_terminal(options, STDOUT_FILENO);
+	if (err || reader_options_path(&options->reader))
+		return err;
+	return refuse_terminal(options, STDOUT_FILENO);
 }
 
 static void note_gaps(const struct trace *trace)
@@ -202,12 +200,12 @@ static int write_part(int fd, const struct selection *selection,
 
 static int export_trace(struct trace *trace, const struct export_options *options)
 {
+	const char *path = reader_options_path(&options->reader);
 	struct selection selection = { .trace = trace };
-	const int fd = choose_part(&selection, options) ?: results_create(options->output);
+	const int fd = choose_part(&selection, options) ?: results_create(path);
 	int err = fd < 0 ? fd : refuse_terminal(options, fd) ?: write_part(fd, &selection, options);
 
-	if (fd >= 0 && options->output && close(fd) && !err)
-		err = fail(-errno, "cannot write %s: %m", options->output);
+	err = results_finish(fd, path, err);
 	selection_release(&selection);
 	return err || !trace->is_damaged ? err : -EINVAL;
 }
@@ -225,7 +223,7 @@ int cmd_export(int argc, char **argv)
 		return err == OPTIONS_DONE ? STATUS_OK : STATUS_USAGE;
 	}
 
-	progress_line_start(!options.output);
+	progress_line_start(!reader_options_path(&options.reader));
 	err = trace_open(&trace, options.reader.input, &options.reader.trace);
 	if (!err)
 		err = export_trace(&trace, &options);

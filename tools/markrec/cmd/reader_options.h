@@ -78,6 +78,12 @@ void reader_options_release(struct reader_options *options);
 int reader_options_take(struct reader_options *options, const char *verb, int option,
 			char *const *argv);
 
+/* The file of -o, or NULL for standard output. */
+static inline const char *reader_options_path(const struct reader_options *options)
+{
+	return g_strcmp0(options->output, "-") ? options->output : NULL;
+}
+
 /* Returns the name that a span or a label has in the trace: under --redact, its token. */
 const char *reader_options_name(const struct reader_options *options, const char *typed);
 

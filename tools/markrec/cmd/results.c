@@ -38,6 +38,13 @@ int results_create(const char *path)
 	return fd < 0 ? fail(-errno, "cannot write %s: %m", path) : fd;
 }
 
+int results_finish(int fd, const char *path, int err)
+{
+	if (path && fd >= 0 && close(fd) && !err)
+		return fail(-errno, "cannot write %s: %m", path);
+	return err;
+}
+
 void results_open(struct sink *sink, int fd)
 {
 	sink_init(sink, fd, OUTPUT_BATCH);

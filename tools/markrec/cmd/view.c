@@ -13,7 +13,7 @@ void view_output_begin(struct view_output *output, const struct reader_options *
 		       const char *stem)
 {
 	output->options = options;
-	output->path = g_strcmp0(options->output, "-") ? g_strdup(options->output) : NULL;
+	output->path = g_strdup(reader_options_path(options));
 	results_open(&output->sink, -1);
 	document_init(&output->document, options->format, &output->sink);
 	if (!options->output && document_includes(&output->document, CONTENT_PLOTS) &&
@@ -51,8 +51,7 @@ int view_output_end(struct view_output *output, int err)
 		document_finish(&output->document);
 	document_release(&output->document);
 	err = results_close(&output->sink, err);
-	if (output->path && output->sink.fd >= 0 && close(output->sink.fd) && !err)
-		err = fail(-errno, "cannot write %s: %m", output->path);
+	err = results_finish(output->sink.fd, output->path, err);
 	if (output->path && !output->options->output && !err)
 		note("wrote %s", output->path);
 	g_free(output->path);
