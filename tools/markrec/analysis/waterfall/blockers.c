@@ -93,8 +93,9 @@ static void take(void *context, const struct blame *blame)
 static bool stops_near(const struct thread_history *thread, uint64_t time, uint64_t slack)
 {
 	const struct log *log = &thread->slices;
+	const uint32_t end = log_after(log, time + slack);
 
-	for (uint32_t i = log_after(log, time - slack); i < log_after(log, time + slack); i++) {
+	for (uint32_t i = log_after(log, time - slack); i < end; i++) {
 		const struct slice *slice = log_entry(log, i);
 
 		if (slice->state == SLICE_BLOCKED || slice->state == SLICE_UNKNOWN)
