@@ -14,7 +14,7 @@ import { chartWithCursor } from "./cursor.js";
 import { isTailSampled } from "./data.js";
 import { fitted, svg } from "./dom.js";
 import { seriesName, symbolPath } from "./symbols.js";
-import { count, moment, roundTime } from "./units.js";
+import { count, moment, roundCount, roundTime } from "./units.js";
 
 /** @import { Scale } from "./axes.js" */
 /** @import { Section } from "./data.js" */
@@ -97,9 +97,8 @@ function gaugeBand({ name, ranges }, x, bottom) {
 			range ? rectanglePath(x(i), y(0), x(1) - x(0), y(range[end]) - y(0)) : "",
 		),
 	);
-	const short = new Intl.NumberFormat("en-US", { notation: "compact" });
 	return [
-		yAxis([...new Set([low, high])], y, short.format, x(0), x(ranges.length)),
+		yAxis([...new Set([low, high])], y, roundCount, x(0), x(ranges.length)),
 		svg("text", { class: "strong", x: x(0), y: top - 6 }, name),
 		areas.map((area) => svg("path", { class: "gauge", d: area.join("") })),
 	];

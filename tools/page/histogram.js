@@ -13,7 +13,7 @@ import {
 import { chartWithCursor } from "./cursor.js";
 import { fitted, svg } from "./dom.js";
 import { seriesName, symbolPath } from "./symbols.js";
-import { count, roundTime, share, time } from "./units.js";
+import { count, roundCount, roundTime, share, time } from "./units.js";
 
 /** @import { Scale } from "./axes.js" */
 
@@ -101,13 +101,12 @@ export function slowHistogram(bins, threshold) {
 	const most = 3 * Math.max(4, ...bins.map((bin) => bin.count));
 	const y = logScale(0.5, most, BARS.bottom, BARS.top);
 	const ticks = Array.from({ length: Math.log10(most) + 1 }, (_, i) => 10 ** i);
-	const short = new Intl.NumberFormat("en-US", { notation: "compact" });
 	return durationChart(
 		bins,
 		threshold,
 		(bin) => `${seriesName(bin.series)}: ${count(bin.count)}`,
 		(x, right) => [
-			yAxis(ticks, y, short.format, BARS.left, right),
+			yAxis(ticks, y, roundCount, BARS.left, right),
 			slowBars(bins, x, y),
 			threshold !== null &&
 				threshold > 0 &&

@@ -59,6 +59,9 @@ export function count(number) {
 	return Math.round(number).toLocaleString("en-US");
 }
 
+/** Such as "1K", for an axis. */
+export const roundCount = new Intl.NumberFormat("en-US", { notation: "compact" }).format;
+
 /** @param {Maybe<number>} fraction */
 export function share(fraction) {
 	if (fraction === null) return "";
