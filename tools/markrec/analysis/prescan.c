@@ -191,7 +191,7 @@ static void weigh_samples(const struct prescanner *prescanner)
 	prescan->ns_per_sample = ns / (double)prescan->samples;
 }
 
-static int time_range_compare(const void *left, const void *right)
+int time_range_compare(const void *left, const void *right)
 {
 	return COMPARE(((const struct time_range *)left)->start,
 		       ((const struct time_range *)right)->start);

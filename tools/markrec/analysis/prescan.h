@@ -14,6 +14,9 @@ struct time_range {
 	uint64_t end;
 };
 
+/* For sorting by start. */
+int time_range_compare(const void *left, const void *right);
+
 struct prescan {
 	struct time_range times;
 	uint64_t markers;

@@ -89,18 +89,12 @@ static void on_sample(void *search, const struct record *sample,
 	lookahead_advance(&((struct search *)search)->untraced, sample->time);
 }
 
-static int range_compare(const void *left, const void *right)
-{
-	return COMPARE(((const struct time_range *)left)->start,
-		       ((const struct time_range *)right)->start);
-}
-
 static void ranges_merge(void *tid G_GNUC_UNUSED, void *ranges, void *context G_GNUC_UNUSED)
 {
 	struct time_range *last = NULL;
 	unsigned int kept = 0;
 
-	g_array_sort(ranges, range_compare);
+	g_array_sort(ranges, time_range_compare);
 	array_for_each(const struct time_range, range, (GArray *)ranges)
 		if (!last || !range_absorb(last, *range)) {
 			last = array_at(struct time_range, (GArray *)ranges, kept++);

@@ -69,6 +69,13 @@ int trace_require_span_anywhere(struct trace *trace, const struct name *name);
 /* Returns an error, and says what to do, if a report may not have that many rows. */
 int trace_check_rows(const struct trace *trace, unsigned int count);
 
+/* The recording's times within --time, after the prescan. If they have none, the end comes first. */
+static inline struct time_range trace_times(const struct trace *trace)
+{
+	return (struct time_range){ MAX(trace->prescan.times.start, trace->filter.window.start),
+				    MIN(trace->prescan.times.end, trace->filter.window.end) };
+}
+
 /* Whether --keep-slow chose what is in the file. */
 static inline bool trace_is_tail_sampled(const struct trace *trace)
 {

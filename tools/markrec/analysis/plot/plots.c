@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "analysis/plot/plots.h"
 #include "base/array.h"
-#include "base/hash.h"
 
 /* Of each kind, in a waterfall. */
 #define STEPS_DRAWN 15
-
-/* About this many normal instances show who they usually wait for. */
-#define PROBES 1024
 
 static void detail_free(void *detail)
 {
@@ -35,9 +31,7 @@ static void blame_slow(void *trace, const struct instance *instance, void *stack
 
 void plots_init(struct plots *plots, struct trace *trace, unsigned int top)
 {
-	const struct time_range times = { MAX(trace->prescan.times.start,
-					      trace->filter.window.start),
-					  MIN(trace->prescan.times.end, trace->filter.window.end) };
+	const struct time_range times = trace_times(trace);
 
 	*plots = (struct plots){ trace, times, top,
 				 .levels = { .times = times, .names = trace->names },
@@ -151,15 +145,10 @@ static void choose_details(struct plots *plots)
 					   g_ptr_array_index(plot->split->causes, rank));
 }
 
-/* They end in the order in which the split has them. */
 static void take_slow(struct plots *plots, struct span_plot *plot, struct instance *instance)
 {
-	const GPtrArray *slow = plot->split->slow;
-	struct cause_detail *detail =
-		plot->slow_seen < slow->len ?
-			g_hash_table_lookup(plot->detail_of,
-					    g_ptr_array_index(slow, plot->slow_seen++)) :
-			NULL;
+	struct cause_detail *detail = g_hash_table_lookup(
+		plot->detail_of, split_next_slow(plot->split, &plot->slow_seen));
 
 	if (!detail)
 		return;
@@ -176,8 +165,7 @@ static void take_normal(const struct plots *plots, struct span_plot *plot,
 	if (!plot->details->len)
 		return;
 	stack_times_add(&plot->baseline, plots->trace, instance);
-	if (plots->trace->events.has_switches &&
-	    hash_number(instance->ordinal) / PROBES <= UINT_MAX / plot->split->count)
+	if (plots->trace->events.has_switches && split_probes(instance, plot->split->count))
 		stack_times_blame(&plot->baseline, plots->trace, instance);
 }
 

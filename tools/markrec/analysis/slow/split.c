@@ -13,6 +13,11 @@
 /* About this many of normal instances show what a group, and the other threads, usually do. */
 #define PROBES 1024
 
+bool split_probes(const struct instance *instance, uint64_t count)
+{
+	return hash_number(instance->ordinal) / PROBES <= UINT_MAX / count;
+}
+
 static bool is_analysed(const struct splits *splits, const struct instance *instance)
 {
 	return instance->name == splits->name && !instance_is_counted_around(instance);
@@ -151,11 +156,9 @@ static void take_waits(struct splits *splits, struct split *split, struct slow_i
 		slow->comm = thread ? thread->comm : NULL;
 		lookahead_add(&splits->untraced, instance, slow, splits->trace->history->now);
 	} else {
-		const guint lot = hash_number(instance->ordinal);
-
-		if (split->max > split->threshold && lot / PROBES <= UINT_MAX / split->count)
+		if (split->max > split->threshold && split_probes(instance, split->count))
 			suspects_probe(&split->suspects, splits->trace, instance);
-		if (lot / PROBES <= UINT_MAX / splits->count)
+		if (split_probes(instance, splits->count))
 			suspects_probe_baseline(&splits->baseline, splits->trace, instance);
 		lookahead_advance(&splits->untraced, splits->trace->history->now);
 	}

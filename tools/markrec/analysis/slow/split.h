@@ -84,6 +84,16 @@ struct splits {
 	struct lookahead untraced; /* slow instances */
 };
 
+/* Whether a normal instance, out of that many, is among the few that show what is usual. */
+bool split_probes(const struct instance *instance, uint64_t count);
+
+/* Every pass delivers the slow instances in the split's order. This counts one as seen, or is NULL. */
+static inline const struct slow_instance *split_next_slow(const struct split *split,
+							  unsigned int *seen)
+{
+	return *seen < split->slow->len ? g_ptr_array_index(split->slow, (*seen)++) : NULL;
+}
+
 /* The time by which these instances exceed as many normal ones. */
 static inline double split_extra_ns(const struct split *split, const struct totals *totals)
 {

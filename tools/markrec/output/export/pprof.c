@@ -258,14 +258,13 @@ static void put_comments(struct pprof_file *file, const struct selection *select
 static void put_times(struct pprof_file *file, const struct trace *trace)
 {
 	const uint64_t wall_offset = trace->file.header->origin.wall_offset;
-	const uint64_t start = MAX(trace->prescan.times.start, trace->filter.window.start);
-	const uint64_t end = MIN(trace->prescan.times.end, trace->filter.window.end);
+	const struct time_range times = trace_times(trace);
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 
-	if (end < start)
+	if (times.end < times.start)
 		return;
-	part.start_ns = wall_offset ? (int64_t)(start + wall_offset) : 0;
-	part.duration_ns = (int64_t)(end - start);
+	part.start_ns = wall_offset ? (int64_t)(times.start + wall_offset) : 0;
+	part.duration_ns = (int64_t)(times.end - times.start);
 	pprof_file_put(file, &part);
 }
 

@@ -135,15 +135,12 @@ static void put_cause(struct table *table, const struct column *columns,
 	table_string(table, columns[SUMMARY].key, ranked->summary);
 }
 
-/* Every pass delivers the instances in the same order, in which the split has its slow ones. */
 static const struct slow_instance *next_slow(struct instance_causes *causes,
 					     const struct split *split)
 {
 	struct split_progress *progress = intern_set_get(&causes->progress, KEY(split));
 
-	return progress->listed < split->slow->len ?
-		       g_ptr_array_index(split->slow, progress->listed++) :
-		       NULL;
+	return split_next_slow(split, &progress->listed);
 }
 
 void instance_causes_put(struct instance_causes *causes, struct table *table,
